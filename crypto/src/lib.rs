@@ -1,0 +1,1 @@
+//! Identities, fingerprints, the keyring, sender keys and sealing.

@@ -1,0 +1,1 @@
+//! What brings a room into a coding agent's turn.

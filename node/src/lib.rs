@@ -1,0 +1,1 @@
+//! The daemon of one node, and the local API that reaches it.
