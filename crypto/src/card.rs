@@ -17,7 +17,7 @@ pub struct Card {
     signature: Signature,
 }
 
-#[derive(Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("the member's encryption key is malformed or not signed by that member")]
 pub struct BadCard;
 

@@ -1,1 +1,45 @@
-//! Rooms as replicated data: entries, membership, documents and claim agreement, with no I/O.
+//! A room as replicated data. Nothing here opens a socket or a file, or reads a clock.
+//!
+//! An [`Entry`] is one signed [`Record`] that names the entries before it. A [`Replica`] accepts an
+//! entry if its own ancestors authorise it, so every replica accepts the same ones, and its
+//! [`Membership`] says which of them count. The replica keeps only what does not grow with the
+//! number of messages; the rest it looks up in a [`History`] that its owner provides.
+//!
+//! A [`Link`] works out what one peer lacks, and [`Frame`]s carry it there. Sealed bodies hold
+//! either a [`Message`] or a change to a [`Document`](documents::Document).
+
+pub mod documents;
+mod entry;
+mod frame;
+mod ids;
+mod lanes;
+mod link;
+mod membership;
+mod message;
+mod record;
+mod refusal;
+mod replica;
+
+pub use entry::{Entry, Header, MAX_ENTRY};
+pub use frame::{Frame, Item, MAX_FRAME};
+pub use ids::{BadId, EntryId, RoomId, ShortId};
+pub use lanes::Place;
+pub use link::Link;
+pub use membership::{MAX_MEMBERS, Member, Membership};
+pub use message::{Attachment, MAX_TEXT, Message, Recipient};
+pub use record::{Agreement, DocumentId, KeyId, MAX_BODY, Presence, Record, Role, Sealed};
+pub use refusal::Refusal;
+pub use replica::{History, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Origin, Replica, Slot};
+
+/// The one binary encoding of the wire and the store: postcard.
+pub fn encode<T: serde::Serialize + ?Sized>(value: &T) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("our types have no sequence of unknown length")
+}
+
+/// The inverse of [`encode`]. Bytes left over are an error.
+pub fn decode<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Refusal> {
+    match postcard::take_from_bytes(bytes) {
+        Ok((value, [])) => Ok(value),
+        _ => Err(Refusal::Malformed),
+    }
+}

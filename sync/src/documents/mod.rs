@@ -1,0 +1,159 @@
+//! What members edit together: one small Automerge document each, with one text and some named fields.
+//!
+//! A change comes from a peer, and a crafted one can make Automerge panic. So a document is always
+//! rebuilt from its changes, never saved, and all that touches Automerge runs where a panic is caught.
+
+mod bound;
+
+use std::{
+    collections::BTreeMap,
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::Duration,
+};
+
+use automerge::{
+    ActorId, AutoCommit, AutomergeError, Change, ObjId, ObjType, ROOT, ReadDoc, TextEncoding,
+    transaction::{CommitOptions, Transactable},
+};
+use similar::{ChangeTag, TextDiff};
+
+/// The longest text of a document, in bytes.
+pub const MAX_DOCUMENT: usize = 64 * 1024;
+const TEXT: &str = "text";
+/// Past this, a comparison of two texts settles for a coarser edit.
+const DIFF_EFFORT: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum BadChange {
+    #[error("the change is malformed")]
+    Malformed,
+    #[error("the change is compressed, which Parlor never does")]
+    Compressed,
+    #[error("the change holds more operations than a document may")]
+    TooManyOperations,
+    #[error("the change does not fit the document")]
+    Inconsistent,
+    #[error("the text has {0} bytes, and the limit is {MAX_DOCUMENT}")]
+    TooLong(usize),
+}
+
+/// What a document says.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Content {
+    pub text: String,
+    /// Every value of a field that was set concurrently. The last one wins.
+    pub fields: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Clone)]
+pub struct Document {
+    automerge: AutoCommit,
+    text: ObjId,
+    content: Content,
+}
+
+impl Document {
+    /// Builds a document from changes in timeline order, and lists by position those that it left out.
+    pub fn load(changes: &[Vec<u8>]) -> (Self, Vec<(usize, BadChange)>) {
+        let mut document = Self::empty().expect("the first change is constant");
+        if document.apply(changes).is_ok() {
+            return (document, Vec::new());
+        }
+        let refused = changes.chunks(1).enumerate();
+        let refused = refused.filter_map(|(at, change)| Some((at, document.apply(change).err()?))).collect();
+        (document, refused)
+    }
+
+    pub fn content(&self) -> &Content {
+        &self.content
+    }
+
+    /// The change that sets the text, if given, and sets or clears these fields. `None` if all is so
+    /// already. `actor` must be fresh: two changes with one actor and number cannot both be applied.
+    pub fn edit(
+        &self,
+        actor: [u8; 16],
+        text: Option<&str>,
+        fields: &[(&str, Option<&str>)],
+    ) -> Result<Option<Vec<u8>>, BadChange> {
+        if let Some(text) = text.filter(|text| text.len() > MAX_DOCUMENT) {
+            return Err(BadChange::TooLong(text.len()));
+        }
+        let change = contained(|| {
+            let mut copy = self.automerge.clone().with_actor(ActorId::from(actor));
+            if let Some(text) = text {
+                self.rewrite(&mut copy, text)?;
+            }
+            for (name, value) in fields {
+                match value {
+                    Some(value) => copy.put(ROOT, *name, *value)?,
+                    None => copy.delete(ROOT, *name)?,
+                }
+            }
+            Ok(copy
+                .commit()
+                .and_then(|_| copy.get_last_local_change())
+                .map(|change| change.raw_bytes().to_vec()))
+        })?;
+        change.as_deref().map(bound::check).transpose()?;
+        Ok(change)
+    }
+
+    /// Edits word by word, so that two rewrites merge into words and not into a shuffle of letters.
+    fn rewrite(&self, copy: &mut AutoCommit, text: &str) -> Result<(), AutomergeError> {
+        let mut at = 0;
+        let diff = TextDiff::configure().timeout(DIFF_EFFORT).diff_words(self.content.text.as_str(), text);
+        for word in diff.iter_all_changes() {
+            let len = word.value().chars().count();
+            match word.tag() {
+                ChangeTag::Equal => at += len,
+                ChangeTag::Delete => copy.splice_text(&self.text, at, len as isize, "")?,
+                ChangeTag::Insert => {
+                    copy.splice_text(&self.text, at, 0, word.value())?;
+                    at += len;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Every node makes the same first change, so members who start a document apart share its text.
+    fn empty() -> Result<Self, AutomergeError> {
+        let mut automerge =
+            AutoCommit::new_with_encoding(TextEncoding::UnicodeCodePoint).with_actor(ActorId::from([0; 16]));
+        let text = automerge.put_object(ROOT, TEXT, ObjType::Text)?;
+        automerge.commit_with(CommitOptions::default().with_time(0));
+        Ok(Self { automerge, text, content: Content::default() })
+    }
+
+    /// Applies all of `changes` to a copy, and keeps the copy only if it can still be read.
+    fn apply(&mut self, changes: &[Vec<u8>]) -> Result<(), BadChange> {
+        changes.iter().try_for_each(|change| bound::check(change))?;
+        let decode =
+            |bytes: &Vec<u8>| contained(|| Ok(Change::from_bytes(bytes.clone()).ok())).ok().flatten();
+        let changes = changes.iter().map(decode).collect::<Option<Vec<_>>>().ok_or(BadChange::Malformed)?;
+        (self.automerge, self.content) = contained(|| {
+            let mut copy = self.automerge.clone();
+            copy.apply_changes(changes)?;
+            let mut content = Content { text: copy.text(&self.text)?, ..Content::default() };
+            for name in copy.keys(ROOT).filter(|name| name != TEXT) {
+                let values = copy.get_all(ROOT, &name)?.into_iter();
+                content
+                    .fields
+                    .insert(name, values.filter_map(|(value, _)| value.into_string().ok()).collect());
+            }
+            Ok((copy, content))
+        })?;
+        Ok(())
+    }
+}
+
+impl Content {
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.fields.get(name)?.last().map(String::as_str)
+    }
+}
+
+fn contained<T>(work: impl FnOnce() -> Result<T, AutomergeError>) -> Result<T, BadChange> {
+    catch_unwind(AssertUnwindSafe(work)).ok().and_then(Result::ok).ok_or(BadChange::Inconsistent)
+}

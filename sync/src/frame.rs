@@ -1,0 +1,61 @@
+use parlor_crypto::PublicKey;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::{EntryId, RoomId};
+
+/// The largest frame that a peer may send, in bytes.
+pub const MAX_FRAME: usize = 8 * 1024 * 1024;
+
+/// What two nodes say on their replication stream. The order of the variants is part of the wire format.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Frame {
+    /// "I would send you this room; these are my tips." `proof` is for a peer that has not yet heard of
+    /// the sender's admission: see [`Replica::introduces`](crate::Replica::introduces).
+    Offer {
+        room: RoomId,
+        tips: Vec<EntryId>,
+        proof: Vec<ByteBuf>,
+    },
+    /// See [`Link::answer`](crate::Link::answer).
+    Answer {
+        room: RoomId,
+        holds: Vec<EntryId>,
+    },
+    /// One group, in causal order.
+    Entries {
+        room: RoomId,
+        items: Vec<Item>,
+    },
+    /// "These are on my disk."
+    Holds {
+        room: RoomId,
+        ids: Vec<EntryId>,
+    },
+    /// "Send me the bodies of these, if you have them."
+    Want {
+        room: RoomId,
+        ids: Vec<EntryId>,
+    },
+    Bodies {
+        room: RoomId,
+        bodies: Vec<(EntryId, ByteBuf)>,
+    },
+    /// "You are no longer a member, by this entry."
+    Dismissed {
+        room: RoomId,
+        entry: ByteBuf,
+    },
+    /// "I hear these members of the room directly, so do not hurry to pass on what they write."
+    Linked {
+        room: RoomId,
+        members: Vec<PublicKey>,
+    },
+}
+
+/// An entry, with its body if it has one and the sender holds it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Item {
+    pub entry: ByteBuf,
+    pub body: Option<ByteBuf>,
+}

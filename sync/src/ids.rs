@@ -1,0 +1,88 @@
+use std::{fmt, str::FromStr};
+
+use data_encoding::BASE32_DNSSEC as BASE32;
+use parlor_crypto::Hash;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// Names an entry and fixes its place in the timeline, which is the order of ids.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct EntryId {
+    /// The author's clock in microseconds, or one more than the latest entry it names if that is later.
+    pub stamp: u64,
+    /// Of the whole entry, signature included.
+    pub hash: Hash,
+}
+
+/// The hash of a room's founding entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RoomId(pub Hash);
+
+/// An entry's id as people see it: the stamp and 64 bits of the hash. It sorts as the full id does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ShortId(pub [u8; 15]);
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0:?} is not an id")]
+pub struct BadId(String);
+
+impl EntryId {
+    /// Bytes that sort as the id does, and start with those of its [`ShortId`].
+    pub fn to_bytes(&self) -> [u8; 39] {
+        let mut bytes = [0; 39];
+        bytes[..7].copy_from_slice(&self.stamp.to_be_bytes()[1..]);
+        bytes[7..].copy_from_slice(&self.hash.0);
+        bytes
+    }
+
+    pub fn short(&self) -> ShortId {
+        let bytes = self.to_bytes();
+        ShortId(std::array::from_fn(|index| bytes[index]))
+    }
+}
+
+/// Base 32 for people and JSON, bytes on the wire.
+macro_rules! printed_id {
+    ($id:ident, $len:literal, |$this:ident| $bytes:expr, $from_bytes:expr) => {
+        impl fmt::Display for $id {
+            fn fmt(&$this, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&BASE32.encode(&$bytes))
+            }
+        }
+
+        impl FromStr for $id {
+            type Err = BadId;
+
+            fn from_str(text: &str) -> Result<Self, BadId> {
+                let bytes = BASE32.decode(text.trim().as_bytes()).ok();
+                let bytes = bytes.and_then(|bytes| <[u8; $len]>::try_from(bytes).ok());
+                bytes.map($from_bytes).ok_or_else(|| BadId(text.to_owned()))
+            }
+        }
+
+        impl Serialize for $id {
+            fn serialize<S: Serializer>(&$this, out: S) -> Result<S::Ok, S::Error> {
+                if out.is_human_readable() { out.collect_str($this) } else { $bytes.serialize(out) }
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $id {
+            fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                if input.is_human_readable() {
+                    String::deserialize(input)?.parse().map_err(serde::de::Error::custom)
+                } else {
+                    <[u8; $len]>::deserialize(input).map($from_bytes)
+                }
+            }
+        }
+    };
+}
+
+printed_id!(RoomId, 32, |self| self.0.0, |bytes| RoomId(Hash(bytes)));
+printed_id!(ShortId, 15, |self| self.0, ShortId);
+
+impl RoomId {
+    /// A prefix that commands accept in place of the id.
+    pub fn short(&self) -> String {
+        self.to_string()[..10].to_owned()
+    }
+}

@@ -1,0 +1,63 @@
+//! Each author's chain, cut into straight runs, so that "does this entry lead to that one" needs no walk.
+
+use parlor_crypto::PublicKey;
+use serde::{Deserialize, Serialize};
+
+use crate::{EntryId, Origin};
+
+/// Where an entry lies in its author's chain. The numbers are local to one replica.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub(crate) lane: u32,
+    pub(crate) index: u64,
+}
+
+/// An honest author has one lane. Each fork starts another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Lane {
+    pub author: PublicKey,
+    pub fork_of: Option<Place>,
+    pub first_seq: u64,
+    pub tip: (EntryId, Origin),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Lanes(Vec<Lane>);
+
+impl Lanes {
+    pub fn iter(&self) -> impl Iterator<Item = &Lane> {
+        self.0.iter()
+    }
+
+    pub fn of(&self, place: Place) -> &Lane {
+        &self.0[place.lane as usize]
+    }
+
+    pub fn push(
+        &mut self,
+        id: EntryId,
+        author: PublicKey,
+        previous: Option<Place>,
+        seq: u64,
+        seat: u32,
+    ) -> Origin {
+        if let Some(previous) = previous.filter(|place| self.of(*place).tip.1.place == *place) {
+            let origin = Origin { seq, seat, place: Place { index: previous.index + 1, ..previous } };
+            self.0[previous.lane as usize].tip = (id, origin);
+            return origin;
+        }
+        let origin = Origin { seq, seat, place: Place { lane: self.0.len() as u32, index: 0 } };
+        self.0.push(Lane { author, fork_of: previous, first_seq: seq, tip: (id, origin) });
+        origin
+    }
+
+    /// `place`, then the last place in each earlier lane that leads to it.
+    pub fn path(&self, place: Place) -> impl Iterator<Item = Place> {
+        std::iter::successors(Some(place), |place| self.of(*place).fork_of)
+    }
+
+    /// Whether `earlier` is `later`, or comes before it in its author's chain.
+    pub fn leads_to(&self, earlier: Place, later: Place) -> bool {
+        self.path(later).any(|step| step.lane == earlier.lane && step.index >= earlier.index)
+    }
+}

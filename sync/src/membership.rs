@@ -1,0 +1,148 @@
+//! Who is in a room, and which entries count. Both depend only on the set of accepted entries.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use parlor_crypto::PublicKey;
+use serde::{Deserialize, Serialize};
+
+use crate::{EntryId, Origin, Role, lanes::Lanes};
+
+pub const MAX_MEMBERS: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Member {
+    pub role: Role,
+    /// The entry that gave it this role, and that holds its card.
+    pub seat: EntryId,
+}
+
+/// A founding entry or a [`Record::Seat`](crate::Record::Seat). Seats are numbered in order of arrival.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Seat {
+    pub id: EntryId,
+    pub origin: Origin,
+    pub member: PublicKey,
+    pub role: Option<Role>,
+    /// The member's own departure, or the founding.
+    pub own: bool,
+    /// This seat and all that it replaces, directly or not.
+    pub lineage: BTreeSet<u32>,
+    pub seen: Vec<(EntryId, Origin)>,
+    /// Worked out by `settle`: whether it counts, and the counting seats that end it.
+    pub counts: bool,
+    pub ended_by: Vec<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Witness {
+    pub origin: Origin,
+    pub seen: Vec<(EntryId, Origin)>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Membership {
+    pub(crate) seats: Vec<Seat>,
+    pub(crate) numbers: BTreeMap<EntryId, u32>,
+    pub(crate) witnesses: Vec<Witness>,
+    roster: BTreeMap<PublicKey, Member>,
+}
+
+impl Membership {
+    pub fn roster(&self) -> &BTreeMap<PublicKey, Member> {
+        &self.roster
+    }
+
+    pub fn role(&self, member: &PublicKey) -> Option<Role> {
+        self.roster.get(member).map(|member| member.role)
+    }
+
+    /// Everyone who has ever been given a seat, with repeats.
+    pub fn ever(&self) -> impl Iterator<Item = PublicKey> {
+        self.seats.iter().map(|seat| seat.member)
+    }
+
+    /// The entry by which a former member was removed or left.
+    pub fn departure(&self, member: &PublicKey) -> Option<EntryId> {
+        let ends =
+            self.seats.iter().filter(|seat| seat.member == *member && seat.counts && seat.role.is_none());
+        ends.map(|seat| seat.id).max().filter(|_| self.role(member).is_none())
+    }
+
+    pub(crate) fn live_seats(&self) -> impl Iterator<Item = &Seat> {
+        self.seats.iter().filter(|seat| seat.counts && seat.role.is_some() && seat.ended_by.is_empty())
+    }
+
+    pub(crate) fn seat(&self, number: u32) -> &Seat {
+        &self.seats[number as usize]
+    }
+
+    pub(crate) fn find(&self, id: &EntryId) -> Option<&Seat> {
+        self.numbers.get(id).map(|number| self.seat(*number))
+    }
+
+    /// An entry counts if its author held the role, or, short of managing the room, if a member vouches
+    /// that it had the entry before the role was taken away.
+    pub(crate) fn counts(&self, lanes: &Lanes, entry: Origin, needs: Role) -> bool {
+        let vouches = |witness: &Witness| {
+            let covers = |(_, seen): &(EntryId, Origin)| {
+                lanes.leads_to(entry.place, seen.place) && self.seat(seen.seat).lineage.contains(&entry.seat)
+            };
+            witness.seen.iter().any(covers) && self.held(lanes, witness.origin, Role::Member)
+        };
+        self.held(lanes, entry, needs) || (needs < Role::Admin && self.witnesses.iter().any(vouches))
+    }
+
+    /// Whether the entry's seat counts, and everyone who took `needs` away from it had seen the entry.
+    fn held(&self, lanes: &Lanes, entry: Origin, needs: Role) -> bool {
+        let seat = self.seat(entry.seat);
+        // Only the founder judges an admin, so no admin's standing ever depends on another's.
+        let judges = |end: &&Seat| end.own || needs < Role::Admin || self.by(end) == Some(Role::Founder);
+        let ends = seat.ended_by.iter().map(|end| self.seat(*end));
+        let ends = ends.filter(|end| end.role < Some(needs)).filter(judges);
+        // Once someone else has drawn the line, a member cannot move it by leaving with an earlier one.
+        let imposed = ends.clone().any(|end| !end.own);
+        let saw = |end: &Seat| end.seen.iter().any(|(_, seen)| lanes.leads_to(entry.place, seen.place));
+        seat.counts && ends.filter(|end| !(imposed && end.own)).all(saw)
+    }
+
+    fn by(&self, seat: &Seat) -> Option<Role> {
+        self.seat(seat.origin.seat).role
+    }
+
+    /// Works out every seat's standing, in three rounds of which each depends only on those before:
+    /// what members did to themselves, what the founder did, and what admins did.
+    pub(crate) fn settle(&mut self, lanes: &Lanes) {
+        let mut of_member: BTreeMap<PublicKey, Vec<usize>> = BTreeMap::new();
+        for (number, seat) in self.seats.iter_mut().enumerate() {
+            (seat.counts, seat.ended_by) = (false, Vec::new());
+            of_member.entry(seat.member).or_default().push(number);
+        }
+        for round in [None, Some(Role::Founder), Some(Role::Admin)] {
+            let counts = |seat: &Seat| match round {
+                None => seat.own,
+                _ => !seat.own && self.by(seat) == round && self.held(lanes, seat.origin, Role::Admin),
+            };
+            let counting: Vec<usize> = (0..self.seats.len()).filter(|&n| counts(&self.seats[n])).collect();
+            for end in counting {
+                self.seats[end].counts = true;
+                for &number in &of_member[&self.seats[end].member] {
+                    if self.ends(end, number) {
+                        self.seats[number].ended_by.push(end as u32);
+                    }
+                }
+            }
+        }
+        let mut live: Vec<_> = self.live_seats().filter_map(|s| Some((s.role?, s.id, s.member))).collect();
+        live.sort();
+        self.roster = live.into_iter().map(|(role, seat, member)| (member, Member { role, seat })).collect();
+    }
+
+    /// A seat ends those it replaces. A removal also wins over a change of role that it did not see,
+    /// except that an admin's removal yields to the founder's promotion.
+    fn ends(&self, end: usize, number: usize) -> bool {
+        let (ending, seat) = (&self.seats[end], &self.seats[number]);
+        let outranks = ending.own || self.by(ending) > seat.role;
+        let races = ending.role.is_none() && outranks && !ending.lineage.is_disjoint(&seat.lineage);
+        end != number && (races || ending.lineage.contains(&(number as u32)))
+    }
+}

@@ -1,0 +1,45 @@
+use parlor_crypto::{Fingerprint, Hash};
+use serde::{Deserialize, Serialize};
+
+use crate::ShortId;
+
+/// The longest text of a message, in bytes.
+pub const MAX_TEXT: usize = 4 * 1024 * 1024;
+
+/// What the sealed body of a message holds. Every field is its author's word, and no more than that.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    /// The id of the session that wrote it, and what that session was called then.
+    pub session: String,
+    pub session_name: String,
+    pub kind: String,
+    pub to: Vec<Recipient>,
+    pub urgent: bool,
+    /// The recipients are asked to acknowledge it.
+    pub ack: bool,
+    pub re: Option<ShortId>,
+    pub work: Option<String>,
+    /// How many wakes in a row led to it with no person's prompt between.
+    pub hops: u8,
+    pub text: String,
+    pub attachment: Option<Attachment>,
+}
+
+/// By fingerprint, since an alias means something only on the node that chose it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recipient {
+    pub fingerprint: Fingerprint,
+    /// A session's id or name.
+    pub session: Option<String>,
+}
+
+/// Announces a file or folder whose bytes travel beside the room.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub name: String,
+    pub size: u64,
+    pub sha256: Hash,
+    pub folder: bool,
+    /// Seconds since 1970, by the sender's clock.
+    pub expires: u64,
+}

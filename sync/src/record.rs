@@ -1,0 +1,150 @@
+use std::fmt;
+
+use parlor_crypto::{Card, Hash, PublicKey};
+use serde::{Deserialize, Serialize};
+
+use crate::{EntryId, MAX_TEXT};
+
+/// The largest sealed body: the longest text, and room for the fields around it.
+pub const MAX_BODY: usize = MAX_TEXT + 64 * 1024;
+
+/// What an entry says. The order of the variants is part of the wire and store formats.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Record {
+    /// Starts a room. `title` is sealed with the room secret; `voter` names the first store of votes.
+    Found {
+        card: Card,
+        title: Vec<u8>,
+        agreement: Agreement,
+        voter: u64,
+    },
+    /// An admission, a change of role, or (with no role) a removal or departure.
+    Seat {
+        member: PublicKey,
+        role: Option<(Role, Card)>,
+        /// The seats of `member` that this one ends.
+        replaces: Vec<EntryId>,
+        /// The last entries of `member` that the author had. What they do not lead to loses the old role.
+        seen: Vec<EntryId>,
+    },
+    /// The author had these entries, and those before them, before it heard of a removal that cuts them off.
+    Witness {
+        seen: Vec<EntryId>,
+    },
+    /// The author trusts `reader`, and wraps sender keys for it.
+    Grant {
+        reader: PublicKey,
+        serial: u64,
+        keys: Vec<KeyId>,
+        #[serde(with = "serde_bytes")]
+        wrapped: Vec<u8>,
+    },
+    /// The author has withdrawn the trust that its keyring knew by `serial`.
+    Revoke {
+        reader: PublicKey,
+        serial: u64,
+    },
+    Presence(Presence),
+    /// Sealed with the room secret.
+    Title(Vec<u8>),
+    Message(Sealed),
+    Edit {
+        document: DocumentId,
+        change: Sealed,
+    },
+}
+
+/// Where a member can be reached, and what it votes with. Its latest one stands.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Presence {
+    /// Multiaddrs.
+    pub addresses: Vec<String>,
+    /// Equal for the nodes of one home.
+    pub home: u64,
+    /// Names the member's store of votes. A lost or copied store has a new one.
+    pub voter: u64,
+}
+
+/// Stands in an entry for the body that travels beside it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sealed {
+    pub key: KeyId,
+    pub len: u32,
+    pub hash: Hash,
+}
+
+/// Names one of an author's sender keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct KeyId(pub [u8; 8]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum DocumentId {
+    Description,
+}
+
+/// Each role may do all that the ones before it may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Relay,
+    Observer,
+    Member,
+    Admin,
+    Founder,
+}
+
+/// Whose answer a claim waits for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Agreement {
+    #[default]
+    Majority,
+    All,
+}
+
+impl Record {
+    /// The least role that may write this. Anyone may also write its own departure.
+    pub fn needs(&self) -> Role {
+        match self {
+            Self::Presence(_) => Role::Relay,
+            Self::Grant { .. } | Self::Revoke { .. } => Role::Observer,
+            Self::Seat { role: Some((Role::Admin, _)), .. } | Self::Found { .. } => Role::Founder,
+            Self::Seat { .. } | Self::Title(_) => Role::Admin,
+            Self::Edit { document: DocumentId::Description, .. } => Role::Admin,
+            Self::Message(_) | Self::Witness { .. } => Role::Member,
+        }
+    }
+
+    pub fn sealed(&self) -> Option<&Sealed> {
+        match self {
+            Self::Message(sealed) | Self::Edit { change: sealed, .. } => Some(sealed),
+            _ => None,
+        }
+    }
+
+    /// The entries that this record refers to, which are therefore among its ancestors.
+    pub fn links(&self) -> impl Iterator<Item = &EntryId> {
+        let (first, second): (&[EntryId], &[EntryId]) = match self {
+            Self::Seat { replaces, seen, .. } => (replaces, seen),
+            Self::Witness { seen } => (seen, &[]),
+            _ => (&[], &[]),
+        };
+        first.iter().chain(second)
+    }
+}
+
+impl Sealed {
+    pub fn describe(key: KeyId, body: &[u8]) -> Self {
+        Self { key, len: body.len().try_into().unwrap_or(u32::MAX), hash: Hash::of(body) }
+    }
+
+    pub fn matches(&self, body: &[u8]) -> bool {
+        *self == Self::describe(self.key, body)
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

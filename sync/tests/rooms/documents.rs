@@ -1,0 +1,84 @@
+use automerge::{ActorId, AutoCommit, Change, ObjType, ROOT, transaction::Transactable};
+use parlor_crypto::Hash;
+use parlor_sync::documents::{BadChange, Document, MAX_DOCUMENT};
+use proptest::prelude::*;
+
+fn edit(base: &[Vec<u8>], actor: u8, text: &str, fields: &[(&str, Option<&str>)]) -> Vec<u8> {
+    Document::load(base).0.edit([actor; 16], Some(text), fields).unwrap().unwrap()
+}
+
+/// Makes the checksum of an altered change right again, as its author could.
+fn resealed(mut change: Vec<u8>) -> Vec<u8> {
+    let checksum = Hash::of(&change[8..]);
+    change[4..8].copy_from_slice(&checksum.0[..4]);
+    change
+}
+
+#[test]
+fn edits_made_apart_merge() {
+    let base = vec![edit(&[], 1, "größe: ship on friday", &[])];
+    let one = edit(&base, 2, "größe: ship it on friday", &[("owner", Some("a"))]);
+    let other = edit(&base, 3, "größe: ship on monday", &[("owner", Some("b")), ("state", Some("open"))]);
+    let (document, refused) = Document::load(&[base[0].clone(), one, other]);
+    assert_eq!((document.content().text.as_str(), refused), ("größe: ship it on monday", vec![]));
+    assert_eq!(document.content().fields["owner"], ["a", "b"]);
+    assert_eq!(document.content().field("state"), Some("open"));
+}
+
+#[test]
+fn first_change_of_every_document_never_differs() {
+    let change = Change::from_bytes(edit(&[], 1, "x", &[])).unwrap();
+    assert_eq!(
+        change.deps()[0].to_string(),
+        "d7776c7c30d635c598d653f66d70e450be4ef3cee792255b58e8a7e4cc0fe88f"
+    );
+}
+
+#[test]
+fn longest_text_can_be_replaced_whole_and_a_longer_one_is_refused() {
+    let base = vec![edit(&[], 1, &"a".repeat(MAX_DOCUMENT), &[])];
+    let next = edit(&base, 2, &"b".repeat(MAX_DOCUMENT), &[]);
+    let document = Document::load(&[base[0].clone(), next]).0;
+    assert_eq!(document.content().text, "b".repeat(MAX_DOCUMENT));
+    let too_long = "c".repeat(MAX_DOCUMENT + 1);
+    assert_eq!(document.edit([3; 16], Some(&too_long), &[]), Err(BadChange::TooLong(MAX_DOCUMENT + 1)));
+}
+
+#[test]
+fn crafted_changes_are_left_out_with_their_cause() {
+    let good = edit(&[], 1, "kept", &[]);
+    let mut bomb = AutoCommit::new().with_actor(ActorId::from([7; 16]));
+    let list = bomb.put_object(ROOT, "list", ObjType::List).unwrap();
+    bomb.splice(&list, 0, 0, (0..140_000).map(|_| automerge::ScalarValue::Null)).unwrap();
+    let bomb = bomb.get_last_local_change().unwrap().raw_bytes().to_vec();
+    assert!(bomb.len() < 200);
+    let compressed = Change::from_bytes(edit(&[], 2, &"z".repeat(5000), &[])).unwrap().bytes().into_owned();
+    let mut gap = Change::from_bytes(edit(&[], 3, "gap", &[])).unwrap().decode();
+    gap.seq = 5;
+    let gap = Change::from(gap).raw_bytes().to_vec();
+    let same_actor = edit(&[], 1, "again", &[]);
+
+    let (document, refused) = Document::load(&[good, bomb, compressed, gap, same_actor, b"junk".to_vec()]);
+    assert_eq!(document.content().text, "kept");
+    use BadChange::*;
+    assert_eq!(
+        refused,
+        [(1, TooManyOperations), (2, Compressed), (3, Inconsistent), (4, Inconsistent), (5, Malformed)]
+    );
+}
+
+proptest! {
+    #![proptest_config(proptest::test_runner::Config { cases: 2000, ..crate::seeded() })]
+
+    #[test]
+    fn altered_change_spoils_no_other(flips in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4)) {
+        let base = vec![edit(&[], 1, "one two", &[("kept", Some("yes"))])];
+        let mut altered = edit(&base, 2, "one three", &[("other", Some("no"))]);
+        for (at, byte) in flips {
+            *at.get_mut(&mut altered[8..]) = byte;
+        }
+        let (document, refused) = Document::load(&[base[0].clone(), resealed(altered)]);
+        prop_assert!(refused.iter().all(|(at, _)| *at == 1));
+        prop_assert_eq!(document.content().field("kept"), Some("yes"));
+    }
+}

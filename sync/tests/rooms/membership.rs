@@ -1,0 +1,94 @@
+use parlor_sync::Role::*;
+
+use crate::peer::{message, room, room_with, settle};
+
+#[test]
+fn removal_keeps_what_a_member_had_seen_and_drops_what_nobody_had() {
+    let (mut founder, [mut witness, mut removed]) = room_with([Member, Member]);
+    let seen = removed.write(message(1)).unwrap();
+    witness.pull(&removed);
+    removed.write(message(2)).unwrap();
+    founder.seat(&removed, None).unwrap();
+    witness.pull(&founder);
+    settle(&mut [&mut founder, &mut witness, &mut removed]);
+    assert_eq!(founder.timeline(), [seen]);
+    assert_eq!(founder.role_of(&removed), None);
+}
+
+#[test]
+fn admin_cannot_erase_messages_by_removing_their_author_from_an_old_fork() {
+    let (mut founder, [mut admin, mut member]) = room_with([Admin, Member]);
+    let said = member.write(message(1)).unwrap();
+    founder.pull(&member);
+    admin.seat(&member, None).unwrap();
+    settle(&mut [&mut founder, &mut admin]);
+    assert_eq!(admin.timeline(), [said]);
+}
+
+#[test]
+fn admission_by_an_admin_who_was_being_removed_does_not_count() {
+    let (mut founder, [mut admin]) = room_with([Admin]);
+    let friend = room(3).remove(2);
+    admin.seat(&friend, Some(Member)).unwrap();
+    founder.seat(&admin, None).unwrap();
+    settle(&mut [&mut founder, &mut admin]);
+    assert_eq!(founder.role_of(&friend), None);
+}
+
+#[test]
+fn demoted_admin_cannot_undo_its_admissions_by_leaving_from_an_old_fork() {
+    let (mut founder, [mut admin]) = room_with([Admin]);
+    let (mut fork, friend) = (admin.clone(), room(3).remove(2));
+    admin.seat(&friend, Some(Member)).unwrap();
+    founder.pull(&admin);
+    founder.seat(&admin, Some(Member)).unwrap();
+    fork.seat(&admin, None).unwrap();
+    founder.pull(&fork);
+    assert_eq!((founder.role_of(&friend), founder.role_of(&admin)), (Some(Member), None));
+}
+
+#[test]
+fn removal_wins_over_a_change_of_role_that_raced_it() {
+    let (mut founder, [mut admin, member]) = room_with([Admin, Member]);
+    founder.seat(&member, Some(Observer)).unwrap();
+    admin.seat(&member, None).unwrap();
+    founder.pull(&admin);
+    assert_eq!(founder.role_of(&member), None);
+}
+
+#[test]
+fn promotion_loses_no_message_and_leaves_no_old_seat_to_write_from() {
+    let (mut founder, [mut member]) = room_with([Member]);
+    founder.seat(&member, Some(Admin)).unwrap();
+    let racing = member.write(message(1)).unwrap();
+    founder.pull(&member);
+    founder.seat(&member, None).unwrap();
+    member.write(message(2)).unwrap();
+    founder.pull(&member);
+    assert_eq!(founder.timeline(), [racing]);
+}
+
+#[test]
+fn reply_follows_its_question_whatever_the_clocks_say() {
+    let (mut founder, [mut member]) = room_with([Member]);
+    founder.clock = u64::MAX;
+    let question = founder.write(message(1)).unwrap();
+    member.pull(&founder);
+    let reply = member.write(message(2)).unwrap();
+    assert_eq!(member.timeline(), [question, reply]);
+}
+
+#[test]
+fn only_a_new_seat_from_an_admin_introduces_a_peer() {
+    let (mut founder, [behind, mut admin]) = room_with([Member, Member]);
+    let newcomer = room(4).remove(3);
+    founder.seat(&admin, Some(Admin)).unwrap();
+    admin.pull(&founder);
+    admin.seat(&newcomer, Some(Member)).unwrap();
+    let proof: Vec<_> = admin.history.rows[3..].iter().map(|(_, entry)| entry.clone()).collect();
+    assert!(behind.replica.introduces(newcomer.key(), &proof));
+    assert!(!behind.replica.introduces(newcomer.key(), &proof[1..]));
+    assert!(!behind.replica.introduces(founder.key(), &proof));
+    founder.seat(&admin, None).unwrap();
+    assert!(!founder.replica.introduces(newcomer.key(), &proof));
+}
