@@ -1,0 +1,140 @@
+//! What a node can ask of the register, and what it is told.
+
+use std::sync::Arc;
+
+use parlor_crypto::{Hash, PublicKey};
+
+use super::{Claim, Finish, Label, Millis, Path, Session};
+use crate::EntryId;
+
+/// Work and paths, granted together or not at all.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Want {
+    /// The work item or, for paths alone, the first path's item.
+    pub name: Hash,
+    pub label: Label,
+    pub paths: Vec<Path>,
+    /// `None` keeps the length of a claim already held, and otherwise means no expiry.
+    pub ttl: Option<Millis>,
+    /// For a task: the end of the chain of finished tasks, as far as this node has read it.
+    pub task_after: Option<Option<EntryId>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// With `adopt`, takes over what other sessions of this node hold.
+    Claim {
+        want: Want,
+        session: Session,
+        adopt: bool,
+    },
+    Renew {
+        name: Hash,
+        session: Hash,
+        ttl: Option<Millis>,
+    },
+    /// Also withdraws a reservation that this node made. The caller checks who may `force`.
+    Release {
+        name: Hash,
+        session: Hash,
+        force: bool,
+    },
+    Handoff {
+        name: Hash,
+        session: Hash,
+        to: PublicKey,
+        ttl: Option<Millis>,
+    },
+    /// Reserves what nobody holds, as when a task is assigned.
+    Reserve {
+        want: Want,
+        to: PublicKey,
+    },
+    Decline {
+        name: Hash,
+    },
+    /// Extends the chain of finished tasks and frees the task. `cancel` needs no claim on it.
+    Finish {
+        name: Hash,
+        session: Hash,
+        finish: Arc<Finish>,
+        cancel: bool,
+    },
+    /// Names the voters; with none, they follow the membership again. With `force`, a new epoch
+    /// starts if the present voters do not answer. The caller checks who may ask.
+    Voters {
+        named: Vec<PublicKey>,
+        force: bool,
+    },
+    /// Brings the decided value up to date.
+    Read,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    /// Claimed or renewed.
+    Granted {
+        claim: Arc<Claim>,
+        already: bool,
+    },
+    Reserved(Arc<Claim>),
+    Released(Arc<Claim>),
+    Done,
+    Refused(Refusal),
+    /// Time ran out. The operation may yet take effect.
+    Unconfirmed {
+        silent: Vec<PublicKey>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+pub enum Refusal {
+    #[error("it is held or reserved by another")]
+    Held(Arc<Claim>),
+    #[error("nobody holds it")]
+    Free,
+    #[error("it overlaps another claim of this session")]
+    Entangled(Arc<Claim>),
+    #[error("tasks have been finished that this node has not read")]
+    Behind { head: Option<EntryId> },
+    #[error("the room has as many live claims as it can hold")]
+    Full,
+    #[error("it has too many paths or voters, or too long a name")]
+    TooLarge,
+    #[error("that node is not a member")]
+    NotMember(PublicKey),
+}
+
+/// How an operation may cut short a claim, from the moment that it is asked.
+pub(super) struct Cut {
+    pub name: Hash,
+    /// `None` for whichever session holds it.
+    pub session: Option<Hash>,
+    pub left: Millis,
+}
+
+impl Op {
+    pub(super) fn cut(&self) -> Option<Cut> {
+        let (name, session, left) = match self {
+            Op::Claim { want, session, .. } => (want.name, Some(session.id), want.ttl?),
+            Op::Renew { name, session, ttl } => (*name, Some(*session), (*ttl)?),
+            Op::Handoff { name, session, .. } => (*name, Some(*session), 0),
+            Op::Release { name, session, force: any } | Op::Finish { name, session, cancel: any, .. } => {
+                (*name, (!any).then_some(*session), 0)
+            }
+            Op::Reserve { .. } | Op::Decline { .. } | Op::Voters { .. } | Op::Read => return None,
+        };
+        Some(Cut { name, session, left })
+    }
+
+    /// Whether a room that waits for every member does so for this. What repairs a room must not.
+    pub(super) fn concerns_all(&self) -> bool {
+        !matches!(self, Op::Voters { .. } | Op::Read | Op::Release { force: true, .. })
+    }
+}
+
+impl Cut {
+    pub fn applies_to(&self, claim: &Claim) -> bool {
+        claim.name == self.name && self.session.is_none_or(|session| claim.is_held_by(claim.node, session))
+    }
+}

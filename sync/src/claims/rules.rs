@@ -1,0 +1,231 @@
+//! What each operation does to a value. A refused operation changes nothing.
+
+use std::sync::Arc;
+
+use parlor_crypto::{Hash, PublicKey};
+
+use super::{
+    Claim, Finish, Holder, Lease, MAX_CLAIMS, MAX_FINISH, MAX_VOTERS, Millis, Op, OpId, Outcome, Refusal,
+    Roster, Session, Value, Want, value::MAX_WEIGHT,
+};
+use crate::EntryId;
+
+struct Edit<'a> {
+    value: Value,
+    roster: &'a Roster,
+    node: PublicKey,
+    stamp: OpId,
+}
+
+/// `None` while a change of voters is still under way.
+pub(super) fn apply(
+    value: &mut Value,
+    roster: &Roster,
+    node: PublicKey,
+    id: OpId,
+    op: &Op,
+) -> Option<Outcome> {
+    let mut edit = Edit { value: value.clone(), roster, node, stamp: id };
+    let result = match op {
+        Op::Claim { want, session, adopt } => edit.claim(want, session, *adopt),
+        Op::Renew { name, session, ttl } => edit.renew(*name, *session, *ttl),
+        Op::Release { name, session, force } => edit.release(*name, *session, *force),
+        Op::Handoff { name, session, to, ttl } => edit.handoff(*name, *session, *to, *ttl),
+        Op::Reserve { want, to } => edit.reserve(want, *to),
+        Op::Decline { name } => edit.decline(*name),
+        Op::Finish { name, session, finish, cancel } => edit.finish(*name, *session, finish, *cancel),
+        Op::Voters { named, .. } => match check_named(roster, named) {
+            Ok(()) => return None,
+            Err(refusal) => Err(refusal),
+        },
+        Op::Read => Ok(Outcome::Done),
+    };
+    if result.is_ok() {
+        *value = edit.value;
+    }
+    Some(result.unwrap_or_else(Outcome::Refused))
+}
+
+pub(super) fn check_named(roster: &Roster, named: &[PublicKey]) -> Result<(), Refusal> {
+    match named.iter().find(|node| !roster.has(**node)) {
+        Some(stranger) => Err(Refusal::NotMember(*stranger)),
+        None if named.len() > MAX_VOTERS => Err(Refusal::TooLarge),
+        None => Ok(()),
+    }
+}
+
+impl Edit<'_> {
+    fn claim(&mut self, want: &Want, session: &Session, adopt: bool) -> Result<Outcome, Refusal> {
+        self.check_task(want)?;
+        let took = self.take_over(want, session, adopt)?;
+        let paths_alone = want.paths.first().is_some_and(|first| first.item == want.name);
+        let covering = || self.value.claims().find(|claim| claim.covers(&want.paths));
+        let own = match self.value.claim(want.name) {
+            None if paths_alone && want.ttl.is_none() => covering(),
+            named => named,
+        };
+        let Some(mut claim) = own.map(|own| Claim::clone(own)) else {
+            let claim = self.grant(want, self.node, Holder::Session(session.clone()))?;
+            return Ok(Outcome::Granted { claim, already: false });
+        };
+        let grows = !claim.covers(&want.paths);
+        if claim.name == want.name {
+            claim.label = want.label.clone();
+            claim.paths.retain(|own| want.paths.iter().all(|path| path.item != own.item));
+            claim.paths.extend(want.paths.iter().cloned());
+        }
+        if grows {
+            // The new paths may have had holders since this claim's token was given.
+            claim.token = self.value.next_token();
+        }
+        claim.holder = Holder::Session(session.clone());
+        self.restamp(&mut claim, want.ttl);
+        Ok(Outcome::Granted { claim: self.put(claim)?, already: !took && !grows })
+    }
+
+    /// Makes everything in the way the session's own, or refuses. A session's claims may overlap
+    /// each other, so whatever overlaps an adopted claim has to come along with it.
+    fn take_over(&mut self, want: &Want, session: &Session, adopt: bool) -> Result<bool, Refusal> {
+        let mut taken: Vec<Arc<Claim>> = Vec::new();
+        loop {
+            let in_the_way = self.value.claims().find(|claim| {
+                let touched = claim.conflicts_with(want.name, &want.paths)
+                    || taken.iter().any(|taken| claim.conflicts_with(taken.name, &taken.paths));
+                touched && !claim.is_held_by(self.node, session.id)
+            });
+            let Some(other) = in_the_way else { return Ok(!taken.is_empty()) };
+            let reserved = other.session().is_none();
+            if other.node != self.node || !(reserved || adopt) {
+                return Err(Refusal::Held(other.clone()));
+            }
+            let mut claim = Claim::clone(other);
+            claim.lease = claim.lease.filter(|_| !reserved);
+            claim.holder = Holder::Session(session.clone());
+            claim.token = self.value.next_token();
+            self.restamp(&mut claim, want.ttl);
+            taken.push(self.put(claim)?);
+        }
+    }
+
+    fn renew(&mut self, name: Hash, session: Hash, ttl: Option<Millis>) -> Result<Outcome, Refusal> {
+        let mut claim = Claim::clone(&*self.held(name, session)?);
+        self.restamp(&mut claim, ttl);
+        Ok(Outcome::Granted { claim: self.put(claim)?, already: true })
+    }
+
+    fn release(&mut self, name: Hash, session: Hash, force: bool) -> Result<Outcome, Refusal> {
+        let node = self.node;
+        let may =
+            |claim: &Claim| claim.is_held_by(node, session) || claim.holder == Holder::Reserved { by: node };
+        self.free(name, |claim| force || may(claim))
+    }
+
+    fn decline(&mut self, name: Hash) -> Result<Outcome, Refusal> {
+        let node = self.node;
+        self.free(name, |claim| claim.node == node && claim.session().is_none())
+    }
+
+    fn handoff(
+        &mut self,
+        name: Hash,
+        session: Hash,
+        to: PublicKey,
+        ttl: Option<Millis>,
+    ) -> Result<Outcome, Refusal> {
+        let held = self.held(name, session)?;
+        if let Some(other) = self.others(name).find(|other| other.conflicts_with(name, &held.paths)) {
+            return Err(Refusal::Entangled(other.clone()));
+        }
+        let want = Want { name, label: held.label.clone(), paths: held.paths.clone(), ttl, task_after: None };
+        self.grant(&want, to, Holder::Reserved { by: self.node }).map(Outcome::Reserved)
+    }
+
+    fn reserve(&mut self, want: &Want, to: PublicKey) -> Result<Outcome, Refusal> {
+        self.check_task(want)?;
+        let held = self.value.claim(want.name).filter(|claim| claim.session().is_some());
+        let overlapping =
+            || self.others(want.name).find(|other| other.conflicts_with(want.name, &want.paths));
+        if let Some(other) = held.or_else(overlapping) {
+            return Err(Refusal::Held(other.clone()));
+        }
+        self.grant(want, to, Holder::Reserved { by: self.node }).map(Outcome::Reserved)
+    }
+
+    fn finish(
+        &mut self,
+        name: Hash,
+        session: Hash,
+        finish: &Arc<Finish>,
+        cancel: bool,
+    ) -> Result<Outcome, Refusal> {
+        if self.value.finished().any(|earlier| earlier.id == finish.id) {
+            return Ok(Outcome::Done);
+        }
+        if finish.entry.len() > MAX_FINISH {
+            return Err(Refusal::TooLarge);
+        }
+        self.check_head(finish.previous)?;
+        if !cancel {
+            self.held(name, session)?;
+        }
+        self.value.claims.remove(&name);
+        self.value.push_finish(finish.clone());
+        Ok(Outcome::Done)
+    }
+
+    /// A node that is behind on finished tasks could start finished work.
+    fn check_task(&self, want: &Want) -> Result<(), Refusal> {
+        want.task_after.map_or(Ok(()), |read| self.check_head(read))
+    }
+
+    fn check_head(&self, read: Option<EntryId>) -> Result<(), Refusal> {
+        let head = self.value.last_finished();
+        if read == head { Ok(()) } else { Err(Refusal::Behind { head }) }
+    }
+
+    fn others(&self, name: Hash) -> impl Iterator<Item = &Arc<Claim>> {
+        self.value.claims().filter(move |claim| claim.name != name)
+    }
+
+    fn find(&self, name: Hash, allowed: impl Fn(&Claim) -> bool) -> Result<Arc<Claim>, Refusal> {
+        let claim = self.value.claim(name).ok_or(Refusal::Free)?.clone();
+        if allowed(&claim) { Ok(claim) } else { Err(Refusal::Held(claim)) }
+    }
+
+    fn held(&self, name: Hash, session: Hash) -> Result<Arc<Claim>, Refusal> {
+        self.find(name, |claim| claim.is_held_by(self.node, session))
+    }
+
+    fn free(&mut self, name: Hash, allowed: impl Fn(&Claim) -> bool) -> Result<Outcome, Refusal> {
+        let claim = self.find(name, allowed)?;
+        self.value.claims.remove(&name);
+        Ok(Outcome::Released(claim))
+    }
+
+    /// The holder counts afresh from this operation, so the voters must too.
+    fn restamp(&self, claim: &mut Claim, ttl: Option<Millis>) {
+        let length = ttl.or(claim.lease.map(|lease| lease.length));
+        claim.lease = length.map(|length| Lease { length, stamp: self.stamp });
+    }
+
+    fn grant(&mut self, want: &Want, node: PublicKey, holder: Holder) -> Result<Arc<Claim>, Refusal> {
+        let admitted = self.roster.members.get(&node).ok_or(Refusal::NotMember(node))?.admitted;
+        let (name, label, paths) = (want.name, want.label.clone(), want.paths.clone());
+        let token = self.value.next_token();
+        let mut claim = Claim { name, label, paths, node, admitted, holder, token, lease: None };
+        self.restamp(&mut claim, want.ttl);
+        self.put(claim)
+    }
+
+    fn put(&mut self, claim: Claim) -> Result<Arc<Claim>, Refusal> {
+        if !claim.is_within_limits() {
+            return Err(Refusal::TooLarge);
+        }
+        let claim = Arc::new(claim);
+        self.value.claims.insert(claim.name, claim.clone());
+        if self.value.claims.len() > MAX_CLAIMS || self.value.weight() > MAX_WEIGHT {
+            return Err(Refusal::Full);
+        }
+        Ok(claim)
+    }
+}

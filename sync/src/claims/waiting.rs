@@ -1,0 +1,197 @@
+//! Operations that wait for a decision, and how each gets its answer.
+
+use std::{collections::BTreeSet, mem};
+
+use parlor_crypto::PublicKey;
+
+use super::{Holding, Millis, Op, OpId, Outcome, Refusal, Register, Value, Version, rules, voters::Voter};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Answer {
+    pub op: OpId,
+    pub outcome: Outcome,
+    /// For a grant: until when the session may act on it.
+    pub holding: Option<Holding>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Waiting {
+    pub id: OpId,
+    pub op: Op,
+    /// Asked by the register itself, so nobody is answered.
+    pub upkeep: bool,
+    asked: Millis,
+    pub deadline: Millis,
+    /// Whether it was asked before the latest request went out.
+    pub predates_request: bool,
+    /// Its outcome in each batch that was proposed. At most one of them counts.
+    tries: Vec<(Version, Outcome)>,
+    /// Later operations, which may already have cut short what this one is granted.
+    overtaken_by: Vec<(Op, Millis)>,
+    /// Decided, and waiting until every member has the decision.
+    pub agreed: Option<(Version, Outcome)>,
+}
+
+impl Waiting {
+    fn outcome_in(&self, batch: Option<&Version>) -> Option<&Outcome> {
+        self.tries.iter().find(|(version, _)| Some(version) == batch).map(|(_, outcome)| outcome)
+    }
+
+    fn holding(&self, outcome: &Outcome) -> Option<Holding> {
+        let Outcome::Granted { claim, .. } = outcome else { return None };
+        let until = claim.lease.map(|lease| self.asked.saturating_add(lease.length));
+        let mut holding = Holding { claim: claim.clone(), until };
+        for (op, asked) in &self.overtaken_by {
+            op.cut().inspect(|cut| holding.cut(cut, *asked));
+        }
+        Some(holding)
+    }
+
+    pub fn forget_refusals(&mut self) {
+        self.tries.retain(|(_, outcome)| !matches!(outcome, Outcome::Refused(_)));
+    }
+}
+
+impl Register {
+    pub(super) fn enqueue(&mut self, mut op: Op, upkeep: bool, timeout: Millis, now: Millis) -> OpId {
+        if let Op::Voters { named, .. } = &mut op {
+            named.sort_unstable();
+            named.dedup();
+        }
+        if let Some(cut) = op.cut() {
+            self.holdings.cut(&cut, now);
+            for earlier in &mut self.waiting {
+                // A claim of paths alone may be answered with a claim of another name that covers them.
+                let related = match &earlier.op {
+                    Op::Claim { want, .. } => want.name == cut.name || !want.paths.is_empty(),
+                    Op::Renew { name, .. } => *name == cut.name,
+                    _ => false,
+                };
+                if related {
+                    earlier.overtaken_by.push((op.clone(), now));
+                }
+            }
+        }
+        self.ops += 1;
+        let id = OpId { boot: self.boot, count: self.ops };
+        self.waiting.push(Waiting {
+            id,
+            op,
+            upkeep,
+            asked: now,
+            deadline: now.saturating_add(timeout),
+            predates_request: false,
+            tries: Vec::new(),
+            overtaken_by: Vec::new(),
+            agreed: None,
+        });
+        id
+    }
+
+    /// Where every member must answer, a claim is not even proposed while one is known to be away.
+    pub(super) fn is_ready(&self, waiting: &Waiting) -> bool {
+        let held_back = self.roster.wait_for_all
+            && matches!(waiting.op, Op::Claim { .. })
+            && waiting.tries.is_empty()
+            && self.roster.members.keys().any(|node| !self.is_online(*node));
+        waiting.agreed.is_none() && !held_back
+    }
+
+    /// Applies every waiting operation to `value`, except those that it shows to have taken effect.
+    pub(super) fn apply_batch(&mut self, value: &mut Value) {
+        let last_batch = value.batches.get(&self.me.node).copied();
+        let mut all = mem::take(&mut self.waiting);
+        for waiting in all.iter_mut().filter(|waiting| self.is_ready(waiting)) {
+            let outcome = match (waiting.outcome_in(last_batch.as_ref()), &waiting.op) {
+                (Some(earlier), _) => Some(earlier.clone()),
+                (None, Op::Voters { named, .. }) if self.voters_are(named, &value.voters) => {
+                    Some(Outcome::Done)
+                }
+                (None, op) => rules::apply(value, &self.roster, self.me.node, waiting.id, op),
+            };
+            waiting.tries.extend(outcome.map(|outcome| (value.version, outcome)));
+        }
+        self.waiting = all;
+        value.batches.insert(self.me.node, value.version);
+    }
+
+    /// Gives every answer that can be given.
+    pub(super) fn answer_waiting(&mut self, now: Millis) {
+        let decided = self.votes.decided.clone();
+        let last_batch = decided.batches.get(&self.me.node);
+        for mut waiting in mem::take(&mut self.waiting) {
+            if waiting.agreed.is_none() {
+                let outcome = waiting.outcome_in(last_batch).cloned().or_else(|| self.settled(&waiting, now));
+                waiting.agreed = outcome.map(|outcome| (decided.version, outcome));
+            }
+            let outcome = match &waiting.agreed {
+                Some((_, outcome)) if self.uninformed(&waiting).next().is_none() => outcome.clone(),
+                _ if now >= waiting.deadline => Outcome::Unconfirmed { silent: self.silent(&waiting) },
+                _ => {
+                    self.waiting.push(waiting);
+                    continue;
+                }
+            };
+            let holding = waiting.holding(&outcome);
+            if let Some(holding) = &holding {
+                self.holdings.confirm(holding.clone(), &decided);
+            }
+            if !waiting.upkeep {
+                self.output.answers.push(Answer { op: waiting.id, outcome, holding });
+            }
+        }
+    }
+
+    /// An answer that needs no new decision: the decided value gives it, and since the operation was
+    /// asked a majority has shown that it had nothing newer. This is how the losers of a race hear.
+    fn settled(&self, waiting: &Waiting, now: Millis) -> Option<Outcome> {
+        let decided = &self.votes.decided;
+        let had_nothing_newer =
+            |voter: &Voter| self.replies.get(voter).is_some_and(|newest| *newest <= decided.version);
+        let current = matches!(waiting.op, Op::Claim { .. } | Op::Read)
+            && !waiting.upkeep
+            && waiting.predates_request
+            && self.proposed <= decided.version
+            && decided.voters.is_quorum(had_nothing_newer)
+            && !self.must_judge
+            && !self.votes.sees_lease_over(now)
+            && !self.has_claims_to_free(decided);
+        if !current {
+            return None;
+        }
+        let outcome =
+            rules::apply(&mut Value::clone(decided), &self.roster, self.me.node, waiting.id, &waiting.op);
+        outcome.filter(|outcome| {
+            matches!(outcome, Outcome::Done | Outcome::Refused(Refusal::Held(_) | Refusal::Behind { .. }))
+        })
+    }
+
+    /// The members whose receipt a decided operation still waits for.
+    pub(super) fn uninformed(&self, waiting: &Waiting) -> impl Iterator<Item = PublicKey> {
+        let needed = waiting.agreed.as_ref().filter(|(_, outcome)| {
+            self.roster.wait_for_all && waiting.op.concerns_all() && !matches!(outcome, Outcome::Refused(_))
+        });
+        needed.into_iter().flat_map(move |(version, _)| {
+            let lacks =
+                move |node: &PublicKey| self.peers.get(node).is_none_or(|peer| peer.decided < *version);
+            self.roster.members.keys().copied().filter(|node| *node != self.me.node).filter(lacks)
+        })
+    }
+
+    fn silent(&self, waiting: &Waiting) -> Vec<PublicKey> {
+        if waiting.agreed.is_some() {
+            return self.uninformed(waiting).collect();
+        }
+        if !self.is_ready(waiting) {
+            return self.roster.members.keys().copied().filter(|node| !self.is_online(*node)).collect();
+        }
+        let voters = self.voters_asked();
+        let mut silent: BTreeSet<_> =
+            voters.all().filter(|voter| !self.replies.contains_key(voter)).map(|voter| voter.node).collect();
+        if let Op::Voters { named, .. } = &waiting.op {
+            let replied = |node: &PublicKey| self.replies.keys().any(|voter| voter.node == *node);
+            silent.extend(self.roster.pick_voters(named).into_iter().filter(|node| !replied(node)));
+        }
+        silent.into_iter().collect()
+    }
+}
