@@ -12,45 +12,19 @@ pub const MAX_FRAME: usize = 8 * 1024 * 1024;
 pub enum Frame {
     /// "I would send you this room; these are my tips." `proof` is for a peer that has not yet heard of
     /// the sender's admission: see [`Replica::introduces`](crate::Replica::introduces).
-    Offer {
-        room: RoomId,
-        tips: Vec<EntryId>,
-        proof: Vec<ByteBuf>,
-    },
+    Offer { room: RoomId, tips: Vec<EntryId>, proof: Vec<ByteBuf> },
     /// See [`Link::answer`](crate::Link::answer).
-    Answer {
-        room: RoomId,
-        holds: Vec<EntryId>,
-    },
-    /// One group, in causal order.
-    Entries {
-        room: RoomId,
-        items: Vec<Item>,
-    },
+    Answer { room: RoomId, holds: Vec<EntryId> },
+    /// One group, in causal order. An entry that the peer has already may come again to carry its body.
+    Entries { room: RoomId, items: Vec<Item> },
     /// "These are on my disk."
-    Holds {
-        room: RoomId,
-        ids: Vec<EntryId>,
-    },
+    Holds { room: RoomId, ids: Vec<EntryId> },
     /// "Send me the bodies of these, if you have them."
-    Want {
-        room: RoomId,
-        ids: Vec<EntryId>,
-    },
-    Bodies {
-        room: RoomId,
-        bodies: Vec<(EntryId, ByteBuf)>,
-    },
+    Want { room: RoomId, ids: Vec<EntryId> },
     /// "You are no longer a member, by this entry."
-    Dismissed {
-        room: RoomId,
-        entry: ByteBuf,
-    },
+    Dismissed { room: RoomId, entry: ByteBuf },
     /// "I hear these members of the room directly, so do not hurry to pass on what they write."
-    Linked {
-        room: RoomId,
-        members: Vec<PublicKey>,
-    },
+    Linked { room: RoomId, members: Vec<PublicKey> },
 }
 
 /// An entry, with its body if it has one and the sender holds it.
@@ -58,4 +32,18 @@ pub enum Frame {
 pub struct Item {
     pub entry: ByteBuf,
     pub body: Option<ByteBuf>,
+}
+
+impl Frame {
+    pub fn room(&self) -> RoomId {
+        match self {
+            Self::Offer { room, .. }
+            | Self::Answer { room, .. }
+            | Self::Entries { room, .. }
+            | Self::Holds { room, .. }
+            | Self::Want { room, .. }
+            | Self::Dismissed { room, .. }
+            | Self::Linked { room, .. } => *room,
+        }
+    }
 }

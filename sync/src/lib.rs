@@ -8,6 +8,7 @@
 //! A [`Link`] works out what one peer lacks, and [`Frame`]s carry it there. Sealed bodies hold
 //! either a [`Message`] or a change to a [`Document`](documents::Document).
 
+pub mod claims;
 pub mod documents;
 mod entry;
 mod frame;

@@ -59,13 +59,12 @@ impl Link {
     }
 
     /// Whether we have everything that the peer had when it answered.
-    pub fn caught_up(&mut self, history: &impl History) -> bool {
-        self.awaited.retain(|id| history.origin(id).is_none());
-        self.is_answered() && self.awaited.is_empty()
+    pub fn caught_up(&self, history: &impl History) -> bool {
+        self.is_answered() && self.awaited.iter().all(|id| history.origin(id).is_some())
     }
 
     /// Whether we have caught up, and the peer has confirmed everything that we have.
-    pub fn in_step(&mut self, replica: &Replica, history: &impl History) -> bool {
+    pub fn in_step(&self, replica: &Replica, history: &impl History) -> bool {
         self.caught_up(history) && replica.lanes.iter().all(|lane| self.holds(lane.tip.1))
     }
 

@@ -1,0 +1,172 @@
+//! Posting, delivering and catching up, beside hcom and Automerge.
+
+use std::time::Duration;
+
+use automerge::{
+    AutoCommit, ObjType, ROOT,
+    sync::{self, SyncDoc},
+    transaction::Transactable,
+};
+use serde_json::json;
+
+use crate::{
+    report::{Samples, Target::*, installed, memory, row, timed},
+    support::*,
+};
+
+const ROUNDS: usize = 200;
+const LARGE: usize = 100_000;
+
+/// 200 bytes.
+pub fn text(number: usize) -> String {
+    format!("{:x<200}", format!("message {number} "))
+}
+
+#[derive(Default)]
+pub struct Turn {
+    pub post: Samples,
+    pub hook: Samples,
+    pub read: Samples,
+}
+
+impl Turn {
+    pub fn measure(&mut self, node: &Node, number: usize) {
+        self.post.run(&mut node.command(&["room", "post", ROOM, &text(number)]), "");
+        let delivered =
+            self.hook.run(&mut node.command(&["agent", "hook", "claude"]), r#"{"session_id":"s"}"#);
+        assert!(delivered.contains(&text(number)));
+        self.read.run(&mut node.command(&["room", "read", ROOM]), "");
+    }
+}
+
+pub fn run() {
+    let ([empty], [large]) = (room(["empty"]), room(["large"]));
+    row("daemon memory, idle", memory(&empty), "MB", AtMost(30.0));
+    // As many as `room read` prints, so that it does the same work in both.
+    empty.post_all((0..50).map(|number| json!({ "text": text(number) })));
+    large.post_all((0..LARGE).map(|number| json!({ "text": text(number) })));
+    let (mut small, mut big, mut hcom) = (Turn::default(), Turn::default(), Hcom::start());
+    // In turns, so that whatever else the machine does falls on all alike.
+    for number in 0..ROUNDS {
+        small.measure(&empty, number);
+        big.measure(&large, number);
+        hcom.iter_mut().for_each(|hcom| hcom.measure(number));
+    }
+    let (send, listen) = hcom.map(|hcom| (hcom.send.median(), hcom.listen.median())).unzip();
+    row("`room post`, durable", small.post.median(), "ms", Times(0.5, "hcom send", send));
+    row("hook, one message", small.hook.median(), "ms", Times(0.5, "hcom listen", listen));
+    for (what, big, small) in [
+        ("`room post`", big.post, small.post),
+        ("hook", big.hook, small.hook),
+        ("`room read`", big.read, small.read),
+    ] {
+        row(
+            &format!("{what} among 100,000"),
+            big.median(),
+            "ms",
+            Times(1.2, "small room", Some(small.median())),
+        );
+    }
+    live();
+    catch_up(&large);
+}
+
+fn live() {
+    let [a, b] = team(["a", "b"]);
+    let tail = b.tail(&a);
+    let times = Samples::of(500, |number| {
+        let (time, mut post) = timed(|| {
+            let post = a
+                .command(&["room", "post", ROOM, &text(number)])
+                .stdout(std::process::Stdio::null())
+                .spawn()
+                .unwrap();
+            assert!(tail.line_within(Duration::from_secs(10)).unwrap().contains(&text(number)));
+            post
+        });
+        assert!(post.wait().unwrap().success());
+        time
+    });
+    row("start of `room post` to a peer's `room tail`, median", times.median(), "ms", AtMost(5.0));
+    row("the same, p99", times.percentile(99), "ms", AtMost(20.0));
+}
+
+fn catch_up(large: &Node) {
+    let mut joined = 0.0;
+    let times = Samples::of(3, |round| {
+        let newcomer = Node::new(&format!("new{round}"));
+        newcomer.trust(large);
+        large.trust(&newcomer);
+        let ticket = large.ticket(&[]);
+        let (time, ()) = timed(|| {
+            newcomer.ok(&["room", "join", &ticket]);
+            until("all is readable", || {
+                newcomer.ok(&["room", "read", ROOM, "--limit", "1"])["total"] == LARGE + ROUNDS
+            });
+        });
+        joined = memory(&newcomer).max(joined);
+        time
+    });
+    let bare = Samples::of(3, |_| automerge_sync()).median();
+    row(
+        "new member, until 100,000 are readable",
+        times.median(),
+        "ms",
+        Times(2.0, "Automerge's sync in memory", Some(bare)),
+    );
+    row("daemon memory with 100,000, author", memory(large), "MB", AtMost(80.0));
+    row("daemon memory with 100,000, new member", joined, "MB", AtMost(80.0));
+    let bytes: u64 = files_under(&large.dir()).iter().map(|file| file.metadata().unwrap().len()).sum();
+    row("disk for each message", bytes as f64 / LARGE as f64, "B", AtMost(1000.0));
+}
+
+/// A list of as many messages, one change each, sent to an empty document: no signatures, network or disk.
+fn automerge_sync() -> Duration {
+    let (mut source, mut target) = (AutoCommit::new(), AutoCommit::new());
+    let list = source.put_object(ROOT, "messages", ObjType::List).unwrap();
+    for number in 0..LARGE {
+        source.insert(&list, number, text(number)).unwrap();
+        source.commit();
+    }
+    let (mut ours, mut theirs) = (sync::State::new(), sync::State::new());
+    let pass =
+        |from: &mut AutoCommit, sent: &mut sync::State, to: &mut AutoCommit, received: &mut sync::State| {
+            if let Some(message) = from.sync().generate_sync_message(sent) {
+                to.sync()
+                    .receive_sync_message(received, sync::Message::decode(&message.encode()).unwrap())
+                    .unwrap();
+            }
+        };
+    let (time, ()) = timed(|| {
+        while source.get_heads() != target.get_heads() {
+            pass(&mut target, &mut theirs, &mut source, &mut ours);
+            pass(&mut source, &mut ours, &mut target, &mut theirs);
+        }
+    });
+    time
+}
+
+struct Hcom {
+    program: std::path::PathBuf,
+    home: std::sync::Arc<Home>,
+    name: String,
+    send: Samples,
+    listen: Samples,
+}
+
+impl Hcom {
+    fn start() -> Option<Self> {
+        let (program, home) = (installed("hcom")?, Home::new());
+        let started = Outcome::of(home.program(&program).arg("start")).stdout;
+        let name = started.split_once("[hcom:").unwrap().1.split(']').next().unwrap().to_owned();
+        Some(Self { program, home, name, send: Samples::default(), listen: Samples::default() })
+    }
+
+    fn measure(&mut self, number: usize) {
+        let (to, text) = (format!("@{}", self.name), text(number));
+        self.send.run(self.home.program(&self.program).args(["send", "--from", "op", &to, "--", &text]), "");
+        let heard =
+            self.listen.run(self.home.program(&self.program).args(["listen", "1", "--name", &self.name]), "");
+        assert!(heard.contains(&text));
+    }
+}

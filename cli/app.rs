@@ -1,0 +1,46 @@
+//! What every command starts from.
+
+use parlor_hooks::identity::{self, Asked};
+use parlor_node::{
+    Result,
+    api::{self, Access, Call, Client},
+};
+
+use crate::{args::Global, output::Output};
+
+pub struct App {
+    pub asked: Asked,
+    pub out: Output,
+}
+
+impl App {
+    pub fn new(Global { node, session, json, passphrase_file }: Global, command: String) -> Self {
+        let given = |value: Option<String>| value.filter(|value| !value.is_empty());
+        Self {
+            asked: Asked { node: given(node), session: given(session), passphrase_file },
+            out: Output::new(json, command),
+        }
+    }
+
+    pub fn client(&self) -> Result<Client> {
+        self.asked.client()
+    }
+
+    /// Makes one call, and prints its reply: as it is with `--json`, or else as `text` words it.
+    pub fn answer<C: Call>(&self, call: &C, text: impl FnOnce(&C::Reply) -> String) -> Result<()> {
+        if C::ACCESS == Access::Operator {
+            self.require_operator()?;
+        }
+        self.out.done(&self.client()?.call(call)?, text)
+    }
+
+    /// For what the operator alone may do, and that does not pass through the daemon.
+    pub fn require_operator(&self) -> Result<()> {
+        if identity::is_agent() { Err(api::operator_only()) } else { Ok(()) }
+    }
+
+    /// How a command for the acting node starts, for hints.
+    pub fn parlor(&self) -> String {
+        self.client().map_or_else(|_| "parlor".to_owned(), |client| client.dir.command())
+    }
+}

@@ -1,0 +1,15 @@
+//! `parlor node backup|restore|repair`.
+
+use clap::Subcommand;
+use parlor_node::Result;
+
+use crate::app::App;
+
+#[derive(Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self, _app: &App) -> Result<()> {
+        match self {}
+    }
+}

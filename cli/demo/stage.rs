@@ -1,0 +1,146 @@
+//! The demo's temporary home, and the running and showing of its commands.
+
+use std::{
+    cell::RefCell,
+    io::Write,
+    path::Path,
+    process::{Child, Command, Output, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use parlor_node::{
+    Code, Explain, Home, Result,
+    api::{Caller, Client},
+    fail,
+    text::shell_word,
+};
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::{
+    app::App,
+    output::{BOLD, NAME, paint},
+};
+
+const CANNOT: &str = "the demo cannot go on";
+
+pub struct Stage<'a> {
+    app: &'a App,
+    folder: TempDir,
+    /// They run in the foreground, so that Ctrl-C ends them with the demo.
+    daemons: RefCell<Vec<Child>>,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(app: &'a App) -> Result<Self> {
+        let folder =
+            tempfile::Builder::new().prefix("parlor-demo-").tempdir().explain(Code::Storage, CANNOT)?;
+        Ok(Self { app, folder, daemons: RefCell::default() })
+    }
+
+    /// Where the commands run.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn say(&self, text: &str) -> Result<()> {
+        self.app.out.progress(&json!({ "step": text }), |_| paint(BOLD, format_args!("\n# {text}")))
+    }
+
+    /// Creates a node and starts its daemon. Returns its fingerprint.
+    pub fn add_node(&self, name: &str) -> Result<String> {
+        let fingerprint = self.run(name, &["node", "create", name])?;
+        let daemon =
+            self.command(name, &["node", "run"])?.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        self.daemons.borrow_mut().push(daemon.explain(Code::Failed, CANNOT)?);
+        self.until(name, |client| client.is_running())?;
+        Ok(fingerprint)
+    }
+
+    /// Waits, unseen, for something that the next command is to show.
+    pub fn until(&self, node: &str, mut ready: impl FnMut(&mut Client) -> Result<bool>) -> Result<()> {
+        let mut client = Client::new(Home::at(&self.folder().join("home"))?.node(node)?, Caller::terminal());
+        client.starts = false;
+        let deadline = Instant::now() + Duration::from_secs(30);
+        while !ready(&mut client)? {
+            if Instant::now() > deadline {
+                fail!(Timeout, "{CANNOT}: node `{node}` did not get there in time.");
+            }
+            thread::sleep(Duration::from_millis(10));
+        }
+        Ok(())
+    }
+
+    /// Runs and shows a command that must succeed. Returns its standard output.
+    pub fn run(&self, node: &str, words: &[&str]) -> Result<String> {
+        let output = self.finish(node, words, self.start(node, words)?)?;
+        if !output.status.success() {
+            fail!(Failed, "{CANNOT}: that command failed.");
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    }
+
+    pub fn start(&self, node: &str, words: &[&str]) -> Result<Child> {
+        self.command(node, words)?
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .explain(Code::Failed, CANNOT)
+    }
+
+    /// Waits for a command that was started, and shows it with its output.
+    pub fn finish(&self, node: &str, words: &[&str], child: Child) -> Result<Output> {
+        let output = child.wait_with_output().explain(Code::Failed, CANNOT)?;
+        let printed = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes)).concat();
+        self.show(&line(node, words), &printed).map(|()| output)
+    }
+
+    /// Shows what an agent's model is given at the start of its turn.
+    pub fn hook(&self, node: &str) -> Result<()> {
+        let (words, event) = (["agent", "hook", "claude"], json!({ "session_id": "demo" }).to_string());
+        let mut child = self.start(node, &words)?;
+        child.stdin.take().map(|mut input| input.write_all(event.as_bytes()));
+        let output = child.wait_with_output().explain(Code::Failed, CANNOT)?.stdout;
+        let output: serde_json::Value = serde_json::from_slice(&output).unwrap_or_default();
+        let context = output["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or("(nothing)");
+        self.show(&format!("echo '{event}' | {}", line(node, &words)), context)
+    }
+
+    fn show(&self, command: &str, output: &str) -> Result<()> {
+        self.app.out.progress(&json!({ "run": command, "output": output }), |_| {
+            output.lines().fold(paint(NAME, format_args!("$ {command}")), |text, line| text + "\n  " + line)
+        })
+    }
+
+    fn command(&self, node: &str, words: &[&str]) -> Result<Command> {
+        let mut command = Command::new(std::env::current_exe().explain(Code::Failed, CANNOT)?);
+        command
+            .args(["--node", node])
+            .args(words)
+            .current_dir(self.folder())
+            .stdin(Stdio::piped())
+            .env_clear();
+        command.env("HOME", self.folder()).env("PARLOR_HOME", self.folder().join("home"));
+        command.env("PARLOR_LISTEN", "/ip4/127.0.0.1/udp/0/quic-v1,/ip4/127.0.0.1/tcp/0");
+        Ok(command)
+    }
+}
+
+fn line(node: &str, words: &[&str]) -> String {
+    let start = if words.starts_with(&["node", "create"]) {
+        "parlor".to_owned()
+    } else {
+        format!("parlor --node {node}")
+    };
+    words.iter().fold(start, |line, word| line + " " + &shell_word(word))
+}
+
+impl Drop for Stage<'_> {
+    fn drop(&mut self) {
+        for daemon in self.daemons.get_mut() {
+            _ = daemon.kill();
+            _ = daemon.wait();
+        }
+    }
+}

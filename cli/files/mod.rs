@@ -1,0 +1,15 @@
+//! `parlor room` for files.
+
+use clap::Subcommand;
+use parlor_node::Result;
+
+use crate::app::App;
+
+#[derive(Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self, _app: &App) -> Result<()> {
+        match self {}
+    }
+}

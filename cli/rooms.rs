@@ -1,0 +1,230 @@
+//! `parlor room`: rooms themselves, and their members.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{Subcommand, builder::TypedValueParser};
+use parlor_node::{
+    Code, Explain, Result,
+    api::rooms::{
+        Bind, Create, Invite, Invited, Join, Leave, List, Member, Members, Reseat, Reseated, RoomSummary,
+        Roster, Set,
+    },
+    text::{count, listed, printable},
+};
+use parlor_sync::{Agreement, Role};
+use serde::de::{DeserializeOwned, IntoDeserializer};
+
+use crate::{
+    app::App,
+    input,
+    table::{table, yes_no},
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Found a room
+    #[command(after_help = "Example:\n  parlor room create launch --description 'Ship version 2'")]
+    Create {
+        title: String,
+        /// What the room is for, or `-` for standard input
+        #[arg(long, value_name = "TEXT")]
+        description: Option<String>,
+        /// Who must answer before a claim is granted
+        #[arg(long, default_value = "majority", value_parser = one_of::<Agreement>(&["majority", "all"]))]
+        agreement: Agreement,
+    },
+    /// Make a ticket with which another node can join
+    #[command(after_help = "Example:\n  parlor room invite launch --uses 3 --ttl 2h")]
+    Invite {
+        room: String,
+        /// An observer reads and does not write. A relay stores, forwards and votes, and reads nothing
+        #[arg(long, default_value = "member", value_parser = one_of::<Role>(&["member", "admin", "observer", "relay"]))]
+        role: Role,
+        /// How long the ticket lasts
+        #[arg(long, default_value = "24h", value_parser = input::duration)]
+        ttl: Duration,
+        /// How many nodes can join with it
+        #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+        uses: u32,
+        /// Dial the joiner at this address, for when only the joiner can be reached
+        #[arg(long, value_name = "ADDRESS")]
+        at: Option<String>,
+    },
+    /// Join a room. The node that made the ticket must be running
+    #[command(after_help = "Example:\n  parlor room join ticket1...")]
+    Join {
+        /// The ticket, or `-` for standard input
+        ticket: String,
+        /// How long to wait for the ticket's issuer
+        #[arg(long, default_value = "20s", value_parser = input::duration)]
+        timeout: Duration,
+    },
+    /// List this node's rooms
+    List {
+        /// Also those that it has left or was removed from
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show how a room stands
+    Status { room: String },
+    /// List a room's members, and who trusts whom
+    Roster { room: String },
+    /// Leave a room. What this node could read stays readable
+    Leave { room: String },
+    /// Remove a member
+    Remove { room: String, who: String },
+    /// Change a member's role
+    #[command(after_help = "Example:\n  parlor room role launch laptop admin")]
+    Role {
+        room: String,
+        who: String,
+        #[arg(value_parser = one_of::<Role>(&["member", "admin", "observer", "relay"]))]
+        role: Role,
+    },
+    /// Change a room's settings
+    #[command(group(clap::ArgGroup::new("settings").required(true).multiple(true)))]
+    Set {
+        room: String,
+        #[arg(long, group = "settings")]
+        title: Option<String>,
+        /// What the room is for, or `-` for standard input
+        #[arg(long, group = "settings", value_name = "TEXT")]
+        description: Option<String>,
+    },
+    /// Have a room reach agents only in this repository, and be `.` there
+    Bind {
+        room: String,
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+    },
+    /// Undo `bind`. A room that is bound nowhere reaches agents everywhere
+    Unbind {
+        room: String,
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+    },
+}
+
+/// Parses one of `names` as the value that has this name in JSON.
+pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &'static [&'static str],
+) -> impl TypedValueParser<Value = T> {
+    let parse =
+        |name: String| -> Result<T, serde::de::value::Error> { T::deserialize(name.into_deserializer()) };
+    clap::builder::PossibleValuesParser::new(names).try_map(parse)
+}
+
+impl Command {
+    pub fn run(self, app: &App) -> Result<()> {
+        let text = |argument: Option<String>| argument.map(input::text).transpose();
+        match self {
+            Self::Create { title, description, agreement } => {
+                app.answer(&Create { title, description: text(description)?, agreement }, |name| {
+                    format!(
+                        "Created room {name}. Make a ticket with `{} room invite {}`.",
+                        app.parlor(),
+                        name.room.short()
+                    )
+                })
+            }
+            Self::Invite { room, role, ttl, uses, at } => {
+                app.answer(&Invite { room, role, ttl, uses, at }, |invited| {
+                    app.out.hint(what_it_opens(invited));
+                    invited.ticket.clone()
+                })
+            }
+            Self::Join { ticket, timeout } => {
+                app.answer(&Join { ticket: input::text(ticket)?, timeout }, |joined| {
+                    let advice = joined.gaps.iter().map(|gap| format!("\n{}", gap.advice));
+                    format!("Joined room {} as {}.{}", joined.name, joined.role, advice.collect::<String>())
+                })
+            }
+            Self::List { all } => app.answer(&List { all }, |found| match found.rooms.len() {
+                0 => format!(
+                    "No rooms yet. Run `{0} room create TITLE` or `{0} room join TICKET`.",
+                    app.parlor()
+                ),
+                _ => table(
+                    ["ROOM", "TITLE", "ROLE", "ONLINE", "MESSAGES", "UNREADABLE"],
+                    found.rooms.iter().map(listing),
+                ),
+            }),
+            Self::Status { room } => crate::status::run(app, room),
+            Self::Roster { room } => app.answer(&Roster { room }, roster),
+            Self::Leave { room } => app.answer(&Leave { room }, reseated),
+            Self::Remove { room, who } => app.answer(&Reseat { room, who, role: None }, reseated),
+            Self::Role { room, who, role } => app.answer(&Reseat { room, who, role: Some(role) }, reseated),
+            Self::Set { room, title, description } => app
+                .answer(&Set { room, title, description: text(description)? }, |name| {
+                    format!("Changed room {name}.")
+                }),
+            Self::Bind { room, dir } => bind(app, room, &dir, true),
+            Self::Unbind { room, dir } => bind(app, room, &dir, false),
+        }
+    }
+}
+
+fn bind(app: &App, room: String, dir: &PathBuf, bound: bool) -> Result<()> {
+    let folder = std::path::absolute(dir).explain(Code::Usage, "name a folder")?;
+    app.answer(&Bind { room, folder, bound }, |now| match &now.folders[..] {
+        [] => format!("Room {} reaches this node's agents everywhere.", now.name),
+        folders => {
+            let folders = listed(folders.iter().map(|folder| printable(&folder.to_string_lossy())));
+            format!("Room {} reaches this node's agents only in: {folders}", now.name)
+        }
+    })
+}
+
+fn what_it_opens(Invited { name, role, uses, expires, .. }: &Invited) -> String {
+    let opens = match role {
+        Role::Relay => {
+            "A relay sees who is in the room, who wrote when and how much, and who trusts whom. It can read nothing."
+        }
+        _ => {
+            "A member sees the title, who is in the room, who wrote when and how much, and who trusts whom. It reads \
+             an author, history included, only when the two trust each other; nodes that already do can read at once."
+        }
+    };
+    format!(
+        "This ticket lets {} join {name} as {role}, until {expires}.\n{opens}\n\
+         Send it privately. There, while this node is running: parlor room join TICKET",
+        count(*uses, "node")
+    )
+}
+
+fn listing(room: &RoomSummary) -> [String; 6] {
+    let role =
+        room.role.map_or(if room.joining { "joining" } else { "former" }.to_owned(), |role| role.to_string());
+    let online = format!("{}/{}", room.online, room.member_count);
+    [
+        room.name.room.short(),
+        room.name.title.clone(),
+        role,
+        online,
+        room.total.to_string(),
+        room.unreadable.to_string(),
+    ]
+}
+
+pub fn roster(Members { members, gaps }: &Members) -> String {
+    let row = |member: &Member| {
+        let trust = |yes| {
+            if member.who.is_self() || member.role == Role::Relay { "-".to_owned() } else { yes_no(yes) }
+        };
+        let link = if member.who.is_self() { "here".to_owned() } else { member.reach.to_string() };
+        [member.who.name(), member.role.to_string(), trust(member.trusted), trust(member.trusts_me), link]
+    };
+    let advice: String = gaps.iter().map(|gap| format!("\n{}", gap.advice)).collect();
+    table(["MEMBER", "ROLE", "TRUSTED", "TRUSTS ME", "LINK"], members.iter().map(row)) + &advice
+}
+
+fn reseated(Reseated { name, member, role, advice }: &Reseated) -> String {
+    let what = match role {
+        Some(role) => format!("{member} is now {role} in room {name}."),
+        None if member.is_self() => format!("Left room {name}. What this node could read stays readable."),
+        None => format!(
+            "Removed {member} from room {name}. Once a member has heard, it cannot read what that member writes."
+        ),
+    };
+    advice.iter().fold(what, |text, advice| text + "\n" + advice)
+}

@@ -1,0 +1,1 @@
+//! Files beside the room.

@@ -1,0 +1,187 @@
+//! Rooms and their members. A field called `room` takes whatever `ROOM` may be on the command line.
+
+use std::{fmt, path::PathBuf, time::Duration};
+
+use parlor_sync::{Agreement, Role, RoomId};
+use serde::{Deserialize, Serialize};
+
+use super::{Who, call, nodes::Reach, trust::Gap};
+use crate::{clock::Time, text};
+
+/// A room's id and title. It prints safely.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RoomName {
+    pub room: RoomId,
+    pub title: String,
+}
+
+impl fmt::Display for RoomName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", text::quote_within(&self.title, 66).0, self.room.short())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Create {
+    pub title: String,
+    pub description: Option<String>,
+    pub agreement: Agreement,
+}
+call!(Create, "room/create", Operator => RoomName);
+
+#[derive(Serialize, Deserialize)]
+pub struct Set {
+    pub room: String,
+    pub title: Option<String>,
+    pub description: Option<String>,
+}
+call!(Set, "room/set", Operator => RoomName);
+
+#[derive(Serialize, Deserialize)]
+pub struct Invite {
+    pub room: String,
+    pub role: Role,
+    pub ttl: Duration,
+    pub uses: u32,
+    /// Where to dial the joiner, when only the joiner can be reached.
+    pub at: Option<String>,
+}
+call!(Invite, "room/invite", Operator => Invited);
+
+#[derive(Serialize, Deserialize)]
+pub struct Invited {
+    pub ticket: String,
+    #[serde(flatten)]
+    pub name: RoomName,
+    pub role: Role,
+    pub uses: u32,
+    pub expires: Time,
+}
+
+/// Reports how many entries have arrived while it catches up.
+#[derive(Serialize, Deserialize)]
+pub struct Join {
+    pub ticket: String,
+    pub timeout: Duration,
+}
+call!(Join, "room/join", Operator => Joined, progress u64, waits |join| join.timeout);
+
+#[derive(Serialize, Deserialize)]
+pub struct Joined {
+    #[serde(flatten)]
+    pub name: RoomName,
+    pub role: Role,
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Leave {
+    pub room: String,
+}
+call!(Leave, "room/leave", Operator => Reseated);
+
+/// Changes a member's role, or with `None` removes it.
+#[derive(Serialize, Deserialize)]
+pub struct Reseat {
+    pub room: String,
+    pub who: String,
+    pub role: Option<Role>,
+}
+call!(Reseat, "room/reseat", Operator => Reseated);
+
+#[derive(Serialize, Deserialize)]
+pub struct Reseated {
+    #[serde(flatten)]
+    pub name: RoomName,
+    pub member: Who,
+    pub role: Option<Role>,
+    /// What else the operator must know or do.
+    pub advice: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct List {
+    /// Also the rooms that this node has left or was removed from.
+    pub all: bool,
+}
+call!(List, "room/list", Anyone => Rooms);
+
+#[derive(Serialize, Deserialize)]
+pub struct Rooms {
+    pub rooms: Vec<RoomSummary>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RoomSummary {
+    #[serde(flatten)]
+    pub name: RoomName,
+    /// None while joining, and after leaving or being removed.
+    pub role: Option<Role>,
+    pub joining: bool,
+    pub member_count: usize,
+    /// This node is among them.
+    pub online: usize,
+    pub total: u64,
+    pub unreadable: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Roster {
+    pub room: String,
+}
+call!(Roster, "room/roster", Anyone => Members);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Members {
+    pub members: Vec<Member>,
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Member {
+    #[serde(flatten)]
+    pub who: Who,
+    pub role: Role,
+    pub online: bool,
+    /// Each has all that the other has.
+    pub in_step: bool,
+    pub trusted: bool,
+    pub trusts_me: bool,
+    #[serde(flatten)]
+    pub reach: Reach,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Status {
+    pub room: String,
+}
+call!(Status, "room/status", Anyone => RoomStatus);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RoomStatus {
+    #[serde(flatten)]
+    pub summary: RoomSummary,
+    pub description: String,
+    pub agreement: Agreement,
+    #[serde(flatten)]
+    pub members: Members,
+    /// What is wrong, each with its remedy.
+    pub problems: Vec<String>,
+}
+
+/// Binds a room to the repository or folder `folder`, or unbinds it.
+#[derive(Serialize, Deserialize)]
+pub struct Bind {
+    pub room: String,
+    pub folder: PathBuf,
+    pub bound: bool,
+}
+call!(Bind, "room/bind", Operator => Bound);
+
+#[derive(Serialize, Deserialize)]
+pub struct Bound {
+    #[serde(flatten)]
+    pub name: RoomName,
+    /// Where the room reaches agents. With none, it reaches them everywhere.
+    pub folders: Vec<PathBuf>,
+}

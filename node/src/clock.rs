@@ -1,0 +1,85 @@
+//! The date, for what is shown to people. Nothing that must be safe depends on it.
+
+use std::{
+    fmt,
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// The last second of the year 9999, which is the last that can be printed.
+const LATEST: u64 = 253_402_300_799_000_000;
+
+/// Microseconds since 1970. It prints, and is written in JSON, as RFC 3339.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time(pub u64);
+
+impl Time {
+    pub fn now() -> Self {
+        SystemTime::now().into()
+    }
+
+    pub fn plus(self, span: Duration) -> Self {
+        Self(self.0.saturating_add(span.as_micros().try_into().unwrap_or(u64::MAX)))
+    }
+
+    /// How long ago it was. Zero if it is yet to come.
+    pub fn elapsed(self) -> Duration {
+        Duration::from_micros(Self::now().0.saturating_sub(self.0))
+    }
+
+    /// How long until it comes. Zero if it has passed.
+    pub fn remaining(self) -> Duration {
+        Duration::from_micros(self.0.saturating_sub(Self::now().0))
+    }
+
+    /// `3m ago`, `just now` or `in 2h`.
+    pub fn relative(self) -> String {
+        match (self.elapsed(), self.remaining()) {
+            (past, _) if past.as_secs() >= 5 => format!("{} ago", roughly(past)),
+            (_, ahead) if ahead.as_secs() >= 1 => format!("in {}", roughly(ahead)),
+            _ => "just now".to_owned(),
+        }
+    }
+
+    fn system(self) -> SystemTime {
+        UNIX_EPOCH + Duration::from_micros(self.0.min(LATEST))
+    }
+}
+
+/// A span rounded to one unit: `40s`, `15m`, `2h`, `7d`.
+pub fn roughly(span: Duration) -> String {
+    let seconds = span.as_secs_f64();
+    let units = [(86_400.0, 'd'), (3_600.0, 'h'), (60.0, 'm')];
+    let (size, unit) = units.into_iter().find(|(size, _)| seconds >= size * 1.5).unwrap_or((1.0, 's'));
+    format!("{:.0}{unit}", seconds / size)
+}
+
+impl From<SystemTime> for Time {
+    fn from(time: SystemTime) -> Self {
+        Self(0).plus(time.duration_since(UNIX_EPOCH).unwrap_or_default())
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_rfc3339_seconds(self.system()).fmt(f)
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        if out.is_human_readable() { out.collect_str(self) } else { self.0.serialize(out) }
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        if !input.is_human_readable() {
+            return u64::deserialize(input).map(Self);
+        }
+        humantime::parse_rfc3339(&String::deserialize(input)?)
+            .map(Self::from)
+            .map_err(serde::de::Error::custom)
+    }
+}

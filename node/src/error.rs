@@ -1,0 +1,86 @@
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure as the user gets it: a stable code, and a message that names the cause and what to do next.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+    /// What a script may want to know besides, such as who holds a claim.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Box<serde_json::Value>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    /// The answer is no: someone else holds it, or a check failed.
+    Refused,
+    /// An argument is not of the form it must have.
+    Usage,
+    /// A member speaks another version of a protocol.
+    Version,
+    /// The `--op` id was used for something else.
+    OpConflict,
+    /// Agreement or an answer did not come in time.
+    Timeout,
+    NotFound,
+    Ambiguous,
+    Exists,
+    /// The node's role does not allow it.
+    Forbidden,
+    /// An agent asked for what only its operator may do.
+    Operator,
+    TooLarge,
+    Locked,
+    Unreachable,
+    Sandbox,
+    Storage,
+    Failed,
+}
+
+impl Code {
+    pub fn exit(self) -> u8 {
+        match self {
+            Self::Refused => 1,
+            Self::Usage => 2,
+            Self::Version => 3,
+            Self::OpConflict => 4,
+            Self::Timeout => 5,
+            _ => 6,
+        }
+    }
+
+    pub fn error(self, message: impl Display) -> Error {
+        Error { code: self, message: message.to_string(), data: None }
+    }
+}
+
+impl Error {
+    pub fn with_data(self, data: &impl Serialize) -> Self {
+        Self { data: serde_json::to_value(data).ok().map(Box::new), ..self }
+    }
+}
+
+/// Returns an [`Error`] with this code and a formatted message.
+#[macro_export]
+macro_rules! fail {
+    ($code:ident, $($message:tt)+) => {
+        return Err($crate::Code::$code.error(format_args!($($message)+)))
+    };
+}
+
+/// Turns a library's error into ours, with what was being done in front of it.
+pub trait Explain<T> {
+    fn explain(self, code: Code, doing: impl Display) -> Result<T>;
+}
+
+impl<T, E: Display> Explain<T> for Result<T, E> {
+    fn explain(self, code: Code, doing: impl Display) -> Result<T> {
+        self.map_err(|cause| code.error(format_args!("{doing}: {cause}")))
+    }
+}

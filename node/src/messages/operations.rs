@@ -1,0 +1,50 @@
+//! `--op`: a repeat of a command gives its first result, and does nothing again.
+
+use parlor_sync::{decode, encode};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    Code, Explain, Result, fail,
+    state::{Blind, Note, State, Table},
+    text,
+};
+
+/// By id: what was asked, and the result.
+const OPERATIONS: Table<(Blind, Vec<u8>)> = Table::new("operation");
+
+pub struct Operation {
+    id: String,
+    pub key: Blind,
+    /// Stands for all that was asked.
+    pub request: Blind,
+}
+
+impl Operation {
+    pub fn new(state: &State, id: &str, request: &impl Serialize) -> Self {
+        Self { id: id.to_owned(), key: state.blind(id), request: state.blind(encode(request)) }
+    }
+
+    /// The first result, if this is a repeat.
+    pub fn recall<T: DeserializeOwned>(&self, state: &State) -> Result<Option<T>> {
+        let Some((request, result)) = OPERATIONS.get(state, &self.key) else { return Ok(None) };
+        self.confirm(request)?;
+        decode(&result).map(Some).explain(Code::Storage, "cannot read the first result")
+    }
+
+    /// It is an error unless `earlier`, which was asked under the same id, is this very request.
+    pub fn confirm(&self, earlier: Blind) -> Result<()> {
+        if earlier != self.request {
+            fail!(
+                OpConflict,
+                "--op {} was already used for something else. Use a new id.",
+                text::quote(&self.id)
+            );
+        }
+        Ok(())
+    }
+
+    /// Commit it together with the effect.
+    pub fn record(&self, state: &State, result: &impl Serialize) -> Note {
+        OPERATIONS.put(state, &self.key, &(self.request, encode(result)))
+    }
+}

@@ -1,0 +1,110 @@
+use std::{collections::BTreeMap, time::Duration};
+
+use itertools::{Either, Itertools};
+use parlor_sync::ShortId;
+
+use crate::{
+    Result,
+    api::messages::{MAX_PAGE, Page, Read, Show, Shown, Tail, Tailed},
+    daemon::Context,
+    state::{Room, Row, Sight, State},
+    store::Order,
+};
+
+/// How many messages a tail takes from the state at once.
+const TAIL_STRIDE: usize = 256;
+
+pub fn read(cx: &Context, Read { room, limit, after, from, before, thread }: Read) -> Result<Page> {
+    let state = cx.node.lock();
+    let room = state.resolve(&cx.caller, &room)?;
+    let rows = state.rows(room);
+    [after, before].into_iter().flatten().try_for_each(|id| state.find_message(room, id).map(drop))?;
+    let order = if after.or(from).is_some() { Order::Forward } else { Order::Backward };
+    let after = after
+        .or(from.and_then(|from| Some(rows.timeline(None, Some(from), Order::Backward).next()?.id.short())));
+    let mut found = match thread {
+        None => Either::Left(rows.timeline(after, before, order)),
+        Some(id) => {
+            let mut thread = conversation(&state, room, id)?;
+            thread.retain(|row| {
+                after < Some(row.id.short()) && before.is_none_or(|before| row.id.short() < before)
+            });
+            if order == Order::Backward {
+                thread.reverse();
+            }
+            Either::Right(thread.into_iter())
+        }
+    };
+    let messages = found.by_ref().take(limit.min(MAX_PAGE)).map(|row| state.listed(room, &row));
+    let mut messages = messages.collect::<Result<Vec<_>>>()?;
+    if order == Order::Backward {
+        messages.reverse();
+    }
+    let gaps = room
+        .waiting
+        .keys()
+        .filter_map(|author| state.gap(room, *author))
+        .filter(|gap| gap.messages > 0)
+        .collect();
+    Ok(Page {
+        messages,
+        more: found.next().is_some(),
+        total: room.readable,
+        unreadable: room.unreadable(),
+        gaps,
+    })
+}
+
+/// Every readable message that replies lead to from `id`, either way, in timeline order.
+fn conversation(state: &State, room: &Room, id: ShortId) -> Result<Vec<Row>> {
+    let rows = state.rows(room);
+    let (mut found, mut unvisited) = (BTreeMap::new(), vec![state.find_message(room, id)?]);
+    while let Some(row) = unvisited.pop() {
+        if found.insert(row.id, row).is_none() {
+            unvisited.extend(state.message(room, &row)?.0.re.and_then(|question| rows.message(question)));
+            unvisited.extend(rows.replies(row.id.short()));
+        }
+    }
+    Ok(found.into_values().collect())
+}
+
+pub fn show(cx: &Context, Show { room, id }: Show) -> Result<Shown> {
+    let state = cx.node.lock();
+    let room = state.resolve(&cx.caller, &room)?;
+    Ok(Shown { message: state.view(room, &state.find_message(room, id)?, usize::MAX)? })
+}
+
+pub fn tail(cx: &Context, Tail { room, after }: Tail) -> Result<()> {
+    let state = cx.node.lock();
+    let only = room.map(|room| state.resolve(&cx.caller, &room).map(|room| room.id)).transpose()?;
+    let mut mark = after.unwrap_or(state.mark());
+    drop(state);
+    cx.progress::<Tail>(Tailed { mark, message: None })?;
+    loop {
+        let news = cx.wait(Duration::MAX, |state| {
+            let wanted = |room: &&Room| {
+                only.map_or_else(|| !cx.caller.agent || state.reaches(room, &cx.caller), |id| id == room.id)
+            };
+            let each = state.rooms().filter(wanted).map(|room| {
+                state.rows(room).deliveries(mark, false, Order::Forward).map(move |found| (room, found))
+            });
+            let tailed =
+                each.kmerge_by(|a, b| a.1.mark < b.1.mark).take(TAIL_STRIDE).map(|(room, delivery)| {
+                    let row =
+                        Some(state.rows(room).get(delivery.seq)).filter(|row| row.sight == Sight::Shown);
+                    Ok(Tailed {
+                        mark: delivery.mark,
+                        message: row.map(|row| state.listed(room, &row)).transpose()?,
+                    })
+                });
+            Some(tailed.collect::<Vec<Result<_>>>()).filter(|news| !news.is_empty())
+        })?;
+        for tailed in news.into_iter().flatten() {
+            let tailed = tailed?;
+            mark = tailed.mark;
+            if tailed.message.is_some() {
+                cx.progress::<Tail>(tailed)?;
+            }
+        }
+    }
+}

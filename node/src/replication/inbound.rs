@@ -1,0 +1,189 @@
+//! What a peer's frames do to the state.
+
+use std::{collections::HashSet, io, sync::Arc};
+
+use parlor_crypto::PublicKey;
+use parlor_sync::{
+    Entry, EntryId, Frame, History, Item, Link, MAX_GROUP_ENTRIES, Record, Refusal, Role, RoomId,
+};
+use serde_bytes::ByteBuf;
+
+use super::{
+    Peers,
+    outbound::newest,
+    peers::{Handle, Peer, Shared},
+};
+use crate::state::{Body, Change, Group, Held, Note, Room, State};
+
+/// How many bodies a peer may have asked for and not yet got. It asks for the rest again later.
+const MAX_WANTED: usize = 64 * MAX_GROUP_ENTRIES;
+
+/// Why a stream ends.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("a newer stream took its place")]
+    Replaced,
+    #[error("it shares no room with this node")]
+    Stranger,
+    #[error("it sent what is refused: {0}")]
+    Refused(#[from] Refusal),
+    #[error("this node cannot store what it sends: {0}")]
+    Storage(#[from] crate::Error),
+    #[error("it sent what is refused: {0}")]
+    Io(#[from] io::Error),
+}
+
+impl Fault {
+    /// What an operator should hear of it. A stream that merely ends is no problem.
+    pub fn problem(&self) -> Option<String> {
+        match self {
+            Self::Replaced => None,
+            Self::Io(error) if error.kind() != io::ErrorKind::InvalidData => None,
+            _ => Some(self.to_string()),
+        }
+    }
+}
+
+impl Peers {
+    pub(super) fn current(&mut self, peer: &PublicKey, handle: &Arc<Handle>) -> Result<&mut Peer, Fault> {
+        self.streams.get_mut(peer).filter(|found| Arc::ptr_eq(&found.handle, handle)).ok_or(Fault::Replaced)
+    }
+}
+
+/// A frame for a room that is not shared with the peer is ignored, just as one for an unknown room is.
+pub fn take(state: &mut State, key: PublicKey, handle: &Arc<Handle>, frame: Frame) -> Result<(), Fault> {
+    let id = frame.room();
+    let is_shared = state.peers.current(&key, handle)?.rooms.contains_key(&id);
+    let Some(room) = state.find_room(id) else { return Ok(()) };
+    match frame {
+        Frame::Offer { tips, proof, .. } => {
+            let proof = proof.into_iter().take(2).map(|entry| Entry::decode(entry.into_vec()));
+            let proof = proof.collect::<Result<Vec<_>, _>>()?;
+            state.with_peers(|state, peers| {
+                let peer = peers.current(&key, handle)?;
+                state.find_room(id).inspect(|room| offered(state, room, key, peer, tips, &proof));
+                Ok::<_, Fault>(())
+            })?;
+        }
+        _ if !is_shared => return Ok(()),
+        Frame::Dismissed { entry, .. } => {
+            let entry = Entry::decode(entry.into_vec())?;
+            if dismisses(state, room, &entry) {
+                state.commit(vec![Note::Dismissed(id, entry.id)].into())?;
+            }
+        }
+        Frame::Entries { items, .. } => store(state, id, key, items)?,
+        Frame::Answer { holds, .. } => on_link(state, id, key, |state, room, shared| {
+            shared.link.answered(&room.replica, &state.rows(room), &holds);
+            (shared.ripe, shared.ask) = (room.replica.accepted(), Some(0));
+            state.peers.ask_for_round();
+        }),
+        Frame::Holds { ids, .. } => {
+            on_link(state, id, key, |state, room, shared| confirm(state, room, shared, &ids));
+            return Ok(());
+        }
+        Frame::Want { mut ids, .. } => {
+            on_link(state, id, key, |_, _, shared| {
+                ids.truncate(MAX_WANTED - shared.wanted.len());
+                shared.wanted.append(&mut ids);
+            });
+        }
+        Frame::Linked { members, .. } => on_link(state, id, key, |_, room, shared| {
+            shared.hears =
+                members.into_iter().filter(|member| *member != room.me && room.admits(member)).collect();
+        }),
+    }
+    handle.wake.notify_one();
+    let room = state.room(id)?;
+    let caught_up = || state.peers.link(id, &key).is_some_and(|link| link.caught_up(&state.rows(room)));
+    if room.unsynced && room.role().is_some() && room.admits(&key) && caught_up() {
+        state.commit(vec![Note::Synced(id)].into())?;
+    }
+    Ok(())
+}
+
+fn on_link(state: &mut State, id: RoomId, key: PublicKey, work: impl FnOnce(&State, &Room, &mut Shared)) {
+    state.with_peers(|state, peers| {
+        let shared = peers.streams.get_mut(&key).and_then(|peer| peer.rooms.get_mut(&id));
+        state.find_room(id).zip(shared).map(|(room, shared)| work(state, room, shared))
+    });
+}
+
+fn confirm(state: &State, room: &Room, shared: &mut Shared, ids: &[EntryId]) {
+    let rows = state.rows(room);
+    ids.iter().filter_map(|id| rows.origin(id)).for_each(|origin| shared.link.confirm(&room.replica, origin));
+}
+
+fn offered(state: &State, room: &Room, key: PublicKey, peer: &mut Peer, tips: Vec<EntryId>, proof: &[Entry]) {
+    if room.admits(&key) || room.replica.introduces(key, proof) {
+        let shared = peer.rooms.entry(room.id).or_default();
+        // Our own offer may have come before the peer knew the room or us.
+        (shared.provisional, shared.offered) = (!room.admits(&key), shared.link.is_answered());
+        let holds = newest(Link::answer(&room.replica, &state.rows(room), newest(tips)));
+        peer.replies.insert(room.id, Frame::Answer { room: room.id, holds });
+        peer.handle.set_welcome(true);
+    } else {
+        peer.replies.extend(dismissal(state, room, &key).map(|frame| (room.id, frame)));
+    }
+}
+
+/// What to tell a former member.
+pub(super) fn dismissal(state: &State, room: &Room, former: &PublicKey) -> Option<Frame> {
+    let row = state.rows(room).find(&room.replica.membership().departure(former)?)?;
+    Some(Frame::Dismissed { room: room.id, entry: ByteBuf::from(state.read(&row).ok()?.entry.bytes()) })
+}
+
+/// Whether `entry` shows that this node is out of the room, and is not an old one from before it rejoined.
+fn dismisses(state: &State, room: &Room, entry: &Entry) -> bool {
+    let Record::Seat { member, role: None, .. } = entry.header.record else { return false };
+    let (mine, theirs) = (room.role_of(&room.me), room.role_of(&entry.header.author));
+    let credible = match state.rows(room).origin(&entry.id) {
+        Some(_) => mine.is_none(),
+        None => {
+            (entry.header.author == room.me || (theirs >= Some(Role::Admin) && theirs > mine))
+                && entry.verify().is_ok()
+        }
+    };
+    member == room.me && room.joining.is_none() && room.dismissed.is_none() && credible
+}
+
+fn store(state: &mut State, id: RoomId, key: PublicKey, items: Vec<Item>) -> Result<(), Fault> {
+    if items.len() > MAX_GROUP_ENTRIES {
+        return Err(Refusal::OversizedBatch.into());
+    }
+    let (entries, bodies): (Vec<_>, Vec<_>) = items.into_iter().map(|item| (item.entry, item.body)).unzip();
+    let entries =
+        entries.into_iter().map(|entry| Entry::decode(entry.into_vec())).collect::<Result<Vec<_>, _>>()?;
+    let room = state.room(id)?;
+    let rows = state.rows(room);
+    let new = room.replica.check(&rows, &entries)?;
+    let followed: HashSet<EntryId> = entries.iter().filter_map(|entry| entry.header.previous).collect();
+    let tips: Vec<EntryId> =
+        entries.iter().map(|entry| entry.id).filter(|id| !followed.contains(id)).collect();
+
+    let held = |((entry, body), new): ((_, Option<ByteBuf>), _)| Held {
+        entry,
+        body: body.map(ByteBuf::into_vec),
+        new,
+    };
+    let mut items: Vec<Held> = entries.into_iter().zip(bodies).zip(new).map(held).collect();
+    if items.iter().any(Held::has_wrong_body) {
+        return Err(Refusal::WrongBody.into());
+    }
+    let mut filled = HashSet::new();
+    let missing = |item: &Held| rows.find(&item.entry.id).is_some_and(|row| row.body == Body::Missing);
+    items.retain(|item| item.new || (item.body.is_some() && missing(item) && filled.insert(item.entry.id)));
+    let lacks = items.iter().any(|item| item.body.is_none() && item.entry.header.record.sealed().is_some());
+    let first_new = room.replica.accepted();
+    if !items.is_empty() {
+        state.commit(Change { notes: Vec::new(), group: Some(Group { room: id, local: false, items }) })?;
+    }
+    on_link(state, id, key, |state, room, shared| {
+        confirm(state, room, shared, &tips);
+        shared.tell = true;
+        if lacks {
+            shared.ask = shared.ask.or(Some(first_new));
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,174 @@
+//! What to send a peer next.
+
+use std::sync::Arc;
+
+use parlor_crypto::PublicKey;
+use parlor_sync::{EntryId, Frame, Item, Link, MAX_BODY, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Role};
+use serde_bytes::ByteBuf;
+
+use super::{
+    inbound::{Fault, dismissal},
+    peers::{Handle, Shared},
+};
+use crate::{
+    Result,
+    net::framing,
+    state::{Body, Room, Row, State},
+};
+
+/// A room with more branches than this names only the latest, and is sent some entries twice.
+const MAX_TIPS: usize = 4096;
+
+#[derive(Default)]
+pub struct Due {
+    pub bytes: Vec<u8>,
+    /// There is more to send right away.
+    pub more: bool,
+    pub lacks_bodies: bool,
+}
+
+impl Due {
+    fn push(&mut self, frame: Frame) {
+        self.bytes.extend(framing::encode(&frame));
+    }
+}
+
+pub fn newest(mut ids: Vec<EntryId>) -> Vec<EntryId> {
+    ids.sort_by(|a, b| b.cmp(a));
+    ids.dedup();
+    ids.truncate(MAX_TIPS);
+    ids
+}
+
+pub fn next(state: &mut State, key: PublicKey, handle: &Arc<Handle>, ask_again: bool) -> Result<Due, Fault> {
+    let stirred = state.stirred;
+    let due = state.with_peers(|state, peers| {
+        let mut due = Due::default();
+        std::mem::take(&mut peers.current(&key, handle)?.replies)
+            .into_values()
+            .for_each(|frame| due.push(frame));
+        for room in state.rooms() {
+            let tells = peers.current(&key, handle)?.rooms.get(&room.id).is_some_and(|shared| shared.tell);
+            let linked = tells.then(|| {
+                room.members().keys().copied().filter(|member| peers.is_online(room.id, member)).collect()
+            });
+            let peer = peers.current(&key, handle)?;
+            if !room.admits(&key) {
+                // A provisional peer stays until its admission arrives.
+                if peer.rooms.get(&room.id).is_some_and(|shared| !shared.provisional) {
+                    peer.rooms.remove(&room.id);
+                    dismissal(state, room, &key).into_iter().for_each(|frame| due.push(frame));
+                }
+            } else if room.dismissed.is_none() {
+                let shared = peer.rooms.entry(room.id).or_default();
+                shared.provisional = false;
+                shared.ask = shared.ask.or(ask_again.then_some(0));
+                serve(state, room, shared, linked, &mut due)?;
+            }
+        }
+        let rooms = &peers.current(&key, handle)?.rooms;
+        handle.set_welcome(
+            rooms.keys().any(|id| state.find_room(*id).is_some_and(|room| room.dismissed.is_none())),
+        );
+        Ok(due)
+    });
+    // Sending changes nothing that anyone waits for.
+    state.stirred = stirred;
+    due
+}
+
+fn serve(
+    state: &State,
+    room: &Room,
+    shared: &mut Shared,
+    linked: Option<Vec<PublicKey>>,
+    due: &mut Due,
+) -> Result<()> {
+    let (id, rows, replica) = (room.id, state.rows(room), &room.replica);
+    if !std::mem::replace(&mut shared.offered, true) {
+        due.push(Frame::Offer { room: id, tips: newest(replica.tips()), proof: proof(state, room)? });
+    }
+    if std::mem::take(&mut shared.tell) && shared.told < replica.accepted() {
+        due.push(Frame::Holds { room: id, ids: newest(Link::news(replica, shared.told)) });
+        shared.told = replica.accepted();
+    }
+    if !shared.link.is_answered() {
+        return Ok(());
+    }
+    if let Some(members) = linked.filter(|linked| *linked != shared.told_linked) {
+        shared.told_linked.clone_from(&members);
+        due.push(Frame::Linked { room: id, members });
+    }
+    if let Some(from) = shared.ask.take() {
+        let (seqs, ids): (Vec<u64>, Vec<EntryId>) = rows.wanted(from).take(MAX_GROUP_ENTRIES).unzip();
+        shared.ask = seqs.last().filter(|_| seqs.len() == MAX_GROUP_ENTRIES).map(|last| last + 1);
+        if !ids.is_empty() {
+            due.push(Frame::Want { room: id, ids });
+        }
+    }
+    due.lacks_bodies |= rows.wanted(0).next().is_some();
+
+    if shared.is_urgent(room) {
+        shared.ripe = replica.accepted();
+    }
+    let seqs = shared.link.next_batch(&rows, shared.ripe);
+    let mut stored = rows.from(seqs.first().copied().unwrap_or(u64::MAX));
+    let batch: Vec<Row> = seqs.iter().filter_map(|seq| stored.find(|row| row.seq() == *seq)).collect();
+    send(state, room, batch, due)?;
+    send(state, room, take_wanted(state, room, &mut shared.wanted), due)?;
+    due.more |= shared.ask.is_some()
+        || !shared.wanted.is_empty()
+        || (!seqs.is_empty() && shared.link.unsent(replica).next().is_some());
+    Ok(())
+}
+
+/// As many of the bodies that a peer asked for as fit in one frame.
+fn take_wanted(state: &State, room: &Room, wanted: &mut Vec<EntryId>) -> Vec<Row> {
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    while let Some(id) = wanted.last() {
+        if let Some(row @ Row { body: Body::Held(len), .. }) = state.rows(room).find(id) {
+            bytes += (row.slot.len + len) as usize;
+            if bytes > MAX_GROUP_BYTES && !batch.is_empty() {
+                break;
+            }
+            batch.push(row);
+        }
+        wanted.pop();
+    }
+    batch
+}
+
+/// Bodies go along until they fill the frame. The peer asks for the rest.
+fn send(state: &State, room: &Room, batch: Vec<Row>, due: &mut Due) -> Result<()> {
+    let mut budget = MAX_BODY;
+    let mut items = Vec::with_capacity(batch.len());
+    for mut row in batch {
+        if let Body::Held(len) = row.body {
+            match budget.checked_sub(len as usize) {
+                Some(left) => budget = left,
+                None => row.body = Body::Missing,
+            }
+        }
+        let held = state.read(&row)?;
+        items.push(Item {
+            body: held.intact_body().map(ByteBuf::from),
+            entry: ByteBuf::from(held.entry.bytes()),
+        });
+    }
+    if !items.is_empty() {
+        due.push(Frame::Entries { room: room.id, items });
+    }
+    Ok(())
+}
+
+/// This node's seat, after that of the admin who gave it.
+fn proof(state: &State, room: &Room) -> Result<Vec<ByteBuf>> {
+    let mut seat = room.members().get(&room.me).filter(|me| me.role < Role::Founder).map(|me| me.seat);
+    let mut proof = Vec::new();
+    while let Some(row) = seat.and_then(|id| state.rows(room).find(&id)).filter(|row| row.seq() > 0) {
+        let entry = state.read(&row)?.entry;
+        proof.insert(0, ByteBuf::from(entry.bytes()));
+        seat = entry.header.authority;
+    }
+    Ok(proof)
+}

@@ -1,0 +1,187 @@
+//! What is known of each peer that has a stream, and when to wake its writer.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use parlor_crypto::PublicKey;
+use parlor_sync::{EntryId, Frame, Link, Origin, RoomId};
+use tokio::sync::{Notify, watch};
+
+use crate::{
+    net::Contacts,
+    state::{Change, Note, Room, State},
+};
+
+#[derive(Default)]
+pub struct Peers {
+    pub(super) streams: BTreeMap<PublicKey, Peer>,
+    signals: Arc<Signals>,
+}
+
+#[derive(Default)]
+struct Signals {
+    contacts: watch::Sender<Contacts>,
+    round: Arc<Notify>,
+}
+
+/// What a stream's tasks share with the state.
+#[derive(Default)]
+pub(super) struct Handle {
+    pub wake: Notify,
+    /// The peer shares a room with this node, so it may send large frames and stay.
+    welcome: AtomicBool,
+}
+
+#[derive(Default)]
+pub(super) struct Peer {
+    pub handle: Arc<Handle>,
+    pub rooms: BTreeMap<RoomId, Shared>,
+    /// Replies that wait for the writer, at most one for each room.
+    pub replies: BTreeMap<RoomId, Frame>,
+}
+
+/// One room on one stream.
+#[derive(Default)]
+pub(super) struct Shared {
+    pub link: Link,
+    /// The peer has only shown proof of an admission that has yet to arrive.
+    pub provisional: bool,
+    pub offered: bool,
+    /// The members that the peer hears directly, and those that it was last told this node does.
+    pub hears: BTreeSet<PublicKey>,
+    pub told_linked: Vec<PublicKey>,
+    /// What arrived before `ripe` is passed on now, and what arrived before `ripening` next round.
+    pub ripe: u64,
+    pub ripening: u64,
+    /// How many entries the peer has been told that this node holds, and whether to tell it more.
+    pub told: u64,
+    pub tell: bool,
+    /// The row from which to ask for missing bodies next, if it is time to.
+    pub ask: Option<u64>,
+    /// The bodies that the peer has asked for.
+    pub wanted: Vec<EntryId>,
+}
+
+impl Handle {
+    pub fn is_welcome(&self) -> bool {
+        self.welcome.load(Ordering::SeqCst)
+    }
+
+    pub fn set_welcome(&self, welcome: bool) {
+        self.welcome.store(welcome, Ordering::SeqCst);
+    }
+}
+
+impl Shared {
+    /// Whether the peer lacks something that only this node can be counted on to send it.
+    pub fn is_urgent(&self, room: &Room) -> bool {
+        self.link.unsent(&room.replica).any(|tip| !self.hears.contains(&room.replica.author(tip)))
+    }
+}
+
+impl Peers {
+    /// Moves the streams out, and leaves the signals.
+    pub fn take(&mut self) -> Self {
+        Self { streams: std::mem::take(&mut self.streams), signals: self.signals.clone() }
+    }
+
+    /// Fires whenever a room's members, their roles or their presence may have changed.
+    pub fn contacts(&self) -> watch::Receiver<Contacts> {
+        self.signals.contacts.subscribe()
+    }
+
+    pub(super) fn round_wanted(&self) -> Arc<Notify> {
+        self.signals.round.clone()
+    }
+
+    pub fn ask_for_round(&self) {
+        self.signals.round.notify_one();
+    }
+
+    /// The members that have a stream.
+    pub fn connected(&self) -> impl Iterator<Item = PublicKey> {
+        self.streams.iter().filter(|(_, peer)| peer.handle.is_welcome()).map(|(key, _)| *key)
+    }
+
+    /// Whether the peer and this node are exchanging this room.
+    pub fn is_online(&self, room: RoomId, peer: &PublicKey) -> bool {
+        self.link(room, peer).is_some_and(Link::is_answered)
+    }
+
+    /// Whether the peer has said that this entry is on its disk.
+    pub fn holds(&self, room: RoomId, peer: &PublicKey, entry: Origin) -> bool {
+        self.link(room, peer).is_some_and(|link| link.holds(entry))
+    }
+
+    pub fn link(&self, room: RoomId, peer: &PublicKey) -> Option<&Link> {
+        Some(&self.streams.get(peer)?.rooms.get(&room)?.link)
+    }
+
+    /// Called after every change to the state.
+    pub fn changed(&mut self, state: &State, change: &Change) {
+        let other_record = change.items().any(|item| item.entry.header.record.sealed().is_none());
+        let structural = other_record
+            || change.notes.iter().any(|note| matches!(note, Note::Entered { .. } | Note::Dismissed(..)));
+        if structural {
+            self.publish_contacts(state);
+        }
+        let room = change.group.as_ref().and_then(|group| state.find_room(group.room));
+        for (key, peer) in &self.streams {
+            let urgent = room.is_some_and(|room| match peer.rooms.get(&room.id) {
+                Some(shared) => shared.is_urgent(room) || shared.provisional || !room.admits(key),
+                None => room.admits(key),
+            });
+            if urgent || (structural && room.is_none()) {
+                peer.handle.wake.notify_one();
+            }
+        }
+        if room.is_some() && !self.streams.is_empty() {
+            self.ask_for_round();
+        }
+    }
+
+    pub(super) fn publish_contacts(&self, state: &State) {
+        let mut contacts = Contacts::new();
+        for room in state.rooms().filter(|room| room.dismissed.is_none()) {
+            let members = room
+                .members()
+                .keys()
+                .map(|member| (*member, room.presence(member).map(|found| &found.addresses)));
+            let issuer = room.joining.iter().map(|joining| (joining.issuer, Some(&joining.addresses)));
+            for (member, addresses) in members.chain(issuer).filter(|(member, _)| *member != state.me) {
+                let known: &mut Vec<String> = contacts.entry(member).or_default();
+                let more: Vec<String> = addresses
+                    .into_iter()
+                    .flatten()
+                    .filter(|address| !known.contains(address))
+                    .cloned()
+                    .collect();
+                known.extend(more);
+            }
+        }
+        self.signals.contacts.send_replace(contacts);
+    }
+
+    /// Tells each peer what has arrived, and releases to it what arrived before the last round.
+    pub(super) fn round(&mut self, state: &State) {
+        let mut again = false;
+        for peer in self.streams.values_mut() {
+            for (room, shared) in
+                peer.rooms.iter_mut().filter_map(|(id, shared)| Some((state.find_room(*id)?, shared)))
+            {
+                (shared.ripe, shared.ripening, shared.tell) =
+                    (shared.ripening, room.replica.accepted(), true);
+                again |= shared.ripe < shared.ripening;
+            }
+            peer.handle.wake.notify_one();
+        }
+        if again {
+            self.ask_for_round();
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The two halves of one peer's stream. Each waits only for its own peer, so a slow one slows only itself.
+
+use std::{io, sync::Arc, time::Duration};
+
+use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, io::BufReader};
+use parlor_crypto::PublicKey;
+use parlor_sync::MAX_FRAME;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::{
+    inbound::{self, Fault},
+    outbound,
+    peers::{Handle, Peer},
+};
+use crate::{
+    net::{ConnectionId, Stream, framing},
+    node::Node,
+};
+
+/// A peer that shares no room gets this long to show that it does, and frames of this size to do it in.
+const STRANGER_TIME: Duration = Duration::from_secs(5);
+const STRANGER_FRAME: usize = 256 * 1024;
+/// How often to ask again for bodies that no peer had.
+const ASK_AGAIN: Duration = Duration::from_secs(30);
+
+/// Runs until the stream ends or a newer one to the same peer takes its place.
+pub async fn run(node: Arc<Node>, peer: PublicKey, connection: ConnectionId, stream: Stream) {
+    let fresh = Peer::default();
+    let handle = fresh.handle.clone();
+    node.with(move |state| {
+        fresh.handle.set_welcome(state.rooms().any(|room| room.admits(&peer)));
+        state.peers.streams.insert(peer, fresh).inspect(|replaced| replaced.handle.wake.notify_one());
+    })
+    .await;
+    let (reader, writer) = stream.split();
+    let fault = tokio::select! {
+        Err(fault) = read(&node, peer, &handle, BufReader::new(reader)) => fault,
+        Err(fault) = write(&node, peer, &handle, writer) => fault,
+    };
+    let was_current = node.with(move |state| {
+        state.with_peers(|_, peers| {
+            peers.ask_for_round();
+            peers.current(&peer, &handle).is_ok() && peers.streams.remove(&peer).is_some()
+        })
+    });
+    let problem = fault.problem();
+    if let Some(problem) = &problem {
+        tracing::warn!(peer = %peer.fingerprint(), "dropped: {problem}");
+    }
+    if was_current.await {
+        // The peer may only be moving the stream to a better connection, with others still under way here.
+        if problem.is_none() {
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
+        if problem.is_some() || !node.with(move |state| state.peers.streams.contains_key(&peer)).await {
+            node.net.close(peer, connection, problem);
+        }
+    }
+}
+
+async fn read(
+    node: &Arc<Node>,
+    peer: PublicKey,
+    handle: &Arc<Handle>,
+    mut stream: impl AsyncRead + Unpin,
+) -> Result<(), Fault> {
+    loop {
+        let len = framing::read_len(&mut stream).await?;
+        let frame = framing::read_body(
+            &mut stream,
+            len,
+            if handle.is_welcome() { MAX_FRAME } else { STRANGER_FRAME },
+        )
+        .await?;
+        let handle = handle.clone();
+        node.with(move |state| inbound::take(state, peer, &handle, frame)).await?;
+    }
+}
+
+async fn write(
+    node: &Arc<Node>,
+    peer: PublicKey,
+    handle: &Arc<Handle>,
+    mut stream: impl AsyncWrite + Unpin,
+) -> Result<(), Fault> {
+    let (mut stranger_until, mut ask_at) = (None, Instant::now() + ASK_AGAIN);
+    loop {
+        let ask_again = ask_at <= Instant::now();
+        if ask_again {
+            ask_at = Instant::now() + ASK_AGAIN;
+        }
+        let shared = handle.clone();
+        let due = node.with(move |state| outbound::next(state, peer, &shared, ask_again)).await?;
+        stranger_until =
+            stranger_until.or(Some(Instant::now() + STRANGER_TIME)).filter(|_| !handle.is_welcome());
+        if stranger_until.is_some_and(|until| until <= Instant::now()) {
+            return Err(Fault::Stranger);
+        }
+        let send = async {
+            stream.write_all(&due.bytes).await?;
+            stream.flush().await
+        };
+        let limit = if handle.is_welcome() { Duration::MAX } else { STRANGER_TIME };
+        timeout(limit, send).await.map_err(io::Error::from)??;
+        let alarm = stranger_until.or(due.lacks_bodies.then_some(ask_at));
+        if !due.more {
+            tokio::select! {
+                () = handle.wake.notified() => {}
+                () = sleep_until(alarm.unwrap_or(ask_at)), if alarm.is_some() => {}
+            }
+        }
+    }
+}

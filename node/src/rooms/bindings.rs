@@ -1,0 +1,67 @@
+//! A room that is bound to repositories or folders reaches agents only there.
+
+use std::path::{Path, PathBuf};
+
+use crate::{
+    Code, Explain, Result,
+    api::{
+        Caller,
+        rooms::{Bind, Bound},
+    },
+    daemon::Context,
+    fail,
+    repository::Repository,
+    state::{Room, State, Table},
+    text,
+};
+
+/// By room: the git folder that a repository's worktrees share, or a plain folder.
+const BINDINGS: Table<Vec<PathBuf>> = Table::new("binding");
+
+pub fn bind(cx: &Context, Bind { room, folder, bound }: Bind) -> Result<Bound> {
+    let mut state = cx.node.lock();
+    let name = state.name(state.resolve(&cx.caller, &room)?);
+    let mut places = BINDINGS.get(&state, &name.room.0.0).unwrap_or_default();
+    let real = folder.canonicalize();
+    // A folder that is gone can still be unbound.
+    let real = if bound {
+        real.explain(Code::NotFound, format_args!("cannot bind to {}", folder.display()))?
+    } else {
+        real.unwrap_or(folder)
+    };
+    let place = Repository::around(&real).map_or(real, |repository| repository.common);
+    let before = places.len();
+    places.retain(|known| shown(known) != shown(&place));
+    if bound {
+        places.push(place);
+    } else if places.len() == before {
+        let places = text::listed(places.iter().map(|place| shown(place).display().to_string()));
+        fail!(NotFound, "{name} is not bound to {}. It is bound to: {places}.", shown(&place).display());
+    }
+    let note = BINDINGS.put(&state, &name.room.0.0, &places);
+    state.commit(vec![note].into())?;
+    Ok(Bound { name, folders: places.iter().map(|place| shown(place).to_owned()).collect() })
+}
+
+fn shown(place: &Path) -> &Path {
+    place.parent().filter(|_| place.ends_with(".git")).unwrap_or(place)
+}
+
+fn is_within(places: &[PathBuf], caller: &Caller) -> bool {
+    let Some(folder) = caller.folder.as_ref().and_then(|folder| folder.canonicalize().ok()) else {
+        return false;
+    };
+    let common = Repository::around(&folder).map(|repository| repository.common);
+    places.iter().any(|place| folder.starts_with(place) || Some(place) == common.as_ref())
+}
+
+impl State {
+    /// Whether an agent that works where `caller` does gets this room.
+    pub fn reaches(&self, room: &Room, caller: &Caller) -> bool {
+        BINDINGS.get(self, &room.id.0.0).is_none_or(|places| places.is_empty() || is_within(&places, caller))
+    }
+
+    pub(super) fn is_bound_here(&self, room: &Room, caller: &Caller) -> bool {
+        BINDINGS.get(self, &room.id.0.0).is_some_and(|places| is_within(&places, caller))
+    }
+}

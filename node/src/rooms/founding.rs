@@ -1,0 +1,81 @@
+//! Founding a room, and changing its title and description.
+
+use parlor_crypto::SealingKey;
+use parlor_sync::{DocumentId, Header, Record, Role, RoomId, documents::MAX_DOCUMENT};
+
+use crate::{
+    Code, Explain, Result,
+    api::rooms::{Create, RoomName, Set},
+    clock::Time,
+    daemon::Context,
+    fail,
+    state::{Change, Group, Held, Note},
+};
+
+const MAX_TITLE: usize = 200;
+const TITLE: &[u8] = b"title";
+
+pub fn create(cx: &Context, Create { title, description, agreement }: Create) -> Result<RoomName> {
+    let secret = SealingKey::generate();
+    let title = seal_title(&secret, &title)?;
+    check_description(description.as_deref())?;
+    let mut state = cx.node.lock();
+    let record = Record::Found { card: state.identity.card(), title, agreement, voter: state.presence.voter };
+    let header = Header {
+        author: state.me,
+        time: Time::now().0,
+        authority: None,
+        previous: None,
+        heads: vec![],
+        record,
+    };
+    let entry = header.sign(&state.identity).explain(Code::Failed, "cannot found the room")?;
+    let room = RoomId(entry.id.hash);
+    let entered = Note::Entered { room, secret: Some(state.seal_room_secret(room, &secret)), issuer: None };
+    let items = vec![Held { entry, body: None, new: true }];
+    state.commit(Change { notes: vec![entered], group: Some(Group { room, local: true, items }) })?;
+    if let Some(description) = description {
+        state.edit_document(room, DocumentId::Description, Some(&description), &[])?;
+    }
+    // The first key is made and granted now, so that the first post is as quick as any.
+    drop(state.sealer(room)?);
+    Ok(state.name(state.room(room)?))
+}
+
+pub fn set(cx: &Context, Set { room, title, description }: Set) -> Result<RoomName> {
+    let mut state = cx.node.lock();
+    let room = state.resolve(&cx.caller, &room)?;
+    state.require(room, Role::Admin)?;
+    check_description(description.as_deref())?;
+    let (id, secret) = (room.id, state.room_secret(room)?);
+    if let Some(title) = title {
+        state.write(id, (Record::Title(seal_title(&secret, &title)?), None), Vec::new())?;
+    }
+    if let Some(description) = description {
+        state.edit_document(id, DocumentId::Description, Some(&description), &[])?;
+    }
+    Ok(state.name(state.room(id)?))
+}
+
+fn check_description(description: Option<&str>) -> Result<()> {
+    match description.map_or(0, str::len) {
+        ..=MAX_DOCUMENT => Ok(()),
+        len => {
+            fail!(TooLarge, "the description has {len} bytes, and the limit is {MAX_DOCUMENT}. Shorten it.")
+        }
+    }
+}
+
+fn seal_title(secret: &SealingKey, title: &str) -> Result<Vec<u8>> {
+    let title = title.trim();
+    if title.is_empty() || title == "." || title.len() > MAX_TITLE {
+        fail!(Usage, "a title takes 1 to {MAX_TITLE} bytes, and cannot be `.`. Put more in --description.");
+    }
+    Ok(secret.derive("title").seal(TITLE, title.as_bytes()))
+}
+
+pub fn open_title(secret: &SealingKey, sealed: &[u8]) -> Option<String> {
+    String::from_utf8(secret.derive("title").open(TITLE, sealed).ok()?)
+        .ok()
+        .filter(|title| title.len() <= MAX_TITLE)
+}

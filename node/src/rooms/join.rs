@@ -1,0 +1,119 @@
+//! The joiner's side: redeeming a ticket, and catching up with the room.
+
+use std::time::{Duration, Instant};
+
+use parlor_sync::{Role, RoomId};
+
+use super::ticket::{Admission, Application, MAX_EXCHANGE, PROTOCOL, Rejection, Ticket};
+use crate::{
+    Result,
+    api::rooms::{Join, Joined},
+    daemon::Context,
+    fail,
+    net::{OpenError, framing},
+    node::Node,
+    state::{Note, State},
+    text,
+};
+
+const REPORT_EVERY: Duration = Duration::from_millis(250);
+/// How long to wait for the issuer to store this node's address, so that it can hand that on.
+const HANDSHAKE: Duration = Duration::from_secs(2);
+
+pub fn join(cx: &Context, Join { ticket, timeout }: Join) -> Result<Joined> {
+    let (node, ticket) = (&cx.node, ticket.parse::<Ticket>()?);
+    let id = ticket.room;
+    if node.lock().find_room(id).is_none_or(|room| room.role().is_none()) {
+        if ticket.issuer == node.me {
+            fail!(Usage, "this node issued that ticket itself. Ask another admin for one.");
+        }
+        let addresses: Vec<String> = ticket.addresses.iter().map(ToString::to_string).collect();
+        let Admission { seat, secret } = node.runtime.block_on(apply(node, &ticket, &addresses, timeout))?;
+        let own = node.runtime.block_on(node.net.own_addresses());
+        let mut state = node.lock();
+        state.announce(own);
+        let secret = secret.map(|secret| state.seal_room_secret(id, &secret));
+        state.commit(
+            vec![Note::Entered { room: id, secret, issuer: Some((ticket.issuer, addresses, seat)) }].into(),
+        )?;
+        drop(state);
+        catch_up(cx, id, timeout)?;
+        let mut state = node.lock();
+        if state.room(id)?.role() >= Some(Role::Member) {
+            drop(state.sealer(id)?);
+        }
+        drop(state);
+        cx.wait(HANDSHAKE, |state| {
+            let (room, link) = state.find_room(id).zip(state.peers.link(id, &ticket.issuer))?;
+            link.in_step(&room.replica, &state.rows(room)).then_some(())
+        })?;
+    }
+    let state = node.lock();
+    let room = state.room(id)?;
+    Ok(Joined { name: state.name(room), role: state.require(room, Role::Relay)?, gaps: state.gaps(room) })
+}
+
+async fn apply(node: &Node, ticket: &Ticket, addresses: &[String], timeout: Duration) -> Result<Admission> {
+    let application = Application { token: ticket.token, card: node.identity.card() };
+    let attempts = async {
+        loop {
+            node.net.connect(ticket.issuer, addresses, timeout).await;
+            match node.net.open(ticket.issuer, PROTOCOL).await {
+                Err(error @ OpenError::Unsupported(_)) => {
+                    fail!(Version, "cannot ask the ticket's issuer: {error}. Upgrade the older of the two.")
+                }
+                Err(_) => {}
+                Ok(mut stream) => {
+                    _ = framing::write(&mut stream, &application).await;
+                    if let Ok(verdict) =
+                        framing::read::<Result<Admission, Rejection>>(&mut stream, MAX_EXCHANGE).await
+                    {
+                        return Ok(verdict);
+                    }
+                }
+            }
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+    };
+    match tokio::time::timeout(timeout, attempts).await {
+        Ok(Ok(Ok(admission))) => Ok(admission),
+        Ok(Ok(Err(rejection))) => {
+            fail!(Forbidden, "cannot join: {rejection}. Ask an admin of the room for a new ticket.")
+        }
+        Ok(Err(error)) => Err(error),
+        Err(_) if ticket.expires.remaining().is_zero() => {
+            fail!(
+                Forbidden,
+                "cannot join: the ticket expired at {}. Ask an admin of the room for a new one.",
+                ticket.expires
+            )
+        }
+        Err(_) => fail!(
+            Timeout,
+            "the ticket's issuer does not answer at {}. Its node must be running and reachable from here; \
+             then try again with the same ticket.",
+            text::printable(&text::listed(addresses.iter().cloned()))
+        ),
+    }
+}
+
+/// Waits for as long as entries keep arriving.
+fn catch_up(cx: &Context, id: RoomId, patience: Duration) -> Result<()> {
+    let done =
+        |state: &State| state.find_room(id).is_some_and(|room| room.joining.is_none() && !room.unsynced);
+    let (mut arrived, mut since) = (0, Instant::now());
+    while cx.wait(REPORT_EVERY, |state| done(state).then_some(()))?.is_none() {
+        let now = cx.node.lock().room(id)?.replica.accepted();
+        if now > arrived {
+            (arrived, since) = (now, Instant::now());
+        } else if since.elapsed() > patience {
+            let (parlor, id) = (cx.node.dir.command(), id.short());
+            fail!(
+                Timeout,
+                "admitted, but the room has stopped arriving. It goes on by itself: see `{parlor} room status {id}`."
+            );
+        }
+        cx.progress::<Join>(arrived)?;
+    }
+    Ok(())
+}

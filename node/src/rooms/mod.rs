@@ -1,0 +1,31 @@
+//! Rooms: founding them, who is in them, and what they are called.
+
+mod bindings;
+mod documents;
+mod founding;
+mod invite;
+mod join;
+mod members;
+mod naming;
+mod status;
+mod ticket;
+
+use std::sync::Arc;
+
+pub use founding::open_title;
+
+use crate::{daemon::Routes, node::Node};
+
+pub fn start(node: &Arc<Node>, routes: &mut Routes) {
+    routes.add(founding::create);
+    routes.add(founding::set);
+    routes.add(invite::invite);
+    routes.add(join::join);
+    routes.add(members::leave);
+    routes.add(members::reseat);
+    routes.add(status::list);
+    routes.add(status::roster);
+    routes.add(status::status);
+    routes.add(bindings::bind);
+    tokio::spawn(invite::redeem_tickets(node.clone(), node.net.accept(ticket::PROTOCOL)));
+}

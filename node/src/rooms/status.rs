@@ -1,0 +1,84 @@
+//! How a node's rooms stand.
+
+use parlor_sync::DocumentId;
+
+use crate::{
+    Result,
+    api::rooms::{List, Member, Members, RoomStatus, RoomSummary, Rooms, Roster, Status},
+    daemon::Context,
+    node::Node,
+    state::{Room, State},
+};
+
+pub fn list(cx: &Context, List { all }: List) -> Result<Rooms> {
+    let state = cx.node.lock();
+    let current = state.rooms().filter(|room| all || room.role().is_some() || room.joining.is_some());
+    let visible = current.filter(|room| !cx.caller.agent || state.reaches(room, &cx.caller));
+    let mut rooms: Vec<RoomSummary> = visible.map(|room| summary(&state, room)).collect();
+    rooms.sort_by_key(|room| room.name.title.to_lowercase());
+    Ok(Rooms { rooms })
+}
+
+pub fn roster(cx: &Context, Roster { room }: Roster) -> Result<Members> {
+    let state = cx.node.lock();
+    Ok(members(&cx.node, &state, state.resolve(&cx.caller, &room)?))
+}
+
+pub fn status(cx: &Context, Status { room }: Status) -> Result<RoomStatus> {
+    let state = cx.node.lock();
+    let room = state.resolve(&cx.caller, &room)?;
+    let description = state.document(room, DocumentId::Description)?;
+    let mut problems: Vec<String> =
+        description.problems.iter().map(|problem| format!("In the description, {problem}.")).collect();
+    if room.joining.is_some() {
+        problems
+            .push(format!("This node is still joining: {} entries have arrived.", room.replica.accepted()));
+    } else if room.role().is_none() {
+        problems.push("This node is no longer a member. What it could read stays readable.".to_owned());
+    } else if room.unsynced && room.members().len() > 1 {
+        problems.push(
+            "This node was restored from a copy, and shares no new key until it has caught up with a member."
+                .to_owned(),
+        );
+    }
+    Ok(RoomStatus {
+        summary: summary(&state, room),
+        description: description.document.content().text.clone(),
+        agreement: room.founding.map(|founding| founding.agreement).unwrap_or_default(),
+        members: members(&cx.node, &state, room),
+        problems,
+    })
+}
+
+fn summary(state: &State, room: &Room) -> RoomSummary {
+    let online =
+        room.members().keys().filter(|member| **member == state.me || state.peers.is_online(room.id, member));
+    RoomSummary {
+        name: state.name(room),
+        role: room.role(),
+        joining: room.joining.is_some(),
+        member_count: room.members().len(),
+        online: online.count(),
+        total: room.readable,
+        unreadable: room.unreadable(),
+    }
+}
+
+fn members(node: &Node, state: &State, room: &Room) -> Members {
+    let mut seated: Vec<_> =
+        room.members().iter().filter(|(key, _)| **key != state.me || room.role().is_some()).collect();
+    seated.sort_by_key(|(_, member)| (std::cmp::Reverse(member.role), member.seat));
+    let member = |(key, member): (&_, &parlor_sync::Member)| {
+        let (who, own, link) = (state.who(*key), *key == state.me, state.peers.link(room.id, key));
+        Member {
+            role: member.role,
+            online: own || state.peers.is_online(room.id, key),
+            in_step: own || link.is_some_and(|link| link.in_step(&room.replica, &state.rows(room))),
+            trusted: who.alias.is_some(),
+            trusts_me: own || room.trusts(*key, state.me),
+            reach: node.net.reach(key),
+            who,
+        }
+    };
+    Members { members: seated.into_iter().map(member).collect(), gaps: state.gaps(room) }
+}

@@ -1,0 +1,145 @@
+//! Applies one frame of the log to the ledger and the index.
+
+use parlor_sync::{Entry, History, Record, Refusal, Slot};
+
+use super::{
+    Body, Change, Group, Held, Joining, Kind, Mark, Note, Room, Row, Rows, Sight, State, rows::Keys, table,
+};
+
+impl State {
+    /// `next` is where the frame ends. An error means that the log lacks something that came before it.
+    pub(super) fn apply(&mut self, change: &Change, payload_at: u64, next: u64) -> Result<(), Refusal> {
+        self.ledger.mark = Mark(self.ledger.applied, 0);
+        change.notes.iter().for_each(|note| self.apply_note(note));
+        if let Some(group) = &change.group {
+            self.with_room(group.room, |state, room| state.apply_group(room, group, payload_at))
+                .ok_or(Refusal::OtherRoom)??;
+        }
+        self.ledger.applied = next;
+        self.finish_rescans();
+        self.checkpoint_if_due();
+        Ok(())
+    }
+
+    /// Lends out a room beside the rest of the state.
+    pub(super) fn with_room<T>(
+        &mut self,
+        id: parlor_sync::RoomId,
+        work: impl FnOnce(&mut Self, &mut Room) -> T,
+    ) -> Option<T> {
+        let mut room = self.ledger.rooms.remove(&id)?;
+        let result = work(self, &mut room);
+        self.ledger.rooms.insert(id, room);
+        Some(result)
+    }
+
+    fn apply_note(&mut self, note: &Note) {
+        let rooms = &mut self.ledger.rooms;
+        match note {
+            Note::Entered { room, secret, issuer } => {
+                let number = rooms.len() as u32;
+                let room = rooms.entry(*room).or_insert_with(|| Room::new(*room, number, self.me));
+                let rows = Rows { index: &self.index, room: room.number };
+                room.secret = room.secret.take().or(secret.as_ref().map(|secret| secret.to_vec()));
+                (room.unsynced, room.dismissed) = (issuer.is_some(), None);
+                let awaited = issuer.clone().filter(|(_, _, seat)| rows.origin(seat).is_none());
+                room.joining = awaited.map(|(issuer, addresses, seat)| Joining { issuer, addresses, seat });
+            }
+            Note::Synced(room) => {
+                rooms.entry(*room).and_modify(|room| room.unsynced = false);
+                self.untended.insert(*room);
+            }
+            Note::Dismissed(room, by) => _ = rooms.entry(*room).and_modify(|room| room.dismissed = Some(*by)),
+            Note::Restored => {
+                rooms.values_mut().for_each(|room| (room.unsynced, room.sender_key) = (true, None))
+            }
+            Note::Trusted(trusted) => {
+                let before = std::mem::replace(&mut self.ledger.trusted, trusted.iter().copied().collect());
+                let added = |author: &parlor_crypto::PublicKey| {
+                    trusted.contains(&author.fingerprint()) && !before.contains(&author.fingerprint())
+                };
+                for room in rooms.values_mut() {
+                    let authors: Vec<_> = room.waiting.keys().copied().filter(added).collect();
+                    authors.iter().for_each(|author| room.retry(author));
+                }
+            }
+            Note::Put { key, value: Some(value) } => self.index.put(table::index_key(key), &(key, value)),
+            Note::Put { key, value: None } => self.index.remove(table::index_key(key)),
+        }
+    }
+
+    fn apply_group(&mut self, room: &mut Room, group: &Group, mut at: u64) -> Result<(), Refusal> {
+        let new: Vec<&Entry> = group.items.iter().filter(|item| item.new).map(|item| &item.entry).collect();
+        let slots = room.replica.accept(&self.rows(room), &new)?;
+        for (entry, slot) in new.iter().zip(&slots) {
+            room.note(entry, slot.origin, group.local);
+            if entry.header.record.sealed().is_none() {
+                self.untended.insert(room.id);
+            }
+            // An admission cannot change whether an earlier entry counts.
+            let admission =
+                matches!(&entry.header.record, Record::Seat { replaces, .. } if replaces.is_empty());
+            if entry.reseats() && !admission {
+                room.rescan_from(0);
+            }
+        }
+        // Every row first: a body may be opened by a grant that comes after it in the same group.
+        let (mut slots, mut rows) = (slots.into_iter(), Vec::with_capacity(group.items.len()));
+        for item in &group.items {
+            let slot = if item.new { slots.next() } else { None };
+            rows.push(self.place(room, item, slot, at).ok_or(Refusal::UnknownAncestor)?);
+            at += (item.entry.bytes().len() + item.body.as_ref().map_or(0, Vec::len)) as u64;
+        }
+        for (item, mut row) in group.items.iter().zip(rows).filter(|(_, row)| row.kind != Kind::Other) {
+            // While older rows wait to be looked at, so do these, to keep their order.
+            match room.rescan {
+                Some(_) => room.rescan_from(row.seq()),
+                None => _ = self.review(room, &mut row, Some(item)),
+            }
+            self.index.put(Keys(room.number).rows().number(row.seq()), &row);
+        }
+        // The removal has arrived, and turns out not to count.
+        if room
+            .dismissed
+            .is_some_and(|by| self.rows(room).origin(&by).is_some() && room.role_of(&room.me).is_some())
+        {
+            room.dismissed = None;
+        }
+        Ok(())
+    }
+
+    /// Indexes where an entry and its body lie. `slot` is `None` when only the body is new.
+    fn place(&mut self, room: &Room, item: &Held, slot: Option<Slot>, at: u64) -> Option<Row> {
+        let (keys, id, record) = (Keys(room.number), item.entry.id, &item.entry.header.record);
+        let body = match (record.sealed(), item.intact_body()) {
+            (None, _) => Body::None,
+            (_, None) => Body::Missing,
+            (_, Some(body)) => Body::Held(body.len() as u32),
+        };
+        let Some(slot) = slot else {
+            let row = self.rows(room).find(&id)?;
+            if body != Body::Missing {
+                self.index.remove(keys.wanted().number(row.seq()));
+            }
+            return Some(Row { at, body, ..row });
+        };
+        let kind = match record {
+            Record::Message(_) => Kind::Message,
+            Record::Edit { .. } => Kind::Edit,
+            _ => Kind::Other,
+        };
+        let row =
+            Row { id, slot, at, body, kind, needs: record.needs(), sight: Sight::Hidden, opened: false };
+        self.index.put(keys.origin(&id), &slot.origin);
+        if kind == Kind::Other {
+            self.index.put(keys.rows().number(row.seq()), &row);
+        }
+        if body == Body::Missing {
+            self.index.put(keys.wanted().number(row.seq()), &(row.seq(), id));
+        }
+        if let Record::Edit { document, .. } = record {
+            self.index.put(row.key(keys.edits(*document)), &row.seq());
+        }
+        Some(row)
+    }
+}

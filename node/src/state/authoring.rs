@@ -1,0 +1,202 @@
+//! What this node writes: its own entries, and the keys and grants that decide who can read them.
+
+use std::collections::BTreeSet;
+
+use parlor_crypto::{Card, PublicKey, SealingKey};
+use parlor_sync::{EntryId, KeyId, Record, Role, RoomId, Sealed, encode};
+use zeroize::Zeroizing;
+
+use super::{
+    Change, Group, Held, Note, Room, State,
+    keys::{body_context, grant_context},
+};
+use crate::{Code, Explain, Result, clock::Time, fail, store::Durability};
+
+/// How many keys one grant wraps, and how many records one group of upkeep holds: both keep it in bounds.
+const KEYS_PER_GRANT: usize = 64;
+const UPKEEP_PER_GROUP: usize = 128;
+
+/// A record, and the sealed body that it names if any.
+pub type Draft = (Record, Option<Vec<u8>>);
+
+impl State {
+    /// This node's role in a room, if it is at least `needs`.
+    pub fn require(&self, room: &Room, needs: Role) -> Result<Role> {
+        let (id, parlor) = (room.id.short(), self.dir.command());
+        match room.role() {
+            Some(role) if role >= needs => Ok(role),
+            Some(role) => fail!(
+                Forbidden,
+                "this node's role in room {id} is {role}, and this takes {needs}. Ask one who has that role."
+            ),
+            None if room.joining.is_some() => fail!(
+                Failed,
+                "this node is still joining room {id}. `{parlor} room status {id}` shows how far it is."
+            ),
+            None => fail!(
+                Forbidden,
+                "this node is no longer a member of room {id}. Ask an admin for a new ticket."
+            ),
+        }
+    }
+
+    /// Signs `drafts` as this node's next entries. Commit the result before signing any more.
+    pub fn sign(&self, room: &Room, drafts: Vec<Draft>) -> Result<Group> {
+        self.require(room, Role::Relay)?;
+        let (records, bodies): (Vec<_>, Vec<_>) = drafts.into_iter().unzip();
+        let refused = "the room does not allow that";
+        let entries = room.replica.write(&self.identity, Time::now().0, records).unwrap_or(Ok(Vec::new()));
+        let entries = entries.explain(Code::TooLarge, refused)?;
+        room.replica.authorise(&self.rows(room), &entries).explain(Code::Forbidden, refused)?;
+        let items =
+            entries.into_iter().zip(bodies).map(|(entry, body)| Held { entry, body, new: true }).collect();
+        Ok(Group { room: room.id, local: true, items })
+    }
+
+    /// Signs and commits one entry, and `notes` with it.
+    pub fn write(&mut self, room: RoomId, draft: Draft, notes: Vec<Note>) -> Result<EntryId> {
+        let group = self.sign(self.room(room)?, vec![draft])?;
+        let id = group.items[0].entry.id;
+        self.commit(Change { notes, group: Some(group) }).map(|()| id)
+    }
+
+    /// Returns what seals bodies for the members that this node trusts now. Use it before the lock is
+    /// let go. It first replaces the sender key if anyone else holds that.
+    pub fn sealer(&mut self, id: RoomId) -> Result<impl Fn(&[u8]) -> (Sealed, Vec<u8>) + use<>> {
+        let room = self.room(id)?;
+        let outsider_holds = |key: &KeyId| {
+            let mut holders =
+                room.holders.iter().filter(|(holder, keys)| **holder != self.me && keys.contains(key));
+            holders.any(|(holder, _)| self.serial_for(room, holder).is_none())
+        };
+        let current = room.sender_key.filter(|key| !outsider_holds(key));
+        let (key, secret) = match current.and_then(|key| Some((key, self.sender_key(room, self.me, key)?))) {
+            Some(current) => current,
+            None => {
+                let (key, secret) = (KeyId(parlor_crypto::random()), SealingKey::generate());
+                let grant = self.grant(room, self.me, 0, &[(key, secret.clone())])?;
+                self.write(id, (grant, None), Vec::new())?;
+                (key, secret)
+            }
+        };
+        let context = body_context(id, self.me);
+        Ok(move |plain: &[u8]| {
+            let body = secret.seal(&context, plain);
+            (Sealed::describe(key, &body), body)
+        })
+    }
+
+    /// The serial of this node's trust in `reader`, if that is a member that may hold keys.
+    fn serial_for(&self, room: &Room, reader: &PublicKey) -> Option<u64> {
+        let trusted =
+            self.keyring.get(&reader.fingerprint()).filter(|_| room.role_of(reader) > Some(Role::Relay))?;
+        Some(trusted.serial).filter(|serial| !self.has_revoked(*serial))
+    }
+
+    fn has_revoked(&self, serial: u64) -> bool {
+        self.rooms().any(|room| room.revoked.contains(&serial))
+    }
+
+    /// The card that a member was admitted with.
+    pub fn card(&self, room: &Room, member: &PublicKey) -> Result<Card> {
+        let seat = room.members().get(member).and_then(|member| self.rows(room).find(&member.seat));
+        match seat.map(|seat| self.read(&seat)).transpose()?.map(|held| held.entry.header.record) {
+            Some(Record::Found { card, .. } | Record::Seat { role: Some((_, card)), .. }) => Ok(card),
+            _ => fail!(NotFound, "{} is not a member of the room.", member.fingerprint()),
+        }
+    }
+
+    fn grant(
+        &self,
+        room: &Room,
+        reader: PublicKey,
+        serial: u64,
+        keys: &[(KeyId, SealingKey)],
+    ) -> Result<Record> {
+        let (keys, secrets): (Vec<KeyId>, Vec<SealingKey>) = keys.iter().cloned().unzip();
+        let context = grant_context(room.id, self.me, reader, &keys);
+        let wrapped = self.card(room, &reader)?.wrap(&reader, &context, &Zeroizing::new(encode(&secrets)));
+        Ok(Record::Grant {
+            reader,
+            serial,
+            keys,
+            wrapped: wrapped.explain(Code::Failed, "cannot grant a key")?,
+        })
+    }
+
+    /// Tells this node's rooms where it can be reached from now on.
+    pub fn announce(&mut self, addresses: Vec<String>) {
+        self.presence.addresses = addresses;
+        self.untended = self.ledger.rooms.keys().copied().collect();
+        self.tend();
+    }
+
+    /// Writes what this node owes its rooms. What the disk refuses is tried again later.
+    pub fn tend(&mut self) {
+        if let Err(error) = self.try_tend() {
+            tracing::warn!(%error, "cannot bring the node's grants and addresses up to date");
+            self.peers.ask_for_round();
+        }
+    }
+
+    fn try_tend(&mut self) -> Result<()> {
+        if !self.untended.is_empty() {
+            self.obey_revocations()?;
+        }
+        if self.trust_changed {
+            self.append(Change::default(), Durability::Synced)?;
+        }
+        while let Some(&id) = self.untended.first() {
+            let room = self.room(id)?;
+            let owed = self.owed(room)?;
+            if owed.is_empty() {
+                self.untended.remove(&id);
+            } else {
+                let group = self.sign(room, owed.into_iter().map(|record| (record, None)).collect())?;
+                self.append(Change { notes: Vec::new(), group: Some(group) }, Durability::Synced)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A revocation that this node recorded in a room outranks a keyring from before it.
+    fn obey_revocations(&mut self) -> Result<()> {
+        let mut keyring = self.keyring.clone();
+        for (who, trusted) in self.keyring.iter().filter(|(_, trusted)| self.has_revoked(trusted.serial)) {
+            tracing::info!(alias = trusted.alias, "the keyring is older than a revocation, which stands");
+            keyring.remove(who);
+        }
+        if keyring == self.keyring { Ok(()) } else { self.set_keyring(keyring) }
+    }
+
+    fn owed(&self, room: &Room) -> Result<Vec<Record>> {
+        let Some(role) = room.role() else { return Ok(Vec::new()) };
+        let mut owed = Vec::from_iter(room.replica.witness());
+        if !self.presence.addresses.is_empty() && room.presence(&self.me) != Some(&self.presence) {
+            owed.push(Record::Presence(self.presence.clone()));
+        }
+
+        let readers: BTreeSet<PublicKey> =
+            room.replica.membership().ever().filter(|who| *who != self.me).collect();
+        for reader in readers.into_iter().filter(|_| role > Role::Relay) {
+            let known = self.keyring.get(&reader.fingerprint()).map(|trusted| trusted.serial);
+            match (room.trust_serial(self.me, reader), self.serial_for(room, &reader)) {
+                _ if owed.len() >= UPKEEP_PER_GROUP => break,
+                (Some(serial), _) if known != Some(serial) => owed.push(Record::Revoke { reader, serial }),
+                (said, Some(serial)) if !room.unsynced => {
+                    let held =
+                        |key: &&KeyId| room.holders.get(&reader).is_some_and(|keys| keys.contains(key));
+                    let lacking = room.holders.get(&self.me).into_iter().flatten().filter(|key| !held(key));
+                    let lacking =
+                        lacking.filter_map(|key| Some((*key, self.sender_key(room, self.me, *key)?)));
+                    let lacking: Vec<_> = lacking.take(KEYS_PER_GRANT).collect();
+                    if said.is_none() || !lacking.is_empty() {
+                        owed.push(self.grant(room, reader, serial, &lacking)?);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(owed)
+    }
+}

@@ -1,0 +1,109 @@
+//! Reads entries back from the log, and opens what is sealed in them.
+
+use std::{cell::RefCell, collections::HashMap};
+
+use parlor_crypto::{PublicKey, SealingKey};
+use parlor_sync::{Entry, KeyId, Origin, Record, Role, RoomId, decode, encode};
+
+use super::{Body, Held, Room, Row, State};
+use crate::{Code, Result, fail};
+
+/// Sender keys that have been unwrapped, in memory only. `None` for one whose grant does not open.
+pub(super) type Unwrapped = RefCell<HashMap<(RoomId, PublicKey, KeyId), Option<SealingKey>>>;
+
+pub enum Unopened {
+    NoKey,
+    /// The log no longer holds what it did.
+    Lost,
+    /// The author sealed something that its own key does not open.
+    Garbled,
+}
+
+pub(super) fn body_context(room: RoomId, author: PublicKey) -> Vec<u8> {
+    [&room.0.0[..], &author.0].concat()
+}
+
+pub(super) fn grant_context(room: RoomId, author: PublicKey, reader: PublicKey, keys: &[KeyId]) -> Vec<u8> {
+    encode(&(room, author, reader, keys))
+}
+
+impl State {
+    /// The bytes of a stored entry and of its body.
+    pub fn read(&self, row: &Row) -> Result<Held> {
+        let body_len = if let Body::Held(len) = row.body { Some(len as usize) } else { None };
+        let read = self.log.read(row.at, row.slot.len as usize + body_len.unwrap_or(0)).ok().and_then(
+            |mut bytes| {
+                let body = body_len.map(|_| bytes.split_off(row.slot.len as usize));
+                Some(Held { entry: Entry::decode(bytes).ok()?, body, new: false })
+            },
+        );
+        read.filter(|held| held.entry.id == row.id).ok_or_else(|| self.lost(row))
+    }
+
+    /// What the body of a row that is [shown](super::Sight::Shown) says.
+    pub fn plain(&self, room: &Room, row: &Row) -> Result<(Entry, Vec<u8>)> {
+        let held = self.read(row)?;
+        self.open_held(room, &held).map(|plain| (held.entry, plain)).map_err(|_| self.lost(row))
+    }
+
+    fn lost(&self, row: &Row) -> crate::Error {
+        let (id, parlor) = (row.id.short(), self.dir.command());
+        Code::Storage.error(format_args!("entry {id} is damaged on disk. Run `{parlor} node repair`."))
+    }
+
+    pub(super) fn open_row(&self, room: &Room, row: &Row) -> Result<Vec<u8>, Unopened> {
+        let author = room.replica.author(row.slot.origin);
+        if room.granted.range((author, KeyId([0; 8]))..=(author, KeyId([0xff; 8]))).next().is_none() {
+            return Err(Unopened::NoKey);
+        }
+        self.open_held(room, &self.read(row).map_err(|_| Unopened::Lost)?)
+    }
+
+    pub(super) fn open_held(&self, room: &Room, held: &Held) -> Result<Vec<u8>, Unopened> {
+        let header = &held.entry.header;
+        let (sealed, body) = header.record.sealed().zip(held.intact_body()).ok_or(Unopened::Lost)?;
+        let key = self.sender_key(room, header.author, sealed.key).ok_or(Unopened::NoKey)?;
+        key.open(&body_context(room.id, header.author), body).map_err(|_| Unopened::Garbled)
+    }
+
+    pub(super) fn sender_key(&self, room: &Room, author: PublicKey, id: KeyId) -> Option<SealingKey> {
+        if let Some(known) = self.keys.borrow().get(&(room.id, author, id)) {
+            return known.clone();
+        }
+        let grant = self.read(&self.rows(room).get(*room.granted.get(&(author, id))?)).ok()?.entry;
+        let Record::Grant { keys, wrapped, .. } = &grant.header.record else { return None };
+        let unwrapped = self.identity.unwrap(&grant_context(room.id, author, self.me, keys), wrapped);
+        let secrets: Vec<SealingKey> =
+            unwrapped.ok().and_then(|bytes| decode(&bytes).ok()).unwrap_or_default();
+        let key = keys.iter().zip(secrets).find(|(key, _)| **key == id).map(|(_, secret)| secret);
+        self.keys.borrow_mut().insert((room.id, author, id), key.clone());
+        key
+    }
+
+    /// The key that all members but relays share. It seals the title, and keys the names of claims.
+    pub fn room_secret(&self, room: &Room) -> Result<SealingKey> {
+        let opened = room.secret.as_ref().and_then(|sealed| self.local_key.open(&room.id.0.0, sealed).ok());
+        let Some(secret) = opened.and_then(|bytes| bytes.try_into().ok()) else {
+            fail!(
+                Forbidden,
+                "this node is a relay of room {}, so it can neither read nor write there.",
+                room.id.short()
+            )
+        };
+        Ok(SealingKey::from_bytes(secret))
+    }
+
+    /// A room secret as a [`Note::Entered`](super::Note::Entered) holds it.
+    pub fn seal_room_secret(&self, room: RoomId, secret: &SealingKey) -> serde_bytes::ByteBuf {
+        self.local_key.seal(&room.0.0, secret.expose()).into()
+    }
+
+    /// Empty for a relay.
+    pub fn title(&self, room: &Room) -> String {
+        let Ok(secret) = self.room_secret(room) else { return String::new() };
+        let counting =
+            |(origin, _): &&(Origin, _)| origin.seq == 0 || room.replica.counts(*origin, Role::Admin);
+        let mut titles = room.titles.values().rev().filter(counting);
+        titles.find_map(|(_, sealed)| crate::rooms::open_title(&secret, sealed)).unwrap_or_default()
+    }
+}

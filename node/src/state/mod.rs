@@ -1,0 +1,159 @@
+//! Everything that a node knows, behind one lock.
+//!
+//! A [`Change`] is the only way in: [`State::commit`] appends it to the log and then applies it, and
+//! opening the node applies whatever the last checkpoint had not seen. Applying depends on nothing but
+//! the log, so the index can always be thrown away.
+
+mod apply;
+mod authoring;
+mod change;
+mod keys;
+mod opening;
+mod room;
+mod rows;
+mod sight;
+mod table;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+pub use authoring::Draft;
+pub use change::{Change, Group, Held, Note};
+use parlor_crypto::{Fingerprint, Identity, Keyring, PublicKey, SealingKey};
+use parlor_sync::{Presence, RoomId};
+pub use room::{Joining, Room};
+pub use rows::{Body, Delivery, Kind, Mark, Row, Rows, Sight};
+use serde::{Deserialize, Serialize};
+pub use table::{Blind, Table};
+
+use crate::{
+    Code, Explain, NodeDir, Result, fail,
+    replication::Peers,
+    store::{Durability, Index, Log},
+};
+
+/// A checkpoint is due after this many changes to the index, or this many bytes of log.
+const CHECKPOINT_KEYS: usize = 16 * 1024;
+const CHECKPOINT_BYTES: u64 = 8 * 1024 * 1024;
+
+pub struct State {
+    pub dir: NodeDir,
+    pub identity: Arc<Identity>,
+    pub me: PublicKey,
+    pub keyring: Keyring,
+    /// What this node would have its rooms know about it.
+    pub presence: Presence,
+    pub peers: Peers,
+    /// Something has changed that a waiting call may be waiting for.
+    pub stirred: bool,
+    index: Index,
+    log: Log,
+    ledger: Ledger,
+    /// The keyring has changed, and the log does not say so yet.
+    trust_changed: bool,
+    /// Rooms that may be owed a grant, a revocation, a witness or an address.
+    untended: BTreeSet<RoomId>,
+    keys: keys::Unwrapped,
+    local_key: SealingKey,
+    checkpointed: u64,
+}
+
+/// What the log adds up to, apart from the index. It is saved at each checkpoint.
+#[derive(Default, Serialize, Deserialize)]
+struct Ledger {
+    /// The position in the log up to which it is applied.
+    applied: u64,
+    /// Given to the last message that became readable.
+    mark: Mark,
+    trusted: BTreeSet<Fingerprint>,
+    rooms: BTreeMap<RoomId, Room>,
+}
+
+impl State {
+    /// Every room that this node is or was in.
+    pub fn rooms(&self) -> impl Iterator<Item = &Room> {
+        self.ledger.rooms.values()
+    }
+
+    pub fn find_room(&self, id: RoomId) -> Option<&Room> {
+        self.ledger.rooms.get(&id)
+    }
+
+    pub fn room(&self, id: RoomId) -> Result<&Room> {
+        let Some(room) = self.find_room(id) else { fail!(NotFound, "this node is not in room {id}.") };
+        Ok(room)
+    }
+
+    pub fn rows<'a>(&'a self, room: &Room) -> Rows<'a> {
+        Rows { index: &self.index, room: room.number }
+    }
+
+    /// No message that is readable now has a later mark.
+    pub fn mark(&self) -> Mark {
+        self.ledger.mark
+    }
+
+    /// Syncs `change` to disk, applies it, and writes what this node owes its rooms as a result.
+    pub fn commit(&mut self, change: Change) -> Result<()> {
+        self.append(change, Durability::Synced)?;
+        self.tend();
+        Ok(())
+    }
+
+    /// Commits `notes` with no sync, for what a power cut may take back, such as a cursor.
+    pub fn jot(&mut self, notes: Vec<Note>) -> Result<()> {
+        self.append(notes.into(), Durability::Buffered)
+    }
+
+    fn append(&mut self, mut change: Change, durability: Durability) -> Result<()> {
+        if self.trust_changed {
+            change.notes.insert(0, Note::Trusted(self.keyring.iter().map(|(who, _)| *who).collect()));
+        }
+        let (summary, payload) = change.encode();
+        let payload_at = self.log.append(&summary, &payload, durability).explain(
+            Code::Storage,
+            format_args!(
+                "nothing was stored; free some space under {} if it is full",
+                self.dir.path().display()
+            ),
+        )?;
+        self.trust_changed = false;
+        let applied = self.apply(&change, payload_at, self.log.end());
+        self.index.or_rebuild(applied.map_err(std::io::Error::other));
+        self.with_peers(|state, peers| peers.changed(state, &change));
+        Ok(())
+    }
+
+    /// The state's rooms and rows beside its peers, for code that changes only the peers.
+    pub fn with_peers<T>(&mut self, work: impl FnOnce(&Self, &mut Peers) -> T) -> T {
+        let mut peers = self.peers.take();
+        let result = work(self, &mut peers);
+        (self.peers, self.stirred) = (peers, true);
+        result
+    }
+
+    fn checkpoint_if_due(&mut self) {
+        if self.index.unsaved() > CHECKPOINT_KEYS
+            || self.ledger.applied - self.checkpointed > CHECKPOINT_BYTES
+        {
+            self.checkpoint();
+        }
+    }
+
+    fn checkpoint(&mut self) {
+        // The index must never know of more than the log is sure to hold.
+        match self.log.sync() {
+            Ok(()) => self.index.save(&self.ledger),
+            Err(error) => tracing::warn!(%error, "cannot sync the log"),
+        }
+        self.checkpointed = self.ledger.applied;
+    }
+
+    /// Leaves the store so that the next start is quick, also after the machine restarts.
+    pub fn close(&mut self) {
+        self.checkpoint();
+        self.index.close();
+    }
+}

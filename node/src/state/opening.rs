@@ -1,0 +1,128 @@
+//! From a node's folder to its state: the last checkpoint, then the rest of the log.
+
+use std::{fs, io, sync::Arc};
+
+use parlor_crypto::{Identity, Keyring};
+use parlor_sync::Presence;
+
+use super::{Change, Held, Ledger, Note, State, change::Undecodable};
+use crate::{
+    Code, Explain, NodeDir, Result, fail,
+    store::{Index, Log, Provenance, Step},
+    write_atomically,
+};
+
+const FORMAT: &str = "parlor-store-1";
+
+impl State {
+    pub fn open(dir: NodeDir, identity: Arc<Identity>) -> Result<Self> {
+        check_format(&dir)?;
+        let provenance = Provenance::examine(&dir.file("votes"))?;
+        let log = Log::open(&dir.file("log")).explain(Code::Storage, "cannot open the node's log")?;
+        let folder = dir.file("index");
+        // A copy may have been taken while the index was being written.
+        let saved = (!provenance.is_new).then(|| Index::reopen::<Ledger>(&folder)).flatten();
+        let saved = saved.filter(|(_, ledger)| ledger.applied <= log.end());
+        let (index, ledger) = saved.unwrap_or_else(|| (Index::empty(&folder), Ledger::default()));
+        let mut state = Self {
+            me: identity.public(),
+            local_key: identity.derive("local"),
+            keyring: read_keyring(&dir)?,
+            presence: Presence { addresses: Vec::new(), home: dir.home.id()?, voter: provenance.voter },
+            checkpointed: ledger.applied,
+            peers: Default::default(),
+            keys: Default::default(),
+            untended: Default::default(),
+            trust_changed: false,
+            stirred: false,
+            dir,
+            identity,
+            index,
+            log,
+            ledger,
+        };
+        state.finish_rescans();
+        state.replay()?;
+        state.trust_changed = !state.keyring.iter().map(|(who, _)| who).eq(&state.ledger.trusted);
+        state.untended = state.ledger.rooms.keys().copied().collect();
+        if provenance.is_new {
+            state.append(vec![Note::Restored].into(), crate::store::Durability::Synced)?;
+            state.checkpoint();
+            provenance.adopt()?;
+        }
+        Ok(state)
+    }
+
+    fn replay(&mut self) -> Result<()> {
+        let unreadable = "cannot read the node's log";
+        loop {
+            let at = self.ledger.applied;
+            let Step::Frame { summary, payload, payload_at, next } =
+                self.log.step(at).explain(Code::Storage, unreadable)?
+            else {
+                break;
+            };
+            match Change::decode(&summary, &payload) {
+                // Only the last frame can have been torn. A wrong body before it is fetched again.
+                Ok(change) if next == self.log.end() && change.items().any(Held::has_wrong_body) => break,
+                Ok(change) if self.apply(&change, payload_at, next).is_ok() => {}
+                Err(Undecodable::LaterVersion) => {
+                    fail!(Storage, "a later version of Parlor wrote to this node. Upgrade.")
+                }
+                Err(Undecodable::Broken) if next == self.log.end() => break,
+                _ => return Err(self.damaged()),
+            }
+        }
+        let at = self.ledger.applied;
+        if at < self.log.end() {
+            if !self.log.is_tail(at).explain(Code::Storage, unreadable)? {
+                return Err(self.damaged());
+            }
+            tracing::warn!(
+                at,
+                bytes = self.log.end() - at,
+                "cutting off a write that a crash left unfinished"
+            );
+            self.log.cut(at).explain(Code::Storage, "cannot mend the node's log")?;
+        }
+        Ok(())
+    }
+
+    fn damaged(&self) -> crate::Error {
+        let (at, parlor) = (self.ledger.applied, self.dir.command());
+        Code::Storage
+            .error(format_args!("the node's log is damaged at byte {at}. Run `{parlor} node repair`."))
+    }
+
+    /// Changes the keyring. The file comes first: it outranks the log, which follows when it can.
+    pub fn set_keyring(&mut self, keyring: Keyring) -> Result<()> {
+        write_atomically(&self.dir.file("keyring"), keyring.to_string().as_bytes())?;
+        (self.keyring, self.trust_changed) = (keyring, true);
+        self.untended = self.ledger.rooms.keys().copied().collect();
+        Ok(())
+    }
+}
+
+fn check_format(dir: &NodeDir) -> Result<()> {
+    let path = dir.file("format");
+    match fs::read_to_string(&path) {
+        Ok(format) if format.trim() == FORMAT => Ok(()),
+        Ok(format) => fail!(
+            Storage,
+            "this node is stored as {:?}, and this Parlor reads {FORMAT}. Upgrade.",
+            format.trim()
+        ),
+        Err(_) => write_atomically(&path, format!("{FORMAT}\n").as_bytes()),
+    }
+}
+
+fn read_keyring(dir: &NodeDir) -> Result<Keyring> {
+    let path = dir.file("keyring");
+    let text = match fs::read_to_string(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        read => read,
+    };
+    text.explain(Code::Storage, path.display())?
+        .parse()
+        .explain(Code::Storage, format_args!("correct {}", path.display()))
+}

@@ -1,0 +1,183 @@
+//! What a node keeps in memory of one room. None of it grows with the number of messages.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use parlor_crypto::{Fingerprint, PublicKey};
+use parlor_sync::{
+    Agreement, Entry, EntryId, KeyId, Member, Origin, Presence, Record, Replica, Role, RoomId,
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct Room {
+    pub id: RoomId,
+    /// Stands for the id in the index.
+    pub(super) number: u32,
+    pub me: PublicKey,
+    pub replica: Replica,
+    pub founding: Option<Founding>,
+    /// Sealed with the local key. A relay has none.
+    pub(super) secret: Option<Vec<u8>>,
+    /// Until this node's own admission has arrived.
+    pub joining: Option<Joining>,
+    /// It has not caught up with a member since it joined or was restored, so it grants no keys.
+    pub unsynced: bool,
+    /// The entry by which, a member says, this node left or was removed. It need not be here.
+    pub dismissed: Option<EntryId>,
+    /// Each member's latest presence.
+    presence: BTreeMap<PublicKey, (EntryId, Presence)>,
+    /// Every title that was set, sealed.
+    pub(super) titles: BTreeMap<EntryId, (Origin, Vec<u8>)>,
+    /// What each author last said of each reader: the serial of its trust, or `None` once revoked.
+    pub(super) trust: BTreeMap<(PublicKey, PublicKey), (EntryId, Option<u64>)>,
+    /// The serials that this node has revoked.
+    pub(super) revoked: BTreeSet<u64>,
+    /// Which entry wraps each author's keys for this node.
+    pub(super) granted: BTreeMap<(PublicKey, KeyId), u64>,
+    /// Who holds each of this node's sender keys.
+    pub(super) holders: BTreeMap<PublicKey, BTreeSet<KeyId>>,
+    pub(super) sender_key: Option<KeyId>,
+    /// How many messages are readable here.
+    pub readable: u64,
+    /// By author, what is here and cannot be read yet.
+    pub waiting: BTreeMap<PublicKey, Waiting>,
+    /// Rows from this one on must be looked at again.
+    pub(super) rescan: Option<u64>,
+}
+
+/// What the founding entry fixed for good.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Founding {
+    pub founder: PublicKey,
+    pub agreement: Agreement,
+    pub voter: u64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Joining {
+    pub issuer: PublicKey,
+    pub addresses: Vec<String>,
+    pub seat: EntryId,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Waiting {
+    pub messages: u64,
+    pub(super) rows: u64,
+    /// None of them arrived before this row.
+    pub(super) first: u64,
+}
+
+impl Room {
+    pub(super) fn new(id: RoomId, number: u32, me: PublicKey) -> Self {
+        Self {
+            id,
+            number,
+            me,
+            replica: Replica::new(id, me),
+            founding: None,
+            secret: None,
+            joining: None,
+            unsynced: false,
+            dismissed: None,
+            presence: BTreeMap::new(),
+            titles: BTreeMap::new(),
+            trust: BTreeMap::new(),
+            revoked: BTreeSet::new(),
+            granted: BTreeMap::new(),
+            holders: BTreeMap::new(),
+            sender_key: None,
+            readable: 0,
+            waiting: BTreeMap::new(),
+            rescan: None,
+        }
+    }
+
+    pub fn members(&self) -> &BTreeMap<PublicKey, Member> {
+        self.replica.membership().roster()
+    }
+
+    pub fn role_of(&self, member: &PublicKey) -> Option<Role> {
+        self.replica.membership().role(member)
+    }
+
+    /// This node's own role, unless it has left, was removed, or is still joining.
+    pub fn role(&self) -> Option<Role> {
+        self.role_of(&self.me).filter(|_| self.dismissed.is_none() && self.joining.is_none())
+    }
+
+    /// The current member with this fingerprint.
+    pub fn member(&self, fingerprint: Fingerprint) -> Option<PublicKey> {
+        self.members().keys().copied().find(|member| member.fingerprint() == fingerprint)
+    }
+
+    /// Whether this node exchanges the room's entries with `peer`.
+    pub fn admits(&self, peer: &PublicKey) -> bool {
+        self.role_of(peer).is_some() || self.joining.as_ref().is_some_and(|joining| joining.issuer == *peer)
+    }
+
+    /// How many messages are here and cannot be read.
+    pub fn unreadable(&self) -> u64 {
+        self.waiting.values().map(|waiting| waiting.messages).sum()
+    }
+
+    pub fn presence(&self, member: &PublicKey) -> Option<&Presence> {
+        self.presence.get(member).map(|(_, presence)| presence)
+    }
+
+    /// Whether `author` has said in this room that it trusts `reader`.
+    pub fn trusts(&self, author: PublicKey, reader: PublicKey) -> bool {
+        self.trust_serial(author, reader).is_some()
+    }
+
+    pub(super) fn trust_serial(&self, author: PublicKey, reader: PublicKey) -> Option<u64> {
+        self.trust.get(&(author, reader))?.1
+    }
+
+    pub(super) fn rescan_from(&mut self, seq: u64) {
+        self.rescan = Some(self.rescan.map_or(seq, |earlier| earlier.min(seq)));
+    }
+
+    /// Has what `author` wrote looked at again, since it may be readable now.
+    pub(super) fn retry(&mut self, author: &PublicKey) {
+        if let Some(waiting) = self.waiting.get(author) {
+            self.rescan_from(waiting.first);
+        }
+    }
+
+    /// Takes note of what a newly accepted entry says. Where entries disagree, the latest id stands.
+    pub(super) fn note(&mut self, entry: &Entry, origin: Origin, local: bool) {
+        let (id, author) = (entry.id, entry.header.author);
+        match &entry.header.record {
+            Record::Found { title, agreement, voter, .. } => {
+                self.founding = Some(Founding { founder: author, agreement: *agreement, voter: *voter });
+                self.titles.insert(id, (origin, title.clone()));
+            }
+            Record::Title(title) => drop(self.titles.insert(id, (origin, title.clone()))),
+            Record::Presence(presence) => keep_latest(&mut self.presence, author, id, presence.clone()),
+            Record::Grant { reader, serial, keys, .. } => {
+                keep_latest(&mut self.trust, (author, *reader), id, Some(*serial));
+                if author == self.me {
+                    self.holders.entry(*reader).or_default().extend(keys);
+                }
+                if *reader == self.me {
+                    keys.iter().for_each(|key| _ = self.granted.entry((author, *key)).or_insert(origin.seq));
+                    self.retry(&author);
+                    self.sender_key = keys.first().copied().filter(|_| local).or(self.sender_key);
+                }
+            }
+            Record::Revoke { reader, serial } => {
+                keep_latest(&mut self.trust, (author, *reader), id, None);
+                self.revoked.extend((author == self.me).then_some(*serial));
+            }
+            Record::Seat { .. } => drop(self.joining.take_if(|joining| joining.seat == id)),
+            Record::Witness { .. } | Record::Message(_) | Record::Edit { .. } => {}
+        }
+    }
+}
+
+fn keep_latest<K: Ord, V>(map: &mut BTreeMap<K, (EntryId, V)>, key: K, id: EntryId, value: V) {
+    if map.get(&key).is_none_or(|(latest, _)| *latest < id) {
+        map.insert(key, (id, value));
+    }
+}

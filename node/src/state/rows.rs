@@ -1,0 +1,218 @@
+//! The index of one room: every table in it, and the questions that it answers.
+
+use parlor_sync::{DocumentId, EntryId, History, Origin, Role, ShortId, Slot, encode};
+use serde::{Deserialize, Serialize};
+
+use super::Blind;
+use crate::store::{Index, Key, Order};
+
+/// Where a stored entry is, and what has become of it here.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Row {
+    pub id: EntryId,
+    pub slot: Slot,
+    /// Its position in the log. A body follows its entry.
+    pub(super) at: u64,
+    pub body: Body,
+    pub kind: Kind,
+    pub needs: Role,
+    pub sight: Sight,
+    /// It has been readable, so it stays so whatever becomes of the trust, and is not delivered again.
+    pub(super) opened: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Body {
+    None,
+    Missing,
+    Held(u32),
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Kind {
+    Message,
+    Edit,
+    Other,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Sight {
+    /// It does not count, has no body to show, or has one that its own key does not open.
+    Hidden,
+    /// It lacks its body, its key, or this node's trust in its author.
+    Waiting,
+    Shown,
+}
+
+/// Orders messages by when they became readable here: the position in the log of the frame that made
+/// them so, and a count within it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Mark(pub(super) u64, pub(super) u32);
+
+/// Enough of a readable message to tell which sessions it is for, without opening it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Delivery {
+    pub mark: Mark,
+    pub seq: u64,
+    pub id: ShortId,
+    /// The sessions of this node that it is addressed to. `None` among them stands for all.
+    pub to: Vec<Option<Blind>>,
+    /// The session that wrote it, if that is one of this node's.
+    pub by: Option<Blind>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    pub(super) index: &'a Index,
+    pub(super) room: u32,
+}
+
+/// The keys of one room's tables.
+#[derive(Clone, Copy)]
+pub(super) struct Keys(pub u32);
+
+impl Keys {
+    fn table(self, name: u8) -> Key {
+        Key::new(name).and(self.0.to_be_bytes())
+    }
+
+    /// By order of arrival: [`Row`].
+    pub fn rows(self) -> Key {
+        self.table(b'r')
+    }
+
+    /// By id: [`Origin`].
+    pub fn origin(self, id: &EntryId) -> Key {
+        self.table(b'i').and(id.to_bytes())
+    }
+
+    /// By order of arrival: the id of an entry whose body is missing.
+    pub fn wanted(self) -> Key {
+        self.table(b'w')
+    }
+
+    /// By id: the row of a readable message.
+    pub fn timeline(self) -> Key {
+        self.table(b't')
+    }
+
+    /// By id: the row of a readable message with an attachment.
+    pub fn attachments(self) -> Key {
+        self.table(b'f')
+    }
+
+    /// By id: the row of a message that replies to `question`.
+    pub fn replies(self, question: ShortId) -> Key {
+        self.table(b'q').and(question.0)
+    }
+
+    /// By id: the row of a change to `document`.
+    pub fn edits(self, document: DocumentId) -> Key {
+        self.table(b'e').and(encode(&document))
+    }
+
+    /// By mark: [`Delivery`], of every message or only of those addressed here.
+    pub fn deliveries(self, addressed: bool) -> Key {
+        self.table(if addressed { b'a' } else { b'd' })
+    }
+}
+
+impl Mark {
+    pub(super) fn key(self, table: Key) -> Key {
+        table.number(self.0).and(self.1.to_be_bytes())
+    }
+}
+
+impl Row {
+    pub fn seq(&self) -> u64 {
+        self.slot.origin.seq
+    }
+
+    /// Its key in a table that is in timeline order.
+    pub(super) fn key(&self, table: Key) -> Key {
+        table.and(self.id.to_bytes())
+    }
+}
+
+impl<'a> Rows<'a> {
+    fn keys(self) -> Keys {
+        Keys(self.room)
+    }
+
+    pub fn get(self, seq: u64) -> Row {
+        let row = self.index.get(&self.keys().rows().number(seq));
+        self.index.or_rebuild(row.ok_or(std::io::ErrorKind::NotFound.into()))
+    }
+
+    pub fn find(self, id: &EntryId) -> Option<Row> {
+        self.origin(id).map(|origin| self.get(origin.seq))
+    }
+
+    /// In order of arrival, from `seq` on.
+    pub fn from(self, seq: u64) -> impl Iterator<Item = Row> + use<'a> {
+        let table = self.keys().rows();
+        self.index.scan(table.clone().number(seq)..table.end(), Order::Forward)
+    }
+
+    /// The position and id of each entry, from `seq` on, whose body is missing.
+    pub fn wanted(self, seq: u64) -> impl Iterator<Item = (u64, EntryId)> + use<'a> {
+        let table = self.keys().wanted();
+        self.index.scan(table.clone().number(seq)..table.end(), Order::Forward)
+    }
+
+    /// The readable messages between two others, which are themselves left out.
+    pub fn timeline(
+        self,
+        after: Option<ShortId>,
+        before: Option<ShortId>,
+        order: Order,
+    ) -> impl Iterator<Item = Row> + use<'a> {
+        let table = self.keys().timeline();
+        let start = after.map_or_else(|| table.clone(), |id| table.clone().and(id.0).end());
+        let end = before.map_or_else(|| table.end(), |id| table.clone().and(id.0));
+        self.listed(start..end, order)
+    }
+
+    pub fn message(self, id: ShortId) -> Option<Row> {
+        self.listed(self.keys().timeline().and(id.0).all(), Order::Forward).next()
+    }
+
+    /// The readable messages with an attachment, newest first.
+    pub fn attachments(self) -> impl Iterator<Item = Row> + use<'a> {
+        self.listed(self.keys().attachments().all(), Order::Backward).filter(|row| row.sight == Sight::Shown)
+    }
+
+    pub fn replies(self, question: ShortId) -> impl Iterator<Item = Row> + use<'a> {
+        self.listed(self.keys().replies(question).all(), Order::Forward)
+            .filter(|row| row.sight == Sight::Shown)
+    }
+
+    pub fn edits(self, document: DocumentId) -> impl Iterator<Item = Row> + use<'a> {
+        self.listed(self.keys().edits(document).all(), Order::Forward)
+    }
+
+    /// The messages that became readable after `mark`: all, or only those addressed to this node.
+    pub fn deliveries(
+        self,
+        mark: Mark,
+        addressed: bool,
+        order: Order,
+    ) -> impl Iterator<Item = Delivery> + use<'a> {
+        let table = self.keys().deliveries(addressed);
+        self.index.scan(mark.key(table.clone()).end()..table.end(), order)
+    }
+
+    fn listed(self, range: std::ops::Range<Key>, order: Order) -> impl Iterator<Item = Row> + use<'a> {
+        self.index.scan(range, order).map(move |seq| self.get(seq))
+    }
+}
+
+impl History for Rows<'_> {
+    fn origin(&self, id: &EntryId) -> Option<Origin> {
+        self.index.get(&self.keys().origin(id))
+    }
+
+    fn slots(&self, seq: u64) -> impl Iterator<Item = Slot> {
+        Rows::from(*self, seq).map(|row| row.slot)
+    }
+}

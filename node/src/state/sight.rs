@@ -1,0 +1,113 @@
+//! Decides which messages and edits this node can read, and delivers each message when it first can.
+
+use parlor_sync::{Message, decode};
+
+use super::{Body, Delivery, Held, Kind, Room, Row, Sight, State, keys::Unopened, room::Waiting, rows::Keys};
+
+/// How many rows are looked at between two chances of a checkpoint, which bounds the memory it takes.
+const STRIDE: usize = 2048;
+
+impl State {
+    /// Looks again at the rows that a grant, a change of trust or a removal may have affected.
+    pub(super) fn finish_rescans(&mut self) {
+        loop {
+            let Some((id, from)) = self.rooms().find_map(|room| Some((room.id, room.rescan?))) else {
+                return;
+            };
+            self.with_room(id, |state, room| {
+                let rows: Vec<Row> = state.rows(room).from(from).take(STRIDE).collect();
+                room.rescan = (rows.len() == STRIDE).then_some(from + STRIDE as u64);
+                for mut row in rows.into_iter().filter(|row| row.kind != Kind::Other) {
+                    if state.review(room, &mut row, None) {
+                        state.index.put(Keys(room.number).rows().number(row.seq()), &row);
+                    }
+                }
+            });
+            self.checkpoint_if_due();
+        }
+    }
+
+    /// Brings a row's sight up to date, and all that follows from it. Returns whether it changed.
+    /// `in_hand` saves reading the entry back from the log.
+    pub(super) fn review(&mut self, room: &mut Room, row: &mut Row, in_hand: Option<&Held>) -> bool {
+        let author = room.replica.author(row.slot.origin);
+        let mut message = None;
+        let sight = if !room.replica.counts(row.slot.origin, row.needs) {
+            Sight::Hidden
+        } else if row.opened {
+            Sight::Shown
+        } else if row.body == Body::Missing
+            || !(author == self.me || self.ledger.trusted.contains(&author.fingerprint()))
+        {
+            Sight::Waiting
+        } else {
+            match in_hand.map_or_else(|| self.open_row(room, row), |held| self.open_held(room, held)) {
+                Err(Unopened::NoKey | Unopened::Lost) => Sight::Waiting,
+                Err(Unopened::Garbled) => Sight::Hidden,
+                Ok(_) if row.kind == Kind::Edit => Sight::Shown,
+                Ok(plain) => {
+                    message = decode::<Message>(&plain)
+                        .ok()
+                        .filter(|message| crate::messages::check(message).is_ok());
+                    if message.is_some() { Sight::Shown } else { Sight::Hidden }
+                }
+            }
+        };
+        if sight == row.sight {
+            return false;
+        }
+        self.tally(room, row, false);
+        (row.sight, row.opened) = (sight, row.opened || sight == Sight::Shown);
+        self.tally(room, row, true);
+        if let Some(message) = message {
+            self.deliver(room, row, &message, author == self.me);
+        }
+        true
+    }
+
+    /// Adds a row to the timeline or the counts that its sight puts it in, or takes it out.
+    fn tally(&mut self, room: &mut Room, row: &Row, add: bool) {
+        let step = |count: &mut u64| *count = if add { *count + 1 } else { *count - 1 };
+        match row.sight {
+            Sight::Shown if row.kind == Kind::Message => {
+                step(&mut room.readable);
+                let key = row.key(Keys(room.number).timeline());
+                if add { self.index.put(key, &row.seq()) } else { self.index.remove(key) }
+            }
+            Sight::Waiting => {
+                let author = room.replica.author(row.slot.origin);
+                let waiting =
+                    room.waiting.entry(author).or_insert(Waiting { messages: 0, rows: 0, first: row.seq() });
+                waiting.first = waiting.first.min(row.seq());
+                step(&mut waiting.rows);
+                if row.kind == Kind::Message {
+                    step(&mut waiting.messages);
+                }
+                if waiting.rows == 0 {
+                    room.waiting.remove(&author);
+                }
+            }
+            Sight::Shown | Sight::Hidden => {}
+        }
+    }
+
+    fn deliver(&mut self, room: &Room, row: &Row, message: &Message, own: bool) {
+        let (keys, seq) = (Keys(room.number), row.seq());
+        self.ledger.mark.1 += 1;
+        let mark = self.ledger.mark;
+        let here = message.to.iter().filter(|to| to.fingerprint == self.me.fingerprint());
+        let to = here.map(|to| to.session.as_ref().map(|session| self.blind(session))).collect();
+        let delivery =
+            Delivery { mark, seq, id: row.id.short(), to, by: own.then(|| self.blind(&message.session)) };
+        self.index.put(mark.key(keys.deliveries(false)), &delivery);
+        if !delivery.to.is_empty() {
+            self.index.put(mark.key(keys.deliveries(true)), &delivery);
+        }
+        if let Some(question) = message.re {
+            self.index.put(row.key(keys.replies(question)), &seq);
+        }
+        if message.attachment.is_some() {
+            self.index.put(row.key(keys.attachments()), &seq);
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! What a node keeps on disk: a [`Log`] that is the truth, and an [`Index`] that can be rebuilt from it.
+
+mod index;
+mod key;
+mod log;
+mod origin;
+mod pages;
+
+pub use index::{Index, Order};
+pub use key::Key;
+pub use log::{Durability, Log, Step};
+pub use origin::Provenance;

@@ -1,0 +1,151 @@
+//! What a peer that runs altered code can send.
+
+use parlor_crypto::{Identity, SealingKey};
+use parlor_sync::*;
+
+use crate::support::{
+    impostor::{Impostor, Wire},
+    *,
+};
+
+type Stored = [(Entry, Option<Vec<u8>>)];
+type Misdeed<'a> = &'a dyn Fn(&mut Wire, &Stored) -> bool;
+
+/// The header of the entry that `author` would write next.
+fn next(stored: &Stored, author: &Identity, record: Record) -> Header {
+    let author = author.public();
+    let seat = |(entry, _): &&(Entry, _)| matches!(entry.header.record, Record::Seat { member, .. } if member == author);
+    let authority = stored.iter().rfind(seat).map(|(entry, _)| entry.id);
+    let previous = stored.iter().rfind(|(entry, _)| entry.header.author == author).map(|(entry, _)| entry.id);
+    Header { author, time: 1, authority, previous, heads: vec![], record }
+}
+
+fn entries(room: RoomId, entry: &[u8], body: Option<&[u8]>) -> Frame {
+    Frame::Entries {
+        room,
+        items: vec![Item { entry: entry.to_vec().into(), body: body.map(|body| body.to_vec().into()) }],
+    }
+}
+
+#[test]
+fn bad_entries_and_frames_drop_the_peer_with_the_cause_and_harm_nothing() {
+    let [a, b] = team(["a", "b"]);
+    b.post("honest", &["--wait", "30"]);
+    b.stop();
+    let (room, member, founder) = (a.room_id(), b.identity(), a.identity());
+    let message = || Record::Message(Sealed::describe(KeyId([0; 8]), b"body"));
+    let signed = |header: Header| header.sign(&member).unwrap().bytes().to_vec();
+    let cases: [(&str, Misdeed); 8] = [
+        ("signature is not its author's", &|wire, stored| {
+            let header = Header { authority: Some(stored[0].0.id), ..next(stored, &founder, message()) };
+            wire.send(&entries(room, &signed(header), None))
+        }),
+        ("role is member, and this takes admin", &|wire, stored| {
+            wire.send(&entries(room, &signed(next(stored, &member, Record::Title(vec![]))), None))
+        }),
+        ("does not match the hash", &|wire, stored| {
+            wire.send(&entries(room, &signed(next(stored, &member, message())), Some(b"else")))
+        }),
+        ("not in this room", &|wire, stored| {
+            wire.send(&entries(
+                room,
+                &signed(Header { heads: vec![EntryId::default()], ..next(stored, &member, message()) }),
+                None,
+            ))
+        }),
+        ("it is malformed", &|wire, _| wire.send(&entries(room, &[0xff; 100], None))),
+        ("entry has 70000 bytes", &|wire, _| wire.send(&entries(room, &[0; 70_000], None))),
+        ("frame has 4294967295 bytes", &|wire, _| wire.send_bytes(&[0xff; 4])),
+        ("frame is malformed", &|wire, _| wire.send(&[0xff_u8; 9])),
+    ];
+    let pid = a.pid();
+    for (cause, misbehave) in cases {
+        let mut impostor = Impostor::connect(b.identity(), &a, &[]);
+        let mut wire = impostor.rooms();
+        let stored = wire.pull(room);
+        // A replay is no fault, and changes nothing.
+        stored
+            .iter()
+            .for_each(|(entry, body)| assert!(wire.send(&entries(room, entry.bytes(), body.as_deref()))));
+        misbehave(&mut wire, &stored);
+        while wire.receive::<Frame>().is_some() {}
+        until(cause, || a.log().contains(cause));
+    }
+    assert_eq!(
+        (a.pid(), a.texts(), &a.ok(&["room", "read", ROOM])["unreadable"]),
+        (pid, vec!["honest".to_owned()], &0.into())
+    );
+    b.post("still welcome", &[]);
+    a.hears("still welcome");
+}
+
+#[test]
+fn stranger_learns_nothing_and_is_dropped() {
+    let [a] = room(["a"]);
+    let mut stranger = Impostor::connect(Identity::generate(), &a, &[]);
+    let mut wire = stranger.rooms();
+    wire.send(&Frame::Offer { room: a.room_id(), tips: vec![], proof: vec![] });
+    wire.send(&Frame::Answer { room: a.room_id(), holds: vec![] });
+    assert!(wire.receive::<Frame>().is_none());
+    until("the cause is logged", || a.log().contains("shares no room"));
+    assert_eq!(a.ok(&["node", "status"])["peers"], serde_json::json!([]));
+}
+
+#[test]
+fn crafted_change_holds_up_one_document_which_names_its_writer() {
+    let [a, b] = team(["a", "b"]);
+    a.ok(&["room", "set", ROOM, "--description", "intact"]);
+    a.ok(&["room", "role", ROOM, "b", "admin"]);
+    in_step(&[&a, &b]);
+    b.stop();
+    let (room, admin, pid) = (a.room_id(), b.identity(), a.pid());
+    let mut impostor = Impostor::connect(b.identity(), &a, &[]);
+    let mut wire = impostor.rooms();
+    let mut stored = wire.pull(room);
+
+    let (id, key, reader) = (KeyId([7; 8]), SealingKey::generate(), a.identity());
+    let context = encode(&(room, admin.public(), reader.public(), vec![id]));
+    let wrapped = reader.card().wrap(&reader.public(), &context, &encode(&vec![&key])).unwrap();
+    // Automerge panics at a gap in an actor's numbers.
+    let honest = documents::Document::load(&[]).0.edit([1; 16], Some("gap"), &[]).unwrap().unwrap();
+    let mut gap = automerge::Change::from_bytes(honest).unwrap().decode();
+    gap.seq = 9;
+    let body = key.seal(&[room.0.0, admin.public().0].concat(), automerge::Change::from(gap).raw_bytes());
+    let edit = Record::Edit { document: DocumentId::Description, change: Sealed::describe(id, &body) };
+    for (record, body) in [
+        (Record::Grant { reader: reader.public(), serial: 1, keys: vec![id], wrapped }, None),
+        (edit, Some(body)),
+    ] {
+        let entry = next(&stored, &admin, record).sign(&admin).unwrap();
+        wire.send(&entries(room, entry.bytes(), body.as_deref()));
+        stored.push((entry, body));
+    }
+    let status = eventually("it is reported", || {
+        Some(a.text(&["room", "status", ROOM])).filter(|status| status.contains("left out"))
+    });
+    assert!(status.contains("an edit by b is left out") && status.contains("| intact"), "{status}");
+    a.ok(&["room", "set", ROOM, "--description", "intact still"]);
+    assert_eq!((a.pid(), &a.ok(&["room", "status", ROOM])["description"]), (pid, &"intact still".into()));
+}
+
+#[test]
+fn withheld_body_holds_up_nothing_and_is_asked_for_again() {
+    let [a, b] = team(["a", "b"]);
+    a.stop();
+    b.post("withheld", &[]);
+    b.post("given", &[]);
+    let room = b.room_id();
+    let mut stored = Impostor::connect(a.identity(), &b, &[]).rooms().pull(room);
+    b.stop();
+    stored.iter_mut().find(|(_, body)| body.is_some()).unwrap().1 = None;
+    let mut impostor = Impostor::connect(b.identity(), &a, &[]);
+    let mut wire = impostor.rooms();
+    wire.pull(room);
+    stored
+        .iter()
+        .for_each(|(entry, body)| assert!(wire.send(&entries(room, entry.bytes(), body.as_deref()))));
+    a.hears("given");
+    assert_eq!(a.ok(&["room", "read", ROOM])["unreadable"], 1);
+    b.start();
+    a.hears("withheld");
+}

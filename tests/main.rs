@@ -1,0 +1,15 @@
+//! The real binary, end to end: real daemons on loopback, each in a home of its own.
+
+#![cfg(test)]
+
+mod claims;
+mod commands;
+mod delivery;
+mod files;
+mod harness;
+mod hostile;
+mod messages;
+mod nodes;
+mod rooms;
+pub mod support;
+mod trust;
