@@ -1,0 +1,136 @@
+//! Who votes, and how that changes.
+
+use parlor_crypto::Hash;
+use parlor_sync::claims::*;
+
+use crate::world::*;
+
+fn on_homes(homes: &[u8]) -> Roster {
+    let mut roster = roster(homes.len());
+    roster.members.values_mut().zip(homes).for_each(|(member, home)| member.home = Hash([*home; 32]));
+    roster
+}
+
+fn picked(roster: &Roster, named: &[usize]) -> Vec<usize> {
+    let named: Vec<_> = named.iter().copied().map(key).collect();
+    roster.pick_voters(&named).into_iter().map(index).collect()
+}
+
+fn without(node: usize, mut roster: Roster) -> Roster {
+    let member = roster.members.remove(&key(node)).unwrap();
+    roster.departed.insert(key(node), member.admitted);
+    roster
+}
+
+#[test]
+fn every_member_votes_until_three_homes_and_then_one_per_home() {
+    assert_eq!(picked(&on_homes(&[0, 0, 1, 1]), &[]), [0, 1, 2, 3]);
+    assert_eq!(picked(&on_homes(&[0, 0, 1, 1, 2]), &[]), [0, 2, 4]);
+}
+
+#[test]
+fn at_most_seven_vote_with_relays_first_unless_an_admin_names_others() {
+    let mut roster = roster(10);
+    roster.members.get_mut(&key(9)).unwrap().relay = true;
+    assert_eq!(picked(&roster, &[]), [0, 1, 2, 3, 4, 5, 9]);
+    assert_eq!(picked(&roster, &[8, 20]), [8]);
+    assert_eq!(picked(&roster, &[20]), picked(&roster, &[]));
+}
+
+#[test]
+fn voters_follow_a_departure_and_the_departed_members_claims_are_freed() {
+    let mut world = World::of(2);
+    assert_eq!(world.voters(0), [0, 1]);
+    world.granted(1, claim("x", None));
+    (0..2).for_each(|node| world.set_roster(node, &without(1, roster(2))));
+    world.run(1000);
+    assert_eq!((world.voters(1), world.register(0).decided().claims().len()), (vec![0], 0));
+}
+
+#[test]
+fn old_news_of_a_removal_frees_nothing_that_a_readmitted_member_claimed() {
+    let mut readmitted = roster(3);
+    readmitted.members.get_mut(&key(2)).unwrap().admitted = 50;
+    let mut world = World::new(readmitted);
+    let held = world.granted(2, claim("x", None));
+    world.set_roster(0, &without(2, roster(3)));
+    assert_eq!(world.refused(0, claim("x", None)), Refusal::Held(held));
+}
+
+#[test]
+fn a_named_voter_decides_alone_until_the_choice_is_withdrawn() {
+    let mut world = World::of(3);
+    assert_eq!(world.refused(0, name_voters(&[7], false)), Refusal::NotMember(key(7)));
+    assert_eq!(world.ask(0, name_voters(&[2], false)), Outcome::Done);
+    world.asleep = vec![true, true, false];
+    world.granted(2, claim("x", None));
+    world.asleep.fill(false);
+    assert_eq!(world.ask(1, name_voters(&[], false)), Outcome::Done);
+    assert_eq!(world.voters(2), [0, 1, 2]);
+}
+
+#[test]
+fn voters_that_do_not_answer_are_not_made_necessary() {
+    let mut world = World::of(3);
+    world.asleep[2] = true;
+    assert_eq!(world.ask(0, name_voters(&[2], false)), Outcome::Unconfirmed { silent: vec![key(2)] });
+    world.granted(1, claim("x", None));
+}
+
+#[test]
+fn a_node_that_slept_through_a_change_does_not_trust_the_voters_it_remembers() {
+    let mut world = World::of(4);
+    world.ask(0, name_voters(&[0], false));
+    world.asleep[3] = true;
+    world.ask(1, name_voters(&[1], false));
+    world.asleep[0] = true;
+    let held = world.granted(1, claim("x", None));
+    world.asleep.fill(false);
+    assert_eq!(world.refused(3, claim("x", None)), Refusal::Held(held));
+}
+
+#[test]
+fn another_member_finishes_a_change_whose_proposer_stopped() {
+    let mut world = World::of(3);
+    world.submit(0, name_voters(&[1], false));
+    (0..3).for_each(|_| world.hop(|_| true));
+    world.asleep[0] = true;
+    world.run(TIMEOUT);
+    assert_eq!(world.voters(2), [1]);
+}
+
+#[test]
+fn a_node_that_lost_its_votes_does_not_count_until_it_is_made_a_voter_again() {
+    let mut world = World::of(3);
+    world.link_all(2, false);
+    let held = world.granted(0, claim("x", None));
+    world.asleep[0] = true;
+    world.lose_store(1);
+    world.link(1, 2, true);
+    assert_eq!(world.ask(2, claim("x", None)), Outcome::Unconfirmed { silent: vec![key(0), key(1)] });
+    world.asleep[0] = false;
+    world.link_all(2, true);
+    world.run(TIMEOUT);
+    world.asleep[0] = true;
+    assert_eq!(world.refused(2, claim("x", None)), Refusal::Held(held));
+}
+
+#[test]
+fn forcing_starts_an_epoch_that_outranks_whatever_the_old_voters_did() {
+    let mut world = World::of(3);
+    let kept = world.granted(1, claim("kept", None));
+    world.link_all(0, false);
+    assert_eq!(world.ask(0, name_voters(&[0], true)), Outcome::Done);
+    let old = (0..5).map(|n| world.granted(1 + n % 2, claim(&n.to_string(), None)).token).max().unwrap();
+    assert!(world.granted(0, claim("x", None)).token > old);
+    world.link_all(0, true);
+    assert_eq!(world.refused(2, claim("kept", None)), Refusal::Held(kept));
+    assert!(matches!(world.refused(1, claim("x", None)), Refusal::Held(_)));
+}
+
+#[test]
+fn force_is_not_used_when_the_voters_answer() {
+    let mut world = World::of(3);
+    assert_eq!(world.ask(0, name_voters(&[0], true)), Outcome::Done);
+    assert_eq!(world.granted(0, claim("x", None)).token, Token(1));
+}
