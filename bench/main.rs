@@ -9,6 +9,8 @@ mod harness;
 mod messages;
 mod network;
 pub mod report;
+mod seat;
+mod spawned;
 #[path = "../tests/support/mod.rs"]
 pub mod support;
 
@@ -18,6 +20,8 @@ const PARTS: &[(&str, fn())] = &[
     ("files", files::run),
     ("harness", harness::run),
     ("network", network::run),
+    ("seat", seat::run),
+    ("spawned", spawned::run),
 ];
 
 fn main() {

@@ -6,6 +6,9 @@ use parlor_node::{
     api::{self, Access, Call, Client},
 };
 
+use serde::Serialize;
+use serde_json::json;
+
 use crate::{args::Global, output::Output};
 
 pub struct App {
@@ -32,6 +35,40 @@ impl App {
             self.require_operator()?;
         }
         self.out.done(&self.client()?.call(call)?, text)
+    }
+
+    /// Does `work` as the acting node, or as every node of this home. With several, one that fails does
+    /// not stop the others, and the first failure is the command's.
+    pub fn on_nodes<T: Serialize>(
+        &self,
+        all: bool,
+        mut work: impl FnMut(&mut Client) -> Result<(T, String)>,
+    ) -> Result<()> {
+        if !all {
+            let (data, text) = work(&mut self.client()?)?;
+            return self.out.done(&data, |_| text);
+        }
+        self.require_operator()?;
+        let acting = self.client()?;
+        let (mut nodes, mut lines, mut failure) = (Vec::new(), Vec::new(), None);
+        for dir in acting.dir.home.nodes() {
+            let name = dir.name.clone();
+            match work(&mut self.asked.client_for(dir, acting.caller.clone())) {
+                Ok((data, text)) => {
+                    nodes.push(json!({ "node": name, "result": data }));
+                    lines.push(format!("[{name}] {text}"));
+                }
+                Err(error) => {
+                    lines.push(format!("[{name}] failed: {}", error.message));
+                    failure = failure.or(Some(error.code));
+                }
+            }
+        }
+        let data = json!({ "nodes": nodes });
+        failure.map_or_else(
+            || self.out.done(&data, |_| lines.join("\n")),
+            |code| Err(code.error(lines.join("\n")).with_data(&data)),
+        )
     }
 
     /// For what the operator alone may do, and that does not pass through the daemon.

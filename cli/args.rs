@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::{agent, claims, files, messages, nodes, rooms, tasks, trust};
+use crate::{agent, claims, files, messages, nodes, rooms, seat, tasks, trust};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -24,7 +24,7 @@ pub struct Cli {
     #[command(flatten)]
     pub global: Global,
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
 }
 
 #[derive(Args)]
@@ -50,8 +50,7 @@ pub enum Command {
     #[command(subcommand)]
     Node(nodes::Command),
     /// Whom this node reads and is read by
-    #[command(subcommand)]
-    Trust(trust::Command),
+    Trust(trust::Trust),
     /// Rooms, and the messages, claims, tasks and files in them
     #[command(subcommand, after_help = ROOM_HELP)]
     Room(RoomCommand),
@@ -59,6 +58,8 @@ pub enum Command {
     Guard(claims::TopCommand),
     #[command(flatten)]
     Agent(agent::TopCommand),
+    #[command(flatten)]
+    Seat(seat::TopCommand),
     /// Watch three real nodes meet and talk, in a temporary home
     Demo,
     /// Print the version

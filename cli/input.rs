@@ -1,24 +1,10 @@
 //! Arguments and standard input.
 
-use std::{
-    io::{self, IsTerminal, Read},
-    time::Duration,
-};
+use std::io::{self, IsTerminal, Read, Write};
 
+pub use parlor_node::clock::parse_duration as duration;
 use parlor_node::{Code, Explain, Result, fail};
 use parlor_sync::MAX_TEXT;
-
-/// Longer than anything is worth waiting for, and short enough that no sum of times overflows.
-const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
-
-/// Seconds, or a number with a unit.
-pub fn duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let duration = seconds.or_else(|| humantime::parse_duration(text).ok());
-    duration
-        .filter(|duration| *duration <= LONGEST)
-        .ok_or("give seconds, or such as 90s, 15m, 2h or 7d".to_owned())
-}
 
 /// `argument`, or for `-` standard input, less a byte-order mark and the last line's end.
 pub fn text(argument: String) -> Result<String> {
@@ -56,4 +42,17 @@ pub fn passphrase(prompt: &str) -> Result<String> {
         .trim_start_matches('\u{feff}')
         .trim_end_matches(['\r', '\n'])
         .to_owned())
+}
+
+/// Asks a question at the terminal, and returns the line that was typed.
+pub fn ask(question: &str) -> Result<String> {
+    _ = write!(io::stderr(), "{question} ");
+    let mut line = String::new();
+    io::stdin().read_line(&mut line).explain(Code::Failed, "cannot read the answer")?;
+    Ok(line.trim().to_owned())
+}
+
+/// Only a yes is a yes.
+pub fn confirm(question: &str) -> Result<bool> {
+    Ok(["y", "yes"].contains(&ask(&format!("{question} [y/N]"))?.to_lowercase().as_str()))
 }

@@ -14,6 +14,7 @@ mod messages;
 mod nodes;
 mod output;
 mod rooms;
+mod seat;
 mod spawned;
 mod status;
 mod table;
@@ -30,6 +31,7 @@ use parlor_node::{Code, Result};
 
 fn main() -> ExitCode {
     parlor_node::api::declare_parlor();
+    seat::complete();
     let parsed =
         Cli::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
@@ -38,7 +40,9 @@ fn main() -> ExitCode {
     };
     let path = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
     let app = App::new(cli.global, path.map(|(name, _)| name).collect::<Vec<_>>().join("/"));
-    run(&app, cli.command).map_or_else(|error| app.out.fail(error), |()| ExitCode::SUCCESS)
+    cli.command
+        .map_or_else(|| seat::open(&app), |command| run(&app, command))
+        .map_or_else(|error| app.out.fail(error), |()| ExitCode::SUCCESS)
 }
 
 fn run(app: &App, command: Command) -> Result<()> {
@@ -53,6 +57,7 @@ fn run(app: &App, command: Command) -> Result<()> {
         Command::Room(RoomCommand::Agent(command)) => command.run(app),
         Command::Guard(command) => command.run(app),
         Command::Agent(command) => command.run(app),
+        Command::Seat(command) => command.run(app),
         Command::Demo => demo::run(app),
         Command::Version => {
             let version = env!("CARGO_PKG_VERSION");

@@ -58,6 +58,9 @@ pub enum Command {
         /// How long to wait for the ticket's issuer
         #[arg(long, default_value = "20s", value_parser = input::duration)]
         timeout: Duration,
+        /// Join with every node of this machine. The ticket needs as many uses
+        #[arg(long)]
+        all_nodes: bool,
     },
     /// List this node's rooms
     List {
@@ -90,6 +93,9 @@ pub enum Command {
         /// What the room is for, or `-` for standard input
         #[arg(long, group = "settings", value_name = "TEXT")]
         description: Option<String>,
+        /// Erase messages and offers once they are this old, on every member. 0 keeps them for ever
+        #[arg(long, group = "settings", value_name = "DURATION", value_parser = input::duration)]
+        retention: Option<Duration>,
     },
     /// Have a room reach agents only in this repository, and be `.` there
     Bind {
@@ -133,10 +139,14 @@ impl Command {
                     invited.ticket.clone()
                 })
             }
-            Self::Join { ticket, timeout } => {
-                app.answer(&Join { ticket: input::text(ticket)?, timeout }, |joined| {
-                    let advice = joined.gaps.iter().map(|gap| format!("\n{}", gap.advice));
-                    format!("Joined room {} as {}.{}", joined.name, joined.role, advice.collect::<String>())
+            Self::Join { ticket, timeout, all_nodes } => {
+                app.require_operator()?;
+                let join = Join { ticket: input::text(ticket)?, timeout };
+                app.on_nodes(all_nodes, |client| {
+                    let joined = client.call(&join)?;
+                    let advice: String = joined.gaps.iter().map(|gap| format!("\n{}", gap.advice)).collect();
+                    let text = format!("Joined room {} as {}.{advice}", joined.name, joined.role);
+                    Ok((joined, text))
                 })
             }
             Self::List { all } => app.answer(&List { all }, |found| match found.rooms.len() {
@@ -154,8 +164,8 @@ impl Command {
             Self::Leave { room } => app.answer(&Leave { room }, reseated),
             Self::Remove { room, who } => app.answer(&Reseat { room, who, role: None }, reseated),
             Self::Role { room, who, role } => app.answer(&Reseat { room, who, role: Some(role) }, reseated),
-            Self::Set { room, title, description } => app
-                .answer(&Set { room, title, description: text(description)? }, |name| {
+            Self::Set { room, title, description, retention } => app
+                .answer(&Set { room, title, description: text(description)?, retention }, |name| {
                     format!("Changed room {name}.")
                 }),
             Self::Bind { room, dir } => bind(app, room, &dir, true),

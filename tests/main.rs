@@ -11,5 +11,7 @@ mod hostile;
 mod messages;
 mod nodes;
 mod rooms;
+mod seat;
+mod spawned;
 pub mod support;
 mod trust;

@@ -23,6 +23,10 @@ impl Time {
         Self(self.0.saturating_add(span.as_micros().try_into().unwrap_or(u64::MAX)))
     }
 
+    pub fn minus(self, span: Duration) -> Self {
+        Self(self.0.saturating_sub(Self(0).plus(span).0))
+    }
+
     /// How long ago it was. Zero if it is yet to come.
     pub fn elapsed(self) -> Duration {
         Duration::from_micros(Self::now().0.saturating_sub(self.0))
@@ -82,4 +86,16 @@ impl<'de> Deserialize<'de> for Time {
             .map(Self::from)
             .map_err(serde::de::Error::custom)
     }
+}
+
+/// Longer than anything is worth waiting for, and short enough that no sum of times overflows.
+const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
+
+/// Seconds, or a number with a unit.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let duration = seconds.or_else(|| humantime::parse_duration(text).ok());
+    duration
+        .filter(|duration| *duration <= LONGEST)
+        .ok_or("give seconds, or such as 90s, 15m, 2h or 7d".to_owned())
 }

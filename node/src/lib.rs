@@ -21,6 +21,7 @@ mod node;
 mod replication;
 pub mod repository;
 mod rooms;
+mod seat;
 mod sessions;
 mod state;
 mod store;

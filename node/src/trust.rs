@@ -9,7 +9,7 @@ use crate::{
     Code, Error, Result,
     api::{
         Who,
-        trust::{Add, Gap, Keyring, List, Remove, Rename, Trusted},
+        trust::{Add, Gap, Import, Keyring, List, Remove, Rename, Trusted},
     },
     daemon::{Context, Routes},
     fail,
@@ -20,6 +20,7 @@ use crate::{
 
 pub fn start(_: &Arc<Node>, routes: &mut Routes) {
     routes.add(add);
+    routes.add(import);
     routes.add(remove);
     routes.add(rename);
     routes.add(list);
@@ -35,6 +36,23 @@ fn add(cx: &Context, Add { alias, fingerprint }: Add) -> Result<Trusted> {
     }
     change(&mut state, |keyring| keyring.add(&alias, fingerprint))?;
     Ok(describe(&state, alias, fingerprint))
+}
+
+fn import(cx: &Context, Import { entries }: Import) -> Result<Keyring> {
+    let mut state = cx.node.lock();
+    let (mut keyring, me) = (state.keyring.clone(), state.me.fingerprint());
+    let mut added = Vec::new();
+    for Add { alias, fingerprint } in entries {
+        if fingerprint != me && keyring.get(&fingerprint).is_none() {
+            keyring.add(&alias, fingerprint).map_err(|cause| refusal(&state, &cause))?;
+            added.push((alias, fingerprint));
+        }
+    }
+    state.set_keyring(keyring)?;
+    state.tend();
+    Ok(Keyring {
+        trusted: added.into_iter().map(|(alias, fingerprint)| describe(&state, alias, fingerprint)).collect(),
+    })
 }
 
 fn remove(cx: &Context, Remove { alias }: Remove) -> Result<Trusted> {

@@ -53,7 +53,7 @@ impl Entry {
         if bytes.len() > MAX_ENTRY {
             return Err(Refusal::Oversized(bytes.len()));
         }
-        let header: Header = decode(bytes.split_last_chunk::<64>().ok_or(Refusal::Malformed)?.0)?;
+        let header = Self::header_of(&bytes)?;
         if let Some(sealed) = header.record.sealed().filter(|sealed| sealed.len as usize > MAX_BODY) {
             return Err(Refusal::OversizedBody(sealed.len));
         }
@@ -62,6 +62,10 @@ impl Entry {
             return Err(Refusal::Malformed);
         }
         Ok(Self { id: EntryId { stamp, hash: Hash::of(&bytes) }, header, bytes })
+    }
+
+    pub fn header_of(bytes: &[u8]) -> Result<Header, Refusal> {
+        decode(bytes.split_last_chunk::<64>().ok_or(Refusal::Malformed)?.0)
     }
 
     pub fn bytes(&self) -> &[u8] {

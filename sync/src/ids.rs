@@ -21,6 +21,10 @@ pub struct RoomId(pub Hash);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ShortId(pub [u8; 15]);
 
+/// Chosen at random by whoever adds the task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TaskId(pub [u8; 10]);
+
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{0:?} is not an id")]
 pub struct BadId(String);
@@ -79,6 +83,7 @@ macro_rules! printed_id {
 
 printed_id!(RoomId, 32, |self| self.0.0, |bytes| RoomId(Hash(bytes)));
 printed_id!(ShortId, 15, |self| self.0, ShortId);
+printed_id!(TaskId, 10, |self| self.0, TaskId);
 
 impl RoomId {
     /// A prefix that commands accept in place of the id.

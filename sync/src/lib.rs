@@ -23,12 +23,12 @@ mod replica;
 
 pub use entry::{Entry, Header, MAX_ENTRY};
 pub use frame::{Frame, Item, MAX_FRAME};
-pub use ids::{BadId, EntryId, RoomId, ShortId};
+pub use ids::{BadId, EntryId, RoomId, ShortId, TaskId};
 pub use lanes::Place;
 pub use link::Link;
 pub use membership::{MAX_MEMBERS, Member, Membership};
 pub use message::{Attachment, MAX_TEXT, Message, Recipient};
-pub use record::{Agreement, DocumentId, KeyId, MAX_BODY, Presence, Record, Role, Sealed};
+pub use record::{Agreement, DocumentId, Finished, KeyId, MAX_BODY, Presence, Record, Role, Sealed};
 pub use refusal::Refusal;
 pub use replica::{History, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Origin, Replica, Slot};
 

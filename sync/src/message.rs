@@ -17,12 +17,20 @@ pub struct Message {
     pub urgent: bool,
     /// The recipients are asked to acknowledge it.
     pub ack: bool,
+    /// After how many milliseconds an answer is overdue, if the author says.
+    pub due: Option<u64>,
     pub re: Option<ShortId>,
     pub work: Option<String>,
     /// How many wakes in a row led to it with no person's prompt between.
     pub hops: u8,
     pub text: String,
     pub attachment: Option<Attachment>,
+}
+
+impl Message {
+    /// The types that Parlor acts on: a question, and the reply that only says "seen".
+    pub const ASK: &str = "ask";
+    pub const ACK: &str = "ack";
 }
 
 /// By fingerprint, since an alias means something only on the node that chose it.

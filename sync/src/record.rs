@@ -3,7 +3,7 @@ use std::fmt;
 use parlor_crypto::{Card, Hash, PublicKey};
 use serde::{Deserialize, Serialize};
 
-use crate::{EntryId, MAX_TEXT};
+use crate::{EntryId, MAX_TEXT, TaskId, encode};
 
 /// The largest sealed body: the longest text, and room for the fields around it.
 pub const MAX_BODY: usize = MAX_TEXT + 64 * 1024;
@@ -52,6 +52,37 @@ pub enum Record {
         document: DocumentId,
         change: Sealed,
     },
+    /// The change in the entry `original`, sealed again for members that its author never trusted.
+    Adopt {
+        document: DocumentId,
+        change: Sealed,
+        original: EntryId,
+    },
+    /// The author takes back one of its messages, whose body is to be erased.
+    Redact(EntryId),
+    /// For how many seconds messages are kept, if not for ever.
+    Retention(Option<u64>),
+    Finished(Finished),
+}
+
+/// The end of a task, as the claims register decided it. Any member that has read it there may write it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finished {
+    pub task: TaskId,
+    pub canceled: bool,
+    pub by: PublicKey,
+    /// Microseconds since 1970, by the clock of `by`.
+    pub time: u64,
+    /// The id of the one decided before it. The chain lets a node know that it has missed none.
+    pub previous: Option<EntryId>,
+}
+
+impl Finished {
+    /// Its position in the chain, and its hash.
+    pub fn id(&self) -> EntryId {
+        let stamp = self.previous.map_or(0, |previous| previous.stamp.saturating_add(1));
+        EntryId { stamp, hash: Hash::of(&encode(self)) }
+    }
 }
 
 /// Where a member can be reached, and what it votes with. Its latest one stands.
@@ -80,6 +111,9 @@ pub struct KeyId(pub [u8; 8]);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum DocumentId {
     Description,
+    Task(TaskId),
+    /// By the keyed hash of its name.
+    Note([u8; 16]),
 }
 
 /// Each role may do all that the ones before it may.
@@ -107,19 +141,28 @@ impl Record {
     pub fn needs(&self) -> Role {
         match self {
             Self::Presence(_) => Role::Relay,
-            Self::Grant { .. } | Self::Revoke { .. } => Role::Observer,
+            Self::Grant { .. } | Self::Revoke { .. } | Self::Redact(_) => Role::Observer,
             Self::Seat { role: Some((Role::Admin, _)), .. } | Self::Found { .. } => Role::Founder,
-            Self::Seat { .. } | Self::Title(_) => Role::Admin,
-            Self::Edit { document: DocumentId::Description, .. } => Role::Admin,
+            Self::Seat { .. } | Self::Title(_) | Self::Retention(_) => Role::Admin,
+            Self::Edit { document: DocumentId::Description, .. }
+            | Self::Adopt { document: DocumentId::Description, .. } => Role::Admin,
+            Self::Edit { .. } | Self::Adopt { .. } | Self::Finished(_) => Role::Member,
             Self::Message(_) | Self::Witness { .. } => Role::Member,
         }
     }
 
     pub fn sealed(&self) -> Option<&Sealed> {
         match self {
-            Self::Message(sealed) | Self::Edit { change: sealed, .. } => Some(sealed),
+            Self::Message(sealed)
+            | Self::Edit { change: sealed, .. }
+            | Self::Adopt { change: sealed, .. } => Some(sealed),
             _ => None,
         }
+    }
+
+    /// Whether it is about the room and its members, and not something that is said or done in it.
+    pub fn shapes_room(&self) -> bool {
+        self.sealed().is_none() && !matches!(self, Self::Redact(_) | Self::Finished(_))
     }
 
     /// The entries that this record refers to, which are therefore among its ancestors.
@@ -127,6 +170,9 @@ impl Record {
         let (first, second): (&[EntryId], &[EntryId]) = match self {
             Self::Seat { replaces, seen, .. } => (replaces, seen),
             Self::Witness { seen } => (seen, &[]),
+            Self::Redact(target) | Self::Adopt { original: target, .. } => {
+                (std::slice::from_ref(target), &[])
+            }
             _ => (&[], &[]),
         };
         first.iter().chain(second)

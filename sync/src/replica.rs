@@ -172,6 +172,9 @@ impl Replica {
             return if founds_this { Ok(card.check(&header.author)?) } else { Err(Refusal::OtherRoom) };
         }
         header.previous.iter().try_for_each(|id| written_by(id, header.author))?;
+        if let Record::Redact(target) = &header.record {
+            written_by(target, header.author)?;
+        }
         let has = role_from(&header.authority.ok_or(Refusal::Malformed)?, header.author)?;
         let mut needs = header.record.needs();
         if let Record::Seat { member, role, replaces, seen } = &header.record {

@@ -154,3 +154,17 @@ pub struct Tailed {
     pub mark: Mark,
     pub message: Option<MessageView>,
 }
+
+/// Keeps a result that is too long for a model's turn, sealed, for a day.
+#[derive(Serialize, Deserialize)]
+pub struct Stash {
+    pub text: String,
+}
+call!(Stash, "artifact/stash", Anyone => ShortId);
+
+/// What the same session stashed under this id, if anything.
+#[derive(Serialize, Deserialize)]
+pub struct Stashed {
+    pub id: ShortId,
+}
+call!(Stashed, "artifact/fetch", Anyone => Option<String>);

@@ -10,6 +10,7 @@ pub(crate) mod launch;
 pub mod messages;
 pub mod nodes;
 pub mod rooms;
+pub mod seat;
 pub mod sessions;
 pub mod trust;
 pub(crate) mod wire;

@@ -34,6 +34,8 @@ pub struct Set {
     pub room: String,
     pub title: Option<String>,
     pub description: Option<String>,
+    /// For how long messages are kept. Zero is for ever.
+    pub retention: Option<Duration>,
 }
 call!(Set, "room/set", Operator => RoomName);
 
@@ -163,6 +165,8 @@ pub struct RoomStatus {
     pub summary: RoomSummary,
     pub description: String,
     pub agreement: Agreement,
+    /// In seconds.
+    pub retention: Option<u64>,
     #[serde(flatten)]
     pub members: Members,
     /// What is wrong, each with its remedy.

@@ -5,12 +5,19 @@ use serde::{Deserialize, Serialize};
 
 use super::{Who, call, rooms::RoomName};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Add {
     pub alias: String,
     pub fingerprint: Fingerprint,
 }
 call!(Add, "trust/add", Operator => Trusted);
+
+/// Trusts all of these or none. This node itself, and any that it trusts already, are passed over.
+#[derive(Serialize, Deserialize)]
+pub struct Import {
+    pub entries: Vec<Add>,
+}
+call!(Import, "trust/import", Operator => Keyring);
 
 #[derive(Serialize, Deserialize)]
 pub struct Remove {

@@ -1,5 +1,7 @@
 //! Messages: posting them, and reading them back.
 
+mod artifacts;
+mod erase;
 mod operations;
 mod post;
 mod read;
@@ -17,7 +19,11 @@ const MAX_SESSION: usize = 200;
 const MAX_LABEL: usize = 1024;
 const MAX_RECIPIENTS: usize = 64;
 
-pub fn start(_: &Arc<Node>, routes: &mut Routes) {
+pub fn start(node: &Arc<Node>, routes: &mut Routes) {
+    tokio::spawn(erase::expire_in_time(node.clone()));
+    routes.add(erase::redact);
+    routes.add(artifacts::stash);
+    routes.add(artifacts::fetch);
     routes.add(post::post);
     routes.add(read::read);
     routes.add(read::show);

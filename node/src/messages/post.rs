@@ -161,6 +161,7 @@ impl State {
             to,
             urgent: draft.urgent,
             ack: draft.ack,
+            due: None,
             re,
             work: draft.work,
             hops: session.hops,

@@ -5,9 +5,10 @@ use parlor_sync::ShortId;
 
 use crate::{
     Result,
-    api::messages::{MAX_PAGE, Page, Read, Show, Shown, Tail, Tailed},
+    api::Who,
+    api::messages::{MAX_PAGE, MessageView, Page, Read, Show, Shown, Tail, Tailed},
     daemon::Context,
-    state::{Room, Row, Sight, State},
+    state::{List, Note, Room, Row, Sight, State},
     store::Order,
 };
 
@@ -15,7 +16,7 @@ use crate::{
 const TAIL_STRIDE: usize = 256;
 
 pub fn read(cx: &Context, Read { room, limit, after, from, before, thread }: Read) -> Result<Page> {
-    let state = cx.node.lock();
+    let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     let rows = state.rows(room);
     [after, before].into_iter().flatten().try_for_each(|id| state.find_message(room, id).map(drop))?;
@@ -40,19 +41,35 @@ pub fn read(cx: &Context, Read { room, limit, after, from, before, thread }: Rea
     if order == Order::Backward {
         messages.reverse();
     }
+    let read = unread_among(&state, room, &messages);
     let gaps = room
         .waiting
         .keys()
         .filter_map(|author| state.gap(room, *author))
         .filter(|gap| gap.messages > 0)
         .collect();
-    Ok(Page {
+    let page = Page {
         messages,
         more: found.next().is_some(),
         total: room.readable,
         unreadable: room.unreadable(),
         gaps,
-    })
+    };
+    drop(found);
+    note_read(&mut state, read);
+    Ok(page)
+}
+
+fn unread_among(state: &State, room: &Room, messages: &[MessageView]) -> Option<Note> {
+    let addressed =
+        messages.iter().filter(|message| message.to.iter().any(Who::is_self)).map(|message| message.id);
+    let unread: Vec<ShortId> = addressed.filter(|id| state.rows(room).is_on(List::Unread, *id)).collect();
+    (!unread.is_empty()).then_some(Note::Read(room.id, unread))
+}
+
+/// Reading works on a full disk too; the inbox then just does not hear of it.
+fn note_read(state: &mut State, read: Option<Note>) {
+    _ = read.map(|read| state.jot(vec![read]));
 }
 
 /// Every readable message that replies lead to from `id`, either way, in timeline order.
@@ -69,9 +86,12 @@ fn conversation(state: &State, room: &Room, id: ShortId) -> Result<Vec<Row>> {
 }
 
 pub fn show(cx: &Context, Show { room, id }: Show) -> Result<Shown> {
-    let state = cx.node.lock();
+    let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
-    Ok(Shown { message: state.view(room, &state.find_message(room, id)?, usize::MAX)? })
+    let message = state.view(room, &state.find_message(room, id)?, usize::MAX)?;
+    let read = unread_among(&state, room, std::slice::from_ref(&message));
+    note_read(&mut state, read);
+    Ok(Shown { message })
 }
 
 pub fn tail(cx: &Context, Tail { room, after }: Tail) -> Result<()> {

@@ -1,66 +1,103 @@
 //! A room's documents, read from and written to its entries.
 
-use parlor_sync::{DocumentId, Record, RoomId, documents::Document};
+use parlor_crypto::PublicKey;
+use parlor_sync::{
+    DocumentId, EntryId, Record, RoomId,
+    documents::{self, Document, Edit},
+};
 
 use crate::{
     Code, Explain, Result,
-    state::{Draft, Room, Sight, State},
+    api::workplace::Event,
+    state::{Draft, Room, Row, Sight, State},
+    text,
 };
 
 pub struct Loaded {
     pub document: Document,
-    /// Each change that is missing from it, with its writer.
+    /// The edits that it is made of, oldest first.
+    pub edits: Vec<Applied>,
+    /// The writers of edits that cannot be read here, and that nobody has adopted.
+    pub unreadable: Vec<PublicKey>,
+    /// Each edit that is missing from it, with its writer.
     pub problems: Vec<String>,
+}
+
+pub struct Applied {
+    /// Its first publication, even if it was read from an adoption.
+    pub row: Row,
+    /// The row that it was read from.
+    pub read_from: u64,
+    pub change: Vec<u8>,
 }
 
 impl State {
     pub fn document(&self, room: &Room, id: DocumentId) -> Result<Loaded> {
-        let (mut writers, mut changes, mut problems) = (Vec::new(), Vec::new(), Vec::new());
-        for row in self.rows(room).edits(id) {
-            let writer = self.who(room.replica.author(row.slot.origin));
-            match row.sight {
-                Sight::Shown => {
-                    changes.push(self.plain(room, &row)?.1);
-                    writers.push(writer);
-                }
-                Sight::Waiting => problems.push(format!("an edit by {writer} cannot be read")),
-                Sight::Hidden => {}
-            }
-        }
-        let (document, refused) = Document::load(&changes);
-        problems.extend(
-            refused.into_iter().map(|(at, cause)| format!("an edit by {} is left out: {cause}", writers[at])),
-        );
-        problems.sort();
-        problems.dedup();
-        Ok(Loaded { document, problems })
+        self.document_of(room, id, |_| true)
     }
 
-    /// The entry that makes this edit, or `None` if it would change nothing.
+    /// The document as only some of its rows make it.
+    pub fn document_of(&self, room: &Room, id: DocumentId, include: impl Fn(&Row) -> bool) -> Result<Loaded> {
+        let rows: Vec<Row> = self.rows(room).edits(id).filter(include).collect();
+        let mut edits: Vec<Applied> = Vec::new();
+        for row in rows.iter().filter(|row| row.sight == Sight::Shown) {
+            let (entry, change) = self.plain(room, row)?;
+            let original = match entry.header.record {
+                Record::Adopt { original, .. } => rows.iter().find(|row| row.id == original).unwrap_or(row),
+                _ => row,
+            };
+            if original.id == row.id || !edits.iter().any(|edit| edit.row.id == original.id) {
+                edits.push(Applied { row: *original, read_from: row.seq(), change });
+            }
+        }
+        edits.sort_by_key(|edit| edit.row.id);
+        let writer = |row: &Row| room.replica.author(row.slot.origin);
+        let is_applied = |id: EntryId| edits.binary_search_by_key(&id, |edit| edit.row.id).is_ok();
+        let mut unreadable = Vec::new();
+        for row in rows.iter().filter(|row| row.sight == Sight::Waiting && !is_applied(row.id)) {
+            // An adoption that cannot be read only repeats another edit.
+            if !matches!(self.read(row)?.entry.header.record, Record::Adopt { .. }) {
+                unreadable.push(writer(row));
+            }
+        }
+        let (document, refused) =
+            Document::load(&edits.iter().map(|edit| edit.change.clone()).collect::<Vec<_>>());
+        let left_out = refused.into_iter().map(|(at, cause)| {
+            format!("an edit by {} is left out: {cause}", self.who(writer(&edits[at].row)))
+        });
+        let mut problems: Vec<String> = unreadable
+            .iter()
+            .map(|writer| format!("an edit by {} cannot be read", self.who(*writer)))
+            .chain(left_out)
+            .collect();
+        problems.sort();
+        problems.dedup();
+        Ok(Loaded { document, edits, unreadable, problems })
+    }
+
+    pub fn event(&self, room: &Room, edit: &Applied) -> Event {
+        let what = text::printable(text::clip(&documents::describe(&edit.change).unwrap_or_default(), 32));
+        Event { ts: edit.row.time, by: self.who(room.replica.author(edit.row.slot.origin)), what }
+    }
+
+    /// The entry that makes this edit to `base`, or `None` if it would change nothing.
     pub fn draft_edit(
         &mut self,
         room: RoomId,
         id: DocumentId,
-        text: Option<&str>,
-        fields: &[(&str, Option<&str>)],
+        base: &Document,
+        edit: Edit,
     ) -> Result<Option<Draft>> {
-        let document = self.document(self.room(room)?, id)?.document;
-        let change = document
-            .edit(parlor_crypto::random(), text, fields)
-            .explain(Code::TooLarge, "cannot make that edit")?;
+        let change =
+            base.edit(parlor_crypto::random(), edit).explain(Code::TooLarge, "cannot make that edit")?;
         let Some(change) = change else { return Ok(None) };
         let (change, body) = self.sealer(room)?(&change);
         Ok(Some((Record::Edit { document: id, change }, Some(body))))
     }
 
-    pub fn edit_document(
-        &mut self,
-        room: RoomId,
-        id: DocumentId,
-        text: Option<&str>,
-        fields: &[(&str, Option<&str>)],
-    ) -> Result<()> {
-        let draft = self.draft_edit(room, id, text, fields)?;
+    pub fn edit_document(&mut self, room: RoomId, id: DocumentId, edit: Edit) -> Result<()> {
+        let base = self.document(self.room(room)?, id)?.document;
+        let draft = self.draft_edit(room, id, &base, edit)?;
         draft.map_or(Ok(()), |draft| self.write(room, draft, Vec::new()).map(drop))
     }
 }

@@ -1,7 +1,10 @@
 //! Founding a room, and changing its title and description.
 
 use parlor_crypto::SealingKey;
-use parlor_sync::{DocumentId, Header, Record, Role, RoomId, documents::MAX_DOCUMENT};
+use parlor_sync::{
+    DocumentId, Header, Record, Role, RoomId,
+    documents::{Edit, MAX_DOCUMENT},
+};
 
 use crate::{
     Code, Explain, Result,
@@ -35,14 +38,14 @@ pub fn create(cx: &Context, Create { title, description, agreement }: Create) ->
     let items = vec![Held { entry, body: None, new: true }];
     state.commit(Change { notes: vec![entered], group: Some(Group { room, local: true, items }) })?;
     if let Some(description) = description {
-        state.edit_document(room, DocumentId::Description, Some(&description), &[])?;
+        state.edit_document(room, DocumentId::Description, Edit::text(&description))?;
     }
     // The first key is made and granted now, so that the first post is as quick as any.
     drop(state.sealer(room)?);
     Ok(state.name(state.room(room)?))
 }
 
-pub fn set(cx: &Context, Set { room, title, description }: Set) -> Result<RoomName> {
+pub fn set(cx: &Context, Set { room, title, description, retention }: Set) -> Result<RoomName> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     state.require(room, Role::Admin)?;
@@ -52,7 +55,11 @@ pub fn set(cx: &Context, Set { room, title, description }: Set) -> Result<RoomNa
         state.write(id, (Record::Title(seal_title(&secret, &title)?), None), Vec::new())?;
     }
     if let Some(description) = description {
-        state.edit_document(id, DocumentId::Description, Some(&description), &[])?;
+        state.edit_document(id, DocumentId::Description, Edit::text(&description))?;
+    }
+    if let Some(retention) = retention {
+        let seconds = (!retention.is_zero()).then(|| retention.as_secs().max(1));
+        state.write(id, (Record::Retention(seconds), None), Vec::new())?;
     }
     Ok(state.name(state.room(id)?))
 }

@@ -12,6 +12,7 @@ mod ticket;
 
 use std::sync::Arc;
 
+pub use documents::Loaded;
 pub use founding::open_title;
 
 use crate::{daemon::Routes, node::Node};

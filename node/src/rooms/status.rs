@@ -45,6 +45,7 @@ pub fn status(cx: &Context, Status { room }: Status) -> Result<RoomStatus> {
         summary: summary(&state, room),
         description: description.document.content().text.clone(),
         agreement: room.founding.map(|founding| founding.agreement).unwrap_or_default(),
+        retention: room.retention().map(|retention| retention.as_secs()),
         members: members(&cx.node, &state, room),
         problems,
     })

@@ -1,21 +1,21 @@
 //! Applies one frame of the log to the ledger and the index.
 
-use parlor_sync::{Entry, History, Record, Refusal, Slot};
+use parlor_sync::{Entry, History, Record, Refusal, Slot, encode};
 
 use super::{
-    Body, Change, Group, Held, Joining, Kind, Mark, Note, Room, Row, Rows, Sight, State, rows::Keys, table,
+    Body, Change, Group, Held, Joining, Kind, List, Note, Room, Row, Rows, Sight, State, rows::Keys, table,
 };
+use crate::clock::Time;
 
 impl State {
     /// `next` is where the frame ends. An error means that the log lacks something that came before it.
     pub(super) fn apply(&mut self, change: &Change, payload_at: u64, next: u64) -> Result<(), Refusal> {
-        self.ledger.mark = Mark(self.ledger.applied, 0);
+        self.ledger.applied = next;
         change.notes.iter().for_each(|note| self.apply_note(note));
         if let Some(group) = &change.group {
             self.with_room(group.room, |state, room| state.apply_group(room, group, payload_at))
                 .ok_or(Refusal::OtherRoom)??;
         }
-        self.ledger.applied = next;
         self.finish_rescans();
         self.checkpoint_if_due();
         Ok(())
@@ -63,6 +63,16 @@ impl State {
                     authors.iter().for_each(|author| room.retry(author));
                 }
             }
+            Note::Expired(room, before) => {
+                _ = self.with_room(*room, |state, room| state.expire(room, *before))
+            }
+            Note::Read(room, ids) => {
+                let unread = rooms.get(room).map(|room| Keys(room.number).list(List::Unread));
+                unread
+                    .iter()
+                    .flat_map(|list| ids.iter().map(|id| list.clone().and(id.0)))
+                    .for_each(|key| self.index.remove(key));
+            }
             Note::Put { key, value: Some(value) } => self.index.put(table::index_key(key), &(key, value)),
             Note::Put { key, value: None } => self.index.remove(table::index_key(key)),
         }
@@ -73,7 +83,7 @@ impl State {
         let slots = room.replica.accept(&self.rows(room), &new)?;
         for (entry, slot) in new.iter().zip(&slots) {
             room.note(entry, slot.origin, group.local);
-            if entry.header.record.sealed().is_none() {
+            if entry.header.record.shapes_room() {
                 self.untended.insert(room.id);
             }
             // An admission cannot change whether an earlier entry counts.
@@ -84,9 +94,9 @@ impl State {
             }
         }
         // Every row first: a body may be opened by a grant that comes after it in the same group.
-        let (mut slots, mut rows) = (slots.into_iter(), Vec::with_capacity(group.items.len()));
+        let (mut unplaced, mut rows) = (slots.iter().copied(), Vec::with_capacity(group.items.len()));
         for item in &group.items {
-            let slot = if item.new { slots.next() } else { None };
+            let slot = if item.new { unplaced.next() } else { None };
             rows.push(self.place(room, item, slot, at).ok_or(Refusal::UnknownAncestor)?);
             at += (item.entry.bytes().len() + item.body.as_ref().map_or(0, Vec::len)) as u64;
         }
@@ -97,6 +107,14 @@ impl State {
                 None => _ = self.review(room, &mut row, Some(item)),
             }
             self.index.put(Keys(room.number).rows().number(row.seq()), &row);
+        }
+        for (entry, slot) in new.iter().zip(slots) {
+            if let Record::Redact(target) = &entry.header.record
+                && room.replica.counts(slot.origin, entry.header.record.needs())
+                && let Some(row) = self.rows(room).find(target)
+            {
+                self.erase(room, row);
+            }
         }
         // The removal has arrived, and turns out not to count.
         if room
@@ -125,11 +143,20 @@ impl State {
         };
         let kind = match record {
             Record::Message(_) => Kind::Message,
-            Record::Edit { .. } => Kind::Edit,
+            Record::Edit { document, .. } | Record::Adopt { document, .. } => Kind::Edit(*document),
             _ => Kind::Other,
         };
-        let row =
-            Row { id, slot, at, body, kind, needs: record.needs(), sight: Sight::Hidden, opened: false };
+        let row = Row {
+            id,
+            slot,
+            at,
+            time: Time(item.entry.header.time),
+            body,
+            kind,
+            needs: record.needs(),
+            sight: Sight::Hidden,
+            opened: false,
+        };
         self.index.put(keys.origin(&id), &slot.origin);
         if kind == Kind::Other {
             self.index.put(keys.rows().number(row.seq()), &row);
@@ -137,8 +164,14 @@ impl State {
         if body == Body::Missing {
             self.index.put(keys.wanted().number(row.seq()), &(row.seq(), id));
         }
-        if let Record::Edit { document, .. } = record {
-            self.index.put(row.key(keys.edits(*document)), &row.seq());
+        if let Kind::Edit(document) = kind {
+            if self.rows(room).edits(document).next().is_none() {
+                self.index.put(keys.documents().and(encode(&document)), &(document, id));
+            }
+            self.index.put(row.key(keys.edits(document)), &row.seq());
+        }
+        if let Record::Finished(finished) = record {
+            self.index.put(keys.finished().number(row.seq()), &(slot.origin, finished));
         }
         Some(row)
     }

@@ -156,7 +156,8 @@ impl State {
                 self.append(Change { notes: Vec::new(), group: Some(group) }, Durability::Synced)?;
             }
         }
-        Ok(())
+        self.enforce_retention()?;
+        self.scrub()
     }
 
     /// A revocation that this node recorded in a room outranks a keyring from before it.

@@ -1,9 +1,11 @@
 //! One frame of the log. The order of variants and fields here is part of the store format.
 
 use parlor_crypto::{Fingerprint, PublicKey};
-use parlor_sync::{Entry, EntryId, RoomId, decode, encode};
+use parlor_sync::{Entry, EntryId, RoomId, ShortId, decode, encode};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+
+use crate::clock::Time;
 
 /// What is stored together or not at all. The notes apply first.
 #[derive(Default)]
@@ -27,6 +29,10 @@ pub enum Note {
     Trusted(Vec<Fingerprint>),
     /// A row of a [`Table`](super::Table) is set or removed.
     Put { key: ByteBuf, value: Option<ByteBuf> },
+    /// The room's messages that were written before this time are past its retention.
+    Expired(RoomId, Time),
+    /// These messages, which are addressed to it, have been read.
+    Read(RoomId, Vec<ShortId>),
 }
 
 /// Entries of one room that were checked together.

@@ -7,11 +7,14 @@
 mod apply;
 mod authoring;
 mod change;
+mod erasing;
 mod keys;
+mod lists;
 mod opening;
 mod room;
 mod rows;
 mod sight;
+mod summaries;
 mod table;
 
 use std::{
@@ -22,9 +25,9 @@ use std::{
 pub use authoring::Draft;
 pub use change::{Change, Group, Held, Note};
 use parlor_crypto::{Fingerprint, Identity, Keyring, PublicKey, SealingKey};
-use parlor_sync::{Presence, RoomId};
+use parlor_sync::{DocumentId, Presence, RoomId};
 pub use room::{Joining, Room};
-pub use rows::{Body, Delivery, Kind, Mark, Row, Rows, Sight};
+pub use rows::{Body, Delivery, Kind, List, Mark, Row, Rows, Sight};
 use serde::{Deserialize, Serialize};
 pub use table::{Blind, Table};
 
@@ -55,6 +58,8 @@ pub struct State {
     trust_changed: bool,
     /// Rooms that may be owed a grant, a revocation, a witness or an address.
     untended: BTreeSet<RoomId>,
+    /// By room, the documents that have changed since their board last looked.
+    pub touched: BTreeMap<RoomId, BTreeSet<DocumentId>>,
     keys: keys::Unwrapped,
     local_key: SealingKey,
     checkpointed: u64,
@@ -65,8 +70,8 @@ pub struct State {
 struct Ledger {
     /// The position in the log up to which it is applied.
     applied: u64,
-    /// Given to the last message that became readable.
-    mark: Mark,
+    /// The position and length of each erased body that the log may still hold.
+    to_scrub: Vec<(u64, u32)>,
     trusted: BTreeSet<Fingerprint>,
     rooms: BTreeMap<RoomId, Room>,
 }
@@ -92,7 +97,7 @@ impl State {
 
     /// No message that is readable now has a later mark.
     pub fn mark(&self) -> Mark {
-        self.ledger.mark
+        Mark(self.ledger.applied, u32::MAX, u64::MAX)
     }
 
     /// Syncs `change` to disk, applies it, and writes what this node owes its rooms as a result.

@@ -33,6 +33,7 @@ impl State {
             peers: Default::default(),
             keys: Default::default(),
             untended: Default::default(),
+            touched: Default::default(),
             trust_changed: false,
             stirred: false,
             dir,
@@ -70,13 +71,13 @@ impl State {
                     fail!(Storage, "a later version of Parlor wrote to this node. Upgrade.")
                 }
                 Err(Undecodable::Broken) if next == self.log.end() => break,
-                _ => return Err(self.damaged()),
+                _ => return Err(self.damaged(at)),
             }
         }
         let at = self.ledger.applied;
         if at < self.log.end() {
             if !self.log.is_tail(at).explain(Code::Storage, unreadable)? {
-                return Err(self.damaged());
+                return Err(self.damaged(at));
             }
             tracing::warn!(
                 at,
@@ -88,8 +89,8 @@ impl State {
         Ok(())
     }
 
-    fn damaged(&self) -> crate::Error {
-        let (at, parlor) = (self.ledger.applied, self.dir.command());
+    fn damaged(&self, at: u64) -> crate::Error {
+        let parlor = self.dir.command();
         Code::Storage
             .error(format_args!("the node's log is damaged at byte {at}. Run `{parlor} node repair`."))
     }

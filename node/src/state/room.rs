@@ -1,12 +1,17 @@
 //! What a node keeps in memory of one room. None of it grows with the number of messages.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use parlor_crypto::{Fingerprint, PublicKey};
 use parlor_sync::{
     Agreement, Entry, EntryId, KeyId, Member, Origin, Presence, Record, Replica, Role, RoomId,
 };
 use serde::{Deserialize, Serialize};
+
+use crate::clock::Time;
 
 #[derive(Serialize, Deserialize)]
 pub struct Room {
@@ -28,6 +33,10 @@ pub struct Room {
     presence: BTreeMap<PublicKey, (EntryId, Presence)>,
     /// Every title that was set, sealed.
     pub(super) titles: BTreeMap<EntryId, (Origin, Vec<u8>)>,
+    /// Every retention that was set, in seconds.
+    retentions: BTreeMap<EntryId, (Origin, Option<u64>)>,
+    /// No message that is not erased was written before this time, or arrived before this row.
+    pub(super) oldest: Option<(Time, u64)>,
     /// What each author last said of each reader: the serial of its trust, or `None` once revoked.
     pub(super) trust: BTreeMap<(PublicKey, PublicKey), (EntryId, Option<u64>)>,
     /// The serials that this node has revoked.
@@ -82,6 +91,8 @@ impl Room {
             dismissed: None,
             presence: BTreeMap::new(),
             titles: BTreeMap::new(),
+            retentions: BTreeMap::new(),
+            oldest: None,
             trust: BTreeMap::new(),
             revoked: BTreeSet::new(),
             granted: BTreeMap::new(),
@@ -134,6 +145,18 @@ impl Room {
         self.trust.get(&(author, reader))?.1
     }
 
+    /// For how long messages are kept, if not for ever.
+    pub fn retention(&self) -> Option<Duration> {
+        let (_, seconds) =
+            self.retentions.values().rfind(|(origin, _)| self.replica.counts(*origin, Role::Admin))?;
+        seconds.map(Duration::from_secs)
+    }
+
+    /// Notes a message that has yet to expire.
+    pub(super) fn keep(&mut self, time: Time, seq: u64) {
+        self.oldest = Some(self.oldest.map_or((time, seq), |oldest| (oldest.0.min(time), oldest.1.min(seq))));
+    }
+
     pub(super) fn rescan_from(&mut self, seq: u64) {
         self.rescan = Some(self.rescan.map_or(seq, |earlier| earlier.min(seq)));
     }
@@ -171,7 +194,13 @@ impl Room {
                 self.revoked.extend((author == self.me).then_some(*serial));
             }
             Record::Seat { .. } => drop(self.joining.take_if(|joining| joining.seat == id)),
-            Record::Witness { .. } | Record::Message(_) | Record::Edit { .. } => {}
+            Record::Retention(seconds) => _ = self.retentions.insert(id, (origin, *seconds)),
+            Record::Message(_) => self.keep(Time(entry.header.time), origin.seq),
+            Record::Witness { .. }
+            | Record::Edit { .. }
+            | Record::Adopt { .. }
+            | Record::Redact(_)
+            | Record::Finished(_) => {}
         }
     }
 }

@@ -1,10 +1,13 @@
 //! The index of one room: every table in it, and the questions that it answers.
 
-use parlor_sync::{DocumentId, EntryId, History, Origin, Role, ShortId, Slot, encode};
+use parlor_sync::{DocumentId, EntryId, Finished, History, Origin, Role, ShortId, Slot, encode};
 use serde::{Deserialize, Serialize};
 
 use super::Blind;
-use crate::store::{Index, Key, Order};
+use crate::{
+    clock::Time,
+    store::{Index, Key, Order},
+};
 
 /// Where a stored entry is, and what has become of it here.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -13,6 +16,8 @@ pub struct Row {
     pub slot: Slot,
     /// Its position in the log. A body follows its entry.
     pub(super) at: u64,
+    /// By its author's clock.
+    pub time: Time,
     pub body: Body,
     pub kind: Kind,
     pub needs: Role,
@@ -26,12 +31,14 @@ pub enum Body {
     None,
     Missing,
     Held(u32),
+    /// Redacted or expired.
+    Erased,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
     Message,
-    Edit,
+    Edit(DocumentId),
     Other,
 }
 
@@ -44,10 +51,10 @@ pub enum Sight {
     Shown,
 }
 
-/// Orders messages by when they became readable here: the position in the log of the frame that made
-/// them so, and a count within it.
+/// Orders messages by when they became readable here: the end of the frame of the log that made them so,
+/// then their room and row. It comes out the same whenever the index is rebuilt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Mark(pub(super) u64, pub(super) u32);
+pub struct Mark(pub(super) u64, pub(super) u32, pub(super) u64);
 
 /// Enough of a readable message to tell which sessions it is for, without opening it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -59,6 +66,17 @@ pub struct Delivery {
     pub to: Vec<Option<Blind>>,
     /// The session that wrote it, if that is one of this node's.
     pub by: Option<Blind>,
+}
+
+/// The messages that something is still to be done about.
+#[derive(Clone, Copy, PartialEq)]
+pub enum List {
+    /// Addressed to this node, and not yet read at a terminal.
+    Unread,
+    /// Addressed to this node, which owes an answer or an acknowledgement.
+    Owed,
+    /// Asked of anyone, and answered by nobody.
+    Questions,
 }
 
 #[derive(Clone, Copy)]
@@ -111,6 +129,26 @@ impl Keys {
         self.table(b'e').and(encode(&document))
     }
 
+    /// By id: [`Delivery`] of a message that is on this list.
+    pub fn list(self, list: List) -> Key {
+        self.table(b'u').and([list as u8])
+    }
+
+    /// By document: its id, and that of its first edit to arrive.
+    pub fn documents(self) -> Key {
+        self.table(b'o')
+    }
+
+    /// A sealed summary of a document, dropped whenever one of its edits changes sight.
+    pub fn summary(self, document: DocumentId) -> Key {
+        self.table(b's').and(encode(&document))
+    }
+
+    /// By order of arrival: the entry's origin, and the [`Finished`] in it.
+    pub fn finished(self) -> Key {
+        self.table(b'k')
+    }
+
     /// By mark: [`Delivery`], of every message or only of those addressed here.
     pub fn deliveries(self, addressed: bool) -> Key {
         self.table(if addressed { b'a' } else { b'd' })
@@ -119,7 +157,7 @@ impl Keys {
 
 impl Mark {
     pub(super) fn key(self, table: Key) -> Key {
-        table.number(self.0).and(self.1.to_be_bytes())
+        table.number(self.0).and(self.1.to_be_bytes()).number(self.2)
     }
 }
 
@@ -200,6 +238,38 @@ impl<'a> Rows<'a> {
     ) -> impl Iterator<Item = Delivery> + use<'a> {
         let table = self.keys().deliveries(addressed);
         self.index.scan(mark.key(table.clone()).end()..table.end(), order)
+    }
+
+    /// Newest first.
+    pub fn list(self, list: List) -> impl Iterator<Item = Delivery> + use<'a> {
+        self.index.scan(self.keys().list(list).all(), Order::Backward)
+    }
+
+    pub fn is_on(self, list: List, id: ShortId) -> bool {
+        self.index.get::<Delivery>(&self.keys().list(list).and(id.0)).is_some()
+    }
+
+    /// Every document that has an edit, with the id of the first to arrive.
+    pub fn documents(self) -> impl Iterator<Item = (DocumentId, EntryId)> + use<'a> {
+        self.index.scan(self.keys().documents().all(), Order::Forward)
+    }
+
+    /// The ends of tasks that arrived from `seq` on.
+    pub fn finished(self, seq: u64) -> impl Iterator<Item = (Origin, Finished)> + use<'a> {
+        let table = self.keys().finished();
+        self.index.scan(table.clone().number(seq)..table.end(), Order::Forward)
+    }
+
+    /// Up to `count` readable messages before `before`, newest first. For many, it beats [`timeline`](Self::timeline).
+    pub fn stretch(self, before: Option<ShortId>, count: usize) -> Vec<Row> {
+        let table = self.keys().timeline();
+        let end = before.map_or_else(|| table.end(), |id| table.clone().and(id.0));
+        let seqs: Vec<u64> = self.index.scan(table..end, Order::Backward).take(count).collect();
+        // They mostly arrived together, so one pass over the rows finds most of them.
+        let first = seqs.first().map_or(0, |newest| newest.saturating_sub(count as u64));
+        let near: Vec<Row> = self.from(first).take(count + 1).collect();
+        let is_near = |seq: u64| near.get(usize::try_from(seq.checked_sub(first)?).ok()?).copied();
+        seqs.into_iter().map(|seq| is_near(seq).unwrap_or_else(|| self.get(seq))).collect()
     }
 
     fn listed(self, range: std::ops::Range<Key>, order: Order) -> impl Iterator<Item = Row> + use<'a> {

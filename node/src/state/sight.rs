@@ -2,7 +2,9 @@
 
 use parlor_sync::{Message, decode};
 
-use super::{Body, Delivery, Held, Kind, Room, Row, Sight, State, keys::Unopened, room::Waiting, rows::Keys};
+use super::{
+    Body, Delivery, Held, Kind, Mark, Room, Row, Sight, State, keys::Unopened, room::Waiting, rows::Keys,
+};
 
 /// How many rows are looked at between two chances of a checkpoint, which bounds the memory it takes.
 const STRIDE: usize = 2048;
@@ -32,7 +34,7 @@ impl State {
     pub(super) fn review(&mut self, room: &mut Room, row: &mut Row, in_hand: Option<&Held>) -> bool {
         let author = room.replica.author(row.slot.origin);
         let mut message = None;
-        let sight = if !room.replica.counts(row.slot.origin, row.needs) {
+        let sight = if row.body == Body::Erased || !room.replica.counts(row.slot.origin, row.needs) {
             Sight::Hidden
         } else if row.opened {
             Sight::Shown
@@ -44,7 +46,7 @@ impl State {
             match in_hand.map_or_else(|| self.open_row(room, row), |held| self.open_held(room, held)) {
                 Err(Unopened::NoKey | Unopened::Lost) => Sight::Waiting,
                 Err(Unopened::Garbled) => Sight::Hidden,
-                Ok(_) if row.kind == Kind::Edit => Sight::Shown,
+                Ok(_) if row.kind != Kind::Message => Sight::Shown,
                 Ok(plain) => {
                     message = decode::<Message>(&plain)
                         .ok()
@@ -59,6 +61,10 @@ impl State {
         self.tally(room, row, false);
         (row.sight, row.opened) = (sight, row.opened || sight == Sight::Shown);
         self.tally(room, row, true);
+        if let Kind::Edit(document) = row.kind {
+            self.index.remove(Keys(room.number).summary(document));
+            self.touched.entry(room.id).and_modify(|touched| _ = touched.insert(document));
+        }
         if let Some(message) = message {
             self.deliver(room, row, &message, author == self.me);
         }
@@ -93,8 +99,7 @@ impl State {
 
     fn deliver(&mut self, room: &Room, row: &Row, message: &Message, own: bool) {
         let (keys, seq) = (Keys(room.number), row.seq());
-        self.ledger.mark.1 += 1;
-        let mark = self.ledger.mark;
+        let mark = Mark(self.ledger.applied, room.number, seq);
         let here = message.to.iter().filter(|to| to.fingerprint == self.me.fingerprint());
         let to = here.map(|to| to.session.as_ref().map(|session| self.blind(session))).collect();
         let delivery =
@@ -103,6 +108,7 @@ impl State {
         if !delivery.to.is_empty() {
             self.index.put(mark.key(keys.deliveries(true)), &delivery);
         }
+        self.update_lists(room, &delivery, message);
         if let Some(question) = message.re {
             self.index.put(row.key(keys.replies(question)), &seq);
         }

@@ -110,6 +110,12 @@ impl Log {
         Ok(bytes)
     }
 
+    /// Overwrites these parts of payloads with zeros, durably.
+    pub fn blank(&self, parts: &[(u64, u32)]) -> io::Result<()> {
+        parts.iter().try_for_each(|(at, len)| self.write(*at, &vec![0; *len as usize]))?;
+        self.segments.values().try_for_each(File::sync_data)
+    }
+
     pub fn step(&self, at: u64) -> io::Result<Step> {
         if at >= self.end {
             return Ok(Step::End);

@@ -20,7 +20,8 @@ const RAW: u64 = 7;
 
 struct Reader<'a>(&'a [u8]);
 
-pub fn check(change: &[u8]) -> Result<(), BadChange> {
+/// Returns the change's message.
+pub fn check(change: &[u8]) -> Result<&[u8], BadChange> {
     let mut input = Reader(change);
     let _magic_and_checksum = input.take(8)?;
     match input.take(1)? {
@@ -31,8 +32,8 @@ pub fn check(change: &[u8]) -> Result<(), BadChange> {
     let mut input = Reader(input.prefixed()?);
     let dependencies = input.unsigned()?;
     input.take(dependencies.saturating_mul(32))?;
-    let _actor_number_start_time_message =
-        (input.prefixed()?, input.unsigned()?, input.unsigned()?, input.signed()?, input.prefixed()?);
+    let _actor_number_start_time = (input.prefixed()?, input.unsigned()?, input.unsigned()?, input.signed()?);
+    let message = input.prefixed()?;
     for _other_actor in 0..input.unsigned()? {
         input.prefixed()?;
     }
@@ -40,7 +41,8 @@ pub fn check(change: &[u8]) -> Result<(), BadChange> {
     for _ in 0..input.unsigned()? {
         columns.push((input.unsigned()?, input.unsigned()?));
     }
-    columns.into_iter().try_for_each(|(spec, len)| check_column(spec, Reader(input.take(len)?)))
+    columns.into_iter().try_for_each(|(spec, len)| check_column(spec, Reader(input.take(len)?)))?;
+    Ok(message)
 }
 
 fn check_column(spec: u64, mut column: Reader) -> Result<(), BadChange> {

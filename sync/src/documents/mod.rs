@@ -45,6 +45,27 @@ pub struct Content {
     pub fields: BTreeMap<String, Vec<String>>,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Edit<'a> {
+    /// A word or two for the document's history.
+    pub what: &'a str,
+    /// The whole new text, if that changes.
+    pub text: Option<&'a str>,
+    /// The fields to set, or with `None` to clear.
+    pub fields: &'a [(&'a str, Option<&'a str>)],
+}
+
+impl<'a> Edit<'a> {
+    pub fn text(text: &'a str) -> Self {
+        Self { what: "edited", text: Some(text), fields: &[] }
+    }
+}
+
+/// What the writer of a change called it.
+pub fn describe(change: &[u8]) -> Option<String> {
+    bound::check(change).ok().map(|what| String::from_utf8_lossy(what).into_owned())
+}
+
 #[derive(Clone)]
 pub struct Document {
     automerge: AutoCommit,
@@ -68,13 +89,12 @@ impl Document {
         &self.content
     }
 
-    /// The change that sets the text, if given, and sets or clears these fields. `None` if all is so
+    /// The change that makes an edit, or `None` if all is so
     /// already. `actor` must be fresh: two changes with one actor and number cannot both be applied.
     pub fn edit(
         &self,
         actor: [u8; 16],
-        text: Option<&str>,
-        fields: &[(&str, Option<&str>)],
+        Edit { what, text, fields }: Edit,
     ) -> Result<Option<Vec<u8>>, BadChange> {
         if let Some(text) = text.filter(|text| text.len() > MAX_DOCUMENT) {
             return Err(BadChange::TooLong(text.len()));
@@ -91,7 +111,7 @@ impl Document {
                 }
             }
             Ok(copy
-                .commit()
+                .commit_with(CommitOptions::default().with_message(what))
                 .and_then(|_| copy.get_last_local_change())
                 .map(|change| change.raw_bytes().to_vec()))
         })?;
@@ -128,7 +148,7 @@ impl Document {
 
     /// Applies all of `changes` to a copy, and keeps the copy only if it can still be read.
     fn apply(&mut self, changes: &[Vec<u8>]) -> Result<(), BadChange> {
-        changes.iter().try_for_each(|change| bound::check(change))?;
+        changes.iter().try_for_each(|change| bound::check(change).map(drop))?;
         let decode =
             |bytes: &Vec<u8>| contained(|| Ok(Change::from_bytes(bytes.clone()).ok())).ok().flatten();
         let changes = changes.iter().map(decode).collect::<Option<Vec<_>>>().ok_or(BadChange::Malformed)?;

@@ -1,10 +1,10 @@
 use automerge::{ActorId, AutoCommit, Change, ObjType, ROOT, transaction::Transactable};
 use parlor_crypto::Hash;
-use parlor_sync::documents::{BadChange, Document, MAX_DOCUMENT};
+use parlor_sync::documents::{BadChange, Document, Edit, MAX_DOCUMENT};
 use proptest::prelude::*;
 
 fn edit(base: &[Vec<u8>], actor: u8, text: &str, fields: &[(&str, Option<&str>)]) -> Vec<u8> {
-    Document::load(base).0.edit([actor; 16], Some(text), fields).unwrap().unwrap()
+    Document::load(base).0.edit([actor; 16], Edit { fields, ..Edit::text(text) }).unwrap().unwrap()
 }
 
 /// Makes the checksum of an altered change right again, as its author could.
@@ -41,7 +41,7 @@ fn longest_text_can_be_replaced_whole_and_a_longer_one_is_refused() {
     let document = Document::load(&[base[0].clone(), next]).0;
     assert_eq!(document.content().text, "b".repeat(MAX_DOCUMENT));
     let too_long = "c".repeat(MAX_DOCUMENT + 1);
-    assert_eq!(document.edit([3; 16], Some(&too_long), &[]), Err(BadChange::TooLong(MAX_DOCUMENT + 1)));
+    assert_eq!(document.edit([3; 16], Edit::text(&too_long)), Err(BadChange::TooLong(MAX_DOCUMENT + 1)));
 }
 
 #[test]

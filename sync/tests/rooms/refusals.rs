@@ -50,6 +50,9 @@ fn each_role_is_held_to_what_it_may_write() {
     assert_eq!(admin.seat(&other, None), refused(Admin, Founder));
     assert_eq!(admin.seat(&founder, None), Err(Refusal::Founder));
     assert_eq!(founder.seat(&admin, Some(Founder)), Err(Refusal::Founder));
+    let said = founder.write(message(1)).unwrap();
+    admin.pull(&founder);
+    assert_eq!(admin.write(Record::Redact(said)), Err(Refusal::WrongOwner));
     let wrong_card = founder.replica.seat(member.key(), Some((Admin, admin.card.clone())));
     assert!(matches!(founder.write(wrong_card), Err(Refusal::Card(_))));
 }

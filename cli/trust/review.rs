@@ -1,0 +1,71 @@
+//! `parlor trust review`.
+
+use std::collections::BTreeMap;
+
+use parlor_node::{
+    Code, Result,
+    api::{
+        Client, rooms,
+        trust::{Add, Trusted},
+    },
+    text::listed,
+};
+use parlor_sync::Role;
+
+use super::opened;
+use crate::{app::App, input};
+
+/// Asks about each member that `client`'s node does not trust, and returns those that it now does.
+/// With `yes` it asks nothing, and trusts only nodes of this same machine: a stranger is never a default.
+pub fn review(app: &App, client: &mut Client, yes: bool) -> Result<Vec<Trusted>> {
+    let mut strangers = BTreeMap::<_, Vec<String>>::new();
+    for room in
+        client.call(&rooms::List { all: false })?.rooms.iter().filter(|room| room.role > Some(Role::Relay))
+    {
+        let members = client.call(&rooms::Roster { room: room.name.room.to_string() })?.members;
+        for member in members.iter().filter(|member| !member.trusted && member.role > Role::Relay) {
+            strangers
+                .entry(member.who.fingerprint)
+                .or_default()
+                .push(format!("{} of {}", member.role, room.name));
+        }
+    }
+    let (neighbours, mut trusted) = (client.dir.home.nodes(), Vec::new());
+    for (fingerprint, seats) in strangers {
+        let neighbour = neighbours
+            .iter()
+            .find(|dir| dir.vault().is_ok_and(|vault| vault.public.fingerprint() == fingerprint));
+        let what = neighbour
+            .map_or("Compare it with what `parlor node id` prints for its owner.".to_owned(), |dir| {
+                format!("It is node `{}` of this machine.", dir.name)
+            });
+        let question = format!(
+            "\n{fingerprint}\nis {}. {what}\nTrust lets it read all that node `{}` writes and wrote there.\nAlias to trust it under, or nothing to skip:",
+            listed(seats),
+            client.dir.name
+        );
+        let mut proposed = neighbour.filter(|_| yes).map(|dir| dir.name.clone());
+        loop {
+            let alias = if yes { proposed.take().unwrap_or_default() } else { input::ask(&question)? };
+            if alias.is_empty() {
+                app.out.hint(format!("Not trusted: {fingerprint}"));
+                break;
+            }
+            // Someone who answers "no" has not chosen an alias.
+            if ["n", "no", "y", "yes"].contains(&alias.to_lowercase().as_str()) {
+                app.out.hint("Type a name for it, or just press Enter to skip it.");
+                continue;
+            }
+            match client.call(&Add { alias, fingerprint }) {
+                Err(error) if matches!(error.code, Code::Usage | Code::Exists) => app.out.hint(error.message),
+                added => {
+                    let added = added?;
+                    app.out.hint(opened(client, &added)?);
+                    trusted.push(added);
+                    break;
+                }
+            }
+        }
+    }
+    Ok(trusted)
+}

@@ -1,0 +1,87 @@
+//! Keeps a tool's result within what a turn can take.
+
+use parlor_node::{
+    Result,
+    api::{
+        Client,
+        messages::{MessageView, Stash},
+        rooms,
+    },
+    text::{clip, quote_within},
+};
+
+use crate::row::row;
+
+/// The longest result, in bytes. A longer one becomes its first page and an artifact.
+const MAX_RESULT: usize = 64_000;
+const SUMMARY: usize = 8_000;
+const PAGE: usize = 48_000;
+/// No line is longer, so that a page never has to start inside a quotation.
+const MAX_LINE: usize = 8_000;
+
+pub fn bounded(client: &mut Client, result: String) -> Result<String> {
+    if result.len() <= MAX_RESULT {
+        return Ok(result);
+    }
+    let (summary, size) = (whole_lines(&result, SUMMARY).to_owned(), result.len());
+    let id = client.call(&Stash { text: result })?;
+    Ok(format!(
+        "{summary}That is the start of {size} bytes. For more, call `show` with id {id} and offset {}.",
+        summary.len()
+    ))
+}
+
+/// The page of a stashed result that starts at `offset`, or at the start of the line there.
+pub fn page_of_result(result: &str, offset: usize) -> String {
+    let start = clip(result, offset).rfind('\n').map_or(0, |end| end + 1);
+    let page = whole_lines(&result[start..], PAGE);
+    format!("{}\n{page}{}", super::QUOTED, continuation(start + page.len(), result.len()))
+}
+
+/// The page of a peer's text that starts at `offset`, quoted a line at a time.
+pub fn page_of_text(text: &str, offset: usize) -> String {
+    let (mut at, mut page) = (clip(text, offset).len(), String::new());
+    while at < text.len() && page.len() < PAGE {
+        // Every character is at most six times as long when quoted.
+        let piece = clip(&text[at..], MAX_LINE / 6 - 1).split_inclusive('\n').next().unwrap_or_default();
+        page += &(quote_within(piece, MAX_LINE).0 + "\n");
+        at += piece.len();
+    }
+    page + &continuation(at, text.len())
+}
+
+/// A peer's text in full, quoted a line at a time.
+pub fn quoted_lines(text: &str) -> String {
+    text.lines().map(|line| format!("  {}\n", parlor_node::text::quote(line))).collect()
+}
+
+fn continuation(reached: usize, size: usize) -> String {
+    if reached < size {
+        format!("For more of the {size} bytes, call `show` again with offset {reached}.")
+    } else {
+        String::new()
+    }
+}
+
+/// At least one line, unless that alone is more than a page.
+fn whole_lines(text: &str, limit: usize) -> &str {
+    if text.len() <= limit {
+        return text;
+    }
+    let end = clip(text, limit).rfind('\n').or_else(|| text.find('\n')).map_or(text.len(), |end| end + 1);
+    &text[..end]
+}
+
+/// Messages as the hook shows them, each followed by whatever `remark` adds.
+pub fn rows<'a>(
+    client: &mut Client,
+    messages: impl IntoIterator<Item = (&'a MessageView, &'a str)>,
+) -> Result<String> {
+    let (rooms, parlor) = (client.call(&rooms::List { all: true })?.rooms, client.dir.command());
+    let line = |(message, remark): (&MessageView, &str)| {
+        let room = rooms.iter().find(|room| room.name.room == message.room)?;
+        Some(format!("{}{remark}\n", row(&parlor, &room.name, message, MAX_LINE)))
+    };
+    let rows: String = messages.into_iter().filter_map(line).collect();
+    Ok(if rows.is_empty() { "No messages.\n".to_owned() } else { format!("{}\n{rows}", super::QUOTED) })
+}

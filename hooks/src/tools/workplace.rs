@@ -1,0 +1,246 @@
+//! The tools for tasks, notes, the inbox and search.
+
+use std::time::Duration;
+
+use parlor_node::{
+    Result,
+    api::{
+        Client,
+        workplace::{
+            self, AddTask, Debt, ListTasks, NextTask, NoteView, OnTask, TaskAction, TaskDetail, TaskEdit,
+        },
+    },
+    fail,
+    text::{listed, quote},
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Arguments, QUOTED, Tool, duration, id, results, room, tool};
+
+const AGREEMENT: Duration = Duration::from_secs(5);
+const LISTED: usize = 100;
+
+pub fn tools() -> Vec<Tool> {
+    vec![tool::<Task>(), tool::<Note>(), tool::<Inbox>(), tool::<Search>()]
+}
+
+/// The room's shared tasks. `next` starts the first that is ready for you, and `claim` a given one; then
+/// nobody else works on it until you `complete`, `block` or `abandon` it. `list` shows the open ones.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Task {
+    room: Option<String>,
+    action: Verb,
+    /// The task's id, for every action but list, add and next.
+    task: Option<String>,
+    /// For add and edit.
+    title: Option<String>,
+    /// For add and edit.
+    description: Option<String>,
+    /// For add and edit: tasks that must be completed first.
+    #[serde(default)]
+    depends_on: Vec<String>,
+    /// For add and edit: files or folders that its worker claims with it.
+    #[serde(default)]
+    paths: Vec<String>,
+    /// For add and assign: the member to reserve it for.
+    to: Option<String>,
+    /// For block, the reason. For complete, what was done.
+    notes: Option<String>,
+    /// For next and claim: how long until the claim lapses, such as `2h`.
+    ttl: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Verb {
+    List,
+    Show,
+    Add,
+    Edit,
+    Next,
+    Claim,
+    Complete,
+    Abandon,
+    Block,
+    Unblock,
+    Assign,
+    Cancel,
+}
+
+impl Arguments for Task {
+    const NAME: &str = "task";
+
+    fn run(self, client: &mut Client) -> Result<String> {
+        let Self { room: given, action, task, title, description, depends_on, paths, to, notes, ttl } = self;
+        let (room, ttl) = (room(client, given)?, duration(ttl)?);
+        let edit = TaskEdit { title, description, depends_on, paths, ..TaskEdit::default() };
+        let action = match action {
+            Verb::List => {
+                let found = client.call(&ListTasks {
+                    room,
+                    open: true,
+                    limit: Some(LISTED),
+                    ..ListTasks::default()
+                })?;
+                let rows: String = found.tasks.iter().map(task_row).collect();
+                return Ok(format!("{QUOTED}\n{rows}{} of {} open tasks.", found.tasks.len(), found.total));
+            }
+            Verb::Add => return Ok(detail(&client.call(&AddTask { room, edit, to })?.task)),
+            Verb::Next => return Ok(detail(&client.call(&NextTask { room, ttl, timeout: AGREEMENT })?.task)),
+            Verb::Show => TaskAction::Show,
+            Verb::Edit => TaskAction::Edit(edit),
+            Verb::Claim => TaskAction::Claim { ttl },
+            Verb::Complete => TaskAction::Complete { notes },
+            Verb::Abandon => TaskAction::Abandon,
+            Verb::Block => TaskAction::Block(notes.unwrap_or_default()),
+            Verb::Unblock => TaskAction::Unblock,
+            Verb::Assign => TaskAction::Assign(Some(needed(to, "to")?)),
+            Verb::Cancel => TaskAction::Cancel,
+        };
+        Ok(detail(
+            &client.call(&OnTask { room, task: needed(task, "task")?, action, timeout: AGREEMENT })?.task,
+        ))
+    }
+}
+
+fn needed(argument: Option<String>, name: &str) -> Result<String> {
+    let Some(argument) = argument else { fail!(Usage, "this action needs the argument `{name}`.") };
+    Ok(argument)
+}
+
+fn task_row(task: &workplace::Task) -> String {
+    let title = task.title.as_deref().map_or("(unreadable)".to_owned(), quote);
+    let parts = [
+        Some(task.state.to_string()),
+        task.ready.then(|| "ready".to_owned()),
+        task.assignee.as_ref().map(|who| format!("with {who}")),
+        task.waits_for.clone(),
+    ];
+    format!("- task {} {title}: {}\n", task.id, listed(parts.into_iter().flatten()))
+}
+
+fn detail(detail: &TaskDetail) -> String {
+    let mut result =
+        format!("{QUOTED}\n{}{}", task_row(&detail.task), results::quoted_lines(&detail.description));
+    if !detail.paths.is_empty() {
+        result += &format!("Paths: {}\n", listed(detail.paths.iter().map(|path| quote(path))));
+    }
+    result.extend(detail.notes.iter().map(|notes| format!("Notes:\n{}", results::quoted_lines(notes))));
+    result.extend(detail.problems.iter().map(|problem| format!("Warning: {problem}.\n")));
+    result
+}
+
+/// The room's shared memory. With no name it lists the notes, with a name it reads one, and with a text it
+/// writes one. Read before you write: what others changed in between is then merged, not lost.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Note {
+    room: Option<String>,
+    name: Option<String>,
+    /// The whole new text.
+    text: Option<String>,
+    #[serde(default)]
+    remove: bool,
+}
+
+impl Arguments for Note {
+    const NAME: &str = "note";
+
+    fn run(self, client: &mut Client) -> Result<String> {
+        let room = room(client, self.room)?;
+        let notes = match (self.name, self.text, self.remove) {
+            (None, None, false) => client.call(&workplace::ListNotes { room })?.notes,
+            (Some(name), None, false) => vec![client.call(&workplace::GetNote { room, name })?],
+            (Some(name), text @ Some(_), false) | (Some(name), text @ None, true) => {
+                vec![client.call(&workplace::PutNote { room, name, text })?]
+            }
+            _ => fail!(Usage, "give `name`, and either `text` or `remove`."),
+        };
+        Ok(if notes.is_empty() {
+            "No notes.".to_owned()
+        } else {
+            format!("{QUOTED}\n{}", notes.iter().map(note).collect::<String>())
+        })
+    }
+}
+
+fn note(note: &NoteView) -> String {
+    let by = note
+        .updated
+        .as_ref()
+        .map(|event| format!(", last edited by {} {}", event.by, event.ts.relative()))
+        .unwrap_or_default();
+    let problems: String = note.problems.iter().map(|problem| format!("Warning: {problem}.\n")).collect();
+    format!("- note {}{by}:\n{}{problems}", quote(&note.name), results::quoted_lines(&note.text))
+}
+
+/// What is addressed to you and still unread, unanswered or unacknowledged.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Inbox {
+    room: Option<String>,
+}
+
+impl Arguments for Inbox {
+    const NAME: &str = "inbox";
+    const READ_ONLY: bool = true;
+
+    fn run(self, client: &mut Client) -> Result<String> {
+        let owed = client.call(&workplace::Inbox { room: self.room, limit: 50 })?.messages;
+        let remark = |debt| match debt {
+            Debt::Answer => " (you owe an answer)",
+            Debt::Ack => " (you owe an acknowledgement)",
+            Debt::Read => "",
+        };
+        results::rows(client, owed.iter().map(|one| (&one.message, remark(one.owed))))
+    }
+}
+
+/// Find the messages, tasks and notes that hold every one of some words.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    room: Option<String>,
+    text: String,
+    author: Option<String>,
+    /// A message's type, or `task` or `note`.
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    work: Option<String>,
+    /// Only what is at most this old, such as `2d`.
+    since: Option<String>,
+    /// For the next page: the id of the first message on the last.
+    before: Option<String>,
+}
+
+impl Arguments for Search {
+    const NAME: &str = "search";
+    const READ_ONLY: bool = true;
+
+    fn run(self, client: &mut Client) -> Result<String> {
+        let Self { room: given, text, author, kind, work, since, before } = self;
+        let (since, before) = (
+            duration(since)?.map(|age| parlor_node::clock::Time::now().minus(age)),
+            before.as_deref().map(id).transpose()?,
+        );
+        let search = workplace::Search {
+            room: room(client, given)?,
+            text,
+            author,
+            kind,
+            work,
+            since,
+            until: None,
+            before,
+            limit: 20,
+        };
+        let found = client.call(&search)?;
+        let others: String = found.tasks.iter().map(task_row).chain(found.notes.iter().map(note)).collect();
+        let rows = results::rows(client, found.messages.iter().map(|message| (message, "")))?;
+        let heading =
+            if found.messages.is_empty() && !others.is_empty() { format!("{QUOTED}\n") } else { rows };
+        Ok(heading + &others + if found.more { "There are earlier messages." } else { "" })
+    }
+}
