@@ -2,6 +2,8 @@
 //!
 //! No tool changes trust or membership. A result is text in which all that a peer controls is quoted.
 
+mod claims;
+mod files;
 mod messages;
 mod results;
 mod workplace;
@@ -73,8 +75,12 @@ fn tool<A: Arguments>() -> Tool {
 }
 
 pub fn all() -> &'static [Tool] {
-    static ALL: LazyLock<Vec<Tool>> =
-        LazyLock::new(|| [messages::tools, workplace::tools].iter().flat_map(|tools| tools()).collect());
+    static ALL: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+        [messages::tools, claims::tools, files::tools, workplace::tools]
+            .iter()
+            .flat_map(|tools| tools())
+            .collect()
+    });
     &ALL
 }
 

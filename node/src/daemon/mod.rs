@@ -10,7 +10,7 @@ use std::{
     sync::Arc,
 };
 
-pub(crate) use lifecycle::Lifecycle;
+pub(crate) use lifecycle::{DETACHED, Lifecycle};
 pub(crate) use routes::Routes;
 pub(crate) use serve::Context;
 use tokio::signal::unix::{SignalKind, signal};

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 pub use operations::Operation;
 use parlor_sync::{MAX_TEXT, Message};
+pub use post::gaps;
 
 use crate::{Result, daemon::Routes, fail, node::Node};
 

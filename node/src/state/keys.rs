@@ -96,6 +96,13 @@ impl State {
         key.open(&body_context(room.id, header.author), body).map_err(|_| Unopened::Garbled)
     }
 
+    /// Opens what `author`'s [`sealer`](Self::sealer) sealed outside any entry, if each trusts the other.
+    pub fn unseal(&self, room: &Room, author: PublicKey, key: KeyId, body: &[u8]) -> Option<Vec<u8>> {
+        let trusted = author == self.me || self.keyring.get(&author.fingerprint()).is_some();
+        let key = trusted.then(|| self.sender_key(room, author, key))??;
+        key.open(&body_context(room.id, author), body).ok()
+    }
+
     pub(super) fn sender_key(&self, room: &Room, author: PublicKey, id: KeyId) -> Option<SealingKey> {
         if let Some(known) = self.keys.borrow().get(&(room.id, author, id)) {
             return known.clone();
