@@ -1,15 +1,69 @@
 //! `parlor node backup|restore|repair`.
 
-use clap::Subcommand;
-use parlor_node::Result;
+use std::path::PathBuf;
 
-use crate::app::App;
+use clap::Subcommand;
+use indicatif::HumanBytes;
+use parlor_node::{Home, NodeDir, Result, backup};
+use serde_json::json;
+
+use crate::{app::App, nodes::current_passphrase};
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Write this node's key, keyring and rooms to one file
+    #[command(after_help = "Example:\n  parlor node backup parlor.backup")]
+    Backup { file: PathBuf },
+    /// Bring a node back from a backup. It catches up with its rooms by itself
+    #[command(after_help = "Example:\n  parlor --node claude node restore claude.backup")]
+    Restore { file: PathBuf },
+    /// Set aside what is damaged in the store, and fetch it again from other members
+    Repair,
+}
 
 impl Command {
-    pub fn run(self, _app: &App) -> Result<()> {
-        match self {}
+    pub fn run(self, app: &App) -> Result<()> {
+        app.require_operator()?;
+        // Not by way of a client, which would make a `default` node.
+        let dir = Home::locate()?.node(app.asked.node.as_deref().unwrap_or(NodeDir::DEFAULT))?;
+        match self {
+            Self::Backup { file } => {
+                let size = backup::save(&dir, &file)?;
+                let key = if dir.vault()?.is_protected() {
+                    "under its passphrase"
+                } else {
+                    "with no passphrase, so keep it as you would the key"
+                };
+                app.out.done(&json!({ "size": size }), |_| {
+                    format!(
+                        "Wrote {} to {}. It holds the node's key {key}.",
+                        HumanBytes(size),
+                        file.display()
+                    )
+                })
+            }
+            Self::Restore { file } => {
+                let fingerprint = backup::restore(&dir, &file)?;
+                app.out.done(&json!({ "fingerprint": fingerprint }), |_| {
+                    format!("Restored node `{}`: {fingerprint}\nStop it wherever else it runs, then start it with `{} node attach`.", dir.name, dir.command())
+                })
+            }
+            Self::Repair => {
+                let passphrase = current_passphrase(app, &dir)?;
+                let broken = backup::repair(&dir)?;
+                app.client()?.attach(passphrase.as_deref())?;
+                let found = match broken {
+                    0 => "No entry is damaged.".to_owned(),
+                    _ => format!(
+                        "{} of the log are damaged, and were copied to {}.",
+                        HumanBytes(broken),
+                        dir.file("damaged").display()
+                    ),
+                };
+                app.out.done(&json!({ "damaged": broken }), |_| {
+                    format!("{found} The index is rebuilt, and the node fetches what it lacks from other members: see `{} room status ROOM`.", dir.command())
+                })
+            }
+        }
     }
 }

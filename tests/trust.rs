@@ -170,3 +170,36 @@ fn aliases_are_local_and_mistakes_are_named() {
     a.run(&["trust", "add", "operator", &other]).refused(2, "cannot be an alias");
     a.run(&["trust", "remove", "b"]).refused(6, "Trusted: builder");
 }
+
+#[test]
+fn one_shared_file_gives_every_node_of_every_machine_trust_in_the_rest() {
+    let (one, two) = (Home::new(), Home::new());
+    let [a, b, c, d] = [one.node("a"), one.node("b"), two.node("a"), two.node("b")];
+    a.ok(&["room", "create", ROOM]);
+    let ticket = a.ticket(&["--uses", "3"]);
+    let file = a.text(&["trust", "export", "--as", "one"]) + &c.text(&["trust", "export", "--as", "two"]);
+    for node in [&a, &c] {
+        node.ok(&["room", "join", &ticket, "--all-nodes"]);
+        let import = |file: &str| {
+            Outcome::fed(&mut node.command(&["trust", "import", "-", "--all-nodes", "--json"]), file)
+        };
+        import(&format!("{file}broken parlor1qq")).refused(2, "line 5");
+        assert_eq!(node.ok(&["trust", "list"])["trusted"], serde_json::json!([]));
+        import(&file.replace('\n', "\r\n")).data();
+        import(&file).data();
+    }
+    d.post("to all", &[]);
+    b.hears("to all");
+    assert_eq!(b.ok(&["room", "read", ROOM])["messages"][0]["alias"], "two-b");
+}
+
+#[test]
+fn review_trusts_only_those_that_are_given_an_alias() {
+    let [a, _b, _c] = room(["a", "b", "c"]);
+    let review = |answers: &str| {
+        Outcome::fed(&mut a.command(&["trust", "review", "--json"]), answers).data()["trusted"].take()
+    };
+    assert_eq!(review(""), serde_json::json!([]));
+    let trusted = review("no\n\ntwo words\nsecond\n");
+    assert_eq!((trusted.as_array().unwrap().len(), &trusted[0]["alias"]), (1, &"second".into()));
+}

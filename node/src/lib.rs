@@ -9,6 +9,7 @@
 //! answers its own calls of the API.
 
 pub mod api;
+pub mod backup;
 mod claims;
 pub mod clock;
 pub mod daemon;

@@ -96,6 +96,13 @@ impl Node {
     }
 }
 
+impl Locked<'_> {
+    /// Lets go so that whoever is waiting gets the state first, for a long job that takes it again at once.
+    pub fn yield_to_others(mut self) {
+        MutexGuard::bump(&mut self.state);
+    }
+}
+
 impl Deref for Locked<'_> {
     type Target = State;
 

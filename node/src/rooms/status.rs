@@ -41,6 +41,9 @@ pub fn status(cx: &Context, Status { room }: Status) -> Result<RoomStatus> {
                 .to_owned(),
         );
     }
+    if state.orphans(room.id) > 0 {
+        problems.push("Damage to the store has taken entries that others follow. They show again once a member that has them connects.".to_owned());
+    }
     Ok(RoomStatus {
         summary: summary(&state, room),
         description: description.document.content().text.clone(),

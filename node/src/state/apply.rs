@@ -48,6 +48,7 @@ impl State {
             Note::Synced(room) => {
                 rooms.entry(*room).and_modify(|room| room.unsynced = false);
                 self.untended.insert(*room);
+                self.reunion_due = true;
             }
             Note::Dismissed(room, by) => _ = rooms.entry(*room).and_modify(|room| room.dismissed = Some(*by)),
             Note::Restored => {
@@ -136,6 +137,9 @@ impl State {
         };
         let Some(slot) = slot else {
             let row = self.rows(room).find(&id)?;
+            if row.body != Body::Missing {
+                return Some(row);
+            }
             if body != Body::Missing {
                 self.index.remove(keys.wanted().number(row.seq()));
             }
@@ -165,9 +169,7 @@ impl State {
             self.index.put(keys.wanted().number(row.seq()), &(row.seq(), id));
         }
         if let Kind::Edit(document) = kind {
-            if self.rows(room).edits(document).next().is_none() {
-                self.index.put(keys.documents().and(encode(&document)), &(document, id));
-            }
+            self.index.put(keys.documents().and(encode(&document)), &document);
             self.index.put(row.key(keys.edits(document)), &row.seq());
         }
         if let Record::Finished(finished) = record {

@@ -140,6 +140,10 @@ impl State {
     }
 
     fn try_tend(&mut self) -> Result<()> {
+        if self.reunion_due {
+            self.reunite()?;
+            self.reunion_due = false;
+        }
         if !self.untended.is_empty() {
             self.obey_revocations()?;
         }

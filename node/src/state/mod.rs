@@ -13,6 +13,7 @@ mod lists;
 mod opening;
 mod room;
 mod rows;
+mod salvage;
 mod sight;
 mod summaries;
 mod table;
@@ -28,6 +29,7 @@ use parlor_crypto::{Fingerprint, Identity, Keyring, PublicKey, SealingKey};
 use parlor_sync::{DocumentId, Presence, RoomId};
 pub use room::{Joining, Room};
 pub use rows::{Body, Delivery, Kind, List, Mark, Row, Rows, Sight};
+pub use salvage::set_damage_aside;
 use serde::{Deserialize, Serialize};
 pub use table::{Blind, Table};
 
@@ -56,6 +58,8 @@ pub struct State {
     ledger: Ledger,
     /// The keyring has changed, and the log does not say so yet.
     trust_changed: bool,
+    /// What orphans wait for may have arrived.
+    reunion_due: bool,
     /// Rooms that may be owed a grant, a revocation, a witness or an address.
     untended: BTreeSet<RoomId>,
     /// By room, the documents that have changed since their board last looked.
@@ -72,6 +76,8 @@ struct Ledger {
     applied: u64,
     /// The position and length of each erased body that the log may still hold.
     to_scrub: Vec<(u64, u32)>,
+    /// The frames whose entries follow ones that damage has taken.
+    orphans: Vec<(RoomId, u64)>,
     trusted: BTreeSet<Fingerprint>,
     rooms: BTreeMap<RoomId, Room>,
 }

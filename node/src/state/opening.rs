@@ -22,7 +22,8 @@ impl State {
         let folder = dir.file("index");
         // A copy may have been taken while the index was being written.
         let saved = (!provenance.is_new).then(|| Index::reopen::<Ledger>(&folder)).flatten();
-        let saved = saved.filter(|(_, ledger)| ledger.applied <= log.end());
+        let shortened = saved.as_ref().is_some_and(|(_, ledger)| ledger.applied > log.end());
+        let saved = saved.filter(|_| !shortened);
         let (index, ledger) = saved.unwrap_or_else(|| (Index::empty(&folder), Ledger::default()));
         let mut state = Self {
             me: identity.public(),
@@ -36,6 +37,7 @@ impl State {
             touched: Default::default(),
             trust_changed: false,
             stirred: false,
+            reunion_due: true,
             dir,
             identity,
             index,
@@ -43,11 +45,16 @@ impl State {
             ledger,
         };
         state.finish_rescans();
+        let repaired = state.salvage().explain(Code::Storage, "cannot read the node's log")?;
         state.replay()?;
         state.trust_changed = !state.keyring.iter().map(|(who, _)| who).eq(&state.ledger.trusted);
         state.untended = state.ledger.rooms.keys().copied().collect();
-        if provenance.is_new {
-            state.append(vec![Note::Restored].into(), crate::store::Durability::Synced)?;
+        // In each of these cases the node may have done what it no longer knows of.
+        if provenance.is_new || shortened || repaired {
+            state.append(
+                [vec![Note::Restored], state.ways_back()].concat().into(),
+                crate::store::Durability::Synced,
+            )?;
             state.checkpoint();
             provenance.adopt()?;
         }

@@ -171,6 +171,7 @@ impl Room {
     /// Takes note of what a newly accepted entry says. Where entries disagree, the latest id stands.
     pub(super) fn note(&mut self, entry: &Entry, origin: Origin, local: bool) {
         let (id, author) = (entry.id, entry.header.author);
+        self.joining.take_if(|joining| joining.seat == id);
         match &entry.header.record {
             Record::Found { title, agreement, voter, .. } => {
                 self.founding = Some(Founding { founder: author, agreement: *agreement, voter: *voter });
@@ -193,10 +194,10 @@ impl Room {
                 keep_latest(&mut self.trust, (author, *reader), id, None);
                 self.revoked.extend((author == self.me).then_some(*serial));
             }
-            Record::Seat { .. } => drop(self.joining.take_if(|joining| joining.seat == id)),
             Record::Retention(seconds) => _ = self.retentions.insert(id, (origin, *seconds)),
             Record::Message(_) => self.keep(Time(entry.header.time), origin.seq),
-            Record::Witness { .. }
+            Record::Seat { .. }
+            | Record::Witness { .. }
             | Record::Edit { .. }
             | Record::Adopt { .. }
             | Record::Redact(_)

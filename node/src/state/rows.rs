@@ -1,6 +1,6 @@
 //! The index of one room: every table in it, and the questions that it answers.
 
-use parlor_sync::{DocumentId, EntryId, Finished, History, Origin, Role, ShortId, Slot, encode};
+use parlor_sync::{DocumentId, EntryId, Finished, History, Origin, Role, ShortId, Slot, TaskId, encode};
 use serde::{Deserialize, Serialize};
 
 use super::Blind;
@@ -134,7 +134,7 @@ impl Keys {
         self.table(b'u').and([list as u8])
     }
 
-    /// By document: its id, and that of its first edit to arrive.
+    /// By document: its id.
     pub fn documents(self) -> Key {
         self.table(b'o')
     }
@@ -249,9 +249,16 @@ impl<'a> Rows<'a> {
         self.index.get::<Delivery>(&self.keys().list(list).and(id.0)).is_some()
     }
 
-    /// Every document that has an edit, with the id of the first to arrive.
-    pub fn documents(self) -> impl Iterator<Item = (DocumentId, EntryId)> + use<'a> {
-        self.index.scan(self.keys().documents().all(), Order::Forward)
+    pub fn tasks(self) -> impl Iterator<Item = DocumentId> + use<'a> {
+        self.documents_like(DocumentId::Task(TaskId([0; 10])))
+    }
+
+    pub fn notes(self) -> impl Iterator<Item = DocumentId> + use<'a> {
+        self.documents_like(DocumentId::Note([0; 16]))
+    }
+
+    fn documents_like(self, example: DocumentId) -> impl Iterator<Item = DocumentId> + use<'a> {
+        self.index.scan(self.keys().documents().and(&encode(&example)[..1]).all(), Order::Forward)
     }
 
     /// The ends of tasks that arrived from `seq` on.

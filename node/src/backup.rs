@@ -1,0 +1,190 @@
+//! `node backup`, `restore` and `repair`. They work on the node's folder, and need no daemon.
+//!
+//! A backup is a tar archive of the key, the keyring and the log, and last the SHA-256 of all those. It
+//! never holds votes, which must not go back in time, nor the index, which is rebuilt.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Write},
+    path::Path,
+};
+
+use parlor_crypto::{Fingerprint, vault::Vault};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    Code, Explain, NodeDir, Result,
+    api::{
+        Caller, Client,
+        launch::{DAEMON_LOCK, START_LOCK, try_lock},
+    },
+    clock::Time,
+    fail,
+    home::create_private,
+    state,
+};
+
+const FILES: [&str; 5] = ["key", "keyring", "format", "listen.json", "repaired"];
+const CHECKSUM: &str = "sha256";
+
+/// Passes bytes through, and hashes them.
+struct Hashing<'a, R>(R, &'a mut Sha256);
+
+impl<R: Read> Read for Hashing<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|read| self.1.update(&buffer[..*read]))
+    }
+}
+
+/// Writes a backup, also of a node that is running: any start of its log is a log. Returns its size.
+pub fn save(dir: &NodeDir, to: &Path) -> Result<u64> {
+    dir.vault()?;
+    if to.exists() {
+        fail!(Exists, "{} exists, and a backup overwrites nothing. Choose another name.", to.display());
+    }
+    let save = || {
+        let to = std::path::absolute(to)?;
+        let folder = to.parent().ok_or(io::ErrorKind::InvalidInput)?;
+        let (mut archive, mut hash) =
+            (tar::Builder::new(tempfile::NamedTempFile::new_in(folder)?), Sha256::new());
+        let mut add = |name: &str, size: u64, content: &mut dyn Read| {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(size);
+            header.set_mode(0o600);
+            archive.append_data(&mut header, name, content)
+        };
+        let segments = fs::read_dir(dir.file("log")).into_iter().flatten().flatten();
+        let mut names: Vec<String> =
+            segments.map(|file| format!("log/{}", file.file_name().to_string_lossy())).collect();
+        names.sort();
+        // The keyring comes after the log, so that it is never the older of the two.
+        names.extend(FILES.into_iter().filter(|name| dir.file(name).exists()).map(str::to_owned));
+        for name in names {
+            let file = File::open(dir.file(&name))?;
+            let size = file.metadata()?.len();
+            hash.update(&name);
+            add(&name, size, &mut Hashing(file.chain(io::repeat(0)).take(size), &mut hash))?;
+        }
+        add(CHECKSUM, 32, &mut &hash.finalize()[..])?;
+        let mut file = archive.into_inner()?;
+        file.flush()?;
+        file.as_file().sync_all()?;
+        let size = file.persist_noclobber(&to)?.metadata()?.len();
+        File::open(folder)?.sync_all().map(|()| size)
+    };
+    save().explain(Code::Storage, format_args!("cannot write {}", to.display()))
+}
+
+/// Makes `dir` the node in the backup. If `dir` is that node already, its folder is kept beside the
+/// new one, and so is the keyring that it has now.
+pub fn restore(dir: &NodeDir, from: &Path) -> Result<Fingerprint> {
+    let nodes = dir.home.path().join("nodes");
+    let unpacked = create_private(&nodes)
+        .and_then(|()| tempfile::Builder::new().prefix(".restoring-").tempdir_in(&nodes));
+    let unpacked = unpacked.explain(Code::Storage, format_args!("cannot write in {}", nodes.display()))?;
+    let folder = unpacked.path().join("node");
+    let unusable = format!("nothing was restored: cannot use {}", from.display());
+    unpack(from, &folder).explain(Code::Storage, &unusable)?;
+    let key = fs::read_to_string(folder.join("key")).explain(Code::Storage, &unusable)?;
+    let public = Vault::parse(&key).explain(Code::Storage, &unusable)?.public;
+    if let Some(other) = dir
+        .home
+        .nodes()
+        .iter()
+        .find(|other| other.name != dir.name && other.vault().is_ok_and(|vault| vault.public == public))
+    {
+        fail!(
+            Exists,
+            "that backup is of node `{}`, and one identity must not run twice. Restore it with `--node {0}`.",
+            other.name
+        );
+    }
+    if dir.vault().is_ok_and(|vault| vault.public != public) {
+        fail!(
+            Exists,
+            "node `{}` is another identity than the one in the backup. Restore it under a new name, with --node NAME.",
+            dir.name
+        );
+    }
+    let _stopped = dir.path().exists().then(|| stop(dir)).transpose()?;
+    let swap = || {
+        if let Ok(keyring) =
+            fs::read_to_string(dir.file("keyring")).map(|text| text.parse::<parlor_crypto::Keyring>())
+        {
+            keyring
+                .iter()
+                .try_for_each(|keyring| {
+                    crate::write_atomically(&folder.join("keyring"), keyring.to_string().as_bytes())
+                })
+                .map_err(io::Error::other)?;
+        }
+        if dir.path().exists() {
+            fs::rename(dir.path(), nodes.join(format!(".{}-before-{}", dir.name, Time::now().0)))?;
+        }
+        fs::rename(&folder, dir.path())?;
+        File::open(&nodes)?.sync_all()
+    };
+    swap().explain(Code::Storage, format_args!("cannot replace {}", dir.path().display()))?;
+    Ok(public.fingerprint())
+}
+
+fn unpack(from: &Path, into: &Path) -> io::Result<()> {
+    let (mut archive, mut hash) = (tar::Archive::new(File::open(from)?), Sha256::new());
+    let invalid = || io::Error::other("it is cut off, damaged, or not a backup of Parlor's");
+    create_private(&into.join("log"))?;
+    for entry in archive.entries()? {
+        let mut entry = entry.map_err(|_| invalid())?;
+        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        if name == CHECKSUM {
+            let mut recorded = [0; 32];
+            entry.read_exact(&mut recorded).map_err(|_| invalid())?;
+            [into, &into.join("log")].into_iter().try_for_each(|folder| File::open(folder)?.sync_all())?;
+            return if hash.finalize()[..] == recorded { Ok(()) } else { Err(invalid()) };
+        }
+        let is_segment = name
+            .strip_prefix("log/")
+            .and_then(|name| name.strip_suffix(".log"))
+            .is_some_and(|start| u64::from_str_radix(start, 16).is_ok());
+        if !(is_segment || FILES.contains(&name.as_str())) {
+            return Err(invalid());
+        }
+        hash.update(&name);
+        let mut file =
+            std::os::unix::fs::OpenOptionsExt::mode(File::options().write(true).create_new(true), 0o600)
+                .open(into.join(name))?;
+        io::copy(&mut Hashing(entry, &mut hash), &mut file)?;
+        file.sync_all()?;
+    }
+    Err(invalid())
+}
+
+/// Sets aside what is broken in the log, and has the next start rebuild the index, which also finds
+/// damaged bodies. Returns how many bytes were broken.
+pub fn repair(dir: &NodeDir) -> Result<u64> {
+    dir.vault()?;
+    let _stopped = stop(dir)?;
+    let broken = state::set_damage_aside(dir)?;
+    match fs::remove_dir_all(dir.file("index")) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(error).explain(Code::Storage, "cannot remove the index")
+        }
+        _ => Ok(broken),
+    }
+}
+
+/// Stops the daemon, and keeps any from starting for as long as the result is held.
+fn stop(dir: &NodeDir) -> Result<[File; 2]> {
+    for _ in 0..100 {
+        let starting = try_lock(dir, START_LOCK)?;
+        Client::new(dir.clone(), Caller::terminal()).detach()?;
+        if let Some(locks) = starting.zip(try_lock(dir, DAEMON_LOCK)?) {
+            return Ok(locks.into());
+        }
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+    fail!(
+        Failed,
+        "the daemon of node `{}` keeps running. Stop the service that starts it, and try again.",
+        dir.name
+    )
+}
