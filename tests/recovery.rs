@@ -39,7 +39,7 @@ fn repair_refetches_what_was_damaged_and_keeps_what_only_this_node_had() {
     a.hears("only on b");
     in_step(&[&a, &b]);
     assert_eq!((b.texts().len(), b.texts()), (6, a.texts()));
-    assert_eq!(b.hook("s").matches("from a").count(), 5);
+    assert_eq!(b.hook("s").matches("\"from a").count(), 5);
     assert_eq!(b.ok(&["trust", "list"])["trusted"][0]["fingerprint"], a.fingerprint);
     // The same again from the log alone.
     b.stop();
