@@ -90,6 +90,11 @@ impl NodeDir {
         self.file("key").exists()
     }
 
+    /// Whether the operator has stopped its daemon, which is then not to be started unasked.
+    pub fn is_detached(&self) -> bool {
+        self.file(crate::daemon::DETACHED).exists()
+    }
+
     /// How a command for this node starts, for messages that say what to run.
     pub fn command(&self) -> String {
         if self.name == Self::DEFAULT { "parlor".to_owned() } else { format!("parlor --node {}", self.name) }

@@ -16,6 +16,7 @@ pub mod daemon;
 mod error;
 mod files;
 mod home;
+mod journals;
 mod messages;
 mod net;
 mod node;

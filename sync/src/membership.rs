@@ -80,29 +80,37 @@ impl Membership {
         self.numbers.get(id).map(|number| self.seat(*number))
     }
 
-    /// An entry counts if its author held the role, or, short of managing the room, if a member vouches
-    /// that it had the entry before the role was taken away.
+    /// An entry counts if its author held the role, or if someone who [may](Self::may_vouch) vouches that it
+    /// had the entry before the role was taken away.
     pub(crate) fn counts(&self, lanes: &Lanes, entry: Origin, needs: Role) -> bool {
         let vouches = |witness: &Witness| {
             let covers = |(_, seen): &(EntryId, Origin)| {
                 lanes.leads_to(entry.place, seen.place) && self.seat(seen.seat).lineage.contains(&entry.seat)
             };
-            witness.seen.iter().any(covers) && self.held(lanes, witness.origin, Role::Member)
+            witness.seen.iter().any(covers) && self.held(lanes, witness.origin, needs.max(Role::Member), true)
         };
-        self.held(lanes, entry, needs) || (needs < Role::Admin && self.witnesses.iter().any(vouches))
+        self.held(lanes, entry, needs, true)
+            || (self.may_vouch(lanes, entry, needs) && self.witnesses.iter().any(vouches))
+    }
+
+    /// What was said can always be vouched for. What an admin did can be only against its own departure,
+    /// so that leaving undoes nothing, and the founder's removal still does.
+    pub(crate) fn may_vouch(&self, lanes: &Lanes, entry: Origin, needs: Role) -> bool {
+        needs < Role::Admin
+            || (self.seat(entry.seat).role == Some(Role::Admin) && self.held(lanes, entry, needs, false))
     }
 
     /// Whether the entry's seat counts, and everyone who took `needs` away from it had seen the entry.
-    fn held(&self, lanes: &Lanes, entry: Origin, needs: Role) -> bool {
+    fn held(&self, lanes: &Lanes, entry: Origin, needs: Role, heed_departure: bool) -> bool {
         let seat = self.seat(entry.seat);
         // Only the founder judges an admin, so no admin's standing ever depends on another's.
         let judges = |end: &&Seat| end.own || needs < Role::Admin || self.by(end) == Some(Role::Founder);
         let ends = seat.ended_by.iter().map(|end| self.seat(*end));
         let ends = ends.filter(|end| end.role < Some(needs)).filter(judges);
         // Once someone else has drawn the line, a member cannot move it by leaving with an earlier one.
-        let imposed = ends.clone().any(|end| !end.own);
+        let heed_departure = heed_departure && ends.clone().all(|end| end.own);
         let saw = |end: &Seat| end.seen.iter().any(|(_, seen)| lanes.leads_to(entry.place, seen.place));
-        seat.counts && ends.filter(|end| !(imposed && end.own)).all(saw)
+        seat.counts && ends.filter(|end| heed_departure || !end.own).all(saw)
     }
 
     fn by(&self, seat: &Seat) -> Option<Role> {
@@ -115,12 +123,12 @@ impl Membership {
         let mut of_member: BTreeMap<PublicKey, Vec<usize>> = BTreeMap::new();
         for (number, seat) in self.seats.iter_mut().enumerate() {
             (seat.counts, seat.ended_by) = (false, Vec::new());
-            of_member.entry(seat.member).or_default().push(number);
+            of_member.entry(seat.member).or_default().extend(seat.role.map(|_| number));
         }
         for round in [None, Some(Role::Founder), Some(Role::Admin)] {
             let counts = |seat: &Seat| match round {
                 None => seat.own,
-                _ => !seat.own && self.by(seat) == round && self.held(lanes, seat.origin, Role::Admin),
+                _ => !seat.own && self.by(seat) == round && self.counts(lanes, seat.origin, Role::Admin),
             };
             let counting: Vec<usize> = (0..self.seats.len()).filter(|&n| counts(&self.seats[n])).collect();
             for end in counting {

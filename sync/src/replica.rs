@@ -48,7 +48,7 @@ pub struct Replica {
     heads: BTreeSet<EntryId>,
     pub(crate) lanes: Lanes,
     membership: Membership,
-    unwitnessed: Vec<(EntryId, Origin)>,
+    unwitnessed: Vec<(EntryId, Origin, Role)>,
 }
 
 /// The entries of a group that are checked and not yet accepted.
@@ -96,7 +96,7 @@ impl Replica {
 
     /// The record that keeps in the room what this node had seen of members that are now cut off.
     pub fn witness(&self) -> Option<Record> {
-        let seen = newest(self.unwitnessed.iter().map(|(id, _)| *id));
+        let seen = newest(self.unwitnessed.iter().map(|(id, ..)| *id));
         (!seen.is_empty()).then_some(Record::Witness { seen })
     }
 
@@ -214,9 +214,13 @@ impl Replica {
         }
         if reseats {
             self.membership.settle(&self.lanes);
-            let writes = self.membership.role(&self.me) >= Some(Role::Member);
+            let (members, lanes) = (&self.membership, &self.lanes);
             let mut lost = [std::mem::take(&mut self.unwitnessed), counted].concat();
-            lost.retain(|(_, origin)| writes && !self.counts(*origin, Role::Member));
+            lost.retain(|&(_, origin, needs)| {
+                members.role(&self.me) >= Some(needs)
+                    && members.may_vouch(lanes, origin, needs)
+                    && !self.counts(origin, needs)
+            });
             self.unwitnessed = lost;
         }
         Ok(slots)
@@ -263,13 +267,16 @@ impl Replica {
     }
 
     /// The last entries that count, on every branch: its tip, or a line that was drawn across it.
-    fn counted_frontier(&self) -> Vec<(EntryId, Origin)> {
+    fn counted_frontier(&self) -> Vec<(EntryId, Origin, Role)> {
         let members = &self.membership;
         let lines = members.seats.iter().flat_map(|seat| &seat.seen);
         let lines = lines.chain(members.witnesses.iter().flat_map(|witness| &witness.seen));
         let all = self.lanes.iter().map(|lane| lane.tip).chain(lines.copied());
-        let writes = |origin: &Origin| members.seat(origin.seat).role >= Some(Role::Member);
-        all.filter(|(_, origin)| writes(origin) && self.counts(*origin, Role::Member)).collect()
+        let all = all.flat_map(|(id, origin)| [Role::Member, Role::Admin].map(|needs| (id, origin, needs)));
+        all.filter(|&(_, origin, needs)| {
+            members.seat(origin.seat).role >= Some(needs) && self.counts(origin, needs)
+        })
+        .collect()
     }
 
     /// Whether `proof` shows that `peer` was admitted by entries that have not arrived here yet: its seat,

@@ -40,7 +40,8 @@ trait Arguments: DeserializeOwned + JsonSchema {
     fn run(self, client: &mut Client) -> Result<String>;
 }
 
-fn tool<A: Arguments>() -> Tool {
+/// What a model is told of a tool with the arguments `A`: its description, and their JSON schema.
+pub fn describe<A: JsonSchema>() -> (String, Map<String, Value>) {
     let settings = SchemaSettings::draft07()
         .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
     let mut schema =
@@ -66,6 +67,11 @@ fn tool<A: Arguments>() -> Tool {
             .iter_mut()
             .for_each(|property| property.retain(|key, _| !["format", "default"].contains(&key.as_str())));
     }
+    (description, schema)
+}
+
+fn tool<A: Arguments>() -> Tool {
+    let (description, schema) = describe::<A>();
     let run = |client: &mut Client, arguments| {
         serde_json::from_value::<A>(arguments)
             .explain(Code::Usage, format_args!("wrong arguments for `{}`", A::NAME))?

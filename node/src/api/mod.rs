@@ -6,6 +6,7 @@
 pub mod claims;
 mod client;
 pub mod files;
+pub mod journals;
 pub(crate) mod launch;
 pub mod messages;
 pub mod nodes;
@@ -81,6 +82,17 @@ impl Caller {
 
     pub fn terminal() -> Self {
         Self { session: Self::TERMINAL.to_owned(), agent: false, folder: None, room: None }
+    }
+
+    /// Spawned agents take work from the terminal's session, so no agent may speak as that.
+    pub(crate) fn check(&self) -> crate::Result<()> {
+        if self.agent && self.session == Self::TERMINAL {
+            crate::fail!(
+                Forbidden,
+                "the session `terminal` is the operator's. Set PARLOR_SESSION to your own."
+            );
+        }
+        Ok(())
     }
 }
 

@@ -91,12 +91,24 @@ impl Lifecycle {
         process::exit(0)
     }
 
-    /// Becomes `program`, with the key still unlocked and the same process id.
-    pub fn upgrade(&self, node: &Node, program: &Path) -> ! {
-        tracing::info!(program = %program.display(), "making way for a newer program");
+    /// A protected node is not locked again for a mere copy of the same version.
+    pub fn yields_to(&self, node: &Node, newer: &Build) -> bool {
+        let running = Build::current();
+        newer.path == running.path
+            || newer.version > running.version
+            || node.dir.vault().is_ok_and(|vault| !vault.is_protected())
+    }
+
+    /// Becomes the program that has replaced this one, with the key still unlocked and the same process id.
+    /// For one at another path it only stops: no client may choose what is run and handed the key.
+    pub fn upgrade(&self, node: &Node, newer: &Build) -> ! {
+        tracing::info!(program = newer.path, "making way for a newer program");
+        if newer.path != Build::current().path {
+            self.stop(node);
+        }
         let starting = take(&node.dir, START_LOCK).ok().flatten();
         let _closed = self.wind_down(node);
-        become_daemon(node, program, starting)
+        become_daemon(node, starting)
     }
 
     /// Starts over from the log. A daemon that has only just started gives up, so as not to spin.
@@ -106,7 +118,7 @@ impl Lifecycle {
         if self.started.elapsed() < 5 * GRACE {
             process::exit(6);
         }
-        become_daemon(node, Path::new(&Build::current().path), starting)
+        become_daemon(node, starting)
     }
 
     fn wind_down<'a>(&self, node: &'a Node) -> crate::node::Locked<'a> {
@@ -125,7 +137,8 @@ impl Lifecycle {
 }
 
 /// The start lock goes along as standard output, which the new daemon closes once it listens.
-fn become_daemon(node: &Node, program: &Path, starting: Option<File>) -> ! {
+fn become_daemon(node: &Node, starting: Option<File>) -> ! {
+    let program = Path::new(&Build::current().path);
     let failure = daemon_command(program, &node.dir, &Unlock::Seed(*node.identity.seed()))
         .map(|mut command| command.stdout(starting.map_or_else(process::Stdio::null, Into::into)).exec());
     tracing::error!(?failure, "cannot start again");

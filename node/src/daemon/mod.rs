@@ -71,6 +71,7 @@ fn features(node: &Arc<Node>) -> Routes {
         crate::claims::start,
         crate::files::start,
         crate::workplace::start,
+        crate::journals::start,
         crate::seat::start,
     ] {
         start(node, &mut routes);

@@ -6,7 +6,6 @@ use std::{
     io::{self, BufRead, BufReader, Read, Write},
     net::Shutdown,
     os::unix::net::{UnixListener, UnixStream},
-    path::Path,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -78,14 +77,17 @@ fn serve(node: Arc<Node>, routes: &Routes, stream: UnixStream) -> io::Result<()>
                 Ok(request) => request,
                 Err(error) => return cx.send(&Response::<(), ()>::Error(error)),
             };
-        if request.call != Detach::NAME && request.build.supersedes(Build::current()) {
+        if request.call != Detach::NAME
+            && request.build.supersedes(Build::current())
+            && node.lifecycle.yields_to(&node, &request.build)
+        {
             _ = std::fs::remove_file(node.dir.file(SOCKET));
             _ = cx.send(&Response::<(), ()>::Upgrading);
-            node.lifecycle.upgrade(&node, Path::new(&request.build.path));
+            node.lifecycle.upgrade(&node, &request.build);
         }
         let Some(_under_way) = node.lifecycle.admit() else { return cx.send(&Response::<(), ()>::Upgrading) };
         cx.caller = request.caller;
-        match routes.answer(&cx, &request.call, &arguments) {
+        match cx.caller.check().and_then(|()| routes.answer(&cx, &request.call, &arguments)) {
             Ok(reply) => cx.send_line(reply)?,
             Err(error) => cx.send(&Response::<(), ()>::Error(error))?,
         }

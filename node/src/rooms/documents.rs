@@ -2,7 +2,7 @@
 
 use parlor_crypto::PublicKey;
 use parlor_sync::{
-    DocumentId, EntryId, Record, RoomId,
+    DocumentId, Record, RoomId,
     documents::{self, Document, Edit},
 };
 
@@ -24,11 +24,17 @@ pub struct Loaded {
 }
 
 pub struct Applied {
-    /// Its first publication, even if it was read from an adoption.
     pub row: Row,
-    /// The row that it was read from.
-    pub read_from: u64,
+    /// The edit that its writer says it repeats, if it is an adoption.
+    pub adopts: Option<Row>,
     pub change: Vec<u8>,
+}
+
+impl Applied {
+    /// Its first publication.
+    pub fn original(&self) -> &Row {
+        self.adopts.as_ref().unwrap_or(&self.row)
+    }
 }
 
 impl State {
@@ -42,19 +48,21 @@ impl State {
         let mut edits: Vec<Applied> = Vec::new();
         for row in rows.iter().filter(|row| row.sight == Sight::Shown) {
             let (entry, change) = self.plain(room, row)?;
-            let original = match entry.header.record {
-                Record::Adopt { original, .. } => rows.iter().find(|row| row.id == original).unwrap_or(row),
-                _ => row,
+            let adopts = match entry.header.record {
+                Record::Adopt { original, .. } => rows.iter().find(|row| row.id == original).copied(),
+                _ => None,
             };
-            if original.id == row.id || !edits.iter().any(|edit| edit.row.id == original.id) {
-                edits.push(Applied { row: *original, read_from: row.seq(), change });
+            if adopts.is_none() || !edits.iter().any(|edit| edit.change == change) {
+                edits.push(Applied { row: *row, adopts, change });
             }
         }
-        edits.sort_by_key(|edit| edit.row.id);
+        edits.sort_by_key(|edit| edit.original().id);
         let writer = |row: &Row| room.replica.author(row.slot.origin);
-        let is_applied = |id: EntryId| edits.binary_search_by_key(&id, |edit| edit.row.id).is_ok();
+        let is_adopted = |row: &Row| {
+            room.role_of(&writer(row)).is_none() && edits.iter().any(|edit| edit.original().id == row.id)
+        };
         let mut unreadable = Vec::new();
-        for row in rows.iter().filter(|row| row.sight == Sight::Waiting && !is_applied(row.id)) {
+        for row in rows.iter().filter(|row| row.sight == Sight::Waiting && !is_adopted(row)) {
             // An adoption that cannot be read only repeats another edit.
             if !matches!(self.read(row)?.entry.header.record, Record::Adopt { .. }) {
                 unreadable.push(writer(row));
@@ -77,7 +85,12 @@ impl State {
 
     pub fn event(&self, room: &Room, edit: &Applied) -> Event {
         let what = text::printable(text::clip(&documents::describe(&edit.change).unwrap_or_default(), 32));
-        Event { ts: edit.row.time, by: self.who(room.replica.author(edit.row.slot.origin)), what }
+        // Only the adopter's word says who first wrote it.
+        let adopted = edit
+            .adopts
+            .map(|original| format!(", for {}", self.who(room.replica.author(original.slot.origin))));
+        let what = what + &adopted.unwrap_or_default();
+        Event { ts: edit.original().time, by: self.who(room.replica.author(edit.row.slot.origin)), what }
     }
 
     /// The entry that makes this edit to `base`, or `None` if it would change nothing.

@@ -23,6 +23,12 @@ pub fn leave(cx: &Context, Leave { room }: Leave) -> Result<Reseated> {
             "nobody could invite or remove anyone after you. First run `{parlor} room role {id} WHO admin`."
         );
     }
+    if room.unsynced && room.members().len() > 1 {
+        fail!(
+            Forbidden,
+            "this node was restored, and may not know all that it did in the room. Leave once it has reached a member."
+        );
+    }
     let seat = room.replica.seat(me, None);
     state.write(id, (seat, None), Vec::new())?;
     drop(state);

@@ -1,6 +1,6 @@
 //! Applies one frame of the log to the ledger and the index.
 
-use parlor_sync::{Entry, History, Record, Refusal, Slot, encode};
+use parlor_sync::{Entry, History, Record, Refusal, RoomId, Slot, encode};
 
 use super::{
     Body, Change, Group, Held, Joining, Kind, List, Note, Room, Row, Rows, Sight, State, rows::Keys, table,
@@ -24,7 +24,7 @@ impl State {
     /// Lends out a room beside the rest of the state.
     pub(super) fn with_room<T>(
         &mut self,
-        id: parlor_sync::RoomId,
+        id: RoomId,
         work: impl FnOnce(&mut Self, &mut Room) -> T,
     ) -> Option<T> {
         let mut room = self.ledger.rooms.remove(&id)?;
@@ -34,13 +34,20 @@ impl State {
     }
 
     fn apply_note(&mut self, note: &Note) {
+        let is_sound = |id: &RoomId| {
+            self.find_room(*id).is_some_and(|room| room.founding.is_some() && self.room_secret(room).is_ok())
+        };
+        let keeps_secret =
+            matches!(note, Note::Entered { room, secret, .. } if secret.is_none() || is_sound(room));
         let rooms = &mut self.ledger.rooms;
         match note {
             Note::Entered { room, secret, issuer } => {
                 let number = rooms.len() as u32;
                 let room = rooms.entry(*room).or_insert_with(|| Room::new(*room, number, self.me));
                 let rows = Rows { index: &self.index, room: room.number };
-                room.secret = room.secret.take().or(secret.as_ref().map(|secret| secret.to_vec()));
+                if !keeps_secret {
+                    room.secret = secret.as_ref().map(|secret| secret.to_vec());
+                }
                 (room.unsynced, room.dismissed) = (issuer.is_some(), None);
                 let awaited = issuer.clone().filter(|(_, _, seat)| rows.origin(seat).is_none());
                 room.joining = awaited.map(|(issuer, addresses, seat)| Joining { issuer, addresses, seat });
@@ -109,9 +116,9 @@ impl State {
             }
             self.index.put(Keys(room.number).rows().number(row.seq()), &row);
         }
-        for (entry, slot) in new.iter().zip(slots) {
+        // Whether or not it counts: an erasure cannot wait to see, and touches only its author's own words.
+        for entry in &new {
             if let Record::Redact(target) = &entry.header.record
-                && room.replica.counts(slot.origin, entry.header.record.needs())
                 && let Some(row) = self.rows(room).find(target)
             {
                 self.erase(room, row);

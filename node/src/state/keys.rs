@@ -127,7 +127,21 @@ impl State {
                 room.id.short()
             )
         };
-        Ok(SealingKey::from_bytes(secret))
+        // With another secret than the rest, this node would give claims other names, and hold what they hold.
+        let secret = SealingKey::from_bytes(secret);
+        if room
+            .titles
+            .values()
+            .next()
+            .is_some_and(|(_, founding)| crate::rooms::open_title(&secret, founding).is_none())
+        {
+            fail!(
+                Forbidden,
+                "the ticket's issuer gave a wrong secret for room {}. Join again with another admin's ticket.",
+                room.id.short()
+            );
+        }
+        Ok(secret)
     }
 
     /// A room secret as a [`Note::Entered`](super::Note::Entered) holds it.

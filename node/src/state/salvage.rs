@@ -50,7 +50,7 @@ fn step(log: &Log, at: u64, until: u64) -> io::Result<(Option<Change>, u64, u64)
                 change => Ok((change.ok(), payload_at, next)),
             }
         }
-        _ => Ok((None, at, log.next_frame(at + 1)?.map_or(until, |next| next.min(until)))),
+        _ => Ok((None, at, log.next_frame(at)?.map_or(until, |next| next.min(until)))),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Decides which messages and edits this node can read, and delivers each message when it first can.
 
-use parlor_sync::{Message, decode};
+use parlor_sync::{Message, Role, decode};
 
 use super::{
     Body, Delivery, Held, Kind, Mark, Room, Row, Sight, State, keys::Unopened, room::Waiting, rows::Keys,
@@ -36,7 +36,8 @@ impl State {
         let mut message = None;
         let sight = if row.body == Body::Erased || !room.replica.counts(row.slot.origin, row.needs) {
             Sight::Hidden
-        } else if row.opened {
+        } else if row.opened && (row.sight == Sight::Shown || room.role_of(&self.me) >= Some(Role::Member)) {
+            // An observer writes no witness, so a hook may have passed the row while it was hidden.
             Sight::Shown
         } else if row.body == Body::Missing
             || !(author == self.me || self.ledger.trusted.contains(&author.fingerprint()))

@@ -16,6 +16,9 @@ use super::{
     pages::{Overlay, Pages},
 };
 
+/// The free space, in bytes, below which no checkpoint is written.
+const RESERVE: u64 = 32 * 1024 * 1024;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Order {
     Forward,
@@ -93,10 +96,16 @@ impl Index {
     /// Saves the index as it is now, together with `checkpoint`.
     pub fn save(&mut self, checkpoint: &impl Serialize) {
         self.unsaved = 0;
+        // sled does not survive a full disk, so near one the changes stay in memory.
+        let disk = self.folder.parent().and_then(|folder| rustix::fs::statvfs(folder).ok());
+        if disk.is_some_and(|disk| {
+            disk.f_bavail.saturating_mul(disk.f_frsize) < RESERVE + 512 * self.overlay.len() as u64
+        }) {
+            return tracing::warn!("the disk is nearly full, so the index is not written");
+        }
         if let Some(pages) = &self.pages {
             self.or_rebuild(pages.merge(&self.overlay, encode(checkpoint)));
         } else {
-            // On a full disk the whole index stays in memory, and the node keeps working.
             let first = |pages: Pages| pages.merge(&self.overlay, encode(checkpoint)).map(|()| pages);
             match Pages::create(&self.folder).and_then(first) {
                 Ok(pages) => self.pages = Some(pages),

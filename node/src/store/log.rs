@@ -1,7 +1,7 @@
 //! The append-only log: frames in segment files that are named by the position at which they start.
 //!
 //! A frame is a header (`PLR1`, a flag that it was synced, the lengths of its summary and its payload,
-//! and a CRC-32 of the header and the summary), the summary, and the payload. The payload is left to
+//! and a CRC-32 of its position, the header and the summary), the summary, and the payload. The payload is left to
 //! its own hashes, so that a body in it can be overwritten.
 
 use std::{
@@ -89,7 +89,7 @@ impl Log {
         let length = |part: &[u8]| u32::try_from(part.len()).map(u32::to_le_bytes).map_err(io::Error::other);
         let synced = durability == Durability::Synced;
         let fields = [&MAGIC[..], &[synced.into()], &length(summary)?, &length(payload)?].concat();
-        let frame = [&fields[..], &checksum(&fields, summary), summary, payload].concat();
+        let frame = [&fields[..], &checksum(self.end, &fields, summary), summary, payload].concat();
         let written = self.write(self.end, &frame).and_then(|()| if synced { self.sync() } else { Ok(()) });
         if let Err(error) = written {
             self.ragged = self.cut(self.end).is_err();
@@ -122,24 +122,29 @@ impl Log {
         }
         let Some(Header { summary, payload_len, .. }) = self.header(at)? else { return Ok(Step::Broken) };
         let payload_at = at + (HEADER + summary.len()) as u64;
+        if self.available(at)? < payload_at - at + payload_len as u64 {
+            return Ok(Step::Broken);
+        }
         let payload = self.read(payload_at, payload_len)?;
         Ok(Step::Frame { summary, payload, payload_at, next: payload_at + payload_len as u64 })
     }
 
     /// Whether a broken frame at `at` can be the work of a crash: no synced frame comes after it.
-    pub fn is_tail(&self, mut at: u64) -> io::Result<bool> {
-        while let Some(found) = self.next_frame(at + 1)? {
-            let Some(header) = self.header(found)? else { break };
-            if header.synced {
+    pub fn is_tail(&self, at: u64) -> io::Result<bool> {
+        let mut next = self.next_frame(at)?;
+        while let Some(at) = next {
+            if self.header(at)?.is_some_and(|header| header.synced) {
                 return Ok(false);
             }
-            at = found;
+            next = self.next_frame(at)?;
         }
         Ok(true)
     }
 
-    /// The first position from `at` on where a whole frame starts.
+    /// Where the first frame after the one at `at` starts, even if that one is broken.
     pub fn next_frame(&self, mut at: u64) -> io::Result<Option<u64>> {
+        // Not within a payload if that can be helped: a peer's body may look like a frame.
+        at += self.header(at)?.map_or(1, |header| HEADER + header.summary.len() + header.payload_len) as u64;
         while at < self.end {
             let window = self.read(at, self.available(at)?.min(1 << 20) as usize)?;
             for offset in (0..window.len()).filter(|offset| window[*offset] == MAGIC[0]) {
@@ -175,11 +180,11 @@ impl Log {
         let header = self.read(at, HEADER)?;
         let length = |at: usize| u32::from_le_bytes(std::array::from_fn(|byte| header[at + byte])) as usize;
         let (summary_len, payload_len) = (length(5), length(9));
-        if !header.starts_with(MAGIC) || (summary_len + payload_len) as u64 > room {
+        if !header.starts_with(MAGIC) || summary_len as u64 > room {
             return Ok(None);
         }
         let summary = self.read(at + HEADER as u64, summary_len)?;
-        let intact = header[13..] == checksum(&header[..13], &summary);
+        let intact = header[13..] == checksum(at, &header[..13], &summary);
         Ok(intact.then_some(Header { synced: header[4] == 1, summary, payload_len }))
     }
 
@@ -207,8 +212,9 @@ impl Log {
     }
 }
 
-fn checksum(fields: &[u8], summary: &[u8]) -> [u8; 4] {
+fn checksum(at: u64, fields: &[u8], summary: &[u8]) -> [u8; 4] {
     let mut crc = crc32fast::Hasher::new();
+    crc.update(&at.to_le_bytes());
     crc.update(fields);
     crc.update(summary);
     crc.finalize().to_le_bytes()

@@ -10,3 +10,4 @@ pub use index::{Index, Order};
 pub use key::Key;
 pub use log::{Durability, Log, Step};
 pub use origin::Provenance;
+pub use pages::boot_id;

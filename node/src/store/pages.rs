@@ -151,11 +151,16 @@ fn sync_tree(path: &Path) -> io::Result<()> {
 }
 
 fn open_state() -> Option<String> {
+    boot_id().map(|boot| format!("{LAYOUT} open since boot {boot}"))
+}
+
+/// Changes when the machine restarts.
+pub fn boot_id() -> Option<String> {
     let boot = if cfg!(target_os = "macos") {
         let mut sysctl = std::process::Command::new("/usr/sbin/sysctl");
         String::from_utf8(sysctl.args(["-n", "kern.bootsessionuuid"]).output().ok()?.stdout).ok()?
     } else {
         fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?
     };
-    (!boot.trim().is_empty()).then(|| format!("{LAYOUT} open since boot {boot}"))
+    (!boot.trim().is_empty()).then_some(boot)
 }

@@ -92,3 +92,15 @@ fn only_a_new_seat_from_an_admin_introduces_a_peer() {
     founder.seat(&admin, None).unwrap();
     assert!(!founder.replica.introduces(newcomer.key(), &proof));
 }
+
+#[test]
+fn admin_that_leaves_from_an_old_fork_undoes_none_of_what_it_did() {
+    let (mut founder, [mut admin, removed]) = room_with([Admin, Member]);
+    let (mut fork, friend) = (admin.clone(), room(4).remove(3));
+    admin.seat(&friend, Some(Member)).unwrap();
+    admin.seat(&removed, None).unwrap();
+    founder.pull(&admin);
+    fork.seat(&admin, None).unwrap();
+    founder.pull(&fork);
+    assert_eq!([&friend, &removed, &admin].map(|peer| founder.role_of(peer)), [Some(Member), None, None]);
+}
