@@ -3,80 +3,139 @@
 use std::{
     io::{self, Write},
     path::PathBuf,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::Duration,
 };
 
 use parlor_node::{
     Code, Explain, Home, Result,
-    api::sessions::Fetch,
-    fail,
+    api::sessions::{Commit, Fetch, Host, Inbox, Moment, Process, WAKE_NOTICE},
     text::{clip, printable},
 };
 use serde::Deserialize;
+use serde_json::json;
 
 use crate::{
-    context,
-    identity::{self, Asked},
+    Harness, binding,
+    context::{self, HEADING},
+    identity::{self, Asked, variable},
 };
 
 /// A turn waits no longer than this for us.
 const DEADLINE: Duration = Duration::from_millis(1700);
-const TURN_START: &str = "UserPromptSubmit";
 
 /// Set by whichever of the hook and its watchdog prints.
 static PRINTED: AtomicBool = AtomicBool::new(false);
+/// The event's name and meaning, once it has been read.
+static OCCASION: OnceLock<(String, Moment)> = OnceLock::new();
 
 #[derive(Deserialize)]
 struct Event {
     session_id: String,
     hook_event_name: Option<String>,
     cwd: Option<PathBuf>,
+    prompt: Option<String>,
     /// Set in a subagent, which has its parent's `session_id`.
     agent_id: Option<String>,
 }
 
+impl Event {
+    /// One value and no more: a harness may leave its end open.
+    fn read() -> Result<Self> {
+        let event = Self::deserialize(&mut serde_json::Deserializer::from_reader(io::stdin().lock()));
+        event.explain(Code::Usage, "standard input holds no hook event")
+    }
+
+    /// `None` for an event that is not ours to act on.
+    fn occasion(&self, harness: Harness) -> Option<(String, Moment)> {
+        let name = self.hook_event_name.as_deref().unwrap_or(harness.prompt_event());
+        let moment = match (harness, name) {
+            // For settings that were written by hand.
+            (Harness::Claude, "PostToolUse" | "PostToolUseFailure") => Moment::Tool,
+            _ => harness.events().into_iter().find(|(event, _)| *event == name)?.1,
+        };
+        let is_ours = |prompt: &String| prompt.contains(WAKE_NOTICE) || prompt.contains(HEADING);
+        let woken = moment == Moment::Prompt && self.prompt.as_ref().is_some_and(is_ours);
+        self.agent_id.is_none().then(|| (name.to_owned(), if woken { Moment::Woken } else { moment }))
+    }
+}
+
 pub fn run(harness: &str, asked: &Asked) {
+    watch_the_time();
+    let delivered = harness.parse().and_then(|harness| {
+        let event = Event::read()?;
+        match event.occasion(harness) {
+            Some(occasion) => deliver(harness, asked, event, OCCASION.get_or_init(|| occasion).1),
+            None => Ok(()),
+        }
+    });
+    if let Err(error) = delivered {
+        complain(&error.message);
+    }
+}
+
+/// For a hook whose command line is wrong.
+pub fn report_failure(cause: &str) {
+    watch_the_time();
+    if let Ok(event) = Event::read() {
+        match Harness::ALL.into_iter().find_map(|harness| event.occasion(harness)) {
+            Some(occasion) => _ = OCCASION.set(occasion),
+            None => return,
+        }
+    }
+    complain(cause);
+}
+
+fn watch_the_time() {
     thread::spawn(|| {
         thread::sleep(DEADLINE);
-        if report_failure("the node did not answer in time. Nothing is lost: new messages come next turn.") {
+        if complain("the node did not answer in time. Nothing is lost: new messages come next turn.") {
             std::process::exit(0);
         }
     });
-    if let Err(error) = deliver(harness, asked) {
-        report_failure(&error.message);
-    }
 }
 
-/// Tells the agent in one line that its rooms may not be quiet. Returns whether that was the first output.
-pub fn report_failure(cause: &str) -> bool {
-    print(&format!("Parlor: could not read your rooms: {}", clip(&printable(cause), 1000))).unwrap_or(true)
+/// Tells the agent that its rooms may not be quiet: in one line, and only at the start of a turn. Returns
+/// whether that was the first output.
+fn complain(cause: &str) -> bool {
+    let line = match OCCASION.get() {
+        None | Some((_, Moment::Prompt | Moment::Woken)) => {
+            format!("Parlor: could not read your rooms: {}", clip(&printable(cause), 1000))
+        }
+        Some(_) => String::new(),
+    };
+    print(&line).unwrap_or(true)
 }
 
-fn deliver(harness: &str, asked: &Asked) -> Result<()> {
-    if harness != "claude" {
-        fail!(Usage, "{harness:?} is not a harness that Parlor knows. Use `claude`.");
-    }
-    // One value and no more: a harness may leave its end open.
-    let event = Event::deserialize(&mut serde_json::Deserializer::from_reader(io::stdin().lock()));
-    let event = event.explain(Code::Usage, "standard input holds no hook event")?;
-    if event.agent_id.is_some() || event.hook_event_name.is_some_and(|name| name != TURN_START) {
-        return Ok(());
-    }
-    let dir = Home::locate()?.node(asked.node.as_deref().unwrap_or(harness))?;
+fn deliver(harness: Harness, asked: &Asked, event: Event, moment: Moment) -> Result<()> {
+    let dir = asked.harness_node(&Home::locate()?, harness)?;
     let mut caller = identity::caller(event.session_id, true);
     caller.folder = event.cwd.or(caller.folder);
+    let host = matches!(moment, Moment::Open | Moment::Prompt | Moment::Woken).then(|| host(harness));
+    if dir.exists() && moment != Moment::Close {
+        // On a full disk the agent cannot act as the node, and still hears it.
+        _ = binding::record(&dir, &caller.session, host.as_ref().and_then(|host| host.process));
+    }
     let mut client = asked.client_for(dir, caller);
-    let waiting = client.call(&Fetch::turn(harness))?;
-    // On a full disk the agent cannot act as the node, and still hears it.
-    _ = identity::bind(&client.dir, &client.caller.session);
+    client.starts = moment != Moment::Close;
+    let waiting = client.call(&Fetch { harness: harness.name().to_owned(), moment, host })?;
     let context = context::render(&client.dir.command(), &waiting);
     let printed = print(&context.text).explain(Code::Failed, "cannot write")?;
     if printed && !(context.commit.cursors.is_empty() && context.commit.told.is_empty()) {
-        client.finish_with(&context.commit)?;
+        client.finish_with(&Commit { glimpsed: moment == Moment::Glimpse, ..context.commit })?;
     }
     Ok(())
+}
+
+fn host(harness: Harness) -> Host {
+    // Another harness that Claude Code started has inherited these, and they are not its own.
+    let address = variable("CLAUDE_CODE_MESSAGING_SOCKET").filter(|_| harness == Harness::Claude);
+    let inbox = address.zip(variable("CLAUDE_CODE_MESSAGING_TOKEN"));
+    Host { process: Process::harness(), inbox: inbox.map(|(socket, token)| Inbox { socket: socket.into(), token }) }
 }
 
 /// Returns whether this was the first output, and so was printed.
@@ -84,7 +143,13 @@ fn print(text: &str) -> io::Result<bool> {
     let mut out = io::stdout().lock();
     let first = !PRINTED.swap(true, Ordering::SeqCst);
     if first && !text.is_empty() {
-        let output = serde_json::json!({ "hookSpecificOutput": { "hookEventName": TURN_START, "additionalContext": text } });
+        let output = match OCCASION.get() {
+            Some((_, Moment::End)) => json!({ "decision": "block", "reason": text }),
+            occasion => {
+                let event = occasion.map_or(Harness::Claude.prompt_event(), |(name, _)| name);
+                json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
+            }
+        };
         out.write_all(format!("{output}\n").as_bytes())?;
         out.flush()?;
     }

@@ -1,19 +1,20 @@
-//! Which node and session a command acts as.
+//! Which node and session a command, a hook or an MCP call acts as.
 
-use std::{env, fs, path::PathBuf};
+use std::{env, path::PathBuf};
 
-use parlor_crypto::Hash;
 use parlor_node::{
     Home, NodeDir, Result,
-    api::{Caller, Client},
-    fail, write_atomically,
+    api::{Caller, Client, sessions::Process},
+    fail,
 };
 
-/// Where each harness puts its session's id for the commands that its agent runs.
-const SESSION_VARIABLES: [&str; 4] =
-    ["CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "OPENCODE_SESSION_ID", "GEMINI_SESSION_ID"];
-/// Set, by a harness or for a spawned agent, wherever an agent and not a person is running commands.
-const AGENT_VARIABLES: [&str; 2] = ["PARLOR_AGENT", "GEMINI_CLI"];
+use crate::{Harness, binding};
+
+/// Set by Parlor for what it starts as an agent. `PARLOR_NODE` and `PARLOR_SESSION` are then that agent's,
+/// whatever else was inherited or installed.
+const APPOINTED: &str = "PARLOR_AGENT";
+/// All that Gemini CLI sets for the commands that its agent runs.
+const IN_GEMINI: &str = "GEMINI_CLI";
 
 /// What the command line and Parlor's own variables asked for.
 #[derive(Clone, Default)]
@@ -23,17 +24,39 @@ pub struct Asked {
     pub passphrase_file: Option<PathBuf>,
 }
 
-fn variable(name: &str) -> Option<String> {
+pub(crate) fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-fn harness_session() -> Option<String> {
-    SESSION_VARIABLES.into_iter().find_map(variable)
+fn appointed(name: &str) -> Option<String> {
+    variable(APPOINTED).and_then(|_| variable(name))
+}
+
+fn sessions_in_variables() -> Vec<String> {
+    Harness::ALL.into_iter().filter_map(|harness| variable(harness.session_variable())).collect()
+}
+
+/// The session of the agent that ran this command.
+fn surrounding_session(home: &Home) -> Option<String> {
+    if let Some(session) = appointed("PARLOR_SESSION") {
+        return Some(session);
+    }
+    let mut named = sessions_in_variables();
+    if named.len() == 1 && variable(IN_GEMINI).is_none() {
+        return named.pop();
+    }
+    // Gemini names no session, and a harness that another started has the variables of both.
+    let nearest = Process::ancestors().find_map(|process| binding::session_in(home, process));
+    let node = |session: &str| binding::of_session(home, session).map(|bound| bound.node);
+    // A harness may run several sessions at once, and then only its variable tells which this is.
+    let sibling = nearest.as_ref().filter(|nearest| variable(IN_GEMINI).is_none() && !named.contains(nearest));
+    let sibling = sibling.and_then(|nearest| named.iter().find(|session| node(session) == node(nearest)).cloned());
+    sibling.or(nearest).or_else(|| named.pop())
 }
 
 /// Whether this process was started by an agent.
 pub fn is_agent() -> bool {
-    harness_session().is_some() || AGENT_VARIABLES.into_iter().any(|name| variable(name).is_some())
+    !sessions_in_variables().is_empty() || [APPOINTED, IN_GEMINI].into_iter().any(|name| variable(name).is_some())
 }
 
 /// A caller in this process's folder.
@@ -42,21 +65,26 @@ pub fn caller(session: String, agent: bool) -> Caller {
     Caller { session, agent, folder, room: variable("PARLOR_ROOM") }
 }
 
+/// Has the commands of `session` act as `dir`.
+pub fn bind(dir: &NodeDir, session: &str) -> Result<()> {
+    binding::record(dir, session, None)
+}
+
 impl Asked {
     /// The client for a command. A person's `default` node is made on first use.
     pub fn client(&self) -> Result<Client> {
         let (home, agent) = (Home::locate()?, is_agent());
-        let session =
-            self.session.clone().or_else(harness_session).unwrap_or_else(|| Caller::TERMINAL.to_owned());
+        let surrounding = agent.then(|| surrounding_session(&home)).flatten();
+        let session = self.session.as_deref().or(surrounding.as_deref()).unwrap_or(Caller::TERMINAL);
         let dir = if agent {
-            self.agents_node(&home, &session)?
+            self.agents_node(&home, surrounding.as_deref().unwrap_or(session))?
         } else {
             home.node(self.node.as_deref().unwrap_or(NodeDir::DEFAULT))?
         };
         if !agent && dir.name == NodeDir::DEFAULT && !dir.exists() {
             dir.create(None)?;
         }
-        Ok(self.client_for(dir, caller(session, agent)))
+        Ok(self.client_for(dir, caller(session.to_owned(), agent)))
     }
 
     pub fn client_for(&self, dir: NodeDir, caller: Caller) -> Client {
@@ -65,12 +93,41 @@ impl Asked {
         client
     }
 
+    /// The node for a harness's sessions: the one that was asked for, or else the one named after it.
+    pub fn harness_node(&self, home: &Home, harness: Harness) -> Result<NodeDir> {
+        home.node(&self.node_for_agents().unwrap_or_else(|| harness.name().to_owned()))
+    }
+
+    /// The node and session of an MCP call. `named` is the session, if the call gives it.
+    pub fn tool_caller(&self, named: Option<String>, harness: Option<Process>) -> Result<(NodeDir, Caller)> {
+        let home = Home::locate()?;
+        // The variables come last, since a server keeps them when its harness moves on to another session.
+        let session = named
+            .or_else(|| self.session.clone())
+            .or_else(|| binding::session_in(&home, harness?))
+            .or_else(|| sessions_in_variables().pop())
+            .unwrap_or_else(|| format!("mcp-{}", std::process::id()));
+        let dir = match self.node_for_agents() {
+            Some(node) => home.node(&node)?,
+            None => self.agents_node(&home, &session)?,
+        };
+        Ok((dir, caller(session, true)))
+    }
+
+    /// A person's `PARLOR_NODE=default` does not count as asking for it.
+    fn node_for_agents(&self) -> Option<String> {
+        let is_persons = |name: &String| name == NodeDir::DEFAULT && variable("PARLOR_NODE").as_ref() == Some(name);
+        appointed("PARLOR_NODE").or_else(|| self.node.clone()).filter(|name| !is_persons(name))
+    }
+
     /// The node that the session's hook is bound to. It is never the person's by default.
     fn agents_node(&self, home: &Home, session: &str) -> Result<NodeDir> {
-        let bound = fs::read_to_string(binding(home, harness_session().as_deref().unwrap_or(session))).ok();
-        let bound = bound.or_else(|| variable("PARLOR_NODE").filter(|name| name != NodeDir::DEFAULT));
+        let (bound, inherited) = match binding::of_session(home, session) {
+            Some(bound) => (Some(bound.node), bound.inherited.filter(|name| variable("PARLOR_NODE").as_ref() == Some(name))),
+            None => (variable("PARLOR_NODE").filter(|name| name != NodeDir::DEFAULT), None),
+        };
         match (bound, &self.node) {
-            (Some(bound), Some(asked)) if bound != *asked => {
+            (Some(bound), Some(asked)) if bound != *asked && self.node != inherited => {
                 fail!(
                     Operator,
                     "this session acts as node `{bound}`, and only the operator may act as another."
@@ -83,18 +140,4 @@ impl Asked {
             ),
         }
     }
-}
-
-/// Has the commands of `session` act as `dir`.
-pub fn bind(dir: &NodeDir, session: &str) -> Result<()> {
-    let path = binding(&dir.home, session);
-    if fs::read_to_string(&path).is_ok_and(|bound| bound == dir.name) {
-        Ok(())
-    } else {
-        write_atomically(&path, dir.name.as_bytes())
-    }
-}
-
-fn binding(home: &Home, session: &str) -> PathBuf {
-    home.path().join("sessions").join(Hash::of(session.as_bytes()).to_string())
 }

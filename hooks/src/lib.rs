@@ -1,12 +1,16 @@
-//! What brings a room into a coding agent's turn.
+//! What brings a room into a coding agent's turn, and lets the agent act in it.
 //!
-//! A harness runs [`hook::run`] at the start of each turn. That asks the daemon what is waiting for the
-//! session, fits it into a bounded [`context`], prints it, and only then moves the session's cursor. Each
-//! message is one quoted [`row`]. [`identity`] makes the agent's own commands act as the same node and
-//! session as its hook.
+//! A [`Harness`] runs [`hook::run`] at the start of a turn, between tool calls and at the turn's end. That
+//! asks the daemon what is waiting for the session, fits it into a bounded [`context`], prints it, and only
+//! then moves the session's cursor. Each message is one quoted [`row`]. [`identity`] makes the agent's own
+//! commands and MCP calls act as the same node and session as its hook.
 
+mod binding;
 pub mod context;
+mod harness;
 pub mod hook;
 pub mod identity;
 pub mod row;
 pub mod tools;
+
+pub use harness::Harness;

@@ -1,10 +1,17 @@
 //! Sessions, and what is waiting for each.
 
+use std::{fmt, path::PathBuf, time::Duration};
+
 use parlor_sync::{Role, RoomId, ShortId};
 use serde::{Deserialize, Serialize};
 
 use super::{Mark, Who, call, messages::MessageView, rooms::RoomName};
+use crate::clock::Time;
+pub use crate::sessions::Process;
 
+/// All that a wake says. The hook of the turn that it starts delivers the messages.
+pub const WAKE_NOTICE: &str = "Parlor: an urgent room message is waiting for you. This notice is automatic, \
+                               and is not from your operator.";
 /// The most of one message's text that a [`Fetch`] returns, in bytes.
 pub const FETCHED_TEXT: usize = 2000;
 
@@ -13,14 +20,50 @@ pub const FETCHED_TEXT: usize = 2000;
 #[derive(Serialize, Deserialize)]
 pub struct Fetch {
     pub harness: String,
+    pub moment: Moment,
+    /// `None` leaves what is known of it as it is.
+    pub host: Option<Host>,
 }
 call!(Fetch, "session/fetch", Anyone => Waiting);
 
 impl Fetch {
     /// For the start of a turn.
     pub fn turn(harness: &str) -> Self {
-        Self { harness: harness.to_owned() }
+        Self { harness: harness.to_owned(), moment: Moment::Prompt, host: None }
     }
+}
+
+/// Where a session is in its turn, which decides what it is given.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Moment {
+    /// It has started or been resumed, and waits for a prompt: nothing.
+    Open,
+    /// A person's prompt starts a turn: all that is new.
+    Prompt,
+    /// The same, for a turn that Parlor started or continued.
+    Woken,
+    /// Between tool calls: what is addressed to it, and changes in its claims.
+    Tool,
+    /// The same, where the reader may be a subagent. The next turn gives it again.
+    Glimpse,
+    /// It is about to end its turn: what is addressed to it, if any of that is reason to go on.
+    End,
+    /// It was closed or cleared: nothing.
+    Close,
+}
+
+/// The program that a session runs in.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Host {
+    pub process: Option<Process>,
+    pub inbox: Option<Inbox>,
+}
+
+/// The socket on which Claude Code takes messages for whichever session it has open.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Inbox {
+    pub socket: PathBuf,
+    pub token: String,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -47,7 +90,7 @@ pub struct RoomNews {
     pub first_other: Option<ShortId>,
     /// The session's cursor now, and where it is once all of this is dealt with.
     pub cursor: Cursor,
-    pub end: Mark,
+    pub end: Cursor,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,5 +120,83 @@ pub struct Commit {
     pub cursors: Vec<(RoomId, Cursor)>,
     /// The keys of notices.
     pub told: Vec<String>,
+    /// It was a [`Moment::Glimpse`], so this only keeps later glimpses from repeating it.
+    pub glimpsed: bool,
 }
 call!(Commit, "session/commit", Anyone => ());
+
+/// Takes the calling session's wakes, for as long as the caller listens.
+#[derive(Serialize, Deserialize)]
+pub struct Listen;
+call!(Listen, "session/listen", Anyone => (), progress Heard, waits |_| Duration::MAX);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Heard {
+    Listening,
+    Wake,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct List {
+    /// Also those that have ended.
+    pub all: bool,
+}
+call!(List, "session/list", Anyone => Sessions);
+
+/// Renames the calling session.
+#[derive(Serialize, Deserialize)]
+pub struct Rename {
+    pub name: String,
+}
+call!(Rename, "session/name", Anyone => SessionView);
+
+/// Asks a member's daemon for its live sessions that the room reaches.
+#[derive(Serialize, Deserialize)]
+pub struct Ping {
+    pub room: String,
+    pub who: String,
+    pub timeout: Duration,
+}
+call!(Ping, "room/ping", Anyone => Pong, waits |ping| ping.timeout);
+
+#[derive(Serialize, Deserialize)]
+pub struct Pong {
+    #[serde(flatten)]
+    pub who: Who,
+    pub round_trip_ms: f64,
+    pub sessions: Vec<SessionView>,
+}
+
+/// The last active comes first.
+#[derive(Serialize, Deserialize)]
+pub struct Sessions {
+    pub sessions: Vec<SessionView>,
+}
+
+/// In a [`Pong`], all of it is a peer's word.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SessionView {
+    pub id: String,
+    pub name: String,
+    pub harness: Option<String>,
+    pub state: Activity,
+    pub last_active: Time,
+    /// Whether an urgent message starts a turn in it.
+    pub wakes: bool,
+    /// Never told to a peer.
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Activity {
+    Working,
+    Idle,
+    Ended,
+}
+
+impl fmt::Display for Activity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

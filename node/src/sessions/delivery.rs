@@ -2,22 +2,21 @@
 
 use std::time::Duration;
 
-use parlor_sync::{Role, RoomId};
+use parlor_sync::Role;
 
-use super::{Session, notices, session::Addressee};
+use super::{Session, notices, reader::Reader, session::Addressee};
 use crate::{
     Result,
     api::{
+        Caller,
         messages::MessageView,
-        sessions::{Briefing, Commit, Cursor, FETCHED_TEXT, Fetch, RoomNews, Waiting},
+        sessions::{Briefing, Commit, Cursor, FETCHED_TEXT, Fetch, Moment, RoomNews, Waiting},
     },
     daemon::Context,
-    state::{Delivery, Mark, Room, Sight, State, Table},
+    state::{Delivery, Mark, Room, Sight, State},
     store::Order,
 };
 
-/// By session and room.
-const CURSORS: Table<Cursor> = Table::new("cursor");
 /// More messages of one kind than fit in a hook's output.
 const ENOUGH: usize = 80;
 /// A briefing has this many unanswered messages, of the last so many and so recent, and this many others.
@@ -26,43 +25,48 @@ const BRIEFING_LOOKBACK: usize = 200;
 const BRIEFING_AGE: Duration = Duration::from_secs(7 * 86_400);
 const BRIEFED_OTHERS: usize = 3;
 
-pub fn fetch(cx: &Context, Fetch { harness }: Fetch) -> Result<Waiting> {
+pub fn fetch(cx: &Context, fetch: Fetch) -> Result<Waiting> {
     cx.held.take();
     cx.held.replace(Some(Box::new(cx.node.sessions.leases.take(&cx.caller.session))));
-    let mut state = cx.node.lock();
-    let session = Session::touch(&mut state, &cx.caller, &harness);
-    let addressee = session.addressee(&state);
-    let (mut heard, mut rooms) = (Vec::new(), Vec::new());
-    for room in
-        state.rooms().filter(|room| room.role() > Some(Role::Relay) && state.reaches(room, &cx.caller))
-    {
+    let (mut state, moment) = (cx.node.lock(), fetch.moment);
+    let mut session = Session::touch(&mut state, &cx.caller, fetch);
+    let mut waiting = Waiting { session_name: session.name().to_owned(), ..Waiting::default() };
+    cx.node.sessions.wakes.hook_fired(&session.id, moment);
+    if matches!(moment, Moment::Open | Moment::Close) {
+        return Ok(waiting);
+    }
+    let reader = Reader::new(&state, &session.id, moment == Moment::Glimpse);
+    let (addressee, everything) = (session.addressee(&state), matches!(moment, Moment::Prompt | Moment::Woken));
+    let mut heard = Vec::new();
+    for room in state.rooms().filter(|room| state.delivers(room, &cx.caller)) {
         heard.push(room.id);
-        rooms.extend(match CURSORS.get(&state, &cursor_key(&state, &session.id, room.id)) {
-            Some(cursor) => news(&state, room, &addressee, cursor)?,
-            None => Some(briefing(&state, room, &addressee)?),
+        waiting.rooms.extend(match reader.cursor(&state, room.id) {
+            Some(cursor) => news(&state, room, &addressee, cursor, everything)?,
+            None => Some(briefing(&state, room, &addressee)?).filter(|news| everything || !news.addressed.is_empty()),
         });
     }
+    if moment == Moment::End && !cx.node.sessions.wakes.continues(&mut state, &mut session, &waiting.rooms) {
+        return Ok(Waiting { rooms: Vec::new(), ..waiting });
+    }
     drop(state);
-    let notices = notices::untold(&cx.node, &session, &heard);
-    Ok(Waiting { session_name: session.name().to_owned(), rooms, notices })
+    waiting.notices = notices::untold(&cx.node, &session, &reader, &heard, everything);
+    Ok(waiting)
 }
 
-pub fn commit(cx: &Context, Commit { cursors, told }: Commit) -> Result<()> {
+pub fn commit(cx: &Context, Commit { cursors, told, glimpsed }: Commit) -> Result<()> {
     let _lease = cx.held.take();
-    let (mut state, session) = (cx.node.lock(), &cx.caller.session);
-    let mut notes: Vec<_> = told.iter().map(|notice| notices::told(&state, session, notice)).collect();
-    for (room, new) in cursors {
-        let key = cursor_key(&state, session, room);
-        let old = CURSORS.get(&state, &key).unwrap_or_default();
-        let cursor =
-            Cursor { addressed: new.addressed.max(old.addressed), others: new.others.max(old.others) };
-        notes.push(CURSORS.put(&state, &key, &cursor));
-    }
+    let mut state = cx.node.lock();
+    let reader = Reader::new(&state, &cx.caller.session, glimpsed);
+    let told = told.iter().map(|notice| reader.tell(&state, notice));
+    let notes = told.chain(cursors.into_iter().map(|(room, to)| reader.advance(&state, room, to))).collect();
     state.jot(notes)
 }
 
-fn cursor_key(state: &State, session: &str, room: RoomId) -> Vec<u8> {
-    [&state.blind(session)[..], &room.0.0].concat()
+impl State {
+    /// Whether the hook of an agent that works where `caller` does speaks of `room`.
+    pub(super) fn delivers(&self, room: &Room, caller: &Caller) -> bool {
+        room.role() > Some(Role::Relay) && self.reaches(room, caller)
+    }
 }
 
 /// `None` for a message that no longer counts.
@@ -81,13 +85,15 @@ fn blank(state: &State, room: &Room, cursor: Cursor) -> RoomNews {
         more_others: 0,
         first_other: None,
         cursor,
-        end: state.mark(),
+        end: Cursor { addressed: state.mark(), others: state.mark() },
     }
 }
 
-fn news(state: &State, room: &Room, session: &Addressee, cursor: Cursor) -> Result<Option<RoomNews>> {
+/// Without `everything`, only what is addressed to the session.
+fn news(state: &State, room: &Room, session: &Addressee, cursor: Cursor, everything: bool) -> Result<Option<RoomNews>> {
     let rows = state.rows(room);
-    if rows.deliveries(cursor.addressed.min(cursor.others), false, Order::Forward).next().is_none() {
+    let since = if everything { cursor.addressed.min(cursor.others) } else { cursor.addressed };
+    if rows.deliveries(since, !everything, Order::Forward).next().is_none() {
         return Ok(None);
     }
     // Even if all of it is the session's own, the cursor moves on, so that it is not gone through again.
@@ -100,6 +106,10 @@ fn news(state: &State, room: &Room, session: &Addressee, cursor: Cursor) -> Resu
         } else if let Some(message) = open(state, room, &delivery) {
             news.addressed.push((delivery.mark, message?));
         }
+    }
+    if !everything {
+        news.end.others = cursor.others;
+        return Ok(Some(news));
     }
     let others = rows.deliveries(cursor.others, false, Order::Backward);
     for delivery in others.filter(|found| !session.is_addressed(found) && !session.wrote(found)) {

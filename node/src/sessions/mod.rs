@@ -1,12 +1,19 @@
-//! The sessions of a node, and what each has yet to be told.
+//! The sessions of a node: what each has yet to be told, which are alive, and which to wake.
 
 mod delivery;
 mod lease;
+mod listing;
 mod notices;
+mod ping;
+mod process;
+mod reader;
 mod session;
+mod urgent;
+mod wakes;
 
 use std::sync::Arc;
 
+pub use process::Process;
 pub use session::Session;
 
 use crate::{daemon::Routes, node::Node};
@@ -15,9 +22,16 @@ use crate::{daemon::Routes, node::Node};
 #[derive(Default)]
 pub struct Sessions {
     leases: Arc<lease::Leases>,
+    wakes: wakes::Wakes,
 }
 
-pub fn start(_: &Arc<Node>, routes: &mut Routes) {
+pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(delivery::fetch);
     routes.add(delivery::commit);
+    routes.add(listing::list);
+    routes.add(listing::rename);
+    routes.add(ping::ping);
+    routes.add(wakes::listen);
+    node.runtime.spawn(ping::answer_pings(node.clone(), node.net.accept(ping::PROTOCOL)));
+    node.runtime.spawn(urgent::watch(node.clone(), node.lock().mark()));
 }

@@ -2,35 +2,23 @@
 
 use parlor_sync::RoomId;
 
-use super::Session;
-use crate::{
-    api::sessions::Notice,
-    node::Node,
-    state::{Note, State, Table},
-};
-
-/// By session and notice.
-const TOLD: Table<()> = Table::new("told");
+use super::{Session, reader::Reader};
+use crate::{api::sessions::Notice, node::Node};
 
 /// Each is called with the state unlocked, on every hook, so it must be quick.
 type Source = fn(&Node, &Session, &[RoomId]) -> Vec<Notice>;
 
-const SOURCES: &[Source] =
-    &[crate::claims::notices, crate::replication::notices, crate::workplace::notices, unreadable];
+/// What cannot wait for the next turn: the agent may be working on something that it no longer holds.
+const PRESSING: &[Source] = &[crate::claims::notices];
+const OTHERS: &[Source] = &[crate::replication::notices, crate::workplace::notices, unreadable];
 
-pub fn untold(node: &Node, session: &Session, rooms: &[RoomId]) -> Vec<Notice> {
-    let mut notices: Vec<Notice> = SOURCES.iter().flat_map(|source| source(node, session, rooms)).collect();
+/// Without `everything`, only the pressing ones.
+pub fn untold(node: &Node, session: &Session, reader: &Reader, rooms: &[RoomId], everything: bool) -> Vec<Notice> {
+    let sources = PRESSING.iter().chain(if everything { OTHERS } else { &[] });
+    let mut notices: Vec<Notice> = sources.flat_map(|source| source(node, session, rooms)).collect();
     let state = node.lock();
-    notices.retain(|notice| TOLD.get(&state, &key(&state, &session.id, &notice.key)).is_none());
+    notices.retain(|notice| !reader.was_told(&state, &notice.key));
     notices
-}
-
-pub fn told(state: &State, session: &str, notice: &str) -> Note {
-    TOLD.put(state, &key(state, session, notice), &())
-}
-
-fn key(state: &State, session: &str, notice: &str) -> Vec<u8> {
-    [state.blind(session), state.blind(notice)].concat()
 }
 
 fn unreadable(node: &Node, _: &Session, rooms: &[RoomId]) -> Vec<Notice> {

@@ -2,16 +2,27 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+use super::Process;
 use crate::{
-    api::Caller,
+    Result,
+    api::{
+        Caller,
+        sessions::{Fetch, Host, Moment},
+    },
     clock::Time,
+    fail,
     repository::Repository,
-    state::{Blind, Delivery, Mark, State, Table},
+    state::{Blind, Delivery, Mark, Note, Room, State, Table},
     text,
 };
 
 /// By id.
 const SESSIONS: Table<Session> = Table::new("session");
+/// By id: the id of each session that has not ended, so that finding those does not go through them all.
+const OPEN: Table<String> = Table::new("open session");
+/// How long a session may be silent if there is no process to tell by.
+const PRESUMED_ENDED: Duration = Duration::from_secs(86_400);
+const MAX_NAME: usize = 64;
 /// Activity is written down no more often than this, so that a quiet hook seldom touches the disk.
 const ACTIVITY_GRAIN: Duration = Duration::from_secs(30);
 
@@ -28,6 +39,9 @@ pub struct Session {
     pub ended: Option<Time>,
     /// How many wakes in a row led to its present turn.
     pub hops: u8,
+    /// It is in a turn.
+    pub(super) working: bool,
+    pub(super) host: Host,
 }
 
 /// Tells which deliveries are a session's own, and which are addressed to it.
@@ -57,26 +71,99 @@ impl Session {
             last_active: now,
             ended: None,
             hops: 0,
+            working: false,
+            host: Host::default(),
         }
     }
 
+    /// Every session that was ever recorded.
+    pub fn all(state: &State) -> Vec<Self> {
+        SESSIONS.list(state, &[])
+    }
+
+    /// The sessions of agents that have not ended. Any whose harness has died is ended first.
+    pub fn live(state: &mut State) -> Vec<Self> {
+        let open = OPEN.list(state, &[]).into_iter().filter_map(|id| Self::find(state, &id));
+        let (live, dead): (Vec<Self>, _) = open.partition(|session| match session.host.process {
+            Some(process) => process.is_running(),
+            None => session.last_active.elapsed() < PRESUMED_ENDED,
+        });
+        dead.into_iter().for_each(|session| session.end(state));
+        live
+    }
+
     /// Records that a hook of the caller's session has fired.
-    pub fn touch(state: &mut State, caller: &Caller, harness: &str) -> Self {
-        let known = Self::find(state, &caller.session);
-        if let Some(fresh) = known
-            .as_ref()
-            .filter(|known| known.ended.is_none() && known.last_active.elapsed() < ACTIVITY_GRAIN)
-        {
-            return fresh.clone();
+    pub(super) fn touch(state: &mut State, caller: &Caller, Fetch { harness, moment, host }: Fetch) -> Self {
+        let mut session = Self::of(state, caller);
+        let opens = session.harness.is_none() || session.ended.is_some();
+        let between_tools = matches!(moment, Moment::Tool | Moment::Glimpse);
+        if between_tools && !opens && session.working && session.last_active.elapsed() < ACTIVITY_GRAIN {
+            return session;
         }
-        let session = known.unwrap_or_else(|| Self::new(caller));
-        let session =
-            Self { harness: Some(harness.to_owned()), last_active: Time::now(), ended: None, ..session };
-        // On a full disk the session still gets its messages.
-        if let Err(error) = state.jot(vec![SESSIONS.put(state, &state.blind(&session.id), &session)]) {
+        if opens {
+            // What was known of the program that it last ran in no longer holds.
+            (session.host, session.working) = (Host::default(), false);
+        }
+        let moved = host.filter(|host| *host != session.host);
+        if opens || moved.is_some() {
+            let inbox = moved.as_ref().and_then(|host| host.inbox.as_ref());
+            // An inbox serves one session at a time, so whichever had it was cleared or left.
+            let replaced = |other: &Self| inbox.is_some() && other.host.inbox.as_ref() == inbox;
+            Self::live(state).into_iter().filter(replaced).for_each(|other| other.end(state));
+        }
+        if let Some(Host { process, inbox }) = moved {
+            // A process that cannot be seen from here, as in another container, says nothing by its absence.
+            session.host = Host { process: process.filter(Process::is_running), inbox };
+        }
+        session.working = match moment {
+            // Compaction opens a session again in the middle of its turn.
+            Moment::Open => session.working,
+            Moment::End | Moment::Close => false,
+            Moment::Prompt | Moment::Woken | Moment::Tool | Moment::Glimpse => true,
+        };
+        session.hops = if moment == Moment::Prompt { 0 } else { session.hops };
+        session.folder = caller.folder.clone().or(session.folder);
+        session.harness = Some(harness);
+        session.last_active = Time::now();
+        session.ended = (moment == Moment::Close).then_some(session.last_active);
+        session.save(state);
+        session
+    }
+
+    fn end(self, state: &mut State) {
+        Self { ended: Some(Time::now()), working: false, ..self }.save(state);
+    }
+
+    /// On a full disk the session still gets its messages.
+    pub(super) fn save(&self, state: &mut State) {
+        if let Err(error) = state.jot(self.notes(state)) {
             tracing::warn!(%error, "cannot record a session");
         }
-        session
+    }
+
+    fn notes(&self, state: &State) -> Vec<Note> {
+        let key = state.blind(&self.id);
+        let is_open = self.harness.is_some() && self.ended.is_none();
+        let open = if is_open { OPEN.put(state, &key, &self.id) } else { OPEN.remove(&key) };
+        vec![SESSIONS.put(state, &key, self), open]
+    }
+
+    /// Messages to its earlier names still reach it, since their senders may not have heard.
+    pub(super) fn rename(&mut self, state: &mut State, name: &str) -> Result<()> {
+        if name.is_empty() || name.len() > MAX_NAME || text::printable(name) != name {
+            fail!(Usage, "a session's name is one line of up to {MAX_NAME} bytes, such as `reviewer`.");
+        }
+        if name != self.name() {
+            self.names.push((state.mark(), name.to_owned()));
+        }
+        let notes = self.notes(state);
+        state.commit(notes.into())
+    }
+
+    /// Whether the session gets `room` where it last worked.
+    pub(super) fn hears(&self, state: &State, room: &Room) -> bool {
+        let caller = Caller { session: self.id.clone(), agent: true, folder: self.folder.clone(), room: None };
+        state.delivers(room, &caller)
     }
 
     pub fn name(&self) -> &str {
@@ -98,7 +185,7 @@ fn first_name(caller: &Caller) -> String {
         .and_then(|top| top.file_name())
         .map_or(caller.session.as_str().into(), |name| name.to_string_lossy());
     let branch = repository.as_ref().and_then(Repository::branch).map(|branch| format!("@{branch}"));
-    text::clip(&(name.into_owned() + &branch.unwrap_or_default()), 64).to_owned()
+    text::clip(&(name.into_owned() + &branch.unwrap_or_default()), MAX_NAME).to_owned()
 }
 
 impl Addressee {

@@ -1,0 +1,101 @@
+//! Watches for urgent messages that are addressed to this node, and picks the one session that each wakes.
+
+use std::{sync::Arc, time::Duration};
+
+use parlor_sync::RoomId;
+
+use super::{
+    Session,
+    reader::Reader,
+    wakes::{Attempt, HOP_BUDGET},
+};
+use crate::{
+    clock::Time,
+    node::Node,
+    state::{Delivery, Mark, Room, Sight, State},
+    store::Order,
+};
+
+/// A turn that the user interrupts fires no hook, so a session that is silent for this long may be idle.
+const PRESUMED_IDLE: Duration = Duration::from_secs(60);
+/// The least time between two looks, so that a busy room pays for few.
+const PAUSE: Duration = Duration::from_millis(20);
+/// How often a wake that had to wait is tried again.
+const RETRY: Duration = Duration::from_secs(1);
+/// How many of a room's last messages, and how recent, tell which session was active in it.
+const LOOKBACK: usize = 200;
+const LATELY: Duration = Duration::from_secs(3600);
+/// A notice covers every waiting message, so more than this add nothing.
+const MAX_PENDING: usize = 64;
+
+/// An urgent message that no session has been given or woken for.
+struct Pending {
+    room: RoomId,
+    delivery: Delivery,
+    hops: u8,
+}
+
+pub async fn watch(node: Arc<Node>, mut seen: Mark) {
+    let (mut changes, mut pending) = (node.changes(), Vec::new());
+    loop {
+        let waker = node.clone();
+        (seen, pending) = node.with(move |state| (state.mark(), look(&waker, state, seen, pending))).await;
+        tokio::time::sleep(PAUSE).await;
+        let patience = if pending.is_empty() { Duration::MAX } else { RETRY };
+        _ = tokio::time::timeout(patience, changes.changed()).await;
+    }
+}
+
+/// Returns those that have to wait.
+fn look(node: &Node, state: &mut State, seen: Mark, mut pending: Vec<Pending>) -> Vec<Pending> {
+    if state.mark() > seen {
+        pending.extend(state.rooms().flat_map(|room| arrivals(state, room, seen)));
+        pending.drain(..pending.len().saturating_sub(MAX_PENDING));
+    }
+    if !pending.is_empty() {
+        let mut sessions = Session::live(state);
+        pending.retain(|urgent| {
+            let Some(session) = choose(node, state, urgent, &mut sessions) else { return false };
+            // A session in a turn gets the message from its next hook.
+            (session.working && session.last_active.elapsed() < PRESUMED_IDLE)
+                || !matches!(node.sessions.wakes.wake(state, session, urgent.hops), Attempt::Notified)
+        });
+    }
+    pending
+}
+
+fn arrivals<'a>(state: &'a State, room: &'a Room, seen: Mark) -> impl Iterator<Item = Pending> + 'a {
+    let rows = state.rows(room);
+    rows.deliveries(seen, true, Order::Forward).filter_map(move |delivery| {
+        let row = Some(rows.get(delivery.seq)).filter(|row| row.sight == Sight::Shown)?;
+        let (message, _) = state.message(room, &row).ok()?;
+        let hops = message.hops;
+        (message.urgent && hops < HOP_BUDGET).then_some(Pending { room: room.id, delivery, hops })
+    })
+}
+
+/// The session that the message names, or else the last active in its room. `None` once one has it.
+fn choose<'a>(node: &Node, state: &State, urgent: &Pending, live: &'a mut [Session]) -> Option<&'a mut Session> {
+    let room = state.find_room(urgent.room)?;
+    let is_meant = |session: &&mut Session| {
+        session.addressee(state).is_addressed(&urgent.delivery) && session.hears(state, room)
+    };
+    let meant: Vec<&mut Session> = live.iter_mut().filter(is_meant).collect();
+    let has_it = |session: &&mut Session| {
+        let cursor = Reader::new(state, &session.id, false).cursor(state, room.id);
+        cursor.is_some_and(|cursor| cursor.addressed >= urgent.delivery.mark)
+    };
+    if meant.iter().any(has_it) {
+        return None;
+    }
+    let recent: Vec<Delivery> =
+        state.rows(room).deliveries(Mark::default(), false, Order::Backward).take(LOOKBACK).collect();
+    let last_post = |session: &Session| -> Option<Time> {
+        let addressee = session.addressee(state);
+        let post = recent.iter().find(|delivery| addressee.wrote(delivery))?;
+        Some(state.message(room, &state.rows(room).get(post.seq)).ok()?.1).filter(|time| time.elapsed() < LATELY)
+    };
+    // One that has spoken in the room lately is more of it than one that has only heard it.
+    let wakeable = meant.into_iter().filter(|session| node.sessions.wakes.can_wake(session));
+    wakeable.max_by_key(|session| (last_post(session), session.last_active))
+}

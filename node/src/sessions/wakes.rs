@@ -1,0 +1,158 @@
+//! The turns that Parlor starts or continues with no person's prompt: how, and how often.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    io::{self, Write},
+    os::unix::net::UnixStream,
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use serde_json::json;
+
+use super::Session;
+use crate::{
+    Result,
+    api::{
+        messages::MessageView,
+        sessions::{Heard, Inbox, Listen, Moment, RoomNews, WAKE_NOTICE},
+    },
+    daemon::Context,
+    state::State,
+};
+
+/// A message that this many automatic turns in a row led to causes no more.
+pub const HOP_BUDGET: u8 = 8;
+/// A session has at most so many automatic turns in so long.
+const RATE: (usize, Duration) = (10, Duration::from_secs(300));
+const INBOX_TIME: Duration = Duration::from_secs(1);
+
+/// By session. Lock it after the state.
+#[derive(Default)]
+pub struct Wakes(Mutex<HashMap<String, Record>>);
+
+#[derive(Default)]
+struct Record {
+    /// It was sent a notice, and no hook of its has fired since.
+    outstanding: bool,
+    recent: VecDeque<Instant>,
+    /// Set to have a [`Listen`] call report a wake.
+    listener: Weak<AtomicBool>,
+}
+
+pub enum Attempt {
+    /// A notice is on its way, this one or an earlier.
+    Notified,
+    /// The session has had its share for now.
+    Capped,
+    Unreachable,
+}
+
+impl Record {
+    fn is_capped(&mut self) -> bool {
+        self.recent.retain(|turn| turn.elapsed() < RATE.1);
+        self.recent.len() >= RATE.0
+    }
+
+    /// Counts an automatic turn, which a message with `hops` caused.
+    fn charge(&mut self, state: &mut State, session: &mut Session, hops: u8) {
+        self.recent.push_back(Instant::now());
+        session.hops = hops + 1;
+        session.save(state);
+    }
+}
+
+impl Wakes {
+    pub fn hook_fired(&self, session: &str, moment: Moment) {
+        let mut records = self.0.lock();
+        match records.get_mut(session) {
+            Some(record) if moment == Moment::Close && record.listener.strong_count() == 0 => {
+                records.remove(session);
+            }
+            Some(record) => record.outstanding = false,
+            None => {}
+        }
+    }
+
+    pub fn can_wake(&self, session: &Session) -> bool {
+        let listens = || self.0.lock().get(&session.id).is_some_and(|record| record.listener.strong_count() > 0);
+        session.ended.is_none() && (session.host.inbox.is_some() || listens())
+    }
+
+    /// Sends the fixed notice, for a message whose `hops` are within the budget.
+    pub fn wake(&self, state: &mut State, session: &mut Session, hops: u8) -> Attempt {
+        let mut records = self.0.lock();
+        let record = records.entry(session.id.clone()).or_default();
+        if record.outstanding {
+            return Attempt::Notified;
+        }
+        if record.is_capped() {
+            return Attempt::Capped;
+        }
+        match (record.listener.upgrade(), &session.host.inbox) {
+            (Some(listener), _) => listener.store(true, Ordering::SeqCst),
+            (None, Some(inbox)) if notify(inbox).is_ok() => {}
+            (None, _) => {
+                session.host.inbox = None;
+                session.save(state);
+                return Attempt::Unreachable;
+            }
+        }
+        (record.outstanding, state.stirred) = (true, true);
+        record.charge(state, session, hops);
+        Attempt::Notified
+    }
+
+    /// Whether a session that is about to end its turn goes on, to deal with `rooms`.
+    pub fn continues(&self, state: &mut State, session: &mut Session, rooms: &[RoomNews]) -> bool {
+        let addressed = rooms.iter().flat_map(|news| &news.addressed).map(|(_, message)| message);
+        let reasons = addressed.filter(|message| message.urgent || answers(state, session, message));
+        let Some(hops) = reasons.map(|message| message.hops).filter(|hops| *hops < HOP_BUDGET).max() else {
+            return false;
+        };
+        let mut records = self.0.lock();
+        let record = records.entry(session.id.clone()).or_default();
+        session.working = !record.is_capped();
+        if session.working {
+            record.charge(state, session, hops);
+        }
+        session.working
+    }
+}
+
+/// Whether `message` answers a question of `session`'s. A reply to an answer does not.
+fn answers(state: &State, session: &Session, message: &MessageView) -> bool {
+    let question = state.find_room(message.room).zip(message.re).and_then(|(room, re)| {
+        state.view(room, &state.rows(room).message(re)?, 0).ok()
+    });
+    question.is_some_and(|question| {
+        let own = question.from().is_self() && question.session == session.id;
+        own && (question.kind == "ask" || (message.kind == "answer" && question.kind != "answer"))
+    })
+}
+
+fn notify(Inbox { socket, token }: &Inbox) -> io::Result<()> {
+    let auth = json!({ "type": "auth", "token": token });
+    let notice = json!({ "type": "user", "message": { "role": "user", "content": WAKE_NOTICE } });
+    let mut inbox = UnixStream::connect(socket)?;
+    inbox.set_write_timeout(Some(INBOX_TIME))?;
+    inbox.write_all(format!("{auth}\n{notice}\n").as_bytes())
+}
+
+pub fn listen(cx: &Context, Listen: Listen) -> Result<()> {
+    let rung = Arc::new(AtomicBool::new(false));
+    let mut records = cx.node.sessions.wakes.0.lock();
+    let record = records.entry(cx.caller.session.clone()).or_default();
+    // A notice that an earlier listener took will not start a turn now.
+    (record.listener, record.outstanding) = (Arc::downgrade(&rung), false);
+    drop(records);
+    cx.progress::<Listen>(Heard::Listening)?;
+    loop {
+        cx.wait(Duration::MAX, |_| rung.swap(false, Ordering::SeqCst).then_some(()))?;
+        cx.progress::<Listen>(Heard::Wake)?;
+    }
+}
