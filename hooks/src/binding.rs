@@ -30,6 +30,16 @@ pub fn record(dir: &NodeDir, session: &str, harness: Option<Process>) -> Result<
     update(&file(&dir.home, session), &format!("{}\n{inherited}", dir.name))
 }
 
+/// Has a subagent that the harness gave an id of its own act as the session that started it.
+pub fn record_subagent(home: &Home, subagent: &str, session: &str) -> Result<()> {
+    update(&file(home, subagent).with_extension("parent"), session)
+}
+
+/// The session that `id` acts as: itself, unless it is a subagent's.
+pub fn principal(home: &Home, id: String) -> String {
+    fs::read_to_string(file(home, &id).with_extension("parent")).unwrap_or(id)
+}
+
 pub fn of_session(home: &Home, session: &str) -> Option<Binding> {
     let text = fs::read_to_string(file(home, session)).ok()?;
     let mut lines = text.lines().map(str::to_owned);
@@ -52,7 +62,11 @@ fn update(path: &Path, content: &str) -> Result<()> {
 
 fn prune(folder: &Path) {
     for file in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if file.metadata().and_then(|file| file.modified()).is_ok_and(|time| Time::from(time).elapsed() > KEPT) {
+        if file
+            .metadata()
+            .and_then(|file| file.modified())
+            .is_ok_and(|time| Time::from(time).elapsed() > KEPT)
+        {
             _ = fs::remove_file(file.path());
         }
     }

@@ -45,7 +45,13 @@ impl Harness {
             // Nothing tells a subagent's tool call from its parent's.
             Self::Gemini => ("BeforeAgent", ("AfterTool", Moment::Glimpse), "AfterAgent"),
         };
-        [("SessionStart", Moment::Open), (prompt, Moment::Prompt), tool, (end, Moment::End), ("SessionEnd", Moment::Close)]
+        [
+            ("SessionStart", Moment::Open),
+            (prompt, Moment::Prompt),
+            tool,
+            (end, Moment::End),
+            ("SessionEnd", Moment::Close),
+        ]
     }
 
     /// What its hook is told at the start of a turn.
@@ -79,7 +85,10 @@ impl FromStr for Harness {
 
     fn from_str(name: &str) -> Result<Self> {
         let Some(harness) = Self::ALL.into_iter().find(|harness| harness.name() == name) else {
-            fail!(Usage, "{name:?} is not a harness that Parlor knows. Use claude, codex, opencode or gemini.")
+            fail!(
+                Usage,
+                "{name:?} is not a harness that Parlor knows. Use claude, codex, opencode or gemini."
+            )
         };
         Ok(harness)
     }

@@ -68,6 +68,9 @@ pub fn run(harness: &str, asked: &Asked) {
     watch_the_time();
     let delivered = harness.parse().and_then(|harness| {
         let event = Event::read()?;
+        if let (Harness::OpenCode, Some(subagent)) = (harness, &event.agent_id) {
+            _ = binding::record_subagent(&Home::locate()?, subagent, &event.session_id);
+        }
         match event.occasion(harness) {
             Some(occasion) => deliver(harness, asked, event, OCCASION.get_or_init(|| occasion).1),
             None => Ok(()),
@@ -135,7 +138,10 @@ fn host(harness: Harness) -> Host {
     // Another harness that Claude Code started has inherited these, and they are not its own.
     let address = variable("CLAUDE_CODE_MESSAGING_SOCKET").filter(|_| harness == Harness::Claude);
     let inbox = address.zip(variable("CLAUDE_CODE_MESSAGING_TOKEN"));
-    Host { process: Process::harness(), inbox: inbox.map(|(socket, token)| Inbox { socket: socket.into(), token }) }
+    Host {
+        process: Process::harness(),
+        inbox: inbox.map(|(socket, token)| Inbox { socket: socket.into(), token }),
+    }
 }
 
 /// Returns whether this was the first output, and so was printed.

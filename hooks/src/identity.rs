@@ -41,7 +41,8 @@ fn surrounding_session(home: &Home) -> Option<String> {
     if let Some(session) = appointed("PARLOR_SESSION") {
         return Some(session);
     }
-    let mut named = sessions_in_variables();
+    let mut named: Vec<String> =
+        sessions_in_variables().into_iter().map(|id| binding::principal(home, id)).collect();
     if named.len() == 1 && variable(IN_GEMINI).is_none() {
         return named.pop();
     }
@@ -49,14 +50,17 @@ fn surrounding_session(home: &Home) -> Option<String> {
     let nearest = Process::ancestors().find_map(|process| binding::session_in(home, process));
     let node = |session: &str| binding::of_session(home, session).map(|bound| bound.node);
     // A harness may run several sessions at once, and then only its variable tells which this is.
-    let sibling = nearest.as_ref().filter(|nearest| variable(IN_GEMINI).is_none() && !named.contains(nearest));
-    let sibling = sibling.and_then(|nearest| named.iter().find(|session| node(session) == node(nearest)).cloned());
+    let sibling =
+        nearest.as_ref().filter(|nearest| variable(IN_GEMINI).is_none() && !named.contains(nearest));
+    let sibling =
+        sibling.and_then(|nearest| named.iter().find(|session| node(session) == node(nearest)).cloned());
     sibling.or(nearest).or_else(|| named.pop())
 }
 
 /// Whether this process was started by an agent.
 pub fn is_agent() -> bool {
-    !sessions_in_variables().is_empty() || [APPOINTED, IN_GEMINI].into_iter().any(|name| variable(name).is_some())
+    !sessions_in_variables().is_empty()
+        || [APPOINTED, IN_GEMINI].into_iter().any(|name| variable(name).is_some())
 }
 
 /// A caller in this process's folder.
@@ -103,6 +107,7 @@ impl Asked {
         let home = Home::locate()?;
         // The variables come last, since a server keeps them when its harness moves on to another session.
         let session = named
+            .map(|id| binding::principal(&home, id))
             .or_else(|| self.session.clone())
             .or_else(|| binding::session_in(&home, harness?))
             .or_else(|| sessions_in_variables().pop())
@@ -116,14 +121,18 @@ impl Asked {
 
     /// A person's `PARLOR_NODE=default` does not count as asking for it.
     fn node_for_agents(&self) -> Option<String> {
-        let is_persons = |name: &String| name == NodeDir::DEFAULT && variable("PARLOR_NODE").as_ref() == Some(name);
+        let is_persons =
+            |name: &String| name == NodeDir::DEFAULT && variable("PARLOR_NODE").as_ref() == Some(name);
         appointed("PARLOR_NODE").or_else(|| self.node.clone()).filter(|name| !is_persons(name))
     }
 
     /// The node that the session's hook is bound to. It is never the person's by default.
     fn agents_node(&self, home: &Home, session: &str) -> Result<NodeDir> {
         let (bound, inherited) = match binding::of_session(home, session) {
-            Some(bound) => (Some(bound.node), bound.inherited.filter(|name| variable("PARLOR_NODE").as_ref() == Some(name))),
+            Some(bound) => (
+                Some(bound.node),
+                bound.inherited.filter(|name| variable("PARLOR_NODE").as_ref() == Some(name)),
+            ),
             None => (variable("PARLOR_NODE").filter(|name| name != NodeDir::DEFAULT), None),
         };
         match (bound, &self.node) {

@@ -36,13 +36,15 @@ pub fn fetch(cx: &Context, fetch: Fetch) -> Result<Waiting> {
         return Ok(waiting);
     }
     let reader = Reader::new(&state, &session.id, moment == Moment::Glimpse);
-    let (addressee, everything) = (session.addressee(&state), matches!(moment, Moment::Prompt | Moment::Woken));
+    let (addressee, everything) =
+        (session.addressee(&state), matches!(moment, Moment::Prompt | Moment::Woken));
     let mut heard = Vec::new();
     for room in state.rooms().filter(|room| state.delivers(room, &cx.caller)) {
         heard.push(room.id);
         waiting.rooms.extend(match reader.cursor(&state, room.id) {
             Some(cursor) => news(&state, room, &addressee, cursor, everything)?,
-            None => Some(briefing(&state, room, &addressee)?).filter(|news| everything || !news.addressed.is_empty()),
+            None => Some(briefing(&state, room, &addressee)?)
+                .filter(|news| everything || !news.addressed.is_empty()),
         });
     }
     if moment == Moment::End && !cx.node.sessions.wakes.continues(&mut state, &mut session, &waiting.rooms) {
@@ -90,7 +92,13 @@ fn blank(state: &State, room: &Room, cursor: Cursor) -> RoomNews {
 }
 
 /// Without `everything`, only what is addressed to the session.
-fn news(state: &State, room: &Room, session: &Addressee, cursor: Cursor, everything: bool) -> Result<Option<RoomNews>> {
+fn news(
+    state: &State,
+    room: &Room,
+    session: &Addressee,
+    cursor: Cursor,
+    everything: bool,
+) -> Result<Option<RoomNews>> {
     let rows = state.rows(room);
     let since = if everything { cursor.addressed.min(cursor.others) } else { cursor.addressed };
     if rows.deliveries(since, !everything, Order::Forward).next().is_none() {

@@ -14,7 +14,8 @@ mod wakes;
 use std::sync::Arc;
 
 pub use process::Process;
-pub use session::Session;
+pub use reader::cursor;
+pub use session::{Addressee, Session};
 
 use crate::{daemon::Routes, node::Node};
 

@@ -13,7 +13,13 @@ const PRESSING: &[Source] = &[crate::claims::notices];
 const OTHERS: &[Source] = &[crate::replication::notices, crate::workplace::notices, unreadable];
 
 /// Without `everything`, only the pressing ones.
-pub fn untold(node: &Node, session: &Session, reader: &Reader, rooms: &[RoomId], everything: bool) -> Vec<Notice> {
+pub fn untold(
+    node: &Node,
+    session: &Session,
+    reader: &Reader,
+    rooms: &[RoomId],
+    everything: bool,
+) -> Vec<Notice> {
     let sources = PRESSING.iter().chain(if everything { OTHERS } else { &[] });
     let mut notices: Vec<Notice> = sources.flat_map(|source| source(node, session, rooms)).collect();
     let state = node.lock();

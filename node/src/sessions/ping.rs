@@ -58,9 +58,13 @@ pub fn ping(cx: &Context, Ping { room, who, timeout: limit }: Ping) -> Result<Po
         fail!(Timeout, "{who} is there, but answers only members that it trusts. {advice}")
     };
     if who.alias.is_none() {
-        fail!(Forbidden, "{who} is there, but its answer is not shown, since this node does not trust it. {advice}");
+        fail!(
+            Forbidden,
+            "{who} is there, but its answer is not shown, since this node does not trust it. {advice}"
+        );
     }
-    sessions.retain(|session| named.as_ref().is_none_or(|named| [&session.id, &session.name].contains(&named)));
+    sessions
+        .retain(|session| named.as_ref().is_none_or(|named| [&session.id, &session.name].contains(&named)));
     Ok(Pong { who, round_trip_ms: round_trip.as_secs_f64() * 1e3, sessions })
 }
 
@@ -92,7 +96,8 @@ pub async fn answer_pings(node: Arc<Node>, mut incoming: mpsc::Receiver<Incoming
         let (node, asked) = (node.clone(), node.clone());
         exchanges.spawn(timeout(EXCHANGE_TIME, async move {
             let room = framing::read(&mut stream, MAX_QUESTION).await?;
-            framing::write(&mut stream, &node.with(move |state| answer(&asked, state, peer, room)).await).await?;
+            framing::write(&mut stream, &node.with(move |state| answer(&asked, state, peer, room)).await)
+                .await?;
             stream.close().await
         }));
     }

@@ -22,7 +22,9 @@ impl Process {
     /// This process's parent, that one's parent, and so on.
     pub fn ancestors() -> impl Iterator<Item = Self> {
         let parent = look_up(std::os::unix::process::parent_id());
-        std::iter::successors(parent, |entry| look_up(entry.parent)).take(MAX_DEPTH).map(|entry| entry.process)
+        std::iter::successors(parent, |entry| look_up(entry.parent))
+            .take(MAX_DEPTH)
+            .map(|entry| entry.process)
     }
 
     /// The program that had this one run: the nearest ancestor that is not just passing a command on.
@@ -47,7 +49,8 @@ fn look_up(pid: u32) -> Option<Entry> {
     // The fields after the program's name, which may hold anything.
     let stat = String::from_utf8_lossy(&stat);
     let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-    let (state, parent, birth) = (fields.first()?, fields.get(1)?.parse().ok()?, fields.get(19)?.parse().ok()?);
+    let (state, parent, birth) =
+        (fields.first()?, fields.get(1)?.parse().ok()?, fields.get(19)?.parse().ok()?);
     (*state != "Z").then_some(Entry { process: Process { pid, birth }, parent })
 }
 

@@ -19,6 +19,11 @@ pub struct Reader {
     glimpser: Option<Blind>,
 }
 
+/// How far `session` has read `room`. `None` until it has been briefed on it.
+pub fn cursor(state: &State, session: &str, room: RoomId) -> Option<Cursor> {
+    Reader::new(state, session, false).cursor(state, room)
+}
+
 impl Reader {
     pub fn new(state: &State, session: &str, glimpsing: bool) -> Self {
         let session = state.blind(session);
@@ -32,7 +37,11 @@ impl Reader {
 
     /// A cursor never moves back.
     pub fn advance(&self, state: &State, room: RoomId, to: Cursor) -> Note {
-        CURSORS.put(state, &self.own_key(&room.0.0), &furthest(self.cursor(state, room).unwrap_or_default(), to))
+        CURSORS.put(
+            state,
+            &self.own_key(&room.0.0),
+            &furthest(self.cursor(state, room).unwrap_or_default(), to),
+        )
     }
 
     pub fn was_told(&self, state: &State, notice: &str) -> bool {

@@ -162,7 +162,8 @@ impl Session {
 
     /// Whether the session gets `room` where it last worked.
     pub(super) fn hears(&self, state: &State, room: &Room) -> bool {
-        let caller = Caller { session: self.id.clone(), agent: true, folder: self.folder.clone(), room: None };
+        let caller =
+            Caller { session: self.id.clone(), agent: true, folder: self.folder.clone(), room: None };
         state.delivers(room, &caller)
     }
 

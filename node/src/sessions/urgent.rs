@@ -5,8 +5,7 @@ use std::{sync::Arc, time::Duration};
 use parlor_sync::RoomId;
 
 use super::{
-    Session,
-    reader::Reader,
+    Session, cursor,
     wakes::{Attempt, HOP_BUDGET},
 };
 use crate::{
@@ -75,14 +74,19 @@ fn arrivals<'a>(state: &'a State, room: &'a Room, seen: Mark) -> impl Iterator<I
 }
 
 /// The session that the message names, or else the last active in its room. `None` once one has it.
-fn choose<'a>(node: &Node, state: &State, urgent: &Pending, live: &'a mut [Session]) -> Option<&'a mut Session> {
+fn choose<'a>(
+    node: &Node,
+    state: &State,
+    urgent: &Pending,
+    live: &'a mut [Session],
+) -> Option<&'a mut Session> {
     let room = state.find_room(urgent.room)?;
     let is_meant = |session: &&mut Session| {
         session.addressee(state).is_addressed(&urgent.delivery) && session.hears(state, room)
     };
     let meant: Vec<&mut Session> = live.iter_mut().filter(is_meant).collect();
     let has_it = |session: &&mut Session| {
-        let cursor = Reader::new(state, &session.id, false).cursor(state, room.id);
+        let cursor = cursor(state, &session.id, room.id);
         cursor.is_some_and(|cursor| cursor.addressed >= urgent.delivery.mark)
     };
     if meant.iter().any(has_it) {
@@ -93,7 +97,8 @@ fn choose<'a>(node: &Node, state: &State, urgent: &Pending, live: &'a mut [Sessi
     let last_post = |session: &Session| -> Option<Time> {
         let addressee = session.addressee(state);
         let post = recent.iter().find(|delivery| addressee.wrote(delivery))?;
-        Some(state.message(room, &state.rows(room).get(post.seq)).ok()?.1).filter(|time| time.elapsed() < LATELY)
+        Some(state.message(room, &state.rows(room).get(post.seq)).ok()?.1)
+            .filter(|time| time.elapsed() < LATELY)
     };
     // One that has spoken in the room lately is more of it than one that has only heard it.
     let wakeable = meant.into_iter().filter(|session| node.sessions.wakes.can_wake(session));

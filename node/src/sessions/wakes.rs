@@ -12,6 +12,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use parlor_sync::Message;
 use serde_json::json;
 
 use super::Session;
@@ -79,7 +80,8 @@ impl Wakes {
     }
 
     pub fn can_wake(&self, session: &Session) -> bool {
-        let listens = || self.0.lock().get(&session.id).is_some_and(|record| record.listener.strong_count() > 0);
+        let listens =
+            || self.0.lock().get(&session.id).is_some_and(|record| record.listener.strong_count() > 0);
         session.ended.is_none() && (session.host.inbox.is_some() || listens())
     }
 
@@ -126,12 +128,13 @@ impl Wakes {
 
 /// Whether `message` answers a question of `session`'s. A reply to an answer does not.
 fn answers(state: &State, session: &Session, message: &MessageView) -> bool {
-    let question = state.find_room(message.room).zip(message.re).and_then(|(room, re)| {
-        state.view(room, &state.rows(room).message(re)?, 0).ok()
-    });
+    let question = state
+        .find_room(message.room)
+        .zip(message.re)
+        .and_then(|(room, re)| state.view(room, &state.rows(room).message(re)?, 0).ok());
     question.is_some_and(|question| {
         let own = question.from().is_self() && question.session == session.id;
-        own && (question.kind == "ask" || (message.kind == "answer" && question.kind != "answer"))
+        own && (question.kind == Message::ASK || (message.kind == "answer" && question.kind != "answer"))
     })
 }
 
