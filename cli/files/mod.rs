@@ -1,15 +1,143 @@
 //! `parlor room` for files.
 
-use clap::Subcommand;
-use parlor_node::Result;
+mod progress;
 
-use crate::app::App;
+use std::{path::PathBuf, time::Duration};
+
+use clap::Subcommand;
+use indicatif::HumanBytes;
+use parlor_node::{
+    Result,
+    api::files::{DEFAULT_TIMEOUT, Destination, Files, Get, Got, Offer, Offers, SendFile, Standing, Unsend},
+    fail,
+    text::{count, printable, quote},
+};
+
+use crate::{app::App, input, messages::Details, table::table};
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Offer a file or a folder as it is now. Members that this node trusts can fetch it
+    #[command(after_help = "The nodes named with --to fetch it at once, if it has at most 1 GiB.\n\n\
+        Examples:\n  parlor room send launch build.log --text 'the failing run'\n  \
+        parlor room send launch dist/ --to laptop --wait 5m")]
+    Send {
+        room: String,
+        path: PathBuf,
+        /// A message to go with it, or `-` for standard input
+        #[arg(long, default_value = "", hide_default_value = true)]
+        text: String,
+        #[command(flatten)]
+        details: Details,
+        /// How long it stays on offer [default: 7d]
+        #[arg(long, value_name = "DURATION", value_parser = input::duration)]
+        ttl: Option<Duration>,
+        /// Exit 5 unless the recipients' nodes hold all of it in this time. Then this one can go offline
+        #[arg(long, value_name = "DURATION", value_parser = input::duration)]
+        wait: Option<Duration>,
+    },
+    /// Fetch an offer and check its hash. It never overwrites, and goes on where a cut left off
+    #[command(after_help = "Examples:\n  parlor room get launch build.log\n  \
+        parlor room get launch dist --dir ~/incoming")]
+    Get {
+        room: String,
+        #[arg(value_name = "NAME|ID")]
+        offer: String,
+        /// Put it in this folder, numbered if its name is taken
+        #[arg(long, value_name = "FOLDER", default_value = ".")]
+        dir: PathBuf,
+        /// Put it at this path, which must not exist
+        #[arg(long, value_name = "PATH", conflicts_with = "dir")]
+        out: Option<PathBuf>,
+        /// Exit 5 once the sender has been away or silent this long [default: 10s]
+        #[arg(long, value_name = "DURATION", value_parser = input::duration)]
+        timeout: Option<Duration>,
+    },
+    /// List what is on offer
+    Files {
+        room: String,
+        /// Also what was withdrawn or has expired
+        #[arg(long)]
+        all: bool,
+    },
+    /// Withdraw an offer, or all of this node's with that name, and free the space
+    Unsend {
+        room: String,
+        #[arg(value_name = "NAME|ID")]
+        offer: String,
+    },
+}
 
 impl Command {
-    pub fn run(self, _app: &App) -> Result<()> {
-        match self {}
+    pub fn run(self, app: &App) -> Result<()> {
+        match self {
+            Self::Send { room, path, text, details, ttl, wait } => {
+                require_named(&path)?;
+                let call = SendFile { room, path, within: None, draft: details.draft(text)?, ttl, wait };
+                let sent = progress::follow(app, &call)?;
+                let (name, size) = (quote(&sent.file.name), HumanBytes(sent.file.size));
+                app.out.hint(format!("Offered {name}, {size}. It expires {}.", sent.file.expires.relative()));
+                wait.inspect(|_| app.out.hint("Every recipient holds it, so this node can go offline."));
+                for gap in &sent.gaps {
+                    app.out.hint(format!("{} cannot fetch it yet. {}", gap.who, gap.advice));
+                }
+                app.out.done(&sent, |sent| sent.id.to_string())
+            }
+            Self::Get { room, offer, dir, out, timeout } => {
+                require_named(out.as_ref().unwrap_or(&dir))?;
+                let to = out.map_or(Destination::Dir(dir), Destination::Out);
+                let call = Get { to, timeout: timeout.unwrap_or(DEFAULT_TIMEOUT), ..Get::new(room, offer) };
+                let got = progress::follow(app, &call)?;
+                app.out.hint(describe(&got));
+                app.out.done(&got, |got| printable(&got.path.to_string_lossy()))
+            }
+            Self::Files { room, all } => app.answer(&Files { room, all }, list),
+            Self::Unsend { room, offer } => app.answer(&Unsend { room, offer }, |ended| {
+                let line = |offer: &Offer| {
+                    format!("{} ({}) is no longer offered.", quote(&offer.file.name), offer.id)
+                };
+                ended.files.iter().map(line).collect::<Vec<_>>().join("\n")
+            }),
+        }
     }
+}
+
+fn require_named(path: &std::path::Path) -> Result<()> {
+    if path.as_os_str() == "-" {
+        fail!(Usage, "a file needs a name, and does not pass through standard input or output. Give a path.");
+    }
+    Ok(())
+}
+
+fn describe(Got { offer, resumed, older, .. }: &Got) -> String {
+    let (name, size) = (quote(&offer.file.name), HumanBytes(offer.file.size));
+    let mut lines = vec![format!("Got {name}, {size}, from {}. Its SHA-256 matches.", offer.from)];
+    if *older > 0 {
+        let (offers, sent) = (count(older + 1, "offer"), offer.ts.relative());
+        lines.push(format!("It is the newest of {offers} with that name: {}, sent {sent}.", offer.id));
+    }
+    if *resumed > 0 {
+        lines.push(format!("An earlier attempt had brought {} of it.", HumanBytes(*resumed)));
+    }
+    lines.join("\n")
+}
+
+fn list(offers: &Offers) -> String {
+    if offers.files.is_empty() {
+        return "Nothing is on offer.".to_owned();
+    }
+    let row = |Offer { id, file, from, to, state, ts }: &Offer| {
+        let standing = match state {
+            Standing::Offered => format!("expires {}", file.expires.relative()),
+            Standing::Stored => format!("stored here, expires {}", file.expires.relative()),
+            Standing::Withdrawn => "withdrawn".to_owned(),
+            Standing::Expired => "expired".to_owned(),
+        };
+        let name = file.name.clone() + if file.folder { "/" } else { "" };
+        let to: Vec<String> = to.iter().map(ToString::to_string).collect();
+        let size = HumanBytes(file.size).to_string();
+        // The name is last, so that it cannot pose as another column.
+        [id.to_string(), size, from.to_string(), to.join(", "), ts.relative(), standing, name]
+    };
+    table(["ID", "SIZE", "FROM", "TO", "SENT", "STATE", "NAME"], offers.files.iter().map(row))
 }

@@ -3,7 +3,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use parlor_sync::ShortId;
+use parlor_sync::{Attachment, ShortId};
 use rustix::{fs::Mode, process::umask};
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,13 @@ use crate::clock::Time;
 pub const DEFAULT_TTL: Duration = Duration::from_secs(7 * 86_400);
 /// How long a sender may be away or silent before a [`Get`] gives up.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+impl From<Attachment> for FileView {
+    fn from(Attachment { name, size, sha256, folder, expires }: Attachment) -> Self {
+        let expires = Time(0).plus(Duration::from_secs(expires));
+        Self { name, size, sha256: sha256.to_string(), folder, expires }
+    }
+}
 
 /// Takes a snapshot of a file or folder, and offers it.
 #[derive(Default, Serialize, Deserialize)]

@@ -1,0 +1,171 @@
+//! Makes a folder from a peer's bytes. They match the announced hash, which makes them no more honest.
+
+use std::{
+    ffi::OsStr,
+    fs::File,
+    io::{self, BufRead, BufReader, ErrorKind, Write},
+    os::unix::{ffi::OsStrExt, fs::symlink},
+    path::{Path, PathBuf},
+};
+
+use futures::{executor::block_on, io::AllowStdIo};
+
+use super::{Entry, Kind, MAX_DEPTH, MAX_ENTRIES, MAX_FRAME, stays_inside};
+use crate::{
+    Code, Error, Result,
+    api::files::Phase,
+    files::{
+        disk::{cannot_write, shown},
+        meter::Meter,
+        place::Umask,
+        sealed::CHUNK,
+    },
+    net::framing,
+};
+
+/// Up to so many entries are synced one by one. Past that, syncing their whole file system is quicker.
+const SYNCED_SINGLY: usize = if cfg!(target_os = "linux") { 64 } else { usize::MAX };
+
+/// Creates `top`, and has all of it on disk when it returns. `packed` is read from where it stands.
+pub fn unpack(packed: &File, top: &Path, umask: Umask, meter: &Meter) -> Result<()> {
+    let written = cannot_write(top);
+    umask.create_folder(top).map_err(&written)?;
+    // Opened first, so that a sync through it reports every failed write since.
+    let opened = File::open(top).map_err(&written)?;
+    let mut unpacker = Unpacker {
+        input: BufReader::with_capacity(CHUNK, packed),
+        folders: vec![top.to_owned()],
+        made: Vec::new(),
+        done: 0,
+        umask,
+        meter,
+    };
+    let mut count = 0;
+    while !unpacker.input.fill_buf().map_err(&written)?.is_empty() {
+        count += 1;
+        if count > MAX_ENTRIES {
+            return Err(malformed("it has too many entries"));
+        }
+        unpacker.entry()?;
+    }
+    #[cfg(target_os = "linux")]
+    if unpacker.made.len() >= SYNCED_SINGLY {
+        return rustix::fs::syncfs(&opened).map_err(|error| written(error.into()));
+    }
+    // On macOS only the last of these has the drive empty its cache, for all of them.
+    let synced = unpacker.made.iter().try_for_each(|path| Ok(rustix::fs::fsync(File::open(path)?)?));
+    synced.and_then(|()| opened.sync_all()).map_err(written)
+}
+
+struct Unpacker<'a> {
+    input: BufReader<&'a File>,
+    /// The top, and each folder down to the last that was made.
+    folders: Vec<PathBuf>,
+    /// The first [`SYNCED_SINGLY`] files and folders.
+    made: Vec<PathBuf>,
+    done: u64,
+    umask: Umask,
+    meter: &'a Meter<'a>,
+}
+
+impl Unpacker<'_> {
+    fn entry(&mut self) -> Result<()> {
+        let frame = block_on(framing::read(&mut AllowStdIo::new(&mut self.input), MAX_FRAME));
+        let Entry { depth, name, kind } = frame.map_err(|_| malformed("an entry is malformed"))?;
+        let plain = !matches!(&name[..], b"" | b"." | b"..") && !name.contains(&b'/') && !name.contains(&0);
+        let name = Path::new(OsStr::from_bytes(&name));
+        let Some(parent) = self.folders.get(depth).filter(|_| plain && depth <= MAX_DEPTH) else {
+            return Err(malformed(format_args!("{} has no place inside it", shown(name))));
+        };
+        let path = parent.join(name);
+        self.folders.truncate(depth + 1);
+        // Each of these refuses a name that is taken, by a link above all.
+        let failed = |error: io::Error| match error.kind() {
+            ErrorKind::AlreadyExists => {
+                malformed(format_args!("{} is in it twice, as this disk sees it", shown(name)))
+            }
+            _ => cannot_write(&path)(error),
+        };
+        match kind {
+            Kind::Link(target) if !stays_inside(depth, &target) => {
+                return Err(malformed(format_args!("the link {} may point outside it", shown(name))));
+            }
+            Kind::Link(target) => return symlink(OsStr::from_bytes(&target), &path).map_err(failed),
+            Kind::Folder => {
+                self.umask.create_folder(&path).map_err(failed)?;
+                self.folders.push(path.clone());
+            }
+            Kind::File { size, executable } => {
+                let file = File::create_new(&path).map_err(failed)?;
+                _ = file.set_permissions(self.umask.permissions(executable));
+                self.content(file, &path, size)?;
+            }
+        }
+        if self.made.len() < SYNCED_SINGLY {
+            self.made.push(path);
+        }
+        self.meter.at(Phase::Unpacking, self.done)
+    }
+
+    fn content(&mut self, mut file: File, path: &Path, mut left: u64) -> Result<()> {
+        while left > 0 {
+            let buffered = self.input.fill_buf().map_err(cannot_write(path))?;
+            let len = left.min(buffered.len() as u64) as usize;
+            if len == 0 {
+                return Err(malformed("it ends in the middle of a file"));
+            }
+            file.write_all(&buffered[..len]).map_err(cannot_write(path))?;
+            self.input.consume(len);
+            (left, self.done) = (left - len as u64, self.done + len as u64);
+            self.meter.at(Phase::Unpacking, self.done)?;
+        }
+        Ok(())
+    }
+}
+
+fn malformed(cause: impl std::fmt::Display) -> Error {
+    Code::Refused.error(format_args!(
+        "the folder cannot be unpacked: {cause}. Nothing of it was kept. Ask its sender for another."
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, io::Seek};
+
+    use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    fn entry() -> impl Strategy<Value = Vec<u8>> {
+        let name = prop_oneof![12 => "[a-f]", 1 => "(\\.\\.|\\.|a|b|/){0,3}"];
+        let kind = prop_oneof![
+            Just(()).prop_map(|()| Kind::Folder),
+            Just(()).prop_map(|()| Kind::File { size: 0, executable: false }),
+            "((\\.\\.|\\.|[a-f])/){0,2}(\\.\\.|\\.|[a-f])".prop_map(|to| Kind::Link(to.into_bytes().into())),
+        ];
+        let framed =
+            (prop_oneof![3 => Just(0), 1 => 0..3usize], name, kind).prop_map(|(depth, name, kind)| {
+                framing::encode(&Entry { depth, name: name.into_bytes().into(), kind })
+            });
+        prop_oneof![30 => framed, 1 => vec(any::<u8>(), 0..12)]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn nothing_lands_or_points_outside(entries in vec(entry(), 0..6)) {
+            let (around, mut packed) = (tempfile::tempdir().unwrap(), tempfile::tempfile().unwrap());
+            packed.write_all(&entries.concat()).and_then(|()| packed.rewind()).unwrap();
+            let top = around.path().canonicalize().unwrap().join("top");
+            let outcome = unpack(&packed, &top, Umask(0o22), &Meter::new(0, |_| Ok(())));
+            prop_assert!(outcome.err().is_none_or(|error| error.code == Code::Refused));
+            prop_assert_eq!(fs::read_dir(around.path()).unwrap().count(), 1);
+            for made in walkdir::WalkDir::new(&top) {
+                let real = made.unwrap().path().canonicalize();
+                prop_assert!(real.as_ref().ok().is_none_or(|real| real.starts_with(&top)), "{real:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Reports progress at a steady pace, which is also how long work finds out that it should stop.
+
+use std::{
+    cell::Cell,
+    time::{Duration, Instant},
+};
+
+use crate::{
+    Result,
+    api::{
+        Call,
+        files::{Phase, Progress},
+    },
+    daemon::Context,
+    fail,
+};
+
+pub const TICK: Duration = Duration::from_millis(100);
+
+pub struct Meter<'a> {
+    total: u64,
+    last: Cell<Instant>,
+    report: Box<dyn Fn(Progress) -> Result<()> + 'a>,
+}
+
+impl<'a> Meter<'a> {
+    pub fn new(total: u64, report: impl Fn(Progress) -> Result<()> + 'a) -> Self {
+        Self { total, last: Cell::new(Instant::now()), report: Box::new(report) }
+    }
+
+    pub fn for_call<C: Call<Progress = Progress>>(cx: &'a Context, total: u64) -> Self {
+        Self::new(total, |progress| {
+            if cx.node.lifecycle.is_ending() {
+                fail!(Unreachable, "the daemon stopped before the command was done. Run it again.");
+            }
+            cx.progress::<C>(progress)
+        })
+    }
+
+    /// An error means that nobody wants the result any more.
+    pub fn at(&self, phase: Phase, done: u64) -> Result<()> {
+        if self.last.get().elapsed() < TICK {
+            return Ok(());
+        }
+        self.last.set(Instant::now());
+        (self.report)(Progress { phase, done: done.min(self.total), total: self.total })
+    }
+}

@@ -1,0 +1,175 @@
+//! A file that the node keeps, sealed so that it can be read and continued from any chunk.
+//!
+//! Each [`CHUNK`] bytes, and the fewer at the end, are stored as AES-256-GCM ciphertext, then the tag, then
+//! a random nonce. The chunk's number is the associated data, and each file has a key of its own.
+
+use std::{
+    fs::File,
+    io,
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+};
+
+use aws_lc_rs::aead::{AES_256_GCM, Aad, MAX_TAG_LEN, NONCE_LEN, Nonce, RandomizedNonceKey};
+use parlor_crypto::SealingKey;
+
+use super::{
+    Each,
+    disk::{Spool, cannot_write, sync_folder},
+    verify::Sink,
+};
+use crate::Result;
+
+pub const CHUNK: usize = 256 * 1024;
+const OVERHEAD: usize = MAX_TAG_LEN + NONCE_LEN;
+const STORED_CHUNK: u64 = (CHUNK + OVERHEAD) as u64;
+
+fn cipher(key: &SealingKey) -> io::Result<RandomizedNonceKey> {
+    RandomizedNonceKey::new(&AES_256_GCM, key.expose()).map_err(io::Error::other)
+}
+
+fn open_chunk(file: &File, key: &RandomizedNonceKey, number: u64, len: usize) -> io::Result<Vec<u8>> {
+    let mut chunk = vec![0; len + OVERHEAD];
+    file.read_exact_at(&mut chunk, number * STORED_CHUNK)?;
+    let (sealed, nonce) = chunk.split_at_mut(len + MAX_TAG_LEN);
+    Nonce::try_assume_unique_for_key(nonce)
+        .and_then(|nonce| key.open_in_place(nonce, Aad::from(number.to_be_bytes()), sealed))
+        .map_err(|_| io::Error::other("it has been altered"))?;
+    chunk.truncate(len);
+    Ok(chunk)
+}
+
+pub struct Reader {
+    file: File,
+    key: RandomizedNonceKey,
+    size: u64,
+}
+
+impl Reader {
+    pub fn open(path: &Path, key: &SealingKey, size: u64) -> io::Result<Self> {
+        Ok(Self { file: File::open(path)?, key: cipher(key)?, size })
+    }
+
+    /// The bytes from `offset` to the end of its chunk. None at the end of the file.
+    pub fn read(&self, offset: u64) -> io::Result<Vec<u8>> {
+        if offset >= self.size {
+            return Ok(Vec::new());
+        }
+        let (number, skip) = (offset / CHUNK as u64, offset % CHUNK as u64);
+        let len = (self.size - (offset - skip)).min(CHUNK as u64) as usize;
+        let mut chunk = open_chunk(&self.file, &self.key, number, len)?;
+        chunk.drain(..skip as usize);
+        Ok(chunk)
+    }
+}
+
+pub struct Writer {
+    path: PathBuf,
+    spool: Spool,
+    key: RandomizedNonceKey,
+    pending: Vec<u8>,
+}
+
+impl Writer {
+    /// If the file exists, [`replay`](Sink::replay) it before writing.
+    pub fn open(path: &Path, key: &SealingKey) -> Result<Self> {
+        let open = || {
+            let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+            let pending = Vec::with_capacity(CHUNK + OVERHEAD);
+            Ok(Self { path: path.to_owned(), spool: Spool::new(file)?, key: cipher(key)?, pending })
+        };
+        open().map_err(cannot_write(path))
+    }
+
+    /// The file and its name are on disk after this.
+    pub fn finish(mut self) -> Result<()> {
+        let last = if self.pending.is_empty() { Ok(()) } else { self.seal() };
+        last.and_then(|()| self.spool.file.sync_all())
+            .and_then(|()| self.path.parent().map_or(Ok(()), sync_folder))
+            .map_err(cannot_write(&self.path))
+    }
+
+    fn seal(&mut self) -> io::Result<()> {
+        let number = Aad::from((self.spool.len() / STORED_CHUNK).to_be_bytes());
+        let nonce = self.key.seal_in_place_append_tag(number, &mut self.pending).map_err(io::Error::other)?;
+        self.pending.extend(nonce.as_ref());
+        self.spool.append(&self.pending)?;
+        self.pending.clear();
+        Ok(())
+    }
+}
+
+impl Sink for Writer {
+    /// Keeps the whole chunks up to the first that does not open.
+    fn replay(&mut self, each: Each) -> Result<()> {
+        let mut number = 0;
+        while let Ok(chunk) = open_chunk(&self.spool.file, &self.key, number, CHUNK) {
+            each(&chunk)?;
+            number += 1;
+        }
+        self.spool.truncate(number * STORED_CHUNK).map_err(cannot_write(&self.path))
+    }
+
+    fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            let (now, later) = bytes.split_at(bytes.len().min(CHUNK - self.pending.len()));
+            self.pending.extend_from_slice(now);
+            if self.pending.len() == CHUNK {
+                self.seal().map_err(cannot_write(&self.path))?;
+            }
+            bytes = later;
+        }
+        Ok(())
+    }
+
+    fn clear(&mut self) -> Result<()> {
+        self.pending.clear();
+        self.spool.truncate(0).map_err(cannot_write(&self.path))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stored(folder: &Path) -> (PathBuf, SealingKey, Vec<u8>) {
+        let (path, key) = (folder.join("sealed"), SealingKey::generate());
+        let content: Vec<u8> = (0..3 * CHUNK + 7).map(|at| (at % 251) as u8).collect();
+        let mut writer = Writer::open(&path, &key).unwrap();
+        content.chunks(100_003).for_each(|piece| writer.write(piece).unwrap());
+        writer.finish().unwrap();
+        (path, key, content)
+    }
+
+    #[test]
+    fn it_reads_back_from_any_offset() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, key, content) = stored(folder.path());
+        let reader = Reader::open(&path, &key, content.len() as u64).unwrap();
+        for offset in [0, 1, CHUNK - 1, CHUNK, 3 * CHUNK + 6, content.len()] {
+            let end = (offset + 1).next_multiple_of(CHUNK).min(content.len());
+            assert!(reader.read(offset as u64).unwrap() == content[offset..end], "from {offset}");
+        }
+    }
+
+    #[test]
+    fn a_chunk_out_of_place_does_not_open_and_writing_resumes_before_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, key, content) = stored(folder.path());
+        let mut bytes = std::fs::read(&path).unwrap();
+        bytes.copy_within(..STORED_CHUNK as usize, STORED_CHUNK as usize);
+        std::fs::write(&path, bytes).unwrap();
+        let reader = Reader::open(&path, &key, content.len() as u64).unwrap();
+        assert!(reader.read(CHUNK as u64).is_err());
+
+        let (mut writer, mut kept) = (Writer::open(&path, &key).unwrap(), 0);
+        let mut count = |chunk: &[u8]| {
+            kept += chunk.len();
+            Ok(())
+        };
+        writer.replay(&mut count).unwrap();
+        assert_eq!(kept, CHUNK);
+        writer.write(&content[kept..]).and_then(|()| writer.finish()).unwrap();
+        assert!(reader.read(CHUNK as u64).unwrap() == content[CHUNK..2 * CHUNK]);
+    }
+}
