@@ -69,12 +69,16 @@ impl Impostor {
     }
 
     pub fn open(&self, protocol: &'static str) -> Wire<'_> {
+        self.try_open(protocol).unwrap()
+    }
+
+    pub fn try_open(&self, protocol: &'static str) -> Option<Wire<'_>> {
         let key =
             identity::PublicKey::from(identity::ed25519::PublicKey::try_from_bytes(&self.target.0).unwrap());
         let stream = self
             .runtime
             .block_on(self.control.clone().open_stream(PeerId::from(key), StreamProtocol::new(protocol)));
-        Wire(stream.unwrap(), &self.runtime)
+        Some(Wire(stream.ok()?, &self.runtime))
     }
 
     pub fn accept(&mut self, protocol: &str) -> Wire<'_> {

@@ -16,7 +16,11 @@ use super::{Outcome, PARLOR, ROOM, Running, eventually, until};
 const LOOPBACK: &str = "/ip4/127.0.0.1/udp/0/quic-v1,/ip4/127.0.0.1/tcp/0";
 
 /// One machine: a folder that is `HOME` and holds `PARLOR_HOME`. Its daemons stop when it is dropped.
-pub struct Home(TempDir);
+pub struct Home {
+    folder: TempDir,
+    /// The network namespace in which its programs run, with Parlor's default settings.
+    network: Option<PathBuf>,
+}
 
 #[derive(Clone)]
 pub struct Node {
@@ -30,23 +34,28 @@ pub struct Frozen(Pid);
 
 impl Home {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self(tempfile::Builder::new().prefix("parlor-test-").tempdir().unwrap()))
+        Self::on_network(None)
+    }
+
+    pub fn on_network(network: Option<PathBuf>) -> Arc<Self> {
+        Arc::new(Self { folder: tempfile::Builder::new().prefix("parlor-test-").tempdir().unwrap(), network })
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        self.folder.path()
     }
 
     /// `program` in this machine's environment.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command = Command::new(program);
+        let mut command =
+            Command::new(if self.network.is_some() { "nsenter".as_ref() } else { program.as_ref() });
         command.env_clear().env("HOME", self.path()).env("PARLOR_HOME", self.path().join("parlor"));
         let path = format!("{}:/usr/local/bin:/usr/bin:/bin", Path::new(PARLOR).parent().unwrap().display());
-        command
-            .env("PARLOR_LISTEN", LOOPBACK)
-            .env("PATH", path)
-            .current_dir(self.path())
-            .stdin(Stdio::null());
+        command.env("PATH", path).current_dir(self.path()).stdin(Stdio::null());
+        match &self.network {
+            Some(network) => command.arg(format!("--net={}", network.display())).arg(program),
+            None => command.env("PARLOR_LISTEN", LOOPBACK),
+        };
         command
     }
 
