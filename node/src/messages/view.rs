@@ -1,7 +1,5 @@
 //! From a row to the message that it holds.
 
-use std::time::Duration;
-
 use parlor_sync::{Message, ShortId, decode};
 
 use crate::{
@@ -67,13 +65,7 @@ impl State {
             text: message.text,
             size,
             artifact: (size > limit).then_some(id),
-            file: message.attachment.map(|file| FileView {
-                name: file.name,
-                size: file.size,
-                sha256: file.sha256.to_string(),
-                folder: file.folder,
-                expires: Time(0).plus(Duration::from_secs(file.expires)),
-            }),
+            file: message.attachment.map(FileView::from),
             ts,
         })
     }
