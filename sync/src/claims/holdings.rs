@@ -19,10 +19,9 @@ pub(super) struct Holdings(BTreeMap<Hash, Holding>);
 
 impl Holding {
     /// Takes effect when an operation is asked, since it may be decided without our hearing of it.
-    pub(super) fn cut(&mut self, cut: &Cut, asked: Millis) {
+    pub(super) fn cut(&mut self, cut: &Cut) {
         if cut.applies_to(&self.claim) {
-            let end = asked.saturating_add(cut.left);
-            self.until = Some(self.until.map_or(end, |until| until.min(end)));
+            self.until = Some(self.until.map_or(cut.end, |until| until.min(cut.end)));
         }
     }
 
@@ -45,9 +44,9 @@ impl Holdings {
         }
     }
 
-    pub fn cut(&mut self, cut: &Cut, asked: Millis) {
+    pub fn cut(&mut self, cut: &Cut) {
         if let Some(holding) = self.0.get_mut(&cut.name) {
-            holding.cut(cut, asked);
+            holding.cut(cut);
         }
     }
 

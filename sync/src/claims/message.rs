@@ -68,6 +68,23 @@ pub enum BadMessage {
     Malformed,
 }
 
+impl Body {
+    /// The highest round and epoch that it could move its receiver to.
+    pub fn reach(&self) -> (u64, u16) {
+        let of = |version: &Version| (version.ballot.round, version.epoch.number);
+        match self {
+            Self::Prepare { ballot, .. } | Self::Reply(Reply { verdict: Verdict::Outbid(ballot), .. }) => {
+                (ballot.round, 0)
+            }
+            Self::Accept(value) | Self::Decided { value, .. } => of(&value.version),
+            Self::Reply(Reply { verdict: Verdict::Promised { value: Some(value), .. }, .. }) => {
+                of(&value.version)
+            }
+            Self::Reply(_) | Self::Have { .. } => (0, 0),
+        }
+    }
+}
+
 impl Message {
     pub fn encode(&self) -> Vec<u8> {
         crate::encode(&(PROTOCOL, self))

@@ -45,11 +45,6 @@ pub enum Op {
         to: PublicKey,
         ttl: Option<Millis>,
     },
-    /// Reserves what nobody holds, as when a task is assigned.
-    Reserve {
-        want: Want,
-        to: PublicKey,
-    },
     Decline {
         name: Hash,
     },
@@ -106,15 +101,16 @@ pub enum Refusal {
 }
 
 /// How an operation may cut short a claim, from the moment that it is asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Cut {
     pub name: Hash,
     /// `None` for whichever session holds it.
     pub session: Option<Hash>,
-    pub left: Millis,
+    pub end: Millis,
 }
 
 impl Op {
-    pub(super) fn cut(&self) -> Option<Cut> {
+    pub(super) fn cut(&self, asked: Millis) -> Option<Cut> {
         let (name, session, left) = match self {
             Op::Claim { want, session, .. } => (want.name, Some(session.id), want.ttl?),
             Op::Renew { name, session, ttl } => (*name, Some(*session), (*ttl)?),
@@ -122,9 +118,9 @@ impl Op {
             Op::Release { name, session, force: any } | Op::Finish { name, session, cancel: any, .. } => {
                 (*name, (!any).then_some(*session), 0)
             }
-            Op::Reserve { .. } | Op::Decline { .. } | Op::Voters { .. } | Op::Read => return None,
+            Op::Decline { .. } | Op::Voters { .. } | Op::Read => return None,
         };
-        Some(Cut { name, session, left })
+        Some(Cut { name, session, end: asked.saturating_add(left) })
     }
 
     /// Whether a room that waits for every member does so for this. What repairs a room must not.

@@ -10,7 +10,7 @@ use parlor_crypto::PublicKey;
 
 use super::{
     Lease, Millis, OpId, Register, Value, Version, Voter, Voters,
-    ballot::{Ballot, Epoch, RequestId},
+    ballot::{Ballot, RequestId},
     message::Body,
     register::Phase,
     value::Delta,
@@ -159,15 +159,19 @@ impl Register {
         let Some((voters, forced)) = self.conclude(prepare, now) else { return };
         let Phase::Preparing(prepare) = mem::replace(&mut self.phase, Phase::Idle) else { return };
         let mut value = prepare.judged();
-        let mut epoch = value.version.epoch;
         if forced {
-            epoch = Epoch { number: epoch.number.saturating_add(1), tie: self.boot ^ prepare.ballot.round };
+            value.start_epoch(self.boot ^ prepare.ballot.round);
         }
-        value.version = Version { epoch, ballot: prepare.ballot, sequence: 1 };
+        value.version = Version { ballot: prepare.ballot, sequence: 1, ..value.version };
         value.voters = voters;
         self.must_judge = false;
         self.upkeep.ages_lag &= !prepare.all_ages;
         self.start_accept(value, &prepare.highest, true, now);
+    }
+
+    pub(super) fn is_time_to_force(&self, now: Millis) -> bool {
+        now >= self.requested.saturating_add(FORCE_AFTER)
+            && self.change(self.voters_asked()).is_some_and(|change| change.force)
     }
 
     /// The voters of the value to propose and whether they are forced, or `None` to keep waiting.
@@ -179,9 +183,9 @@ impl Register {
         let target =
             change.as_ref().and_then(|change| Some((change.voters.clone().filter(answered)?, change)));
         if !voters.is_quorum(|voter| prepare.has_promised(voter)) {
-            let (current, change) = target.filter(|(_, change)| change.force)?;
+            let (current, change) = target?;
             let forced = Voters { current, next: None, named: change.named.clone() };
-            return (now >= self.requested.saturating_add(FORCE_AFTER)).then_some((forced, true));
+            return self.is_time_to_force(now).then_some((forced, true));
         }
         let in_doubt = || prepare.suspects().any(|lease| !lease.is_over_at(prepare.agreed_age(lease)));
         let expected = |node: PublicKey| self.is_online(node) && !prepare.has_heard(node);

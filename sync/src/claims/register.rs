@@ -25,6 +25,9 @@ use super::{
 const RESEND: Millis = 250;
 /// How often the ages of leases are saved when nothing else is written.
 const SAVE_AGES: Millis = 60_000;
+/// Further than any honest node gets ahead of another.
+const ROUND_STRIDE: u64 = 1 << 28;
+const EPOCH_STRIDE: u16 = 256;
 
 #[derive(Clone, Debug)]
 pub struct Setup {
@@ -166,7 +169,7 @@ impl Register {
 
     /// `from` must be authenticated, and [`connected`](Self::connected).
     pub fn receive(&mut self, from: PublicKey, message: Message, now: Millis) {
-        if self.peers.contains_key(&from) {
+        if self.peers.contains_key(&from) && self.is_plausible(&message.0) {
             self.handle(from, message.0, now);
         }
         self.tick(now);
@@ -240,6 +243,12 @@ impl Register {
         self.is_online(voter.node) && self.store_of(voter.node).is_none_or(|store| store == voter.store)
     }
 
+    /// Whether to be connected to this node: a member, or one that has departed and still votes.
+    pub fn deals_with(&self, node: PublicKey) -> bool {
+        let votes = [&self.votes.decided, &self.votes.newest].iter().any(|value| value.voters.includes(node));
+        self.roster.has(node) || votes
+    }
+
     pub fn is_online(&self, node: PublicKey) -> bool {
         node == self.me.node || self.peers.contains_key(&node)
     }
@@ -260,6 +269,17 @@ impl Register {
         (self.request, self.requested, self.resend_at) = (request, now, now.saturating_add(RESEND));
         self.replies.clear();
         self.waiting.iter_mut().for_each(|waiting| waiting.predates_request = true);
+    }
+
+    /// Keeps one message from using up the rounds or the epochs. If the others really are that far
+    /// ahead, each message that is turned away here brings this node a stride closer.
+    fn is_plausible(&mut self, body: &Body) -> bool {
+        let (round, epoch) = body.reach();
+        let furthest = self.top_ballot().round.saturating_add(ROUND_STRIDE);
+        if round > furthest {
+            self.top.round = furthest;
+        }
+        round <= furthest && epoch <= self.votes.newest.version.epoch.number.saturating_add(EPOCH_STRIDE)
     }
 
     fn handle(&mut self, from: PublicKey, body: Body, now: Millis) {
@@ -330,6 +350,7 @@ impl Register {
             Phase::Idle | Phase::Outbid { .. } if self.may_skip_prepare(now) => self.accept_next(now),
             Phase::Idle | Phase::Outbid { .. } => self.start_prepare(now),
             Phase::Preparing(_) => self.try_finish_prepare(now),
+            Phase::Accepting(_) if self.is_time_to_force(now) => self.start_prepare(now),
             Phase::Accepting(_) => {}
         }
     }

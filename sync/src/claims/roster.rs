@@ -44,11 +44,12 @@ impl Roster {
         picked
     }
 
-    pub(super) fn has(&self, node: PublicKey) -> bool {
+    pub fn has(&self, node: PublicKey) -> bool {
         self.members.contains_key(&node)
     }
 
-    pub(super) fn knows(&self, node: PublicKey) -> bool {
+    /// Whether the node is or was a member.
+    pub fn knows(&self, node: PublicKey) -> bool {
         self.has(node) || self.departed.contains_key(&node)
     }
 

@@ -31,7 +31,6 @@ pub(super) fn apply(
         Op::Renew { name, session, ttl } => edit.renew(*name, *session, *ttl),
         Op::Release { name, session, force } => edit.release(*name, *session, *force),
         Op::Handoff { name, session, to, ttl } => edit.handoff(*name, *session, *to, *ttl),
-        Op::Reserve { want, to } => edit.reserve(want, *to),
         Op::Decline { name } => edit.decline(*name),
         Op::Finish { name, session, finish, cancel } => edit.finish(*name, *session, finish, *cancel),
         Op::Voters { named, .. } => match check_named(roster, named) {
@@ -138,17 +137,6 @@ impl Edit<'_> {
         }
         let want = Want { name, label: held.label.clone(), paths: held.paths.clone(), ttl, task_after: None };
         self.grant(&want, to, Holder::Reserved { by: self.node }).map(Outcome::Reserved)
-    }
-
-    fn reserve(&mut self, want: &Want, to: PublicKey) -> Result<Outcome, Refusal> {
-        self.check_task(want)?;
-        let held = self.value.claim(want.name).filter(|claim| claim.session().is_some());
-        let overlapping =
-            || self.others(want.name).find(|other| other.conflicts_with(want.name, &want.paths));
-        if let Some(other) = held.or_else(overlapping) {
-            return Err(Refusal::Held(other.clone()));
-        }
-        self.grant(want, to, Holder::Reserved { by: self.node }).map(Outcome::Reserved)
     }
 
     fn finish(

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Claim, Lease, Millis, OpId, Token, Version, Voters,
+    ballot::Epoch,
     table::{Changes, Table},
 };
 use crate::EntryId;
@@ -19,7 +20,10 @@ pub(super) const MAX_WEIGHT: usize = 2 * 1024 * 1024;
 /// How many finishing entries the voters keep, for members that missed them in the room.
 const KEPT_FINISHES: usize = 32;
 const MAX_PROPOSERS: usize = 4096;
-const EPOCH_SHIFT: u32 = 40;
+/// A token is the epoch's number, the first bits of its tie, and a count of grants. So tokens sort as
+/// values do, and stay exact as JSON numbers for 512 epochs.
+const TIE_BITS: u32 = 12;
+const GRANT_BITS: u32 = 32;
 
 /// The entry that completed or cancelled a task: one link in the chain of finished tasks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -93,7 +97,14 @@ impl Value {
 
     pub(super) fn next_token(&mut self) -> Token {
         self.grants = self.grants.saturating_add(1);
-        Token((u64::from(self.version.epoch.number) << EPOCH_SHIFT).saturating_add(self.grants))
+        let Epoch { number, tie } = self.version.epoch;
+        let epoch = (u64::from(number) << TIE_BITS) | (tie >> (u64::BITS - TIE_BITS));
+        Token((epoch << GRANT_BITS).saturating_add(self.grants))
+    }
+
+    pub(super) fn start_epoch(&mut self, tie: u64) {
+        self.version.epoch = Epoch { number: self.version.epoch.number.saturating_add(1), tie };
+        self.grants = 0;
     }
 
     pub(super) fn push_finish(&mut self, finish: Arc<Finish>) {

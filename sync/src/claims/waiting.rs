@@ -4,7 +4,9 @@ use std::{collections::BTreeSet, mem};
 
 use parlor_crypto::PublicKey;
 
-use super::{Holding, Millis, Op, OpId, Outcome, Refusal, Register, Value, Version, rules, voters::Voter};
+use super::{
+    Holding, Millis, Op, OpId, Outcome, Refusal, Register, Value, Version, op::Cut, rules, voters::Voter,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Answer {
@@ -26,8 +28,8 @@ pub(super) struct Waiting {
     pub predates_request: bool,
     /// Its outcome in each batch that was proposed. At most one of them counts.
     tries: Vec<(Version, Outcome)>,
-    /// Later operations, which may already have cut short what this one is granted.
-    overtaken_by: Vec<(Op, Millis)>,
+    /// What other operations may do afterwards to what this one is granted.
+    overtaken_by: BTreeSet<Cut>,
     /// Decided, and waiting until every member has the decision.
     pub agreed: Option<(Version, Outcome)>,
 }
@@ -41,9 +43,7 @@ impl Waiting {
         let Outcome::Granted { claim, .. } = outcome else { return None };
         let until = claim.lease.map(|lease| self.asked.saturating_add(lease.length));
         let mut holding = Holding { claim: claim.clone(), until };
-        for (op, asked) in &self.overtaken_by {
-            op.cut().inspect(|cut| holding.cut(cut, *asked));
-        }
+        self.overtaken_by.iter().for_each(|cut| holding.cut(cut));
         Some(holding)
     }
 
@@ -58,8 +58,8 @@ impl Register {
             named.sort_unstable();
             named.dedup();
         }
-        if let Some(cut) = op.cut() {
-            self.holdings.cut(&cut, now);
+        if let Some(cut) = op.cut(now) {
+            self.holdings.cut(&cut);
             for earlier in &mut self.waiting {
                 // A claim of paths alone may be answered with a claim of another name that covers them.
                 let related = match &earlier.op {
@@ -68,7 +68,7 @@ impl Register {
                     _ => false,
                 };
                 if related {
-                    earlier.overtaken_by.push((op.clone(), now));
+                    earlier.overtaken_by.insert(cut);
                 }
             }
         }
@@ -82,7 +82,7 @@ impl Register {
             deadline: now.saturating_add(timeout),
             predates_request: false,
             tries: Vec::new(),
-            overtaken_by: Vec::new(),
+            overtaken_by: BTreeSet::new(),
             agreed: None,
         });
         id
@@ -119,11 +119,23 @@ impl Register {
     pub(super) fn answer_waiting(&mut self, now: Millis) {
         let decided = self.votes.decided.clone();
         let last_batch = decided.batches.get(&self.me.node);
-        for mut waiting in mem::take(&mut self.waiting) {
-            if waiting.agreed.is_none() {
-                let outcome = waiting.outcome_in(last_batch).cloned().or_else(|| self.settled(&waiting, now));
-                waiting.agreed = outcome.map(|outcome| (decided.version, outcome));
+        let mut all = mem::take(&mut self.waiting);
+        for waiting in all.iter_mut().filter(|waiting| waiting.agreed.is_none()) {
+            let outcome = waiting.outcome_in(last_batch).cloned().or_else(|| self.settled(waiting, now));
+            waiting.agreed = outcome.map(|outcome| (decided.version, outcome));
+        }
+        // What was asked earlier and is still open will be applied after these grants, if at all.
+        let mut open = Vec::new();
+        for waiting in &mut all {
+            match waiting.agreed {
+                None => open.extend(waiting.op.cut(waiting.asked)),
+                Some((version, Outcome::Granted { .. })) if version == decided.version => {
+                    waiting.overtaken_by.extend(&open);
+                }
+                _ => {}
             }
+        }
+        for waiting in all {
             let outcome = match &waiting.agreed {
                 Some((_, outcome)) if self.uninformed(&waiting).next().is_none() => outcome.clone(),
                 _ if now >= waiting.deadline => Outcome::Unconfirmed { silent: self.silent(&waiting) },

@@ -190,3 +190,33 @@ fn a_claim_costs_as_many_bytes_in_a_full_room_as_in_an_empty_one() {
     assert!(cost(&mut world, 1) < empty + 100);
     assert_eq!(world.refused(2, claim("one too many", None)), Refusal::Full);
 }
+
+#[test]
+fn a_late_accept_does_not_displace_one_under_a_higher_ballot() {
+    let mut world = World::of(3);
+    world.submit(0, claim("x", None));
+    let late = world.network.iter().find(|packet| packet.to == 2).unwrap().clone();
+    world.network.clear();
+    world.submit(1, claim("y", None));
+    (0..2).for_each(|_| world.hop(|packet| packet.from != 2 && packet.to != 2));
+    (0..4).for_each(|_| world.hop(|packet| packet.from != 0 && packet.to != 0));
+    world.network.clear();
+    world.deliver(&late);
+    world.network.clear();
+    world.asleep[1] = true;
+    assert!(matches!(world.refused(2, claim("y", None)), Refusal::Held(_)));
+}
+
+#[test]
+fn a_release_that_is_tried_again_after_a_later_claim_ends_that_claims_holding() {
+    let mut world = World::of(3);
+    world.granted(0, claim("other", Some(HOUR)));
+    // One voter takes a lease to be over, so the refusal of the release is judged again.
+    world.node_mut(1).skew += 2 * HOUR as i64;
+    world.submit(0, claim("first", None));
+    let (release, claim) = (world.submit(0, release("x")), world.submit(0, claim("x", None)));
+    (0..2).for_each(|_| world.hop(|packet| packet.to != 1));
+    (0..2).for_each(|_| world.hop(|packet| packet.to != 2));
+    assert!(matches!((world.outcome(release), world.outcome(claim)), (None, Some(Outcome::Granted { .. }))));
+    assert!(!world.register(0).holding(name("x")).unwrap().is_live(world.clock(0)));
+}

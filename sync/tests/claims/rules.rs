@@ -116,16 +116,6 @@ fn a_handoff_cannot_split_overlapping_claims_or_go_to_a_stranger() {
 }
 
 #[test]
-fn what_is_free_or_reserved_can_be_reserved_and_what_is_held_cannot() {
-    let mut world = World::of(3);
-    let reserve = |to| Op::Reserve { want: want("x", &[], None), to: key(to) };
-    world.granted(0, reserve(1));
-    assert_eq!(world.granted(0, reserve(2)).node, key(2));
-    let held = world.granted(2, claim("x", None));
-    assert_eq!(world.refused(0, reserve(1)), Refusal::Held(held));
-}
-
-#[test]
 fn adopting_stays_within_the_node_and_brings_overlapping_claims_along() {
     let mut world = World::of(3);
     let old = world.granted(0, claim_of("s", want("x", &["src"], None)));

@@ -134,3 +134,28 @@ fn force_is_not_used_when_the_voters_answer() {
     assert_eq!(world.ask(0, name_voters(&[0], true)), Outcome::Done);
     assert_eq!(world.granted(0, claim("x", None)).token, Token(1));
 }
+
+#[test]
+fn two_sides_that_force_at_once_give_different_tokens_and_the_greater_prevail() {
+    let mut world = World::of(3);
+    (0..3).for_each(|node| world.link_all(node, false));
+    let mut tokens = Vec::new();
+    for node in [0, 1] {
+        assert_eq!(world.ask(node, name_voters(&[node], true)), Outcome::Done);
+        // Across a split, neither side can know the other's tokens.
+        world.oracle = Default::default();
+        tokens.push(world.granted(node, claim(&node.to_string(), None)).token);
+    }
+    assert_ne!(tokens[0], tokens[1]);
+    (0..3).for_each(|node| world.link_all(node, true));
+    assert!(Some(world.granted(2, claim("y", None)).token) > tokens.into_iter().max());
+}
+
+#[test]
+fn force_does_not_wait_behind_a_proposal_that_the_old_voters_will_never_answer() {
+    let mut world = World::of(3);
+    (world.asleep[1], world.asleep[2]) = (true, true);
+    let stuck = world.submit(0, claim("x", None));
+    assert_eq!(world.ask(0, name_voters(&[0], true)), Outcome::Done);
+    assert!(matches!(world.wait(stuck), Outcome::Granted { .. }));
+}

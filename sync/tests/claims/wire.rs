@@ -52,3 +52,15 @@ fn damaged_messages_never_panic_a_register_or_spoil_its_store() {
     }
     assert!(decoded > 1000, "only {decoded} damaged messages reached a register");
 }
+
+#[test]
+fn a_prepare_with_the_last_round_does_not_end_the_rooms_claims() {
+    let mut world = World::of(3);
+    world.submit_for(2, claim("x", None), 1);
+    for mut packet in std::mem::take(&mut world.network) {
+        // After the protocol and the kind of message comes the round.
+        packet.bytes = [&packet.bytes[..2], &[255; 9], &[1], &packet.bytes[3..]].concat().into();
+        world.deliver(&packet);
+    }
+    (0..3).for_each(|node| drop(world.granted(node, claim(&node.to_string(), None))));
+}
