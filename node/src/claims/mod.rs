@@ -1,27 +1,81 @@
-//! Claims: runs each room's register, and answers for it.
+//! Claims: runs each room's [`Register`](parlor_sync::claims::Register), and answers for it.
+//!
+//! One thread, the [`driver`], feeds every register with what arrives over [`links`] and writes its
+//! votes to a [`store`]. A call turns its words into hashes and sealed labels ([`names`], [`paths`]),
+//! submits an operation and waits ([`ask`]), with the state unlocked. The state's lock may be held
+//! while taking the registers' lock, and never the other way round.
+//!
+//! [`tasks`] is the interface for tasks. A task is claimed under its id, naming the end of the chain
+//! of finished tasks that the caller has read. Finishing frees it and extends the chain in one decision.
 
-use std::sync::Arc;
+mod ask;
+mod board;
+mod boot_clock;
+mod calls;
+mod driver;
+mod guard;
+mod handoff;
+mod links;
+mod names;
+mod notices;
+mod paths;
+mod registers;
+mod stakes;
+mod store;
+pub mod tasks;
+mod tend;
+mod timeline;
+mod voters;
 
-use parlor_crypto::PublicKey;
-use parlor_sync::RoomId;
+use std::sync::{Arc, mpsc};
 
-use crate::{Result, api::sessions::Notice, daemon::Routes, node::Node, sessions::Session, state::State};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
 
-pub struct Claims;
+pub use notices::notices;
+pub use voters::{after_departure, voting};
+
+use crate::{Result, daemon::Routes, node::Node, state::State};
+
+pub struct Claims {
+    registers: Mutex<registers::Registers>,
+    events: mpsc::Sender<driver::Event>,
+    /// Until the driver takes it.
+    inbox: Mutex<Option<mpsc::Receiver<driver::Event>>>,
+    /// Fires when a decision has been learned or a peer has connected.
+    news: Notify,
+    timeline: timeline::Queue,
+    repositories: paths::Identities,
+    started: std::time::Instant,
+}
 
 impl Claims {
-    pub fn open(_state: &State) -> Result<Self> {
-        Ok(Self)
+    pub fn open(state: &State) -> Result<Self> {
+        let (events, inbox) = mpsc::channel();
+        Ok(Self {
+            registers: Mutex::new(registers::Registers::new(state.me)),
+            events,
+            inbox: Mutex::new(Some(inbox)),
+            news: Notify::new(),
+            timeline: timeline::Queue::default(),
+            repositories: paths::Identities::default(),
+            started: std::time::Instant::now(),
+        })
     }
 }
 
-pub fn start(_node: &Arc<Node>, _routes: &mut Routes) {}
-
-pub fn notices(_node: &Node, _session: &Session, _rooms: &[RoomId]) -> Vec<Notice> {
-    Vec::new()
-}
-
-/// What the operator must do for claims to go on, now that `member` has left or was removed.
-pub fn after_departure(_node: &Node, _room: RoomId, _member: PublicKey) -> Option<String> {
-    None
+pub fn start(node: &Arc<Node>, routes: &mut Routes) {
+    routes.add(calls::claim);
+    routes.add(calls::renew);
+    routes.add(calls::release);
+    routes.add(handoff::handoff);
+    routes.add(handoff::decline);
+    routes.add(board::board);
+    routes.add(voters::show);
+    routes.add(voters::set);
+    routes.add(guard::check);
+    tend::start(node);
+    driver::start(node);
+    links::start(node);
+    timeline::start(node);
 }

@@ -1,0 +1,264 @@
+//! One call's dealings with one room's register: asking, waiting, and putting a no into words.
+
+use std::{sync::Arc, time::Duration};
+
+use parlor_crypto::{Hash, PublicKey};
+use parlor_sync::{
+    Role, RoomId,
+    claims::{
+        Answer, Claim, MAX_CLAIMS, MAX_DEPTH, MAX_PATHS, MAX_VOTERS, Op, Outcome, Refusal, Register, Value,
+    },
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{
+    board::Viewer,
+    boot_clock,
+    driver::Event,
+    names::{self, Names},
+};
+use crate::{
+    Code, Error, Explain, Result,
+    api::claims::{Attempt, ClaimView},
+    clock::roughly,
+    daemon::Context,
+    fail,
+    messages::Operation,
+    sessions::Session,
+    state::{Note, State},
+    text::{listed, quote_within, shell_word},
+};
+
+pub struct Asker<'a> {
+    pub cx: &'a Context,
+    pub room: RoomId,
+    pub names: Names,
+    pub session: Session,
+    pub session_id: Hash,
+    pub timeout: Duration,
+    operation: Option<Operation>,
+}
+
+impl<'a> Asker<'a> {
+    pub fn new(cx: &'a Context, room: &str, needs: Role, timeout: Duration) -> Result<Self> {
+        let mut state = cx.node.lock();
+        let room = state.resolve(&cx.caller, room)?;
+        state.require(room, needs)?;
+        let (names, room) = (Names::of(&state, room)?, room.id);
+        let session = Session::of(&state, &cx.caller);
+        cx.node.claims.follow(&mut state, room)?;
+        let session_id = names::session_id(&state, &session.id);
+        Ok(Self { cx, room, names, session, session_id, timeout, operation: None })
+    }
+
+    /// For a request that changes claims. Also gives the first result, if `--op` shows it to be a repeat.
+    pub fn begin<T: DeserializeOwned>(
+        cx: &'a Context,
+        room: &str,
+        attempt: &Attempt,
+        request: impl Serialize,
+    ) -> Result<(Self, Option<T>)> {
+        let mut asker = Self::new(cx, room, Role::Member, attempt.timeout())?;
+        let Some(op) = &attempt.op else { return Ok((asker, None)) };
+        let state = cx.node.lock();
+        let operation = Operation::new(&state, op, &(asker.room, &asker.session.id, request));
+        let first = operation.recall::<String>(&state)?.map(|json| serde_json::from_str(&json));
+        asker.operation = Some(operation);
+        Ok((asker, first.transpose().explain(Code::Storage, "cannot read the first result")?))
+    }
+
+    /// Stores what follows from a decision. The decision stands even if the disk refuses this.
+    pub fn conclude(&self, state: &mut State, mut notes: Vec<Note>, result: &impl Serialize) {
+        let json =
+            |operation: &Operation| Some(operation.record(state, &serde_json::to_string(result).ok()?));
+        let first = self.operation.as_ref().and_then(json);
+        let stored = match first {
+            Some(first) => {
+                notes.push(first);
+                state.commit(notes.into())
+            }
+            None => state.jot(notes),
+        };
+        if let Err(error) = stored {
+            tracing::warn!(%error, "cannot note a claim");
+        }
+    }
+
+    pub fn look<T>(&self, look: impl FnOnce(&Register) -> T) -> Result<T> {
+        self.cx.node.claims.registers.lock().seat(self.room)?.register().map(look)
+    }
+
+    pub fn decided(&self) -> Result<Arc<Value>> {
+        self.look(|register| register.decided().clone())
+    }
+
+    pub fn holds(&self, claim: &Claim) -> bool {
+        claim.is_held_by(self.cx.node.me, self.session_id)
+    }
+
+    pub fn view(&self, state: &State, claim: &Claim) -> Result<ClaimView> {
+        Ok(Viewer::new(&self.cx.node, state, self.room)?.view(claim))
+    }
+
+    /// Waits for the answer, with the state unlocked. An operation that was not confirmed is an error.
+    pub fn ask(&self, op: Op) -> Result<Answer> {
+        if !matches!(op, Op::Voters { force: true, .. } | Op::Read) {
+            self.check_protocols(None)?;
+        }
+        let answer = self.submit(op, self.timeout)?;
+        let Outcome::Unconfirmed { silent } = &answer.outcome else { return Ok(answer) };
+        self.check_protocols(Some(silent))?;
+        Err(self.unconfirmed(silent))
+    }
+
+    pub fn submit(&self, op: Op, timeout: Duration) -> Result<Answer> {
+        let claims = &self.cx.node.claims;
+        let mut registers = claims.registers.lock();
+        let seat = registers.seat(self.room)?;
+        let op = seat.act(|register, now| register.submit(op, boot_clock::millis(timeout), now))?;
+        let answer = seat.answer_to(op);
+        drop(registers);
+        claims.tell(Event::Wake);
+        answer.recv().or_else(|_| {
+            self.look(|_| ())?;
+            fail!(Storage, "this node could not store its votes, so that is not confirmed. Run it again.")
+        })
+    }
+
+    /// Fails if members of another protocol are among the `silent`, or beforehand, if they alone stop claims.
+    fn check_protocols(&self, silent: Option<&[PublicKey]>) -> Result<()> {
+        let mut registers = self.cx.node.claims.registers.lock();
+        let mut foreign = registers.foreign.clone();
+        if foreign.is_empty() {
+            return Ok(());
+        }
+        let seat = registers.seat(self.room)?;
+        let voters = seat.register()?.decided().voters();
+        let stopped =
+            seat.roster.wait_for_all || !voters.is_quorum(|voter| !foreign.contains_key(&voter.node));
+        foreign.retain(|node, _| {
+            silent.map_or(stopped && seat.roster.has(*node), |silent| silent.contains(node))
+        });
+        drop(registers);
+        let Some((node, clause)) = foreign.pop_first() else { return Ok(()) };
+        let who = self.cx.node.lock().who(node);
+        let error = format!("claims need {who}, but {clause}. Run the same version of Parlor on both.");
+        Err(Code::Version.error(error).with_data(&serde_json::json!({ "member": who })))
+    }
+
+    fn unconfirmed(&self, silent: &[PublicKey]) -> Error {
+        let state = self.cx.node.lock();
+        let who: Vec<_> = silent.iter().map(|node| state.who(*node)).collect();
+        let cause = match &who[..] {
+            [] => "other members' requests kept getting in first".to_owned(),
+            who => format!("{} did not answer", listed(who.iter().map(ToString::to_string))),
+        };
+        let remedy = state.room(self.room).ok().filter(|_| !silent.is_empty());
+        let remedy = remedy.map(|room| super::voters::remedy(&state, room)).unwrap_or_default();
+        let message = format!(
+            "not confirmed in {}: {cause}. It may yet take effect; run the same command again to settle it. {remedy}",
+            roughly(self.timeout)
+        );
+        Code::Timeout.error(message.trim_end()).with_data(&serde_json::json!({ "silent": who }))
+    }
+
+    /// `room VERB ROOM`, to be followed by arguments.
+    pub fn command(&self, verb: &str) -> String {
+        format!("{} room {verb} {}", self.cx.node.dir.command(), self.room.short())
+    }
+
+    /// Words a no to a request about `work`, which the register knows as `name`.
+    pub fn refusal(&self, outcome: Outcome, name: Hash, work: &str) -> Error {
+        let (state, quoted) = (self.cx.node.lock(), quote_within(work, 200).0);
+        let (claim, entangled) = match outcome {
+            Outcome::Refused(Refusal::Held(claim)) => (claim, false),
+            Outcome::Refused(Refusal::Entangled(claim)) => (claim, true),
+            Outcome::Refused(Refusal::Free) => {
+                return Code::Refused.error(format_args!(
+                    "nobody holds {quoted}: it has lapsed, was released, or was never claimed. `{}` lists the claims.",
+                    self.command("board")
+                ));
+            }
+            Outcome::Refused(Refusal::Full) => {
+                return Code::TooLarge.error(format_args!(
+                    "the room is full: it holds {MAX_CLAIMS} live claims, or 2 MiB of their paths. Release some; \
+                     `{}` lists them.",
+                    self.command("board")
+                ));
+            }
+            Outcome::Refused(Refusal::TooLarge) => {
+                return Code::TooLarge.error(format_args!(
+                    "a claim can have {MAX_PATHS} paths, each {MAX_DEPTH} folders deep, and a room {MAX_VOTERS} \
+                     voters. Claim a folder above them, or name fewer."
+                ));
+            }
+            Outcome::Refused(Refusal::NotMember(node)) => {
+                return Code::NotFound
+                    .error(format_args!("{} is no longer a member of the room.", state.who(node)));
+            }
+            other => {
+                return Code::Failed
+                    .error(format_args!("the register gave an answer that does not fit: {other:?}"));
+            }
+        };
+        let mut view = match self.view(&state, &claim) {
+            Ok(view) => view,
+            Err(error) => return error,
+        };
+        if claim.name == name && view.work == names::sealed_name(name) {
+            view.work = work.to_owned();
+        }
+        let subject =
+            if claim.name == name { quoted } else { format!("{quoted} overlaps {}, which", view.quoted()) };
+        let next = if entangled {
+            "A handoff cannot split one session's overlapping claims: release one of them first.".to_owned()
+        } else if self.holds(&claim) {
+            format!("To give it up, run `{} {}`.", self.command("release"), shell_word(work))
+        } else if claim.node == state.me && claim.session().is_some() {
+            "That is another session of this node; if it is gone, claim it with --adopt.".to_owned()
+        } else if claim.node == state.me {
+            format!(
+                "Take it with `{}`, or turn it down with `{}`.",
+                self.command("claim"),
+                self.command("decline")
+            )
+        } else {
+            "Choose other work, or ask for a handoff.".to_owned()
+        };
+        Code::Refused.error(format_args!("{subject} is {}. {next}", view.standing())).with_data(&view)
+    }
+
+    /// The name of the live claim that `work` refers to, this session's or this node's if there is a choice.
+    pub fn find(&self, work: &str) -> Result<Hash> {
+        let (work, named) = (work.trim(), self.names.work(work.trim()));
+        let own = |value: &Value| value.claim(named).is_some_and(|claim| self.holds(claim));
+        if own(&*self.decided()?) {
+            return Ok(named);
+        }
+        let located = self.cx.node.claims.repositories.locate(&self.cx.caller, work).ok();
+        let path = located.map(|located| self.names.path(&located.repository, &located.path).item);
+        let search = || -> Result<Option<Hash>> {
+            let (value, state) = (self.decided()?, self.cx.node.lock());
+            let room = state.room(self.room)?;
+            let closeness = |claim: &Claim| {
+                let by_name =
+                    [Some(named), path].contains(&Some(claim.name)) || names::sealed_name(claim.name) == work;
+                let by_label =
+                    || names::open_text(&state, room, &claim.label).is_some_and(|label| label == work);
+                let by_path = || claim.paths.iter().any(|own| Some(own.item) == path);
+                (by_name || by_label() || by_path())
+                    .then(|| (self.holds(claim), claim.node == state.me, by_name))
+            };
+            Ok(value
+                .claims()
+                .filter_map(|claim| Some((closeness(claim)?, claim.name)))
+                .max()
+                .map(|(_, name)| name))
+        };
+        if let Some(found) = search()? {
+            return Ok(found);
+        }
+        self.ask(Op::Read)?;
+        Ok(search()?.unwrap_or(named))
+    }
+}

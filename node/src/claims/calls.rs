@@ -1,0 +1,196 @@
+//! Claiming, renewing and releasing.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use parlor_crypto::Hash;
+use parlor_sync::{
+    EntryId, Role,
+    claims::{Answer, Holder, MAX_PATHS, Millis, Op, Outcome, Refusal, Value},
+};
+
+use super::{ask::Asker, boot_clock, handoff, names, paths::Located, stakes, timeline::Entry};
+use crate::{
+    Result,
+    api::claims::{Claim, ClaimView, Claimed, Release, Renew},
+    daemon::Context,
+    fail,
+    repository::Repository,
+    text::{listed, quote_within},
+};
+
+const MAX_WORK: usize = 1024;
+const MAX_WORKTREES: usize = 16;
+const SHORTEST_TTL: Duration = Duration::from_millis(100);
+
+/// What is asked for, with its words still in the clear.
+pub struct Wish<'a> {
+    pub name: Hash,
+    pub work: &'a str,
+    pub paths: &'a [Located],
+    pub ttl: Option<Duration>,
+    pub adopt: bool,
+    pub task_after: Option<Option<EntryId>>,
+}
+
+pub fn claim(cx: &Context, Claim { room, work, paths, ttl, adopt, attempt }: Claim) -> Result<Claimed> {
+    let (asker, first) = Asker::begin(cx, &room, &attempt, ("claim", &work, &paths, ttl, adopt))?;
+    if let Some(first) = first {
+        return still_held(&asker, first);
+    }
+    if paths.len() > MAX_PATHS {
+        fail!(TooLarge, "a claim can have {MAX_PATHS} paths. Claim a folder above them.");
+    }
+    let locate = |typed: &String| cx.node.claims.repositories.locate(&cx.caller, typed);
+    let mut paths = paths.iter().map(locate).collect::<Result<Vec<_>>>()?;
+    let mut seen = BTreeSet::new();
+    paths.retain(|path| seen.insert((path.repository.clone(), path.path.clone())));
+    let (name, work) = match (work.as_deref().map(str::trim), paths.first()) {
+        (Some(work), _) if work.is_empty() || work.len() > MAX_WORK => {
+            fail!(Usage, "--work takes 1 to {MAX_WORK} bytes, such as `gh:owner/repo#12`.")
+        }
+        (Some(work), _) => (shown_as(&asker, work)?.unwrap_or_else(|| asker.names.work(work)), work),
+        (None, Some(first)) => (asker.names.path(&first.repository, &first.path).item, first.shown()),
+        (None, None) => fail!(Usage, "say what to claim, with --work REF, --path PATH or both."),
+    };
+    let wish = Wish { name, work, paths: &paths, ttl, adopt, task_after: None };
+    take(&asker, &wish)?.map_err(|refusal| asker.refusal(Outcome::Refused(refusal), name, work))
+}
+
+/// `--work` also takes what the board shows for a claim of this node's, so that a handoff or an orphaned
+/// claim of paths alone can be taken from any folder.
+fn shown_as(asker: &Asker, work: &str) -> Result<Option<Hash>> {
+    let decided = asker.decided()?;
+    if decided.claim(asker.names.work(work)).is_some() {
+        return Ok(None);
+    }
+    let of_paths = |claim: &&std::sync::Arc<parlor_sync::claims::Claim>| {
+        claim.node == asker.cx.node.me && claim.paths.iter().any(|path| path.item == claim.name)
+    };
+    let state = asker.cx.node.lock();
+    let room = state.room(asker.room)?;
+    let mut own = decided.claims().filter(of_paths);
+    Ok(own
+        .find(|claim| names::open_text(&state, room, &claim.label).is_some_and(|label| label == work))
+        .map(|claim| claim.name))
+}
+
+pub fn length(ttl: Option<Duration>) -> Result<Option<Millis>> {
+    if ttl.is_some_and(|ttl| ttl < SHORTEST_TTL) {
+        fail!(Usage, "--ttl must be at least 100ms. Leave it out for a claim that does not expire.");
+    }
+    Ok(ttl.map(boot_clock::millis))
+}
+
+pub fn take(asker: &Asker, wish: &Wish) -> Result<Result<Claimed, Refusal>> {
+    let (cx, before) = (asker.cx, asker.decided()?);
+    let here = cx.caller.folder.as_deref().and_then(Repository::around).map(|repository| repository.root);
+    let roots = wish.paths.iter().filter_map(|path| path.worktree.as_ref()).chain(&here);
+    let mut worktrees: Vec<Hash> = roots.map(|root| asker.names.worktree(root)).collect();
+    worktrees.extend(
+        before
+            .claim(wish.name)
+            .filter(|own| asker.holds(own))
+            .into_iter()
+            .flat_map(|own| names::worktrees(own)),
+    );
+    let worktrees = BTreeSet::from_iter(worktrees).into_iter().take(MAX_WORKTREES).collect();
+
+    let mut state = cx.node.lock();
+    let labeller = names::labeller(&mut state, asker.room)?;
+    let mut want = labeller.want(&asker.names, wish.name, wish.work, wish.paths, length(wish.ttl)?);
+    want.task_after = wish.task_after;
+    let session = labeller.session(&state, &asker.session, worktrees);
+    drop(state);
+    let answer = asker.ask(Op::Claim { want, session, adopt: wish.adopt })?;
+    granted(asker, answer, &before)
+}
+
+pub fn renew(cx: &Context, Renew { room, work, ttl, attempt }: Renew) -> Result<Claimed> {
+    let (asker, first) = Asker::begin(cx, &room, &attempt, ("renew", &work, ttl))?;
+    if let Some(first) = first {
+        return still_held(&asker, first);
+    }
+    let (ttl, name, before) = (length(ttl)?, asker.find(&work)?, asker.decided()?);
+    let answer = asker.ask(Op::Renew { name, session: asker.session_id, ttl })?;
+    granted(&asker, answer, &before)?.map_err(|refusal| asker.refusal(Outcome::Refused(refusal), name, &work))
+}
+
+fn granted(asker: &Asker, answer: Answer, before: &Value) -> Result<Result<Claimed, Refusal>> {
+    let (holding, already) = match (answer.outcome, answer.holding) {
+        (Outcome::Granted { already, .. }, Some(holding)) => (holding, already),
+        (Outcome::Refused(refusal), _) => return Ok(Err(refusal)),
+        (other, _) => return Err(asker.refusal(other, Hash::default(), "")),
+    };
+    let (claim, decided, mut state) = (&holding.claim, asker.decided()?, asker.cx.node.lock());
+    let claimed = Claimed { claim: asker.view(&state, claim)?, already };
+    let mut notes = vec![stakes::confirmed(&state, asker, claim, holding.until)];
+    if !already {
+        // Adopting, or taking up a handoff, also brings along whatever of this node's overlaps it.
+        let others =
+            before.claims().filter(|old| old.node == state.me && !asker.holds(old) && old.name != claim.name);
+        let along = others.filter_map(|old| decided.claim(old.name).filter(|new| asker.holds(new)));
+        notes.extend(
+            along.map(|new| {
+                stakes::confirmed(&state, asker, new, holding.until.filter(|_| new.lease.is_some()))
+            }),
+        );
+        let verb = match before.claim(claim.name).filter(|old| old.node == state.me && !asker.holds(old)) {
+            Some(old) if matches!(old.holder, Holder::Reserved { .. }) => "took up",
+            Some(old) if asker.view(&state, old)?.expires.is_none_or(|end| !end.remaining().is_zero()) => {
+                "adopted"
+            }
+            _ => "claimed",
+        };
+        let view = &claimed.claim;
+        let paths = (view.paths.len() > usize::from(view.paths.contains(&view.work)))
+            .then(|| format!(" (paths: {})", listed(view.paths.iter().cloned())));
+        let text = format!("{verb} {}{}", view.work, paths.unwrap_or_default());
+        Entry::new(asker, "claim", view, text).queue(&asker.cx.node);
+    }
+    asker.conclude(&mut state, notes, &claimed);
+    Ok(Ok(claimed))
+}
+
+/// Exit 0 must mean that the session holds the claim, so a repeat gives the first result only while it does.
+fn still_held(asker: &Asker, first: Claimed) -> Result<Claimed> {
+    asker.ask(Op::Read)?;
+    let decided = asker.decided()?;
+    let held = decided.claims().any(|claim| asker.holds(claim) && claim.token.0 == first.claim.token);
+    if !held || first.claim.expires.is_some_and(|end| end.remaining().is_zero()) {
+        let work = quote_within(&first.claim.work, 200).0;
+        fail!(
+            Refused,
+            "the claim on {work} that this --op got has since ended or changed. Claim it with a new id."
+        );
+    }
+    Ok(first)
+}
+
+pub fn release(cx: &Context, Release { room, work, force, attempt }: Release) -> Result<ClaimView> {
+    if force {
+        cx.require_operator()?;
+        Asker::new(cx, &room, Role::Admin, attempt.timeout())?;
+    }
+    let (asker, first) = Asker::begin(cx, &room, &attempt, ("release", &work, force))?;
+    first.map_or_else(|| let_go(&asker, asker.find(&work)?, &work, force), Ok)
+}
+
+pub fn let_go(asker: &Asker, name: Hash, work: &str, force: bool) -> Result<ClaimView> {
+    stakes::give_up(asker, name);
+    let claim = match asker.ask(Op::Release { name, session: asker.session_id, force })?.outcome {
+        Outcome::Released(claim) => claim,
+        other => return Err(asker.refusal(other, name, work)),
+    };
+    let mut state = asker.cx.node.lock();
+    let view = asker.view(&state, &claim)?;
+    let mut entry = Entry::new(asker, "release", &view, format!("released {}", view.work));
+    if claim.holder == (Holder::Reserved { by: state.me }) {
+        entry = Entry::new(asker, "release", &view, format!("withdrew the handoff of {}", view.work))
+            .to(claim.node, None);
+    } else if !asker.holds(&claim) {
+        entry = Entry::new(asker, "release", &view, format!("released {} by force", view.work));
+    }
+    entry.queue(&asker.cx.node);
+    asker.conclude(&mut state, vec![handoff::forget(asker.room, name)], &view);
+    Ok(view)
+}

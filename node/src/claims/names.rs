@@ -1,0 +1,143 @@
+//! From words to what the register holds, and back: keyed hashes that any member can compare, and
+//! labels that only those who read the writer's messages can open.
+
+use parlor_crypto::{Hash, PublicKey, SealingKey};
+use parlor_sync::{
+    KeyId, RoomId,
+    claims::{self, Claim, Label, Millis, Want},
+    decode, encode,
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::paths::Located;
+use crate::{
+    Result,
+    sessions::Session,
+    state::{Room, State},
+};
+
+/// What a claim's work is called when it is a task.
+pub const TASK: &str = "task:";
+
+#[derive(Serialize, Deserialize)]
+struct Envelope {
+    author: PublicKey,
+    key: KeyId,
+    #[serde(with = "serde_bytes")]
+    body: Vec<u8>,
+    /// On a session's label: the worktrees that it claimed from, for any guard on that machine.
+    worktrees: Vec<Hash>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SessionLabel {
+    pub id: String,
+    pub name: String,
+}
+
+/// A room's keyed hashes.
+pub struct Names {
+    secret: SealingKey,
+    home: u64,
+}
+
+impl Names {
+    pub fn of(state: &State, room: &Room) -> Result<Self> {
+        Ok(Self { secret: state.room_secret(room)?, home: state.presence.home })
+    }
+
+    pub fn work(&self, work: &str) -> Hash {
+        self.secret.keyed_hash("claim work", work.as_bytes())
+    }
+
+    pub fn task(&self, task: &str) -> Hash {
+        self.secret.keyed_hash("claim task", task.as_bytes())
+    }
+
+    /// Unlabelled. The repository's root is the first ancestor.
+    pub fn path(&self, repository: &str, path: &str) -> claims::Path {
+        let item = |path: &str| self.secret.keyed_hash("claim path", &encode(&(repository, path)));
+        let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+        let ancestors = (!path.is_empty()).then_some("").into_iter().chain(folders).map(item).collect();
+        claims::Path { item: item(path), ancestors, label: Label::default() }
+    }
+
+    pub fn worktree(&self, root: &std::path::Path) -> Hash {
+        self.secret.keyed_hash("claim worktree", &encode(&(self.home, root.as_os_str().as_encoded_bytes())))
+    }
+}
+
+/// Tells one of this node's sessions from the others, and says nothing of it to another node.
+pub fn session_id(state: &State, session: &str) -> Hash {
+    Hash::of(&state.blind(session))
+}
+
+/// What the board shows, and commands take, for a claim whose label does not open.
+pub fn sealed_name(name: Hash) -> String {
+    format!("#{name:?}")
+}
+
+/// Seals labels for one room. Use it before the state's lock is let go.
+pub struct Labeller<S> {
+    seal: S,
+    author: PublicKey,
+}
+
+pub fn labeller(state: &mut State, room: RoomId) -> Result<Labeller<impl Seal + use<>>> {
+    Ok(Labeller { seal: state.sealer(room)?, author: state.me })
+}
+
+pub trait Seal: Fn(&[u8]) -> (parlor_sync::Sealed, Vec<u8>) {}
+impl<S: Fn(&[u8]) -> (parlor_sync::Sealed, Vec<u8>)> Seal for S {}
+
+impl<S: Seal> Labeller<S> {
+    fn label(&self, plain: &impl Serialize, worktrees: Vec<Hash>) -> Label {
+        let (sealed, body) = (self.seal)(&encode(plain));
+        Label(encode(&Envelope { author: self.author, key: sealed.key, body, worktrees }))
+    }
+
+    pub fn want(
+        &self,
+        names: &Names,
+        name: Hash,
+        work: &str,
+        paths: &[Located],
+        ttl: Option<Millis>,
+    ) -> Want {
+        let path = |path: &Located| claims::Path {
+            label: self.label(&path.shown(), Vec::new()),
+            ..names.path(&path.repository, &path.path)
+        };
+        let (label, paths) = (self.label(&work, Vec::new()), paths.iter().map(path).collect());
+        Want { name, label, paths, ttl, task_after: None }
+    }
+
+    pub fn session(&self, state: &State, session: &Session, worktrees: Vec<Hash>) -> claims::Session {
+        let label = SessionLabel { id: session.id.clone(), name: session.name().to_owned() };
+        claims::Session { id: session_id(state, &session.id), label: self.label(&label, worktrees) }
+    }
+}
+
+fn envelope(label: &Label) -> Option<Envelope> {
+    decode(&label.0).ok()
+}
+
+fn open<T: DeserializeOwned>(state: &State, room: &Room, envelope: Envelope) -> Option<T> {
+    decode(&state.unseal(room, envelope.author, envelope.key, &envelope.body)?).ok()
+}
+
+pub fn open_text(state: &State, room: &Room, label: &Label) -> Option<String> {
+    open(state, room, envelope(label)?)
+}
+
+pub fn open_session(state: &State, room: &Room, claim: &Claim) -> Option<SessionLabel> {
+    open(state, room, envelope(&claim.session()?.label).filter(|envelope| envelope.author == claim.node)?)
+}
+
+pub fn worktrees(claim: &Claim) -> Vec<Hash> {
+    claim
+        .session()
+        .and_then(|session| envelope(&session.label))
+        .map(|found| found.worktrees)
+        .unwrap_or_default()
+}
