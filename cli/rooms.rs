@@ -185,7 +185,7 @@ fn bind(app: &App, room: String, dir: &PathBuf, bound: bool) -> Result<()> {
     })
 }
 
-fn what_it_opens(Invited { name, role, uses, expires, .. }: &Invited) -> String {
+pub fn what_it_opens(Invited { name, role, uses, expires, .. }: &Invited) -> String {
     let opens = match role {
         Role::Relay => {
             "A relay sees who is in the room, who wrote when and how much, and who trusts whom. It can read nothing."
