@@ -140,3 +140,31 @@ fn bad_requests_are_refused_and_a_peers_words_stay_on_their_line() {
     let shown = b.text(&["room", "board", ROOM]);
     assert!(shown.lines().count() == 2 && !shown.contains('\u{1b}'), "{shown}");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn voter_that_cannot_store_gives_no_vote_and_recovers_unaided() {
+    use rustix::process::{Resource, Rlimit, prlimit};
+
+    let [a, b] = voting(["a", "b"]);
+    b.stop();
+    // With the signal ignored, a write past the limit fails as on a full disk.
+    assert!(
+        b.home
+            .program("sh")
+            .args(["-c", "trap '' XFSZ; parlor --node b node attach"])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    claim(&b, "before", &[]).data();
+    let pid = b.pid();
+    let limit = |current| prlimit(Some(pid), Resource::Fsize, Rlimit { current, maximum: None }).unwrap();
+    limit(Some(1));
+    claim(&a, "x", &["--timeout", "500ms"]).refused(5, "b did not answer");
+    claim(&b, "y", &[]).refused(6, "cannot store its votes");
+    limit(None);
+    claim(&a, "x", &[]).data();
+    claim(&b, "x", &[]).refused(1, "is held by a");
+}

@@ -179,6 +179,10 @@ impl<'a> Asker<'a> {
                     self.command("board")
                 ));
             }
+            Outcome::Refused(Refusal::Behind { .. }) => {
+                return Code::Refused
+                    .error("a task was finished meanwhile, which may be this one. Run it again.");
+            }
             Outcome::Refused(Refusal::Full) => {
                 return Code::TooLarge.error(format_args!(
                     "the room is full: it holds {MAX_CLAIMS} live claims, or 2 MiB of their paths. Release some; \

@@ -44,34 +44,36 @@ pub fn claim(cx: &Context, Claim { room, work, paths, ttl, adopt, attempt }: Cla
     let mut paths = paths.iter().map(locate).collect::<Result<Vec<_>>>()?;
     let mut seen = BTreeSet::new();
     paths.retain(|path| seen.insert((path.repository.clone(), path.path.clone())));
+    // Read before the claim is looked for, so that a task which is finished in between is refused.
+    let finished = asker.decided()?.last_finished();
     let (name, work) = match (work.as_deref().map(str::trim), paths.first()) {
         (Some(work), _) if work.is_empty() || work.len() > MAX_WORK => {
             fail!(Usage, "--work takes 1 to {MAX_WORK} bytes, such as `gh:owner/repo#12`.")
         }
-        (Some(work), _) => (shown_as(&asker, work)?.unwrap_or_else(|| asker.names.work(work)), work),
+        (Some(work), _) => (shown_as(&asker, work, adopt)?.unwrap_or_else(|| asker.names.work(work)), work),
         (None, Some(first)) => (asker.names.path(&first.repository, &first.path).item, first.shown()),
         (None, None) => fail!(Usage, "say what to claim, with --work REF, --path PATH or both."),
     };
-    let wish = Wish { name, work, paths: &paths, ttl, adopt, task_after: None };
+    let is_task = work.strip_prefix(names::TASK).is_some_and(|task| asker.names.task(task) == name);
+    let wish = Wish { name, work, paths: &paths, ttl, adopt, task_after: is_task.then_some(finished) };
     take(&asker, &wish)?.map_err(|refusal| asker.refusal(Outcome::Refused(refusal), name, work))
 }
 
-/// `--work` also takes what the board shows for a claim of this node's, so that a handoff or an orphaned
-/// claim of paths alone can be taken from any folder.
-fn shown_as(asker: &Asker, work: &str) -> Result<Option<Hash>> {
-    let decided = asker.decided()?;
+/// To take up a handoff or adopt, `--work` takes whatever the board shows for the claim: also a task, a
+/// path from outside its repository, or a sealed name.
+fn shown_as(asker: &Asker, work: &str, adopt: bool) -> Result<Option<Hash>> {
+    let (decided, state) = (asker.decided()?, asker.cx.node.lock());
     if decided.claim(asker.names.work(work)).is_some() {
         return Ok(None);
     }
-    let of_paths = |claim: &&std::sync::Arc<parlor_sync::claims::Claim>| {
-        claim.node == asker.cx.node.me && claim.paths.iter().any(|path| path.item == claim.name)
-    };
-    let state = asker.cx.node.lock();
     let room = state.room(asker.room)?;
-    let mut own = decided.claims().filter(of_paths);
-    Ok(own
-        .find(|claim| names::open_text(&state, room, &claim.label).is_some_and(|label| label == work))
-        .map(|claim| claim.name))
+    let mut takeable =
+        decided.claims().filter(|claim| claim.node == state.me && (adopt || claim.session().is_none()));
+    let found = takeable.find(|claim| {
+        names::sealed_name(claim.name) == work
+            || names::open_text(&state, room, &claim.label).is_some_and(|label| label == work)
+    });
+    Ok(found.map(|claim| claim.name))
 }
 
 pub fn length(ttl: Option<Duration>) -> Result<Option<Millis>> {

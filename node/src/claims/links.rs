@@ -49,9 +49,9 @@ pub struct Link {
 }
 
 impl Link {
-    /// Returns whether the peer is keeping up.
+    /// Returns whether the stream is open and the peer is keeping up.
     pub fn send(&self, frame: &Frame) -> bool {
-        !matches!(self.frames.try_send(framing::encode(frame)), Err(mpsc::error::TrySendError::Full(_)))
+        self.frames.try_send(framing::encode(frame)).is_ok()
     }
 }
 

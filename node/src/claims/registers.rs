@@ -70,13 +70,17 @@ impl Registers {
 
     /// A new link is a new connection to each register: what was sent on the old one may be lost.
     pub fn set_link(&mut self, peer: PublicKey, link: Option<Link>) {
+        self.drop_link(peer);
+        self.foreign.remove(&peer);
+        self.links.extend(link.map(|link| (peer, link)));
+    }
+
+    fn drop_link(&mut self, peer: PublicKey) {
         for seat in self.rooms.values_mut() {
             seat.idle.remove(&peer);
             _ = seat.act(|register, now| register.disconnected(peer, now));
         }
-        self.foreign.remove(&peer);
         self.links.remove(&peer);
-        self.links.extend(link.map(|link| (peer, link)));
     }
 
     pub fn set_foreign(&mut self, peer: PublicKey, clause: String) {
@@ -106,7 +110,7 @@ impl Registers {
                 Err(error) => seat.fail(&error),
             }
         }
-        stuck.iter().for_each(|peer| self.set_link(*peer, None));
+        stuck.iter().for_each(|peer| self.drop_link(*peer));
         (self.rooms.values().filter_map(Seat::next_tick).min(), news)
     }
 }

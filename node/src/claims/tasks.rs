@@ -4,6 +4,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use parlor_crypto::Hash;
 pub use parlor_sync::claims::Finish;
 use parlor_sync::{
     EntryId, Role, RoomId,
@@ -65,19 +66,15 @@ impl<'a> TaskClaims<'a> {
         &self.viewer.decided
     }
 
-    /// The claim or reservation on a task, unless its time is up. This costs one keyed hash.
-    pub fn on(&self, task: &str) -> Option<&Claim> {
-        let claim = self.viewer.decided.claim(self.names.task(task))?;
-        (self.viewer.time_left(claim) != Some(0)).then_some(claim)
+    /// What the register calls a task. It never changes.
+    pub fn name(&self, task: &str) -> Hash {
+        self.names.task(task)
     }
 
-    /// Every task that is claimed or reserved, as far as its label opens here.
-    pub fn all(&self) -> impl Iterator<Item = (String, &Claim)> {
-        self.viewer.live().into_iter().filter_map(|claim| {
-            let work = names::open_text(self.viewer.state, self.viewer.room, &claim.label)?;
-            let task = work.strip_prefix(TASK).filter(|task| self.names.task(task) == claim.name)?;
-            Some((task.to_owned(), claim))
-        })
+    /// The claim or reservation of that name, unless its time is up.
+    pub fn named(&self, name: Hash) -> Option<&Claim> {
+        let claim = self.viewer.decided.claim(name)?;
+        (self.viewer.time_left(claim) != Some(0)).then_some(claim)
     }
 
     pub fn is_held_by(&self, claim: &Claim, session: &str) -> bool {
@@ -136,12 +133,7 @@ impl<'a> Tasks<'a> {
         if outcome == Outcome::Done { Ok(Ok(())) } else { self.behind(outcome, &work(task), name) }
     }
 
-    fn behind<T>(
-        &self,
-        outcome: Outcome,
-        work: &str,
-        name: parlor_crypto::Hash,
-    ) -> Result<Result<T, Behind>> {
+    fn behind<T>(&self, outcome: Outcome, work: &str, name: Hash) -> Result<Result<T, Behind>> {
         match outcome {
             Outcome::Refused(Refusal::Behind { .. }) => {
                 Ok(Err(Behind(self.0.decided()?.finished().cloned().collect())))
