@@ -8,11 +8,14 @@ mod files;
 mod harness;
 mod messages;
 mod network;
+mod prose;
 pub mod report;
+mod scale;
 mod seat;
 mod spawned;
 #[path = "../tests/support/mod.rs"]
 pub mod support;
+mod workplace;
 
 const PARTS: &[(&str, fn())] = &[
     ("messages", messages::run),
@@ -20,8 +23,10 @@ const PARTS: &[(&str, fn())] = &[
     ("files", files::run),
     ("harness", harness::run),
     ("network", network::run),
+    ("workplace", workplace::run),
     ("seat", seat::run),
     ("spawned", spawned::run),
+    ("scale", scale::run),
 ];
 
 fn main() {

@@ -30,10 +30,10 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub fn measure(&mut self, node: &Node, number: usize) {
+    pub fn measure(&mut self, node: &Node, session: &str, number: usize) {
+        let event = json!({ "session_id": session, "hook_event_name": "UserPromptSubmit" }).to_string();
         self.post.run(&mut node.command(&["room", "post", ROOM, &text(number)]), "");
-        let delivered =
-            self.hook.run(&mut node.command(&["agent", "hook", "claude"]), r#"{"session_id":"s"}"#);
+        let delivered = self.hook.run(&mut node.command(&["agent", "hook", "claude"]), &event);
         assert!(delivered.contains(&text(number)));
         self.read.run(&mut node.command(&["room", "read", ROOM]), "");
     }
@@ -48,8 +48,8 @@ pub fn run() {
     let (mut small, mut big, mut hcom) = (Turn::default(), Turn::default(), Hcom::start());
     // In turns, so that whatever else the machine does falls on all alike.
     for number in 0..ROUNDS {
-        small.measure(&empty, number);
-        big.measure(&large, number);
+        small.measure(&empty, "s", number);
+        big.measure(&large, "s", number);
         hcom.iter_mut().for_each(|hcom| hcom.measure(number));
     }
     let (send, listen) = hcom.map(|hcom| (hcom.send.median(), hcom.listen.median())).unzip();
@@ -107,13 +107,16 @@ fn catch_up(large: &Node) {
         joined = memory(&newcomer).max(joined);
         time
     });
-    let bare = Samples::of(3, |_| automerge_sync()).median();
+    let [records, strings] =
+        [true, false].map(|records| Samples::of(3, |_| automerge_sync(records)).median());
+    let what = "new member, until 100,000 are readable";
     row(
-        "new member, until 100,000 are readable",
+        what,
         times.median(),
         "ms",
-        Times(2.0, "Automerge's sync in memory", Some(bare)),
+        Times(1.0, "Automerge syncing a list of records in memory", Some(records)),
     );
+    row(what, times.median(), "ms", Times(1.0, "the same, of bare strings", Some(strings)));
     row("daemon memory with 100,000, author", memory(large), "MB", AtMost(80.0));
     row("daemon memory with 100,000, new member", joined, "MB", AtMost(80.0));
     let bytes: u64 = files_under(&large.dir()).iter().map(|file| file.metadata().unwrap().len()).sum();
@@ -121,11 +124,19 @@ fn catch_up(large: &Node) {
 }
 
 /// A list of as many messages, one change each, sent to an empty document: no signatures, network or disk.
-fn automerge_sync() -> Duration {
+/// A record has an author, a time and a text.
+fn automerge_sync(records: bool) -> Duration {
     let (mut source, mut target) = (AutoCommit::new(), AutoCommit::new());
     let list = source.put_object(ROOT, "messages", ObjType::List).unwrap();
     for number in 0..LARGE {
-        source.insert(&list, number, text(number)).unwrap();
+        if records {
+            let record = source.insert_object(&list, number, ObjType::Map).unwrap();
+            source.put(&record, "author", "large").unwrap();
+            source.put(&record, "ts", number as i64).unwrap();
+            source.put(&record, "text", text(number)).unwrap();
+        } else {
+            source.insert(&list, number, text(number)).unwrap();
+        }
         source.commit();
     }
     let (mut ours, mut theirs) = (sync::State::new(), sync::State::new());

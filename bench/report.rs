@@ -77,8 +77,11 @@ pub fn installed(name: &str) -> Option<PathBuf> {
 
 /// The daemon's resident memory, in MB.
 pub fn memory(node: &Node) -> f64 {
-    let pid = node.pid().as_raw_nonzero().to_string();
-    Outcome::of(node.home.program("ps").args(["-o", "rss=", "-p", &pid]))
+    memory_of(node.pid().as_raw_nonzero().get().unsigned_abs())
+}
+
+pub fn memory_of(pid: u32) -> f64 {
+    Outcome::of(Command::new("ps").args(["-o", "rss=", "-p", &pid.to_string()]))
         .stdout
         .trim()
         .parse::<f64>()

@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::{agent, claims, files, messages, nodes, rooms, seat, tasks, trust};
+use crate::{agent, claims, files, messages, nodes, rooms, seat, trust, workplace};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -80,7 +80,7 @@ pub enum RoomCommand {
     #[command(flatten)]
     Claims(claims::Command),
     #[command(flatten)]
-    Tasks(tasks::Command),
+    Workplace(workplace::Command),
     #[command(flatten)]
     Files(files::Command),
     #[command(flatten)]

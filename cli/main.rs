@@ -18,8 +18,8 @@ mod seat;
 mod spawned;
 mod status;
 mod table;
-mod tasks;
 mod trust;
+mod workplace;
 
 use std::process::ExitCode;
 
@@ -53,7 +53,7 @@ fn run(app: &App, command: Command) -> Result<()> {
         Command::Room(RoomCommand::Messages(command)) => command.run(app),
         Command::Room(RoomCommand::Claims(command)) => command.run(app),
         Command::Room(RoomCommand::Files(command)) => command.run(app),
-        Command::Room(RoomCommand::Tasks(command)) => command.run(app),
+        Command::Room(RoomCommand::Workplace(command)) => command.run(app),
         Command::Room(RoomCommand::Agent(command)) => command.run(app),
         Command::Guard(command) => command.run(app),
         Command::Agent(command) => command.run(app),

@@ -116,7 +116,10 @@ impl Command {
                     .done(&json!({ "id": posted.ids[0], "gaps": posted.gaps }), |_| posted.ids[0].to_string())
             }
             Self::Read { room, limit, after, from, before, thread } => {
-                let page = read(&mut app.client()?, Read { room, limit, after, from, before, thread })?;
+                let page = read(
+                    &mut app.client()?,
+                    Read { room, limit, after, from, before, thread, glance: false },
+                )?;
                 app.out.done(&page, |page| describe_page(app, page, after.or(from).is_some()))
             }
             Self::Show { room, id } => app.answer(&Show { room, id }, |shown| describe(&shown.message)),

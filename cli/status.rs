@@ -1,29 +1,122 @@
 //! `parlor room status`: a room on one screen.
 
+use std::time::Duration;
+
 use parlor_node::{
     Result,
-    api::rooms::{RoomStatus, Status},
-    text::{count, printable_lines},
+    api::{
+        claims::{Board, ClaimView, Voters, Voting},
+        messages::{MessageView, Read},
+        rooms::{RoomStatus, Status},
+        workplace::{ListTasks, OpenQuestions, Task},
+    },
+    clock::roughly,
+    text::{count, listed, printable_lines, quote_within},
 };
+use parlor_sync::Role;
+use serde::Serialize;
 
 use crate::{
     app::App,
-    output::{BOLD, paint},
+    output::{ALERT, BOLD, DIM, paint},
     rooms::roster,
+    workplace::task,
 };
 
-pub fn run(app: &App, room: String) -> Result<()> {
-    app.answer(&Status { room }, describe)
+/// How many of each kind of thing the screen has room for.
+const SHOWN: usize = 5;
+const QUESTIONS_COUNTED: usize = 100;
+
+#[derive(Serialize)]
+struct Overview {
+    #[serde(flatten)]
+    room: RoomStatus,
+    /// None for a node that is not a member.
+    voting: Option<Voting>,
+    claims: Vec<ClaimView>,
+    /// The first few that are open, and how many are open and in all.
+    tasks: Vec<Task>,
+    open_tasks: usize,
+    all_tasks: usize,
+    questions: Vec<MessageView>,
+    messages: Vec<MessageView>,
 }
 
-fn describe(RoomStatus { summary, description, members, problems, .. }: &RoomStatus) -> String {
-    let (messages, unreadable) = (count(summary.total, "message"), summary.unreadable);
-    let mut lines = vec![format!(
-        "{}: {messages}, {unreadable} unreadable",
-        paint(BOLD, format_args!("Room {}", summary.name))
-    )];
-    lines.extend(printable_lines(description).map(|line| format!("  | {line}")));
-    lines.extend(problems.iter().cloned());
-    lines.extend([String::new(), roster(members)]);
+pub fn run(app: &App, room: String) -> Result<()> {
+    let mut client = app.client()?;
+    let status = client.call(&Status { room })?;
+    let (id, role) = (status.summary.name.room, status.summary.role);
+    let (room, reads) = (|| id.to_string(), role > Some(Role::Relay));
+    let mut tasks = |open, limit| {
+        reads
+            .then(|| {
+                client.call(&ListTasks { room: room(), open, limit: Some(limit), ..ListTasks::default() })
+            })
+            .transpose()
+    };
+    let (open, all) = (tasks(true, SHOWN)?, tasks(false, 0)?);
+    let overview = Overview {
+        room: status,
+        voting: role.map(|_| client.call(&Voters { room: room() })).transpose()?,
+        claims: reads
+            .then(|| client.call(&Board { room: room(), local: true }))
+            .transpose()?
+            .unwrap_or_default()
+            .claims,
+        open_tasks: open.as_ref().map_or(0, |open| open.total),
+        all_tasks: all.map_or(0, |all| all.total),
+        tasks: open.map(|open| open.tasks).unwrap_or_default(),
+        questions: client.call(&OpenQuestions { room: room(), limit: QUESTIONS_COUNTED })?,
+        messages: client
+            .call(&Read { room: room(), limit: SHOWN, glance: true, ..Read::default() })?
+            .messages,
+    };
+    app.out.done(&overview, describe)
+}
+
+fn describe(
+    Overview { room, voting, claims, tasks, open_tasks, all_tasks, questions, messages }: &Overview,
+) -> String {
+    let summary = &room.summary;
+    let mut about = vec![count(summary.total, "message")];
+    about.extend((summary.unreadable > 0).then(|| format!("{} unreadable", summary.unreadable)));
+    about.extend(room.retention.map(|seconds| format!("kept for {}", roughly(Duration::from_secs(seconds)))));
+    let mut lines =
+        vec![format!("{}: {}", paint(BOLD, format_args!("Room {}", summary.name)), listed(about))];
+    lines.extend(printable_lines(&room.description).map(|line| format!("  | {line}")));
+    lines.extend(room.problems.iter().map(|problem| paint(ALERT, problem)));
+    lines.extend([String::new(), roster(&room.members)]);
+
+    let mut section = |heading: String, rows: Vec<String>| {
+        lines.extend((!rows.is_empty()).then(|| format!("\n{}\n{}", paint(BOLD, heading), rows.join("\n"))));
+    };
+    let held = claims.iter().take(SHOWN).map(|claim| format!("{} is {}", claim.quoted(), claim.standing()));
+    section(
+        count(claims.len(), "claim"),
+        held.chain(voting.iter().flat_map(|voting| voting.summary.clone())).collect(),
+    );
+    section(
+        format!("Tasks, {open_tasks} open of {all_tasks}"),
+        Vec::from_iter((!tasks.is_empty()).then(|| task::listing(tasks))),
+    );
+    let or_more = if questions.len() == QUESTIONS_COUNTED { " or more" } else { "" };
+    section(
+        count(questions.len(), "open question") + or_more,
+        questions.iter().rev().take(SHOWN).rev().map(one_line).collect(),
+    );
+    section("Latest".to_owned(), messages.iter().map(one_line).collect());
     lines.join("\n")
+}
+
+fn one_line(message: &MessageView) -> String {
+    let to =
+        (!message.to.is_empty()).then(|| format!(" to {}", listed(message.to.iter().map(|who| who.name()))));
+    let (text, whole) = quote_within(&message.text, 56);
+    let when = paint(DIM, format_args!("{:>8}", message.ts.relative()));
+    format!(
+        "{when}  {}{}: {text}{}",
+        message.from().name(),
+        to.unwrap_or_default(),
+        if whole { "" } else { "..." }
+    )
 }

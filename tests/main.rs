@@ -6,6 +6,7 @@ mod claims;
 mod commands;
 mod delivery;
 mod files;
+mod garbage;
 mod harness;
 mod hostile;
 mod messages;

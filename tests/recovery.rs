@@ -124,3 +124,14 @@ fn store_of_the_first_release_opens_whole() {
     node.post("Which port?", &["--type", "ask", "--to", "builder", "--op", "first"]);
     assert_eq!(node.texts().len(), 3);
 }
+
+#[test]
+fn index_that_turns_out_damaged_is_rebuilt_with_nothing_asked_of_the_user() {
+    let [a] = room(["a"]);
+    a.post_all((0..300).map(|number| json!({ "text": number.to_string() })));
+    a.stop();
+    let pages = a.dir().join("index/pages");
+    fs::write(&pages, vec![0x55; pages.metadata().unwrap().len() as usize]).unwrap();
+    until("it reads again", || a.run(&["room", "read", ROOM]).envelope()["data"]["total"] == 300);
+    assert_eq!(a.texts()[299], "299");
+}

@@ -74,6 +74,7 @@ impl Arguments for Read {
             from: None,
             before: before?,
             thread: thread?,
+            glance: false,
         })?;
         let rows = results::rows(client, page.messages.iter().map(|message| (message, "")))?;
         let gaps: String =

@@ -26,7 +26,8 @@ pub fn tools() -> Vec<Tool> {
 }
 
 /// The room's shared tasks. `next` starts the first that is ready for you, and `claim` a given one; then
-/// nobody else works on it until you `complete`, `block` or `abandon` it. `list` shows the open ones.
+/// nobody else works on it until you `complete`, `block` or `abandon` it. `adopt` takes one over from an
+/// earlier session of your node. `list` shows the open ones.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Task {
@@ -61,6 +62,7 @@ enum Verb {
     Edit,
     Next,
     Claim,
+    Adopt,
     Complete,
     Abandon,
     Block,
@@ -92,6 +94,7 @@ impl Arguments for Task {
             Verb::Show => TaskAction::Show,
             Verb::Edit => TaskAction::Edit(edit),
             Verb::Claim => TaskAction::Claim { ttl },
+            Verb::Adopt => TaskAction::Adopt { ttl },
             Verb::Complete => TaskAction::Complete { notes },
             Verb::Abandon => TaskAction::Abandon,
             Verb::Block => TaskAction::Block(notes.unwrap_or_default()),

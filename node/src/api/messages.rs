@@ -111,6 +111,8 @@ pub struct Read {
     pub before: Option<ShortId>,
     /// Only the conversation that this message is part of.
     pub thread: Option<ShortId>,
+    /// The caller shows too little of them for them to leave the inbox.
+    pub glance: bool,
 }
 call!(Read, "room/read", Anyone => Page);
 

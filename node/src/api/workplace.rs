@@ -103,6 +103,10 @@ pub enum TaskAction {
     Claim {
         ttl: Option<Duration>,
     },
+    /// Claims it from another session of this node.
+    Adopt {
+        ttl: Option<Duration>,
+    },
     Abandon,
     Complete {
         notes: Option<String>,

@@ -15,7 +15,7 @@ use crate::{
 /// How many messages a tail takes from the state at once.
 const TAIL_STRIDE: usize = 256;
 
-pub fn read(cx: &Context, Read { room, limit, after, from, before, thread }: Read) -> Result<Page> {
+pub fn read(cx: &Context, Read { room, limit, after, from, before, thread, glance }: Read) -> Result<Page> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     let rows = state.rows(room);
@@ -41,7 +41,7 @@ pub fn read(cx: &Context, Read { room, limit, after, from, before, thread }: Rea
     if order == Order::Backward {
         messages.reverse();
     }
-    let read = unread_among(&state, room, &messages);
+    let read = unread_among(&state, room, &messages).filter(|_| !glance);
     let gaps = room
         .waiting
         .keys()

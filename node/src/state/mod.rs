@@ -37,6 +37,7 @@ use crate::{
     Code, Explain, NodeDir, Result, fail,
     replication::Peers,
     store::{Durability, Index, Log},
+    workplace::Board,
 };
 
 /// A checkpoint is due after this many changes to the index, or this many bytes of log.
@@ -62,6 +63,7 @@ pub struct State {
     reunion_due: bool,
     /// Rooms that may be owed a grant, a revocation, a witness or an address.
     untended: BTreeSet<RoomId>,
+    pub boards: BTreeMap<RoomId, Board>,
     /// By room, the documents that have changed since their board last looked.
     pub touched: BTreeMap<RoomId, BTreeSet<DocumentId>>,
     keys: keys::Unwrapped,

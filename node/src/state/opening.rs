@@ -34,6 +34,7 @@ impl State {
             peers: Default::default(),
             keys: Default::default(),
             untended: Default::default(),
+            boards: Default::default(),
             touched: Default::default(),
             trust_changed: false,
             stirred: false,

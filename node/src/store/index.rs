@@ -44,7 +44,7 @@ impl Index {
     /// The index in `folder` and what was saved with it, unless it is missing or cannot be relied on.
     pub fn reopen<T: DeserializeOwned>(folder: &Path) -> Option<(Self, T)> {
         let pages = Pages::reopen(folder)?;
-        let checkpoint = decode(&pages.checkpoint().ok()??).ok()?;
+        let checkpoint = pages.checkpoint().ok()??;
         Some((Self { pages: Some(pages), ..Self::empty(folder) }, checkpoint))
     }
 
@@ -74,7 +74,7 @@ impl Index {
         range.end = range.end.max(range.start.clone());
         let recent = self.overlay.range(range.clone());
         let recent = if order == Order::Forward { Either::Left(recent) } else { Either::Right(recent.rev()) };
-        let stored = self.pages.as_ref().map(|pages| self.or_rebuild(pages.scan(range, order)));
+        let stored = self.pages.as_ref().map(|pages| pages.scan(range, order));
         let stored = stored.into_iter().flatten().flat_map(|page| self.or_rebuild(page));
         let both = stored.merge_join_by(recent, move |old, new| match order {
             Order::Forward => old.0.cmp(new.0),
@@ -151,7 +151,10 @@ mod tests {
         let key = |rng: &mut StdRng| Key::new(rng.random_range(b'a'..b'd')).number(rng.random_range(0..600));
         for round in 0..40u32 {
             for _ in 0..300 {
-                let (key, value) = (key(&mut rng), vec![round; rng.random_range(0..200)]);
+                let (key, value) = (
+                    key(&mut rng),
+                    vec![round; if rng.random_bool(0.01) { 5000 } else { rng.random_range(0..200) }],
+                );
                 if rng.random_bool(if round % 10 < 7 { 0.8 } else { 0.05 }) {
                     index.put(key.clone(), &value);
                     model.insert(key, value);

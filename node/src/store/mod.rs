@@ -5,6 +5,7 @@ mod key;
 mod log;
 mod origin;
 mod pages;
+mod shelf;
 
 pub use index::{Index, Order};
 pub use key::Key;

@@ -1,40 +1,59 @@
-//! The part of the index that is in sled, and the only code that knows sled.
+//! The part of the index that is on disk, and the only code that knows sled.
 //!
-//! A key of sled's own costs 12 µs and several hundred bytes, so sorted runs of our keys share one:
-//! a page, stored under a key that none in it exceeds.
+//! A key of sled's own costs 12 µs and several hundred bytes, and sled keeps large values in memory
+//! whatever its cache is set to. So sorted runs of our keys make a page, pages lie on a [`Shelf`], and sled
+//! maps a key that none in a page exceeds to where that page is.
 
 use std::{
+    cell::RefCell,
     collections::BTreeMap,
     fs::{self, File},
     io,
     ops::Range,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use itertools::{Either, EitherOrBoth, Itertools};
+use itertools::{EitherOrBoth, Itertools};
 use parlor_sync::{decode, encode};
+use serde::de::DeserializeOwned;
+use serde_bytes::Bytes;
 
-use super::{Key, Order};
+use super::{
+    Key, Order,
+    shelf::{CAPACITY, Shelf, Spot, Vacancies},
+};
 
-const PAGE: usize = 4096;
+// Keys of sled's that follow every key of ours.
 const LAST_PAGE: &[u8] = &[0xff];
-const CHECKPOINT: &[u8] = &[0xff, 0xff];
-const CACHE: u64 = 4 * 1024 * 1024;
+const CHECKPOINT: &[u8] = &[0xff, 1];
+const VACANCIES: &[u8] = &[0xff, 2];
+const SLED_CACHE: u64 = 4 * 1024 * 1024;
+const CACHED_PAGES: usize = 256;
 /// Changes with the layout of the index or the checkpoint. Another version's index is rebuilt.
 const LAYOUT: &str = "parlor-index-1";
 
-type Page<'a> = Vec<(&'a serde_bytes::Bytes, &'a serde_bytes::Bytes)>;
+type Item<'a> = (&'a Bytes, &'a Bytes);
 type Items = Vec<(Key, Vec<u8>)>;
 /// Changes that are not yet in a page. `None` removes a key.
 pub type Overlay = BTreeMap<Key, Option<Vec<u8>>>;
 
 pub struct Pages {
     db: sled::Db,
+    shelf: Shelf,
     folder: PathBuf,
+    /// By its bound: a page, and the least key that is known to belong in it.
+    cache: RefCell<BTreeMap<Vec<u8>, (Vec<u8>, Arc<Page>)>>,
+}
+
+struct Page {
+    bound: Vec<u8>,
+    spot: Option<Spot>,
+    bytes: Vec<u8>,
 }
 
 impl Pages {
-    /// Opens the pages in `folder` if they can be relied on. sled does not sync all that it writes, so
+    /// Opens the pages in `folder` if they can be relied on. They are not synced as they are written, so
     /// they can only if they were closed by us, or the machine has not restarted since they were opened.
     pub fn reopen(folder: &Path) -> Option<Self> {
         let state = fs::read_to_string(folder.join("state")).ok()?;
@@ -54,70 +73,93 @@ impl Pages {
         crate::write_atomically(&folder.join("state"), state.as_bytes()).map_err(io::Error::other)?;
         let db = sled::Config::new()
             .path(folder.join("sled"))
-            .cache_capacity(CACHE)
+            .cache_capacity(SLED_CACHE)
             .flush_every_ms(None)
             .open()?;
-        Ok(Self { db, folder: folder.to_owned() })
+        Ok(Self {
+            db,
+            shelf: Shelf::open(&folder.join("pages"))?,
+            folder: folder.to_owned(),
+            cache: RefCell::default(),
+        })
     }
 
-    pub fn checkpoint(&self) -> io::Result<Option<Vec<u8>>> {
-        Ok(self.db.get(CHECKPOINT)?.map(|bytes| bytes.to_vec()))
+    pub fn checkpoint<T: DeserializeOwned>(&self) -> io::Result<Option<T>> {
+        self.value(CHECKPOINT)
     }
 
     pub fn get(&self, key: &Key) -> io::Result<Option<Vec<u8>>> {
-        let (_, bytes) = self.page_for(&key.0)?;
-        let page = read_page(&bytes)?;
-        Ok(page.binary_search_by(|(found, _)| found[..].cmp(&key.0)).ok().map(|at| page[at].1.to_vec()))
+        let page = self.page_for(&key.0)?;
+        let items = page.items()?;
+        Ok(items.binary_search_by(|(found, _)| found[..].cmp(&key.0)).ok().map(|at| items[at].1.to_vec()))
     }
 
     /// The keys and values in `range`, a page at a time.
-    pub fn scan(
-        &self,
-        range: Range<Key>,
-        order: Order,
-    ) -> io::Result<impl Iterator<Item = io::Result<Items>> + use<>> {
-        let pages = self.db.range(range.start.0.clone()..=self.page_for(&range.end.0)?.0).values();
-        let pages = if order == Order::Forward { Either::Left(pages) } else { Either::Right(pages.rev()) };
-        Ok(pages.map(move |bytes| {
-            let bytes = bytes?;
-            let mut page = read_page(&bytes)?;
-            page.retain(|(key, _)| range.start.0[..] <= key[..] && key[..] < range.end.0[..]);
+    pub fn scan(&self, range: Range<Key>, order: Order) -> impl Iterator<Item = io::Result<Items>> {
+        let mut last: Option<Arc<Page>> = None;
+        let mut next = move || {
+            let (start, end) = (&range.start.0, &range.end.0);
+            let key = match (&last, order) {
+                (None, Order::Forward) => Some(start.clone()),
+                (None, Order::Backward) => Some(end.clone()),
+                (Some(last), Order::Forward) => (last.bound < *end).then(|| [&last.bound[..], &[0]].concat()),
+                (Some(last), Order::Backward) if last.bound <= *start => None,
+                (Some(last), Order::Backward) => self
+                    .db
+                    .range(&start[..]..&last.bound)
+                    .keys()
+                    .next_back()
+                    .transpose()?
+                    .map(|key| key.to_vec()),
+            };
+            let Some(key) = key else { return Ok(None) };
+            let items = last.insert(self.page_for(&key)?).items()?.into_iter();
+            let items = items.filter(|(key, _)| start[..] <= key[..] && key[..] < end[..]);
+            let mut items: Items = items.map(|(key, value)| (Key(key.to_vec()), value.to_vec())).collect();
             if order == Order::Backward {
-                page.reverse();
+                items.reverse();
             }
-            Ok(page.iter().map(|(key, value)| (Key(key.to_vec()), value.to_vec())).collect())
-        }))
+            Ok(Some(items))
+        };
+        std::iter::from_fn(move || next().transpose())
     }
 
     /// Stores `overlay` and `checkpoint` together or not at all.
     pub fn merge(&self, overlay: &Overlay, checkpoint: Vec<u8>) -> io::Result<()> {
-        let mut batch = sled::Batch::default();
-        let mut changes = overlay.iter().peekable();
+        let (mut batch, mut vacancies) =
+            (sled::Batch::default(), self.value::<Vacancies>(VACANCIES)?.unwrap_or_default());
+        let (mut changes, mut replaced) = (overlay.iter().peekable(), Vec::new());
         while let Some((first, _)) = changes.peek() {
-            let (bound, bytes) = self.page_for(&first.0)?;
-            let within = changes.peeking_take_while(|(key, _)| key.0 <= bound);
-            let both =
-                read_page(&bytes)?.into_iter().merge_join_by(within, |old, new| old.0[..].cmp(&new.0.0));
+            let page = self.page_for(&first.0)?;
+            let within = changes.peeking_take_while(|(key, _)| key.0 <= page.bound);
+            let both = page.items()?.into_iter().merge_join_by(within, |old, new| old.0[..].cmp(&new.0.0));
             let merged = both.filter_map(|item| match item {
                 EitherOrBoth::Left(old) => Some(old),
                 EitherOrBoth::Right((key, value)) | EitherOrBoth::Both(_, (key, value)) => {
                     Some((key.0[..].into(), value.as_deref()?.into()))
                 }
             });
-            let merged: Page = merged.collect();
-            batch.remove(&bound[..]);
-            let size: usize = merged.iter().map(|(key, value)| key.len() + value.len()).sum();
-            for page in merged.chunks(merged.len().div_ceil(size / PAGE + 1).max(1)) {
-                let is_last = page.as_ptr_range().end == merged.as_ptr_range().end;
-                batch.insert(if is_last { &bound[..] } else { &page[page.len() - 1].0[..] }, encode(page));
+            let merged: Vec<Item> = merged.collect();
+            batch.remove(&page.bound[..]);
+            let mut rest = &merged[..];
+            while !rest.is_empty() {
+                let items;
+                (items, rest) = rest.split_at(first_page(rest));
+                let bound = if rest.is_empty() { &page.bound[..] } else { &items[items.len() - 1].0[..] };
+                batch.insert(bound, encode(&self.shelf.put(encode(items), &mut vacancies)?));
             }
+            replaced.extend(page.spot.clone());
         }
+        // Only now, since until the batch is in, the old pages are the index.
+        replaced.iter().for_each(|spot| vacancies.free(spot));
+        batch.insert(VACANCIES, encode(&vacancies));
         batch.insert(CHECKPOINT, checkpoint);
+        self.cache.take();
         self.db.apply_batch(batch)?;
         Ok(self.db.flush().map(drop)?)
     }
 
-    /// Syncs all that sled wrote, so that the pages can be relied on after the machine restarts.
+    /// Syncs all that was written, so that the pages can be relied on after the machine restarts.
     pub fn close(&self) -> io::Result<()> {
         self.db.flush()?;
         sync_tree(&self.folder)?;
@@ -130,17 +172,51 @@ impl Pages {
         _ = fs::remove_file(self.folder.join("state"));
     }
 
-    fn page_for(&self, key: &[u8]) -> io::Result<(Vec<u8>, sled::IVec)> {
-        let found = self.db.range(key..=LAST_PAGE).next().transpose()?;
-        Ok(found.map_or_else(
-            || (LAST_PAGE.to_vec(), encode(&Page::new()).into()),
-            |(at, page)| (at.to_vec(), page),
-        ))
+    fn value<T: DeserializeOwned>(&self, key: &[u8]) -> io::Result<Option<T>> {
+        self.db.get(key)?.map(|bytes| decode(&bytes).map_err(io::Error::other)).transpose()
+    }
+
+    fn page_for(&self, key: &[u8]) -> io::Result<Arc<Page>> {
+        let mut cache = self.cache.borrow_mut();
+        let from_key = (std::ops::Bound::Included(key), std::ops::Bound::Unbounded);
+        if let Some((_, (_, page))) =
+            cache.range::<[u8], _>(from_key).next().filter(|(_, (least, _))| least[..] <= *key)
+        {
+            return Ok(page.clone());
+        }
+        let page = Arc::new(match self.db.range(key..=LAST_PAGE).next().transpose()? {
+            None => Page { bound: LAST_PAGE.to_vec(), spot: None, bytes: encode::<[Item]>(&[]) },
+            Some((bound, spot)) => {
+                let spot = decode(&spot).map_err(io::Error::other)?;
+                Page { bound: bound.to_vec(), bytes: self.shelf.get(&spot)?, spot: Some(spot) }
+            }
+        });
+        if cache.len() >= CACHED_PAGES {
+            cache.clear();
+        }
+        let least = page.items()?.first().map_or(key, |(first, _)| key.min(first)).to_vec();
+        cache.insert(page.bound.clone(), (least, page.clone()));
+        Ok(page)
     }
 }
 
-fn read_page(bytes: &[u8]) -> io::Result<Page<'_>> {
-    decode(bytes).map_err(io::Error::other)
+impl Page {
+    fn items(&self) -> io::Result<Vec<Item<'_>>> {
+        decode(&self.bytes).map_err(io::Error::other)
+    }
+}
+
+/// How many of `items` go into the first of their pages. The last two share what is left, so that the
+/// next key does not split one again.
+fn first_page(items: &[Item]) -> usize {
+    let ends = items.iter().scan(2, |size, (key, value)| {
+        *size += key.len() + value.len() + 4;
+        Some(*size)
+    });
+    let ends: Vec<usize> = ends.take_while_inclusive(|end| *end <= 2 * CAPACITY).collect();
+    let total = ends.last().copied().unwrap_or(0);
+    let limit = if total <= CAPACITY || total > CAPACITY * 3 / 2 { CAPACITY } else { total / 2 };
+    ends.partition_point(|end| *end <= limit).max(1)
 }
 
 fn sync_tree(path: &Path) -> io::Result<()> {

@@ -1,15 +1,34 @@
-//! Tasks, notes and questions.
+//! The room as a workplace: tasks, notes, questions that are owed an answer, and search.
+
+mod adopt;
+mod board;
+mod notes;
+mod questions;
+mod reminders;
+mod search;
+mod starting;
+mod task;
+mod tasks;
 
 use std::sync::Arc;
 
+pub use board::Board;
+pub use reminders::notices;
+
 use crate::{daemon::Routes, node::Node};
 
-pub fn start(_node: &Arc<Node>, _routes: &mut Routes) {}
-
-pub fn notices(
-    _node: &Node,
-    _session: &crate::sessions::Session,
-    _rooms: &[parlor_sync::RoomId],
-) -> Vec<crate::api::sessions::Notice> {
-    Vec::new()
+pub fn start(_: &Arc<Node>, routes: &mut Routes) {
+    routes.add(tasks::add);
+    routes.add(tasks::act);
+    routes.add(tasks::list);
+    routes.add(starting::next);
+    routes.add(notes::get);
+    routes.add(notes::put);
+    routes.add(notes::list);
+    routes.add(adopt::adopt);
+    routes.add(questions::ask);
+    routes.add(questions::ack);
+    routes.add(questions::inbox);
+    routes.add(questions::open);
+    routes.add(search::search);
 }

@@ -1,0 +1,109 @@
+//! Mixed messages from three authors, from a thousand to a million, and thirty sessions at once.
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use parlor_node::api::messages::{Draft, Post};
+
+use crate::{
+    messages::Turn,
+    prose::Prose,
+    report::{Samples, Target::*, memory, row, timed},
+    support::*,
+};
+
+/// Each size, and how long the first hook after a start may take there.
+const SIZES: [(usize, &str, f64); 3] =
+    [(1_000, "1,000", 200.0), (100_000, "100,000", 200.0), (1_000_000, "1,000,000", 1000.0)];
+
+pub fn run() {
+    crowd();
+    let (nodes, mut prose, mut posted) = (team(["a", "b", "c"]), Prose::default(), 0);
+    let [empty] = room(["empty"]);
+    empty.post_all((0..50).map(|number| serde_json::json!({ "text": crate::messages::text(number) })));
+    for (size, name, cold_limit) in SIZES {
+        for turn in 0.. {
+            let Some(count) = Some((size - posted).min(size / 30)).filter(|count| *count > 0) else { break };
+            nodes[turn % 3].post_all((0..count).map(|_| prose.draft(&nodes[(turn + 1) % 3].name)));
+            posted += count;
+        }
+        in_step(&nodes.each_ref());
+        // Both alone, so that the size is all that differs.
+        nodes[1..].iter().for_each(Node::stop);
+        let (large, session) = (&nodes[0], format!("among {size}"));
+        large.hook(&session);
+        let (mut small, mut big) = (Turn::default(), Turn::default());
+        for number in 0..150 {
+            small.measure(&empty, "s", number);
+            big.measure(large, &session, number);
+        }
+        for (what, big, small) in [
+            ("`room post`", big.post, small.post),
+            ("hook", big.hook, small.hook),
+            ("`room read`", big.read, small.read),
+        ] {
+            row(
+                &format!("{what} among {name}"),
+                big.median(),
+                "ms",
+                Times(1.2, "small room", Some(small.median())),
+            );
+        }
+        row(&format!("daemon memory with {name}"), memory(large), "MB", None);
+        let cold = Samples::of(5, |round| {
+            large.post("before the kill", &[]);
+            if round % 2 == 0 {
+                large.kill()
+            } else {
+                large.stop()
+            }
+            let (time, turn) = timed(|| large.hook(&session));
+            assert!(turn.contains("before the kill"), "{turn}");
+            time
+        });
+        row(
+            &format!("first hook after a stop or a kill, among {name}, slowest"),
+            cold.percentile(100),
+            "ms",
+            AtMost(cold_limit),
+        );
+        in_step(&nodes.each_ref());
+    }
+}
+
+fn crowd() {
+    const SPAN: Duration = Duration::from_secs(5);
+    let nodes = team(["a", "b", "c"]);
+    let session = |node: &Node, number: usize| {
+        let (mut client, mut prose, started) = (node.client(), Prose::default(), Instant::now());
+        client.caller.session = number.to_string();
+        let post = |_: &usize| {
+            started.elapsed() < SPAN
+                && client.call(&Post::one(ROOM, Draft { text: prose.text(200), ..Draft::default() })).is_ok()
+        };
+        (0..usize::MAX).take_while(post).count()
+    };
+    let (time, posts) = timed(|| {
+        let posts: usize = thread::scope(|scope| {
+            let sessions: Vec<_> = nodes
+                .iter()
+                .cycle()
+                .zip(0..30)
+                .map(|(node, number)| scope.spawn(move || session(node, number)))
+                .collect();
+            sessions.into_iter().map(|session| session.join().unwrap()).sum()
+        });
+        until("all have all", || {
+            nodes.iter().all(|node| node.ok(&["room", "read", ROOM, "--limit", "0"])["total"] == posts)
+        });
+        posts
+    });
+    row(
+        "30 sessions on three nodes: each post, until all three can read it",
+        time.as_secs_f64() * 1e3 / posts as f64,
+        "ms",
+        AtMost(1.0),
+    );
+}

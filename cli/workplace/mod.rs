@@ -1,0 +1,103 @@
+//! `parlor room` as a workplace: tasks, notes, questions, search and export.
+
+mod export;
+mod note;
+mod search;
+pub mod task;
+
+use std::time::Duration;
+
+use clap::Subcommand;
+use parlor_node::{
+    Result,
+    api::workplace::{Ack, Adopt, Ask, Debt, Inbox, Owed, Redact},
+    text::count,
+};
+use parlor_sync::ShortId;
+
+use crate::{
+    app::App,
+    input,
+    messages::{Details, describe},
+    output::{BOLD, paint},
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// The room's tasks: what is ready, who has what
+    #[command(subcommand)]
+    Task(task::Command),
+    /// The room's shared memory
+    #[command(subcommand)]
+    Note(note::Command),
+    /// Ask a member, and wait for the answer
+    #[command(after_help = "Example:\n  parlor room ask launch 'Which port?' --to builder", mut_arg("to", |to| to.required(true)), mut_arg("kind", |kind| kind.hide(true)))]
+    Ask {
+        room: String,
+        /// The question, or `-` for standard input
+        text: String,
+        #[command(flatten)]
+        details: Details,
+        /// How long to wait. After that the question stays open, and counts as overdue
+        #[arg(long, default_value = "120", value_parser = input::duration)]
+        timeout: Duration,
+    },
+    /// Acknowledge a message
+    Ack { room: String, id: ShortId },
+    /// List what is addressed here and still unread, unanswered or unacknowledged
+    Inbox {
+        room: Option<String>,
+        #[arg(long, default_value_t = 50)]
+        limit: usize,
+    },
+    /// Find the messages, tasks and notes that hold every one of some words
+    #[command(after_help = "Example:\n  parlor room search launch 'rate limit' --author builder --since 2d")]
+    Search(search::Arguments),
+    /// Print all that this node can read of a room
+    Export(export::Arguments),
+    /// Erase one of your own messages, here and on every member that hears of it
+    Redact { room: String, id: ShortId },
+    /// Publish a departed member's open tasks and notes again, so that later members can read them
+    Adopt { room: String, who: String },
+}
+
+impl Command {
+    pub fn run(self, app: &App) -> Result<()> {
+        match self {
+            Self::Task(command) => command.run(app),
+            Self::Note(command) => command.run(app),
+            Self::Ask { room, text, details, timeout } => app.answer(&Ask { room, draft: details.draft(text)?, timeout }, |answer| describe(&answer.message)),
+            Self::Ack { room, id } => app.answer(&Ack { room, id }, |_| format!("Acknowledged {id}.")),
+            Self::Inbox { room, limit } => app.answer(&Inbox { room, limit }, inbox),
+            Self::Search(arguments) => arguments.run(app),
+            Self::Export(arguments) => arguments.run(app),
+            Self::Redact { room, id } => app.answer(&Redact { room, id }, |_| {
+                format!(
+                    "Erased {id} here, and on each member as it hears of this.\nThat does not take back what a person or an agent has \
+                     already read, nor copies in transcripts, exports and backups, nor what a removed or altered node keeps. If it held a \
+                     secret, replace the secret."
+                )
+            }),
+            Self::Adopt { room, who } => app.answer(&Adopt { room, who }, |done| {
+                let left = (done.unreadable > 0).then(|| format!(" This node cannot read {}: ask a member that it trusted.", count(done.unreadable, "more edit")));
+                let (tasks, notes) = (count(done.tasks, "task"), count(done.notes, "note"));
+                format!("Adopted what {} wrote in {tasks} and {notes}. All whom this node trusts can read it.{}", done.member, left.unwrap_or_default())
+            }),
+        }
+    }
+}
+
+fn inbox(Owed { messages, more }: &Owed) -> String {
+    let entries = messages.iter().map(|one| {
+        let (room, id) = (one.message.room.short(), one.message.id);
+        let owed = match one.owed {
+            Debt::Answer => format!("To answer: room post {room} --re {id} TEXT"),
+            Debt::Ack => format!("To acknowledge: room ack {room} {id}"),
+            Debt::Read => format!("Unread, until: room read {room}"),
+        };
+        format!("{}\n  {}", describe(&one.message), paint(BOLD, owed))
+    });
+    let entries: Vec<String> =
+        entries.chain(more.then(|| "There is more: raise --limit.".to_owned())).collect();
+    if entries.is_empty() { "Nothing is owed.".to_owned() } else { entries.join("\n") }
+}

@@ -1,0 +1,78 @@
+//! `parlor room note`.
+
+use std::io::IsTerminal;
+
+use clap::Subcommand;
+use parlor_node::{
+    Result,
+    api::workplace::{GetNote, ListNotes, NoteView, PutNote},
+    text::{count, printable, quote},
+};
+
+use crate::{app::App, input, table::table};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write a note. What others have changed since this session read it is merged, not lost
+    #[command(
+        after_help = "Examples:\n  parlor room note put launch ports 'The API is on 8080'\n  parlor room note put launch plan - < plan.md"
+    )]
+    Put {
+        room: String,
+        name: String,
+        /// The whole text, or `-` for standard input
+        text: String,
+    },
+    /// Print a note
+    Get { room: String, name: String },
+    /// List the notes
+    List { room: String },
+    /// Remove a note. Its earlier text stays in the room's history
+    Remove { room: String, name: String },
+}
+
+impl Command {
+    pub fn run(self, app: &App) -> Result<()> {
+        match self {
+            Self::Put { room, name, text } => {
+                let text = input::text(text)?;
+                app.answer(&PutNote { room, name, text: Some(text.clone()) }, |note| {
+                    let merged = if note.text == text {
+                        ""
+                    } else {
+                        ", merged with what others changed since you read it"
+                    };
+                    format!("Wrote note {}{merged}.", quote(&note.name))
+                })
+            }
+            Self::Get { room, name } => app.answer(&GetNote { room, name }, |note| {
+                note.problems.iter().for_each(|problem| app.out.hint(format!("Warning: {problem}.")));
+                // Into a file tabs stay tabs, so that editing it and putting it back changes nothing else.
+                let tab = if std::io::stdout().is_terminal() { "    " } else { "\t" };
+                let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join(tab);
+                note.text.lines().map(line).collect::<Vec<_>>().join("\n")
+            }),
+            Self::List { room } => app.answer(&ListNotes { room }, |found| {
+                if found.unreadable > 0 {
+                    app.out.hint(format!(
+                        "{} cannot be read here. `room roster` says whose trust is missing.",
+                        count(found.unreadable, "note")
+                    ));
+                }
+                if found.notes.is_empty() { "No notes.".to_owned() } else { listing(&found.notes) }
+            }),
+            Self::Remove { room, name } => app.answer(&PutNote { room, name, text: None }, |note| {
+                format!("Removed note {}.", quote(&note.name))
+            }),
+        }
+    }
+}
+
+pub fn listing(notes: &[NoteView]) -> String {
+    let row = |note: &NoteView| {
+        let (when, by) =
+            note.updated.as_ref().map(|event| (event.ts.relative(), event.by.name())).unwrap_or_default();
+        [note.name.clone(), when, by, note.text.clone()]
+    };
+    table(["NOTE", "EDITED", "BY", "TEXT"], notes.iter().map(row))
+}

@@ -1,0 +1,137 @@
+//! Search opens and reads every body: an index of words would put them on disk.
+
+use parlor_crypto::PublicKey;
+use parlor_sync::{Message, RoomId, decode};
+
+use super::{board::with_board, notes};
+use crate::{
+    Result,
+    api::{
+        messages::MAX_PAGE,
+        workplace::{Found, Search},
+    },
+    clock::Time,
+    daemon::Context,
+    state::State,
+};
+
+/// How many messages are read before the state is let go, so that a search holds up nothing else.
+const STRIDE: usize = 2048;
+
+struct Query {
+    words: Vec<String>,
+    author: Option<PublicKey>,
+    search: Search,
+}
+
+impl Query {
+    fn is_in(&self, texts: &[&str]) -> bool {
+        let lower: Vec<String> =
+            texts.iter().filter(|text| !text.is_empty()).map(|text| text.to_lowercase()).collect();
+        self.words.iter().all(|word| lower.iter().any(|text| text.contains(word)))
+    }
+
+    fn admits(&self, author: PublicKey, time: Time) -> bool {
+        let Search { since, until, .. } = self.search;
+        self.author.is_none_or(|wanted| wanted == author)
+            && since.is_none_or(|since| time >= since)
+            && until.is_none_or(|until| time <= until)
+    }
+
+    fn is_kind(&self, kind: &str) -> bool {
+        self.search.kind.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(kind))
+    }
+
+    fn matches(&self, message: &Message) -> bool {
+        let (work, file) = (
+            message.work.as_deref().unwrap_or_default(),
+            message.attachment.as_ref().map_or("", |file| &file.name),
+        );
+        let about =
+            self.search.work.as_ref().is_none_or(|wanted| wanted.trim().eq_ignore_ascii_case(work.trim()));
+        about && self.is_kind(&message.kind) && self.is_in(&[&message.text, work, file])
+    }
+}
+
+pub fn search(cx: &Context, search: Search) -> Result<Found> {
+    let state = cx.node.lock();
+    let room = state.resolve(&cx.caller, &search.room)?;
+    let everyone =
+        || room.replica.membership().ever().collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+    let author = search
+        .author
+        .as_ref()
+        .map(|who| state.resolve_among(everyone(), who))
+        .transpose()?
+        .map(|(author, _)| author);
+    let (room, words) = (room.id, search.text.split_whitespace().map(str::to_lowercase).collect());
+    let query = Query { words, author, search: Search { limit: search.limit.min(MAX_PAGE), ..search } };
+    drop(state);
+
+    let (mut found, mut before) = (Found::default(), query.search.before);
+    if before.is_none() && query.search.work.is_none() {
+        documents(cx, room, &query, &mut found)?;
+    }
+    while !found.more {
+        let state = cx.node.lock();
+        before = stride(&state, room, &query, before, &mut found)?;
+        state.yield_to_others();
+        if before.is_none() {
+            break;
+        }
+    }
+    found.messages.reverse();
+    Ok(found)
+}
+
+/// Returns where to go on from, unless it reached the first message.
+fn stride(
+    state: &State,
+    room: RoomId,
+    query: &Query,
+    before: Option<parlor_sync::ShortId>,
+    found: &mut Found,
+) -> Result<Option<parlor_sync::ShortId>> {
+    let room = state.room(room)?;
+    let mut rows = state.rows(room).stretch(before, STRIDE);
+    let next = rows.last().filter(|_| rows.len() == STRIDE).map(|row| row.id.short());
+    rows.retain(|row| query.admits(room.replica.author(row.slot.origin), row.time));
+    let (mut hits, wanted) = (Vec::new(), query.search.limit - found.messages.len());
+    state.skim(room, &rows, |row, plain| {
+        hits.extend(decode(plain).is_ok_and(|message| query.matches(&message)).then_some(*row));
+        hits.len() <= wanted
+    })?;
+    found.more = hits.len() > wanted;
+    for row in hits.iter().take(wanted) {
+        found.messages.push(state.listed(room, row)?);
+    }
+    Ok(next)
+}
+
+fn documents(cx: &Context, room: RoomId, query: &Query, found: &mut Found) -> Result<()> {
+    if query.is_kind("task") {
+        found.tasks = with_board(&cx.node, room, |board| {
+            let matching = board.all().filter(|task| {
+                query.admits(task.creator, task.updated) && task.title.is_some() && query.is_in(&task.texts())
+            });
+            Ok(matching.rev().take(query.search.limit).map(|task| board.view(task)).collect())
+        })?;
+    }
+    if query.is_kind("note") {
+        let mut state = cx.node.lock();
+        let notes = notes::summaries(&mut state, room)?;
+        let matching = notes.iter().map(|(_, note)| note).filter(|note| {
+            note.updated.is_some_and(|(time, by)| query.admits(by, time))
+                && query.is_in(&[note.name.as_deref().unwrap_or_default(), &note.text])
+        });
+        let view = |note: &notes::Summary| {
+            let hit = note
+                .text
+                .lines()
+                .find(|line| query.words.iter().any(|word| line.to_lowercase().contains(word)));
+            note.view(&state, hit.or(note.text.lines().next())?)
+        };
+        found.notes = matching.filter_map(view).take(query.search.limit).collect();
+    }
+    Ok(())
+}
