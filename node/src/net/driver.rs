@@ -1,81 +1,82 @@
-//! The task that owns the swarm.
+//! The task that owns the swarm. What it does is in the modules beside it; this hands them the events.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    time::Duration,
+    sync::Arc,
 };
 
 use futures::StreamExt;
 use libp2p::{
-    Multiaddr, PeerId, Swarm, ping,
-    swarm::{ConnectionId, SwarmEvent, dial_opts::DialOpts},
+    Multiaddr, PeerId, Swarm, identify, mdns, ping,
+    swarm::{ConnectionId, SwarmEvent},
 };
+use parking_lot::Mutex;
 use parlor_crypto::{Identity, PublicKey};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     sync::{mpsc, watch},
     time::{Instant, sleep_until},
 };
 
 use super::{
-    Command, Contacts, Net, Route,
+    Command, Contacts, Net, Route, address,
     dialing::{Backoff, LASTING},
-    listen::{self, Listening},
+    gate::Known,
+    listen::Listening,
+    liveness::ROUND,
+    own::Own,
+    peer::{Connection, Peer},
+    sightings::Sightings,
     swarm::{self, Behaviour, BehaviourEvent, peer_id, public_key},
 };
-use crate::{
-    Code, Explain, NodeDir, Result,
-    api::nodes::{Path, Reach},
-};
+use crate::{NodeDir, Result, clock::Time};
 
-/// Addresses are found one by one. They are published once none has changed for this long.
-const SETTLING: Duration = Duration::from_millis(10);
-const MAX_ADDRESSES: usize = 32;
+/// Room for every connection that the limits allow. A shell's default can be as low as 256.
+const OPEN_FILES: u64 = 8192;
 
-struct Driver {
-    swarm: Swarm<Behaviour>,
-    only_loopback: bool,
-    peers: BTreeMap<PublicKey, Peer>,
-    listening: BTreeSet<String>,
-    publish_at: Option<Instant>,
+pub struct Driver {
+    pub me: PublicKey,
+    pub swarm: Swarm<Behaviour>,
+    pub only_loopback: bool,
+    pub peers: BTreeMap<PublicKey, Peer>,
+    pub own: Own,
+    pub sightings: Arc<Sightings>,
+    pub commands: mpsc::UnboundedSender<Command>,
+    pub last_round: Time,
+    next_round: Instant,
+    known: Known,
     routes: watch::Sender<BTreeMap<PublicKey, Route>>,
-    addresses: watch::Sender<Vec<String>>,
-}
-
-#[derive(Default)]
-struct Peer {
-    /// `None` unless it is a contact.
-    addresses: Option<Vec<String>>,
-    /// The last is the one to use.
-    connections: Vec<Connection>,
-    backoff: Backoff,
-    problem: Option<String>,
-}
-
-struct Connection {
-    id: ConnectionId,
-    address: Multiaddr,
-    since: Instant,
-    round_trip: Option<Duration>,
 }
 
 pub fn start(dir: &NodeDir, identity: &Identity, contacts: watch::Receiver<Contacts>) -> Result<Net> {
-    let (mut swarm, listening) = (swarm::build(identity)?, Listening::choose(dir)?);
-    for address in &listening.addresses {
-        swarm.listen_on(address.clone()).explain(Code::Failed, format_args!("cannot listen on {address}"))?;
-    }
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.map(|limit| limit.max(OPEN_FILES).min(maximum.unwrap_or(u64::MAX)));
+    _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+
+    let (listening, known) = (Listening::choose(dir)?, Known::default());
     let (commands, inbox) = mpsc::unbounded_channel();
-    let (routes, addresses): (watch::Sender<_>, watch::Sender<_>) = Default::default();
-    let acceptors = swarm.behaviour().streams.acceptors.clone();
-    let net = Net { commands, acceptors, routes: routes.subscribe(), addresses: addresses.subscribe() };
-    let (only_loopback, peers) = (listening.only_loopback(), BTreeMap::new());
-    let driver = Driver {
-        swarm,
-        only_loopback,
-        peers,
-        listening: BTreeSet::new(),
-        publish_at: None,
-        routes,
-        addresses,
+    let mut driver = Driver {
+        me: identity.public(),
+        swarm: swarm::build(identity, &known, listening.only_loopback())?,
+        only_loopback: listening.only_loopback(),
+        peers: BTreeMap::new(),
+        own: Own::default(),
+        sightings: Arc::new(Sightings::load(dir)),
+        commands: commands.clone(),
+        last_round: Time::now(),
+        next_round: Instant::now() + ROUND,
+        known: known.clone(),
+        routes: watch::Sender::default(),
+    };
+    driver.listen(&listening)?;
+    let net = Net {
+        commands,
+        known,
+        acceptors: driver.swarm.behaviour().streams.acceptors.clone(),
+        listening: Arc::new(Mutex::new(listening)),
+        routes: driver.routes.subscribe(),
+        addresses: driver.own.published.subscribe(),
+        sightings: driver.sightings.clone(),
     };
     tokio::spawn(driver.run(inbox, contacts));
     Ok(net)
@@ -91,8 +92,8 @@ impl Driver {
         _ = contacts.changed().await;
         contacts.mark_changed();
         loop {
-            let redials = self.peers.values().filter(|peer| peer.is_sought()).map(|peer| peer.backoff.due);
-            let due = redials.chain(self.publish_at).min();
+            let others = self.peers.values().filter_map(Peer::due).chain(self.own.publish_at);
+            let due = others.fold(self.next_round, Instant::min);
             tokio::select! {
                 event = self.swarm.select_next_some() => self.on_event(event),
                 Some(command) = commands.recv() => self.on_command(command),
@@ -100,59 +101,84 @@ impl Driver {
                     let contacts = contacts.borrow_and_update().clone();
                     self.on_contacts(contacts);
                 }
-                () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => self.on_time(),
+                () = sleep_until(due) => self.on_time(),
             }
         }
     }
 
     fn on_event(&mut self, event: SwarmEvent<BehaviourEvent>) {
+        tracing::trace!(?event);
         match event {
-            SwarmEvent::NewListenAddr { address, .. } => {
-                let link_local = matches!(listen::ip(&address), Some(std::net::IpAddr::V6(ip)) if ip.is_unicast_link_local());
-                self.listening.extend((!link_local).then(|| address.to_string()));
-                self.publish_at = Some(Instant::now() + SETTLING);
+            SwarmEvent::NewListenAddr { address, .. } => self.own.set_listening(address, true),
+            SwarmEvent::ExpiredListenAddr { address, .. } => self.own.set_listening(address, false),
+            SwarmEvent::ListenerClosed { listener_id, addresses, .. } => {
+                addresses.into_iter().for_each(|address| self.own.set_listening(address, false));
+                self.on_reservation_ended(listener_id);
             }
-            SwarmEvent::ExpiredListenAddr { address, .. } => {
-                self.listening.remove(&address.to_string());
-                self.publish_at = Some(Instant::now() + SETTLING);
-            }
-            SwarmEvent::ConnectionEstablished { peer_id, connection_id: id, endpoint, .. } => {
-                let address = endpoint.get_remote_address().clone();
-                self.update(peer_id, |peer| {
-                    peer.connections.push(Connection {
-                        id,
-                        address,
-                        since: Instant::now(),
-                        round_trip: None,
+            SwarmEvent::ExternalAddrConfirmed { address } => self.own.confirm(address),
+            SwarmEvent::ConnectionEstablished { peer_id, connection_id, endpoint, .. } => {
+                self.with_key(peer_id, |driver, key| {
+                    // A peer that connects again may have lost the connections that it had.
+                    driver.probe(key);
+                    driver.update(key, |peer| {
+                        peer.dialing.finish(connection_id);
+                        peer.add(Connection::new(connection_id, &endpoint));
                     });
-                    peer.problem = None;
                 });
             }
-            SwarmEvent::ConnectionClosed { peer_id, connection_id, .. } => self.update(peer_id, |peer| {
-                for closed in peer.connections.extract_if(.., |connection| connection.id == connection_id) {
-                    if closed.since.elapsed() > LASTING {
-                        peer.backoff = Backoff::default();
-                    }
-                    peer.backoff.postpone();
-                }
-            }),
-            SwarmEvent::OutgoingConnectionError { peer_id: Some(peer_id), error, .. } => {
+            SwarmEvent::ConnectionClosed { peer_id, connection_id, .. } => {
+                self.with_key(peer_id, |driver, key| driver.forget(key, connection_id));
+                self.reserve();
+            }
+            SwarmEvent::OutgoingConnectionError { peer_id: Some(peer_id), connection_id, error } => {
                 tracing::debug!(%peer_id, %error, "cannot connect");
-                self.update(peer_id, |peer| {
-                    _ = peer.problem.get_or_insert("none of its addresses answers".to_owned())
-                });
+                self.with_key(peer_id, |driver, key| driver.on_dial_failure(key, connection_id, &error));
             }
-            SwarmEvent::Behaviour(BehaviourEvent::Ping(ping::Event { peer, connection, result })) => {
-                match result {
-                    Ok(round_trip) => self.update(peer, |peer| {
-                        let pinged = peer.connections.iter_mut().filter(|found| found.id == connection);
-                        pinged.for_each(|pinged| pinged.round_trip = Some(round_trip));
-                    }),
-                    Err(ping::Failure::Unsupported) => {}
-                    Err(_) => _ = self.swarm.close_connection(connection),
+            SwarmEvent::Behaviour(BehaviourEvent::Ping(ping)) => {
+                self.with_key(ping.peer, |driver, key| driver.on_ping(key, ping));
+            }
+            SwarmEvent::Behaviour(BehaviourEvent::Identify(identify::Event::Received {
+                peer_id,
+                connection_id,
+                info,
+            })) => self.with_key(peer_id, |driver, key| {
+                driver.on_identified(key, connection_id, &info.observed_addr)
+            }),
+            SwarmEvent::Behaviour(BehaviourEvent::Mdns(mdns::Event::Discovered(found))) => {
+                for key in found.into_iter().filter_map(|(peer, _)| public_key(peer)) {
+                    self.peers.entry(key).and_modify(|peer| peer.dialing.restart());
                 }
             }
             _ => {}
+        }
+    }
+
+    fn on_ping(&mut self, key: PublicKey, ping::Event { connection, result, .. }: ping::Event) {
+        let round_trip = match result {
+            Ok(round_trip) => Some(round_trip),
+            Err(ping::Failure::Unsupported) => None,
+            Err(_) => return self.close(key, connection),
+        };
+        self.sightings.heard(key);
+        self.update(key, |peer| {
+            if let Some(pinged) = peer.connection(connection) {
+                (pinged.round_trip, pinged.answered) = (round_trip, round_trip.map(|_| Instant::now()));
+            }
+        });
+    }
+
+    fn on_identified(&mut self, key: PublicKey, id: ConnectionId, observed: &Multiaddr) {
+        let Some(peer) = self.peers.get_mut(&key) else { return };
+        let believed = peer.is_wanted();
+        let Some(connection) = peer.connection(id).filter(|found| found.is_direct()) else { return };
+        let first = !std::mem::replace(&mut connection.identified, true);
+        if believed {
+            self.on_observed(observed);
+        }
+        if believed && first {
+            self.reserve();
+            let away = self.peers.values_mut().filter(|peer| peer.connections.is_empty());
+            away.for_each(|peer| peer.dialing.fall_back_soon());
         }
     }
 
@@ -164,60 +190,103 @@ impl Driver {
                     self.swarm.behaviour_mut().streams.open(peer, connection.id, request);
                 }
             }
-            Command::Dial(key, addresses) => self.dial(key, addresses),
-            Command::Prefer(key, id) => {
-                self.update_key(key, |peer| peer.connections.sort_by_key(|found| found.id == id))
+            Command::Dial(key, addresses) => {
+                self.expect(key, addresses);
+                self.attempt(key);
             }
+            Command::Knock(address) => self.knock(address),
+            Command::Resolved(key, addresses) => self.on_resolved(key, addresses),
+            Command::Prefer(key, id) => self.update(key, |peer| peer.prefer(id)),
             Command::Close(key, id, problem) => {
-                self.swarm.close_connection(id);
-                self.update_key(key, |peer| peer.problem = problem.or(peer.problem.take()));
+                self.close(key, id);
+                self.update(key, |peer| peer.fault = problem.or(peer.fault.take()));
+            }
+            Command::Listen(settings, done) => {
+                _ = self.listen(&settings).inspect_err(|error| tracing::error!(%error));
+                self.own.awaiting.push(done);
             }
         }
     }
 
-    fn on_contacts(&mut self, contacts: Contacts) {
+    fn on_contacts(&mut self, mut contacts: Contacts) {
         for key in self.peers.keys().chain(contacts.keys()).copied().collect::<BTreeSet<_>>() {
-            let addresses = contacts.get(&key);
-            if self.peers.get(&key).and_then(|peer| peer.addresses.as_ref()) != addresses {
-                self.update_key(key, |peer| {
-                    (peer.addresses, peer.backoff) = (addresses.cloned(), Backoff::default())
+            let contact = contacts.remove(&key);
+            if self.peers.get(&key).and_then(|peer| peer.contact.as_ref()) != contact.as_ref() {
+                self.update(key, |peer| {
+                    peer.contact = contact;
+                    peer.dialing.restart();
                 });
             }
         }
+        self.reserve();
     }
 
     fn on_time(&mut self) {
         let now = Instant::now();
-        if self.publish_at.take_if(|at| *at <= now).is_some() {
-            self.addresses.send_replace(self.listening.iter().take(MAX_ADDRESSES).cloned().collect());
+        let had_addresses = !self.own.published.borrow().is_empty();
+        if self.own.publish_at.take_if(|at| *at <= now).is_some() && self.own.publish() && had_addresses {
+            self.reconnect(|_| false);
         }
-        let due = self.peers.iter_mut().filter(|(_, peer)| peer.is_sought() && peer.backoff.due <= now);
-        let due: Vec<PublicKey> = due.map(|(key, peer)| (peer.backoff.postpone(), *key).1).collect();
-        due.into_iter().for_each(|key| self.dial(key, Vec::new()));
-    }
-
-    fn dial(&mut self, key: PublicKey, mut addresses: Vec<String>) {
-        addresses.extend(self.peers.get(&key).and_then(|peer| peer.addresses.clone()).unwrap_or_default());
-        let addresses = addresses.iter().filter_map(|address| address.parse::<Multiaddr>().ok());
-        let addresses = addresses.filter(|address| !self.only_loopback || listen::is_loopback(address));
-        let addresses: Vec<Multiaddr> = addresses.take(2 * MAX_ADDRESSES).collect();
-        if let Some(peer) = peer_id(key).filter(|_| !addresses.is_empty()) {
-            // It refuses while the peer is connected or being dialled, which is as it should be.
-            _ = self.swarm.dial(DialOpts::peer_id(peer).addresses(addresses).build());
+        if self.next_round <= now {
+            self.next_round = now + ROUND;
+            self.round();
+        }
+        for key in self.keys() {
+            self.close_mute(key);
+            self.dial_if_due(key);
         }
     }
 
-    fn update(&mut self, peer: PeerId, change: impl FnOnce(&mut Peer)) {
+    fn round(&mut self) {
+        self.notice_sleep();
+        let contacts = self.peers.values().filter_map(|peer| peer.contact.as_ref());
+        let circuits =
+            contacts.flat_map(|contact| &contact.addresses).filter(|found| address::relay(found).is_some());
+        self.expect_relays(&circuits.cloned().collect::<Vec<_>>());
+        for key in self.keys() {
+            self.prune(key);
+            self.punch_if_due(key);
+        }
+        self.reserve();
+        self.sightings.save_if_due();
+    }
+
+    /// Closing a dead connection can take long, so it is forgotten at once.
+    pub(super) fn close(&mut self, key: PublicKey, id: ConnectionId) {
+        self.swarm.close_connection(id);
+        self.forget(key, id);
+    }
+
+    fn forget(&mut self, key: PublicKey, id: ConnectionId) {
+        self.update(key, |peer| {
+            for closed in peer.connections.extract_if(.., |found| found.id == id) {
+                if closed.since.elapsed() > LASTING {
+                    peer.dialing.backoff = Backoff::default();
+                }
+                peer.dialing.backoff.postpone();
+            }
+        });
+    }
+
+    pub(super) fn keys(&self) -> Vec<PublicKey> {
+        self.peers.keys().copied().collect()
+    }
+
+    fn with_key(&mut self, peer: PeerId, work: impl FnOnce(&mut Self, PublicKey)) {
         if let Some(key) = public_key(peer) {
-            self.update_key(key, change);
+            work(self, key);
         }
     }
 
     /// Changes what is known of a peer, and publishes its route.
-    fn update_key(&mut self, key: PublicKey, change: impl FnOnce(&mut Peer)) {
+    pub(super) fn update(&mut self, key: PublicKey, change: impl FnOnce(&mut Peer)) {
         let mut peer = self.peers.remove(&key).unwrap_or_default();
+        let was_wanted = peer.is_wanted();
         change(&mut peer);
-        let keep = peer.addresses.is_some() || !peer.connections.is_empty();
+        if let Some(id) = (was_wanted != peer.is_wanted()).then(|| peer_id(key)).flatten() {
+            self.known.set(id, peer.is_wanted());
+        }
+        let keep = peer.is_wanted() || !peer.connections.is_empty();
         let route = peer.route();
         // Waiters hear only of a change of connection, and not of every ping.
         self.routes.send_if_modified(|routes| {
@@ -226,22 +295,5 @@ impl Driver {
             before.and_then(|before| before.connection) != connection
         });
         self.peers.extend(keep.then_some((key, peer)));
-    }
-}
-
-impl Peer {
-    fn is_sought(&self) -> bool {
-        self.addresses.is_some() && self.connections.is_empty()
-    }
-
-    fn route(&self) -> Route {
-        let best = self.connections.last();
-        let reach = Reach {
-            path: best.map(|_| Path::Direct),
-            address: best.map(|best| best.address.to_string()),
-            round_trip_ms: best.and_then(|best| best.round_trip).map(|time| time.as_secs_f64() * 1e3),
-            problem: self.problem.clone().filter(|_| best.is_none()),
-        };
-        Route { connection: best.map(|best| best.id), reach }
     }
 }

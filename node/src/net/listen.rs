@@ -1,29 +1,45 @@
-//! Where a node listens. The choice is remembered, so that a daemon which a hook starts, with none of
-//! the operator's environment, listens as the last one did.
+//! Where a node listens, and where it says that it can be reached. The choice is remembered, so that a
+//! daemon which a hook starts, with none of the operator's environment, listens as the last one did.
 
 use std::{
     fs, io,
     net::{IpAddr, TcpListener, UdpSocket},
+    path::PathBuf,
 };
 
-use libp2p::{Multiaddr, multiaddr::Protocol};
+use libp2p::Multiaddr;
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Explain, NodeDir, Result, fail, write_atomically};
+use super::address;
+use crate::{
+    Code, Explain, NodeDir, Result,
+    api::nodes::{Configure, Network},
+    fail, write_atomically,
+};
 
 const EVERYWHERE: &str = "/ip4/0.0.0.0/udp/0/quic-v1,/ip4/0.0.0.0/tcp/0,/ip6/::/udp/0/quic-v1,/ip6/::/tcp/0";
+const MAX_ANNOUNCED: usize = 4;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 struct Remembered {
     listen: Option<String>,
     /// What port 0 stands for.
     port: u16,
+    /// The port that the operator asked for, which is used whenever it is free.
+    fixed_port: Option<u16>,
+    /// As they were typed.
+    announce: Vec<String>,
 }
 
+#[derive(Clone)]
 pub struct Listening {
-    pub addresses: Vec<Multiaddr>,
+    path: PathBuf,
+    sockets: Vec<Socket>,
+    settings: Remembered,
 }
 
+#[derive(Clone)]
 struct Socket {
     ip: IpAddr,
     port: u16,
@@ -48,34 +64,95 @@ impl Listening {
             let doing = format_args!("cannot listen on {}; change PARLOR_LISTEN", socket.address(0));
             socket.try_bind(socket.port).explain(Code::Failed, doing)?;
         }
-        let open = || sockets.iter().filter(|socket| socket.port == 0);
-        let fresh = (0..64).filter_map(|_| open().next()?.try_bind(0).ok());
-        let mut candidates = std::iter::once(before.port).filter(|port| *port != 0).chain(fresh);
-        let port = candidates.find(|port| open().all(|socket| socket.try_bind(*port).is_ok())).unwrap_or(0);
-        let now = Remembered { listen, port };
-        if now != before {
-            write_atomically(&path, &serde_json::to_vec(&now).explain(Code::Failed, path.display())?)?;
+        let mut chosen = Self { path, sockets, settings: Remembered { listen, ..before.clone() } };
+        let fresh = (0..64).filter_map(|_| chosen.open().next()?.try_bind(0).ok());
+        let earlier = before.fixed_port.into_iter().chain([before.port]).filter(|port| *port != 0);
+        chosen.settings.port = earlier.chain(fresh).find(|port| chosen.try_port(*port).is_ok()).unwrap_or(0);
+        if chosen.settings != before {
+            chosen.save()?;
         }
-        Ok(Self { addresses: sockets.iter().map(|socket| socket.address(port)).collect() })
+        Ok(chosen)
+    }
+
+    /// Checks and saves new settings. On an error nothing has changed.
+    pub fn change(&mut self, Configure { port, announce }: Configure) -> Result<()> {
+        let mut next = self.clone();
+        match port {
+            None => {}
+            Some(0) => next.settings.fixed_port = None,
+            Some(_) if self.open().next().is_none() => {
+                fail!(Usage, "PARLOR_LISTEN names this node's ports. Change them there, or make them 0.")
+            }
+            Some(port) => {
+                if port != self.settings.port {
+                    self.try_port(port)
+                        .explain(Code::Failed, format_args!("choose a port other than {port}"))?;
+                }
+                (next.settings.port, next.settings.fixed_port) = (port, Some(port));
+            }
+        }
+        if let Some(announce) = announce {
+            if announce.len() > MAX_ANNOUNCED {
+                fail!(TooLarge, "a node announces at most {MAX_ANNOUNCED} addresses. Give fewer.");
+            }
+            announce.iter().try_for_each(|text| address::parse(text, Some(next.port())).map(drop))?;
+            next.settings.announce = announce;
+        }
+        if next.settings != self.settings {
+            next.save()?;
+        }
+        *self = next;
+        Ok(())
+    }
+
+    pub fn network(&self) -> Network {
+        let Remembered { fixed_port, announce, .. } = self.settings.clone();
+        Network { port: self.port(), fixed_port, announce }
+    }
+
+    pub fn addresses(&self) -> Vec<Multiaddr> {
+        self.sockets.iter().map(|socket| socket.address(self.settings.port)).collect()
+    }
+
+    pub fn announced(&self) -> Vec<Multiaddr> {
+        let parse = |text: &String| address::parse(text, Some(self.port())).unwrap_or_default();
+        self.settings.announce.iter().flat_map(parse).collect()
     }
 
     /// Such a node keeps all its traffic on the machine.
     pub fn only_loopback(&self) -> bool {
-        self.addresses.iter().all(is_loopback)
+        self.sockets.iter().all(|socket| socket.ip.is_loopback())
+    }
+
+    fn port(&self) -> u16 {
+        self.sockets.first().map(|socket| socket.port).filter(|port| *port != 0).unwrap_or(self.settings.port)
+    }
+
+    /// The sockets whose port is the node's to choose.
+    fn open(&self) -> impl Iterator<Item = &Socket> {
+        self.sockets.iter().filter(|socket| socket.port == 0)
+    }
+
+    fn try_port(&self, port: u16) -> io::Result<()> {
+        self.open().try_for_each(|socket| socket.try_bind(port).map(drop))
+    }
+
+    fn save(&self) -> Result<()> {
+        let json = serde_json::to_vec(&self.settings).explain(Code::Failed, self.path.display())?;
+        write_atomically(&self.path, &json)
     }
 }
 
 impl Socket {
     fn parse(text: &str) -> Result<Self> {
-        let address = text.parse::<Multiaddr>().unwrap_or(Multiaddr::empty());
-        match (ip(&address), &address.iter().skip(1).collect::<Vec<_>>()[..]) {
-            (Some(ip), [Protocol::Tcp(port)]) => Ok(Self { ip, port: *port, quic: false }),
-            (Some(ip), [Protocol::Udp(port), Protocol::QuicV1]) => Ok(Self { ip, port: *port, quic: true }),
-            _ => fail!(
+        let parsed = text.parse::<Multiaddr>().unwrap_or(Multiaddr::empty());
+        let Some((ip, (_, port, quic))) = address::ip(&parsed).zip(address::parts(&parsed)) else {
+            fail!(
                 Usage,
                 "PARLOR_LISTEN holds {text:?}. Write it as /ip4/0.0.0.0/tcp/0 or /ip4/0.0.0.0/udp/0/quic-v1."
-            ),
-        }
+            )
+        };
+        Ok(Self { ip, port, quic })
     }
 
     /// libp2p would share a TCP port with another node and say nothing, so ask the kernel first.
@@ -86,23 +163,6 @@ impl Socket {
     }
 
     fn address(&self, chosen: u16) -> Multiaddr {
-        let (address, port) = (Multiaddr::from(self.ip), if self.port == 0 { chosen } else { self.port });
-        if self.quic {
-            address.with(Protocol::Udp(port)).with(Protocol::QuicV1)
-        } else {
-            address.with(Protocol::Tcp(port))
-        }
+        address::socket(self.ip.into(), if self.port == 0 { chosen } else { self.port }, self.quic)
     }
-}
-
-pub fn ip(address: &Multiaddr) -> Option<IpAddr> {
-    match address.iter().next()? {
-        Protocol::Ip4(ip) => Some(ip.into()),
-        Protocol::Ip6(ip) => Some(ip.into()),
-        _ => None,
-    }
-}
-
-pub fn is_loopback(address: &Multiaddr) -> bool {
-    ip(address).is_some_and(|ip| ip.is_loopback())
 }

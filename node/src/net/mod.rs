@@ -1,26 +1,56 @@
 //! libp2p, as the rest of the daemon sees it: who is connected, and streams to them.
 //!
 //! One task, the [`driver`], owns the swarm. It keeps a connection to every contact, and never waits for
-//! the node's state or for any one peer.
+//! the node's state or for any one peer. [`dialing`] finds a direct path, [`relaying`] a way round when
+//! there is none, and [`liveness`] drops what has died. [`gate`] and [`metered`] keep strangers in bounds.
 
+pub mod address;
+mod budget;
 mod dialing;
 mod driver;
 pub mod framing;
+mod gate;
+mod identify;
 mod listen;
+mod liveness;
+mod metered;
+mod own;
+mod peer;
+mod relaying;
+mod sightings;
 mod streams;
 mod swarm;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-pub use libp2p::{Stream, StreamProtocol, swarm::ConnectionId};
+pub use budget::Budget;
+pub use libp2p::{Multiaddr, Stream, StreamProtocol, swarm::ConnectionId};
+use parking_lot::Mutex;
 use parlor_crypto::{Identity, PublicKey};
+use parlor_sync::RoomId;
 pub use streams::{Incoming, OpenError};
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::{NodeDir, Result, api::nodes::Reach};
+use crate::{
+    NodeDir, Result,
+    api::nodes::{Configure, Network, Reach},
+};
 
-/// The members to stay connected to, with the addresses that each has published.
-pub type Contacts = BTreeMap<PublicKey, Vec<String>>;
+/// The most that are published, or taken from one peer.
+pub const MAX_ADDRESSES: usize = 32;
+
+/// The members to stay connected to.
+pub type Contacts = BTreeMap<PublicKey, Contact>;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Contact {
+    pub addresses: Vec<Multiaddr>,
+    /// The rooms that it shares with this node.
+    pub rooms: Vec<RoomId>,
+    /// It has the role of relay in one of them.
+    pub is_relay: bool,
+    pub same_home: bool,
+}
 
 /// How a peer is reached, and the connection on which new streams to it are opened.
 #[derive(Clone, Default)]
@@ -33,6 +63,9 @@ pub struct Route {
 pub struct Net {
     commands: mpsc::UnboundedSender<Command>,
     acceptors: Arc<streams::Acceptors>,
+    known: gate::Known,
+    listening: Arc<Mutex<listen::Listening>>,
+    pub sightings: Arc<sightings::Sightings>,
     /// Every peer that is connected, and every contact that is not.
     pub routes: watch::Receiver<BTreeMap<PublicKey, Route>>,
     /// Where this node can be reached. Empty until it knows.
@@ -41,7 +74,10 @@ pub struct Net {
 
 enum Command {
     Open(PublicKey, streams::Request),
-    Dial(PublicKey, Vec<String>),
+    Dial(PublicKey, Vec<Multiaddr>),
+    Knock(Multiaddr),
+    Resolved(PublicKey, Vec<Multiaddr>),
+    Listen(listen::Listening, oneshot::Sender<()>),
     Prefer(PublicKey, ConnectionId),
     Close(PublicKey, ConnectionId, Option<String>),
 }
@@ -65,13 +101,16 @@ impl Net {
 
     /// Dials `peer` at these addresses as well as its own, until it is connected or `limit` has passed.
     pub async fn connect(&self, peer: PublicKey, addresses: &[String], limit: Duration) -> bool {
+        let addresses: Vec<Multiaddr> = addresses.iter().filter_map(|text| text.parse().ok()).collect();
+        // Also a peer that is connected already must not be dropped as a stranger.
+        _ = self.commands.send(Command::Dial(peer, addresses.clone()));
         let mut routes = self.routes.clone();
         let connected =
             routes.wait_for(|routes| routes.get(&peer).is_some_and(|route| route.connection.is_some()));
         let dial = async {
             loop {
-                _ = self.commands.send(Command::Dial(peer, addresses.to_vec()));
                 tokio::time::sleep(Duration::from_millis(500)).await;
+                _ = self.commands.send(Command::Dial(peer, addresses.clone()));
             }
         };
         tokio::select! {
@@ -79,6 +118,41 @@ impl Net {
             connected = tokio::time::timeout(limit, connected) => matches!(connected, Ok(Ok(_))),
             never = dial => never,
         }
+    }
+
+    /// Dials whoever is at these addresses, once, so that it can show a ticket.
+    pub async fn knock(&self, addresses: &[Multiaddr]) {
+        for named in addresses.iter().filter(|address| self.may_dial(address)) {
+            for address in address::resolve(named.clone()).await {
+                _ = self.commands.send(Command::Knock(address));
+            }
+        }
+    }
+
+    /// A node that listens only on loopback dials nothing else.
+    pub fn may_dial(&self, address: &Multiaddr) -> bool {
+        address::is_loopback(address) || !self.listening.lock().only_loopback()
+    }
+
+    /// Whether `peer` is a member of one of this node's rooms, or is needed to join one.
+    pub fn knows(&self, peer: PublicKey) -> bool {
+        swarm::peer_id(peer).is_some_and(|id| self.known.contains(&id))
+    }
+
+    pub fn network(&self) -> Network {
+        self.listening.lock().network()
+    }
+
+    /// Saves these settings, and returns once they are in force.
+    pub async fn configure(&self, change: Configure) -> Result<Network> {
+        let (done, published) = oneshot::channel();
+        {
+            let mut listening = self.listening.lock();
+            listening.change(change)?;
+            _ = self.commands.send(Command::Listen(listening.clone(), done));
+        }
+        _ = tokio::time::timeout(Duration::from_secs(2), published).await;
+        Ok(self.network())
     }
 
     /// This node's addresses, once a daemon that has just started has found them.
@@ -89,7 +163,8 @@ impl Net {
     }
 
     pub fn reach(&self, peer: &PublicKey) -> Reach {
-        self.routes.borrow().get(peer).map(|route| route.reach.clone()).unwrap_or_default()
+        let reach = self.routes.borrow().get(peer).map(|route| route.reach.clone());
+        Reach { last_in_step: self.sightings.last(peer), ..reach.unwrap_or_default() }
     }
 
     /// Opens later streams to `peer` on this connection.

@@ -1,49 +1,95 @@
 //! The transports and behaviours that a node runs.
 
-use std::time::Duration;
+use std::{num::NonZeroU8, time::Duration};
 
 use libp2p::{
-    PeerId, Swarm, SwarmBuilder,
+    PeerId, Swarm, Transport, autonat,
     connection_limits::{self, ConnectionLimits},
+    core::{muxing::StreamMuxerBox, transport::Boxed, upgrade::Version},
+    dcutr,
     identity::{self, Keypair, ed25519},
-    ping,
-    swarm::NetworkBehaviour,
+    mdns, ping, quic, relay,
+    swarm::{self, NetworkBehaviour, behaviour::toggle::Toggle},
     tcp, tls, yamux,
 };
 use parlor_crypto::{Identity, PublicKey};
 
-use super::streams::Streams;
+use super::{
+    gate::{Gate, Known},
+    identify::Identify,
+    metered::Metered,
+    relaying,
+    streams::Streams,
+};
 use crate::{Code, Explain, Result};
 
+pub const PING_EVERY: Duration = Duration::from_secs(10);
+const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
+const FAILED: &str = "cannot set up the network";
+
+/// Those that may refuse a connection come first, so that the others never hear of it.
 #[derive(NetworkBehaviour)]
 pub struct Behaviour {
+    gate: Gate,
     limits: connection_limits::Behaviour,
     pub streams: Streams,
     ping: ping::Behaviour,
+    identify: Identify,
+    pub mdns: Toggle<mdns::tokio::Behaviour>,
+    pub autonat: autonat::v2::client::Behaviour,
+    autonat_server: autonat::v2::server::Behaviour,
+    pub relay: relay::Behaviour,
+    circuits: relay::client::Behaviour,
+    pub dcutr: dcutr::Behaviour,
 }
 
-pub fn build(identity: &Identity) -> Result<Swarm<Behaviour>> {
-    let failed = "cannot set up the network";
-    let keypair = Keypair::ed25519_from_bytes(*identity.seed()).explain(Code::Failed, failed)?;
+pub fn build(identity: &Identity, known: &Known, only_loopback: bool) -> Result<Swarm<Behaviour>> {
+    let keypair = Keypair::ed25519_from_bytes(*identity.seed()).explain(Code::Failed, FAILED)?;
+    let me = keypair.public().to_peer_id();
     let limits = ConnectionLimits::default()
-        .with_max_pending_incoming(Some(128))
-        .with_max_established_incoming(Some(768))
+        .with_max_pending_incoming(Some(512))
+        .with_max_pending_outgoing(Some(1024))
         .with_max_established_per_peer(Some(8));
+    let (circuit_transport, circuits) = relay::client::new(me);
     let behaviour = Behaviour {
+        gate: Gate::new(known.clone(), only_loopback),
         limits: connection_limits::Behaviour::new(limits),
         streams: Streams::default(),
-        ping: ping::Behaviour::new(
-            ping::Config::new().with_interval(Duration::from_secs(10)).with_timeout(Duration::from_secs(10)),
-        ),
+        ping: ping::Behaviour::new(ping::Config::new().with_interval(PING_EVERY)),
+        identify: Identify::new(keypair.public()),
+        mdns: (!only_loopback).then(|| discovery(me)).flatten().into(),
+        autonat: Default::default(),
+        autonat_server: Default::default(),
+        relay: relaying::server(me, known),
+        circuits,
+        dcutr: dcutr::Behaviour::new(me),
     };
-    Ok(SwarmBuilder::with_existing_identity(keypair)
-        .with_tokio()
-        .with_tcp(tcp::Config::default(), tls::Config::new, yamux::Config::default)
-        .explain(Code::Failed, failed)?
-        .with_quic()
-        .with_behaviour(|_| behaviour)
-        .explain(Code::Failed, failed)?
-        .build())
+    // All of a peer's addresses at once, so that dead ones do not hold up the one that works.
+    let config = swarm::Config::with_tokio_executor().with_dial_concurrency_factor(NonZeroU8::MAX);
+    Ok(Swarm::new(transport(&keypair, circuit_transport, known.clone())?, behaviour, me, config))
+}
+
+fn transport(
+    keypair: &Keypair,
+    circuits: relay::client::Transport,
+    known: Known,
+) -> Result<Boxed<(PeerId, StreamMuxerBox)>> {
+    let streams = circuits
+        .or_transport(tcp::tokio::Transport::new(tcp::Config::default()))
+        .upgrade(Version::V1Lazy)
+        .authenticate(tls::Config::new(keypair).explain(Code::Failed, FAILED)?)
+        .multiplex(yamux::Config::default())
+        .timeout(HANDSHAKE_TIME)
+        .boxed();
+    let quic = quic::tokio::Transport::new(quic::Config::new(keypair))
+        .map(|(peer, connection), _| (peer, StreamMuxerBox::new(connection)));
+    let metered = move |(peer, muxer)| (peer, Metered::wrap(muxer, peer, known));
+    Ok(streams.or_transport(quic).map(|either, _| metered(either.into_inner())).boxed())
+}
+
+fn discovery(me: PeerId) -> Option<mdns::tokio::Behaviour> {
+    let config = mdns::Config { query_interval: Duration::from_secs(60), ..Default::default() };
+    mdns::tokio::Behaviour::new(config, me).inspect_err(|error| tracing::warn!(%error, "no mDNS")).ok()
 }
 
 pub fn peer_id(key: PublicKey) -> Option<PeerId> {

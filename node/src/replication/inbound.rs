@@ -51,10 +51,12 @@ impl Peers {
 }
 
 /// A frame for a room that is not shared with the peer is ignored, just as one for an unknown room is.
-pub fn take(state: &mut State, key: PublicKey, handle: &Arc<Handle>, frame: Frame) -> Result<(), Fault> {
+/// Returns whether it brought anything to store.
+pub fn take(state: &mut State, key: PublicKey, handle: &Arc<Handle>, frame: Frame) -> Result<bool, Fault> {
     let id = frame.room();
     let is_shared = state.peers.current(&key, handle)?.rooms.contains_key(&id);
-    let Some(room) = state.find_room(id) else { return Ok(()) };
+    let Some(room) = state.find_room(id) else { return Ok(false) };
+    let mut fruitful = false;
     match frame {
         Frame::Offer { tips, proof, .. } => {
             let proof = proof.into_iter().take(2).map(|entry| Entry::decode(entry.into_vec()));
@@ -65,14 +67,14 @@ pub fn take(state: &mut State, key: PublicKey, handle: &Arc<Handle>, frame: Fram
                 Ok::<_, Fault>(())
             })?;
         }
-        _ if !is_shared => return Ok(()),
+        _ if !is_shared => return Ok(false),
         Frame::Dismissed { entry, .. } => {
             let entry = Entry::decode(entry.into_vec())?;
             if dismisses(state, room, &entry) {
                 state.commit(vec![Note::Dismissed(id, entry.id)].into())?;
             }
         }
-        Frame::Entries { items, .. } => store(state, id, key, items)?,
+        Frame::Entries { items, .. } => fruitful = store(state, id, key, items)?,
         Frame::Answer { holds, .. } => on_link(state, id, key, |state, room, shared| {
             shared.link.answered(&room.replica, &state.rows(room), &holds);
             (shared.ripe, shared.ask) = (room.replica.accepted(), Some(0));
@@ -80,7 +82,7 @@ pub fn take(state: &mut State, key: PublicKey, handle: &Arc<Handle>, frame: Fram
         }),
         Frame::Holds { ids, .. } => {
             on_link(state, id, key, |state, room, shared| confirm(state, room, shared, &ids));
-            return Ok(());
+            return Ok(false);
         }
         Frame::Want { mut ids, .. } => {
             on_link(state, id, key, |_, _, shared| {
@@ -99,7 +101,7 @@ pub fn take(state: &mut State, key: PublicKey, handle: &Arc<Handle>, frame: Fram
     if room.unsynced && room.role().is_some() && room.admits(&key) && caught_up() {
         state.commit(vec![Note::Synced(id)].into())?;
     }
-    Ok(())
+    Ok(fruitful)
 }
 
 fn on_link(state: &mut State, id: RoomId, key: PublicKey, work: impl FnOnce(&State, &Room, &mut Shared)) {
@@ -147,7 +149,7 @@ fn dismisses(state: &State, room: &Room, entry: &Entry) -> bool {
     member == room.me && room.joining.is_none() && room.dismissed.is_none() && credible
 }
 
-fn store(state: &mut State, id: RoomId, key: PublicKey, items: Vec<Item>) -> Result<(), Fault> {
+fn store(state: &mut State, id: RoomId, key: PublicKey, items: Vec<Item>) -> Result<bool, Fault> {
     if items.len() > MAX_GROUP_ENTRIES {
         return Err(Refusal::OversizedBatch.into());
     }
@@ -175,7 +177,8 @@ fn store(state: &mut State, id: RoomId, key: PublicKey, items: Vec<Item>) -> Res
     items.retain(|item| item.new || (item.body.is_some() && missing(item) && filled.insert(item.entry.id)));
     let lacks = items.iter().any(|item| item.body.is_none() && item.entry.header.record.sealed().is_some());
     let first_new = room.replica.accepted();
-    if !items.is_empty() {
+    let fruitful = !items.is_empty();
+    if fruitful {
         state.commit(Change { notes: Vec::new(), group: Some(Group { room: id, local: false, items }) })?;
     }
     on_link(state, id, key, |state, room, shared| {
@@ -185,5 +188,5 @@ fn store(state: &mut State, id: RoomId, key: PublicKey, items: Vec<Item>) -> Res
             shared.ask = shared.ask.or(Some(first_new));
         }
     });
-    Ok(())
+    Ok(fruitful)
 }

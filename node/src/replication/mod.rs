@@ -6,25 +6,22 @@
 mod inbound;
 mod outbound;
 mod peers;
+mod status;
 mod stream;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 pub use peers::Peers;
+pub use status::{CutOff, notices};
 
-use crate::{
-    Result,
-    api::nodes::{NodeStatus, PeerStatus, Status},
-    daemon::{Context, Routes},
-    net::StreamProtocol,
-    node::Node,
-};
+use crate::{daemon::Routes, net::StreamProtocol, node::Node};
 
 const PROTOCOL: StreamProtocol = StreamProtocol::new("/parlor/rooms/1");
 const ROUND: Duration = Duration::from_millis(300);
 
 pub fn start(node: &Arc<Node>, routes: &mut Routes) {
-    routes.add(status);
+    routes.add(status::status);
+    routes.add(status::configure);
     let (mut incoming, accepting) = (node.net.accept(PROTOCOL), node.clone());
     tokio::spawn(async move {
         while let Some(opened) = incoming.recv().await {
@@ -65,6 +62,8 @@ async fn open_streams(node: Arc<Node>) {
         }
         opened = connected;
     }
+    // Only a panic ends the network's task, and a daemon without it would look well and hear nothing.
+    tokio::task::spawn_blocking(move || -> () { node.lifecycle.crash(&node) });
 }
 
 async fn announce(node: Arc<Node>) {
@@ -87,29 +86,4 @@ async fn rounds(node: Arc<Node>) {
         })
         .await;
     }
-}
-
-fn status(cx: &Context, _: Status) -> Result<NodeStatus> {
-    let addresses = cx.node.runtime.block_on(cx.node.net.own_addresses());
-    let state = cx.node.lock();
-    let peer = |key: parlor_crypto::PublicKey| {
-        let who = state.who(key);
-        PeerStatus { fingerprint: who.fingerprint, alias: who.alias, reach: cx.node.net.reach(&key) }
-    };
-    Ok(NodeStatus {
-        name: state.dir.name.clone(),
-        fingerprint: state.me.fingerprint(),
-        version: env!("CARGO_PKG_VERSION").to_owned(),
-        pid: std::process::id(),
-        addresses,
-        peers: state.peers.connected().map(peer).filter(|peer| peer.reach.path.is_some()).collect(),
-    })
-}
-
-pub fn notices(
-    _node: &Node,
-    _session: &crate::sessions::Session,
-    _rooms: &[parlor_sync::RoomId],
-) -> Vec<crate::api::sessions::Notice> {
-    Vec::new()
 }

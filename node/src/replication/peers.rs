@@ -9,11 +9,11 @@ use std::{
 };
 
 use parlor_crypto::PublicKey;
-use parlor_sync::{EntryId, Frame, Link, Origin, RoomId};
+use parlor_sync::{EntryId, Frame, Link, Origin, Role, RoomId};
 use tokio::sync::{Notify, watch};
 
 use crate::{
-    net::Contacts,
+    net::{Contacts, MAX_ADDRESSES},
     state::{Change, Note, Room, State},
 };
 
@@ -124,7 +124,7 @@ impl Peers {
 
     /// Called after every change to the state.
     pub fn changed(&mut self, state: &State, change: &Change) {
-        let other_record = change.items().any(|item| item.entry.header.record.sealed().is_none());
+        let other_record = change.items().any(|item| item.entry.header.record.shapes_room());
         let structural = other_record
             || change.notes.iter().any(|note| matches!(note, Note::Entered { .. } | Note::Dismissed(..)));
         if structural {
@@ -154,14 +154,17 @@ impl Peers {
                 .map(|member| (*member, room.presence(member).map(|found| &found.addresses)));
             let issuer = room.joining.iter().map(|joining| (joining.issuer, Some(&joining.addresses)));
             for (member, addresses) in members.chain(issuer).filter(|(member, _)| *member != state.me) {
-                let known: &mut Vec<String> = contacts.entry(member).or_default();
-                let more: Vec<String> = addresses
-                    .into_iter()
-                    .flatten()
-                    .filter(|address| !known.contains(address))
-                    .cloned()
-                    .collect();
-                known.extend(more);
+                let contact = contacts.entry(member).or_default();
+                let addresses = addresses.into_iter().flatten().take(2 * MAX_ADDRESSES);
+                for address in addresses.filter_map(|text| text.parse().ok()) {
+                    if !contact.addresses.contains(&address) {
+                        contact.addresses.push(address);
+                    }
+                }
+                contact.rooms.push(room.id);
+                contact.is_relay |= room.role_of(&member) == Some(Role::Relay);
+                contact.same_home |=
+                    room.presence(&member).is_some_and(|found| found.home == state.presence.home);
             }
         }
         self.signals.contacts.send_replace(contacts);

@@ -4,7 +4,7 @@ use std::{io, sync::Arc, time::Duration};
 
 use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, io::BufReader};
 use parlor_crypto::PublicKey;
-use parlor_sync::MAX_FRAME;
+use parlor_sync::{Frame, MAX_FRAME};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{
@@ -13,13 +13,18 @@ use super::{
     peers::{Handle, Peer},
 };
 use crate::{
-    net::{ConnectionId, Stream, framing},
+    net::{Budget, ConnectionId, Stream, framing},
     node::Node,
+    state::State,
 };
 
 /// A peer that shares no room gets this long to show that it does, and frames of this size to do it in.
 const STRANGER_TIME: Duration = Duration::from_secs(5);
 const STRANGER_FRAME: usize = 256 * 1024;
+/// The seconds of work that frames which bring nothing new may cause: at once, and then per second.
+const IDLE_WORK: (f64, f64) = (1.0, 0.1);
+/// What a frame costs apart from its time with the state: for itself, and for each byte.
+const FRAME_COST: (f64, f64) = (30e-6, 5e-9);
 /// How often to ask again for bodies that no peer had.
 const ASK_AGAIN: Duration = Duration::from_secs(30);
 
@@ -48,6 +53,7 @@ pub async fn run(node: Arc<Node>, peer: PublicKey, connection: ConnectionId, str
         tracing::warn!(peer = %peer.fingerprint(), "dropped: {problem}");
     }
     if was_current.await {
+        node.net.sightings.lost(&peer);
         // The peer may only be moving the stream to a better connection, with others still under way here.
         if problem.is_none() {
             tokio::time::sleep(Duration::from_millis(500)).await;
@@ -64,6 +70,7 @@ async fn read(
     handle: &Arc<Handle>,
     mut stream: impl AsyncRead + Unpin,
 ) -> Result<(), Fault> {
+    let mut budget = Budget::new(IDLE_WORK.0, IDLE_WORK.1);
     loop {
         let len = framing::read_len(&mut stream).await?;
         let frame = framing::read_body(
@@ -73,8 +80,32 @@ async fn read(
         )
         .await?;
         let handle = handle.clone();
-        node.with(move |state| inbound::take(state, peer, &handle, frame)).await?;
+        let taken = node.with(move |state| take(state, peer, &handle, frame)).await?;
+        if taken.caught_up {
+            node.net.sightings.in_step(peer);
+        }
+        if let Some(wasted) = taken.wasted {
+            // While this waits nothing is read, which slows the sender down.
+            let pause = budget.spend(wasted.as_secs_f64() + FRAME_COST.0 + FRAME_COST.1 * len as f64);
+            if !pause.is_zero() {
+                tokio::time::sleep(pause).await;
+            }
+        }
     }
+}
+
+struct Taken {
+    caught_up: bool,
+    /// The time that the frame took, if it added nothing to the room.
+    wasted: Option<Duration>,
+}
+
+fn take(state: &mut State, peer: PublicKey, handle: &Arc<Handle>, frame: Frame) -> Result<Taken, Fault> {
+    let (id, began) = (frame.room(), Instant::now());
+    let fruitful = inbound::take(state, peer, handle, frame)?;
+    let link = state.find_room(id).zip(state.peers.link(id, &peer));
+    let caught_up = link.is_some_and(|(room, link)| link.caught_up(&state.rows(room)));
+    Ok(Taken { caught_up, wasted: (!fruitful).then(|| began.elapsed()) })
 }
 
 async fn write(
@@ -93,8 +124,12 @@ async fn write(
         let due = node.with(move |state| outbound::next(state, peer, &shared, ask_again)).await?;
         stranger_until =
             stranger_until.or(Some(Instant::now() + STRANGER_TIME)).filter(|_| !handle.is_welcome());
-        if stranger_until.is_some_and(|until| until <= Instant::now()) {
-            return Err(Fault::Stranger);
+        if let Some(until) = stranger_until.as_mut().filter(|until| **until <= Instant::now()) {
+            // A joiner needs the issuer and its relays before it has a room in common with them.
+            if !node.net.knows(peer) {
+                return Err(Fault::Stranger);
+            }
+            *until = Instant::now() + STRANGER_TIME;
         }
         let send = async {
             stream.write_all(&due.bytes).await?;

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::AsyncWriteExt;
+use itertools::Itertools;
 use parlor_crypto::PublicKey;
 use parlor_sync::{History, MAX_MEMBERS, Role, RoomId};
 use serde::{Deserialize, Serialize};
@@ -15,14 +16,17 @@ use crate::{
     clock::Time,
     daemon::Context,
     fail,
-    net::{Incoming, framing},
+    net::{Incoming, Multiaddr, address, framing},
     node::Node,
-    state::{State, Table},
+    state::{Blind, State, Table},
 };
 
 /// By token.
 const INVITATIONS: Table<Invitation> = Table::new("invitation");
 const EXCHANGE_TIME: Duration = Duration::from_secs(10);
+const RELAYS_IN_TICKET: usize = 2;
+/// How often the joiner of an `--at` ticket is dialled: at first, and once it has kept the issuer waiting.
+const KNOCK_EVERY: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(8));
 
 #[derive(Serialize, Deserialize)]
 struct Invitation {
@@ -32,6 +36,8 @@ struct Invitation {
     uses_left: u32,
     /// How many entries the room had, so that it is no way back in for someone removed since.
     issued_at: u64,
+    /// Its own key in the table, and where to dial the joiner.
+    at: Option<(Blind, Vec<Multiaddr>)>,
 }
 
 /// The least role that may give `role`.
@@ -39,10 +45,11 @@ pub fn giver_of(role: Role) -> Role {
     if role >= Role::Admin { Role::Founder } else { Role::Admin }
 }
 
-pub fn invite(cx: &Context, Invite { room, role, ttl, uses, at: _ }: Invite) -> Result<Invited> {
+pub fn invite(cx: &Context, Invite { room, role, ttl, uses, at }: Invite) -> Result<Invited> {
     if role == Role::Founder || uses == 0 || ttl.is_zero() {
         fail!(Usage, "a ticket needs a role other than founder, and a time and a number of uses above zero.");
     }
+    let joiner = at.as_deref().map(|at| joiner_at(&cx.node, at, uses)).transpose()?;
     let addresses = cx.node.runtime.block_on(cx.node.net.own_addresses());
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
@@ -51,16 +58,63 @@ pub fn invite(cx: &Context, Invite { room, role, ttl, uses, at: _ }: Invite) -> 
         fail!(TooLarge, "{}. Remove a member first.", Rejection::Full);
     }
     let (name, token, expires) = (state.name(room), parlor_crypto::random(), Time::now().plus(ttl));
-    let invitation =
-        Invitation { room: room.id, role, expires, uses_left: uses, issued_at: room.replica.accepted() };
-    let addresses = addresses.iter().filter_map(|address| address.parse().ok()).collect();
-    let ticket = Ticket { room: room.id, issuer: state.me, token, expires, addresses };
-    let note = INVITATIONS.put(&state, &state.blind(token), &invitation);
+    let (key, issued_at) = (state.blind(token), room.replica.accepted());
+    let invitation = Invitation {
+        room: room.id,
+        role,
+        expires,
+        uses_left: uses,
+        issued_at,
+        at: joiner.map(|at| (key, at)),
+    };
+    let own = addresses.iter().filter_map(|address| address.parse().ok());
+    let addresses = own.chain(circuits(&cx.node, &state, room.id)).collect();
+    let ticket = Ticket { room: room.id, issuer: state.me, token, expires, addresses, at };
+    let note = INVITATIONS.put(&state, &key, &invitation);
     state.commit(vec![note].into())?;
+    cx.node.runtime.spawn(knock(cx.node.clone(), invitation));
     Ok(Invited { ticket: ticket.to_string(), name, role, uses, expires })
 }
 
+fn joiner_at(node: &Node, at: &str, uses: u32) -> Result<Vec<Multiaddr>> {
+    let addresses = address::parse(at, None)?;
+    if uses > 1 {
+        fail!(Usage, "--at names one joiner, so it does not go with --uses. Make a ticket for each.");
+    }
+    if !addresses.iter().all(|address| node.net.may_dial(address)) {
+        fail!(Usage, "this node listens only on loopback, so it does not dial {at}. Change PARLOR_LISTEN.");
+    }
+    Ok(addresses)
+}
+
+/// Ways to this node through the room's best relays, for a joiner that cannot reach it directly.
+fn circuits(node: &Node, state: &State, room: RoomId) -> Vec<Multiaddr> {
+    let contacts = state.peers.contacts().borrow().clone();
+    let members = contacts.iter().filter(|(_, contact)| contact.rooms.contains(&room));
+    let ranked = members.filter_map(|(key, contact)| {
+        let away = node.net.reach(key).path.is_none();
+        Some(((!contact.is_relay && away, contact.rank()?), contact.circuits(*key)))
+    });
+    ranked.sorted_by(|a, b| a.0.cmp(&b.0)).take(RELAYS_IN_TICKET).flat_map(|(_, circuits)| circuits).collect()
+}
+
+/// Dials the joiner, if the invitation says where, until the ticket is spent or has expired.
+async fn knock(node: Arc<Node>, invitation: Invitation) {
+    let Some((key, addresses)) = invitation.at else { return };
+    let began = Time::now();
+    let is_open = move |state: &mut State| {
+        INVITATIONS.get(state, &key).is_some_and(|now| now.uses_left > 0 && now.expires > Time::now())
+    };
+    while node.with(is_open).await {
+        node.net.knock(&addresses).await;
+        tokio::time::sleep((began.elapsed() / 60).clamp(KNOCK_EVERY.0, KNOCK_EVERY.1)).await;
+    }
+}
+
 pub async fn redeem_tickets(node: Arc<Node>, mut incoming: mpsc::Receiver<Incoming>) {
+    for invitation in node.with(|state| INVITATIONS.list(state, &[])).await {
+        tokio::spawn(knock(node.clone(), invitation));
+    }
     while let Some(Incoming { peer, mut stream, .. }) = incoming.recv().await {
         let node = node.clone();
         tokio::spawn(tokio::time::timeout(EXCHANGE_TIME, async move {

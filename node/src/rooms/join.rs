@@ -7,10 +7,13 @@ use parlor_sync::{Role, RoomId};
 use super::ticket::{Admission, Application, MAX_EXCHANGE, PROTOCOL, Rejection, Ticket};
 use crate::{
     Result,
-    api::rooms::{Join, Joined},
+    api::{
+        nodes::Configure,
+        rooms::{Join, Joined},
+    },
     daemon::Context,
     fail,
-    net::{OpenError, framing},
+    net::{OpenError, address, framing},
     node::Node,
     state::{Note, State},
     text,
@@ -28,9 +31,15 @@ pub fn join(cx: &Context, Join { ticket, timeout }: Join) -> Result<Joined> {
             fail!(Usage, "this node issued that ticket itself. Ask another admin for one.");
         }
         let addresses: Vec<String> = ticket.addresses.iter().map(ToString::to_string).collect();
-        let Admission { seat, secret } = node.runtime.block_on(apply(node, &ticket, &addresses, timeout))?;
-        let own = node.runtime.block_on(node.net.own_addresses());
+        let Admission { seat, secret } = node.runtime.block_on(async {
+            listen_at(node, &ticket).await?;
+            let admission = apply(node, &ticket, &addresses, timeout).await?;
+            announce_at(node, &ticket).await;
+            Result::<_>::Ok(admission)
+        })?;
+        node.runtime.block_on(node.net.own_addresses());
         let mut state = node.lock();
+        let own = node.net.addresses.borrow().clone();
         state.announce(own);
         let secret = secret.map(|secret| state.seal_room_secret(id, &secret));
         state.commit(
@@ -51,6 +60,46 @@ pub fn join(cx: &Context, Join { ticket, timeout }: Join) -> Result<Joined> {
     let state = node.lock();
     let room = state.room(id)?;
     Ok(Joined { name: state.name(room), role: state.require(room, Role::Relay)?, gaps: state.gaps(room) })
+}
+
+/// Moves to the port at which the issuer dials this node, unless the operator has chosen one.
+async fn listen_at(node: &Node, ticket: &Ticket) -> Result<()> {
+    let Some(at) = ticket.at.as_ref().filter(|_| node.net.network().fixed_port.is_none()) else {
+        return Ok(());
+    };
+    let port = address::parse(at, None)?.iter().find_map(|found| Some(address::parts(found)?.1));
+    // That port may be another machine's, which forwards it to the one that this node has.
+    if let Err(error) = node.net.configure(Configure { port, announce: None }).await {
+        tracing::warn!(%error, "cannot listen where the ticket's issuer dials");
+    }
+    Ok(())
+}
+
+/// A cloud machine does not know its public address, and the other members need it.
+async fn announce_at(node: &Node, ticket: &Ticket) {
+    let mut announce = node.net.network().announce;
+    if let Some(at) = ticket.at.as_ref().filter(|at| !announce.contains(at)) {
+        announce.push(at.clone());
+        if let Err(error) = node.net.configure(Configure { port: None, announce: Some(announce) }).await {
+            tracing::warn!(%error, "cannot announce where the ticket's issuer dials");
+        }
+    }
+}
+
+fn unanswered(node: &Node, ticket: &Ticket) -> String {
+    let text = match &ticket.at {
+        Some(at) => format!(
+            "the ticket's issuer has not reached this machine at {at}, and this node listens on port {}. The \
+             issuer's node must be running, and that address must lead here, over UDP or TCP",
+            node.net.network().port
+        ),
+        None => format!(
+            "the ticket's issuer does not answer at {}. Its node must be running and reachable from here (if it \
+             is behind NAT and this machine is not, ask for a ticket made with `--at HOST:PORT`)",
+            text::listed(ticket.addresses.iter().map(|found| address::direct(found).to_string()))
+        ),
+    };
+    text::printable(&text).to_string()
 }
 
 async fn apply(node: &Node, ticket: &Ticket, addresses: &[String], timeout: Duration) -> Result<Admission> {
@@ -88,12 +137,7 @@ async fn apply(node: &Node, ticket: &Ticket, addresses: &[String], timeout: Dura
                 ticket.expires
             )
         }
-        Err(_) => fail!(
-            Timeout,
-            "the ticket's issuer does not answer at {}. Its node must be running and reachable from here; \
-             then try again with the same ticket.",
-            text::printable(&text::listed(addresses.iter().cloned()))
-        ),
+        Err(_) => fail!(Timeout, "{}; then try again with the same ticket.", unanswered(node, ticket)),
     }
 }
 

@@ -23,7 +23,10 @@ pub struct Ticket {
     /// The secret by which the issuer knows the invitation.
     pub token: [u8; 16],
     pub expires: Time,
+    /// The issuer's own, and circuits to it through members that may be easier to reach.
     pub addresses: Vec<Multiaddr>,
+    /// Where the issuer dials the joiner, as it was typed.
+    pub at: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -110,7 +113,7 @@ mod tests {
         #[test]
         fn ticket_survives_wrapping_and_no_cut_goes_unnoticed(key: [u8; 32], token: [u8; 16], at: prop::sample::Index) {
             let addresses = vec!["/ip4/192.0.2.1/tcp/1".parse().unwrap()];
-            let ticket = Ticket { room: RoomId(Hash(key)), issuer: PublicKey(key), token, expires: Time(7), addresses };
+            let ticket = Ticket { room: RoomId(Hash(key)), issuer: PublicKey(key), token, expires: Time(7), addresses, at: None };
             let text = ticket.to_string();
             let (head, tail) = text.split_at(at.index(text.len()));
             prop_assert!(head.parse::<Ticket>().is_err());

@@ -1,5 +1,7 @@
 //! `parlor node`.
 
+mod service;
+
 use std::{io::IsTerminal, path::PathBuf};
 
 use clap::Subcommand;
@@ -7,7 +9,7 @@ use parlor_node::{
     Home, NodeDir, Result,
     api::{
         Caller, Client, Unlock,
-        nodes::{NodeStatus, Status},
+        nodes::{Configure, Network, NodeStatus, Status},
     },
     daemon, fail,
 };
@@ -42,8 +44,28 @@ pub enum Command {
         #[arg(long, hide = true)]
         background: bool,
     },
-    /// Show the daemon's addresses and who is connected
+    /// Show the daemon's addresses, and how each member is reached or why it is not
     Status,
+    /// Show or set the node's port and the public address that it tells members
+    #[command(after_help = "Example:\n  parlor node network --port 4001 --announce relay.example.org")]
+    Network {
+        /// Listen on this port, for UDP and TCP. With 0 the node chooses
+        #[arg(long)]
+        port: Option<u16>,
+        /// Tell members to dial HOST, HOST:PORT or a multiaddr. Repeat it for several
+        #[arg(long, value_name = "ADDRESS")]
+        announce: Vec<String>,
+        /// Announce only the machine's own addresses again
+        #[arg(long, conflicts_with = "announce")]
+        no_announce: bool,
+    },
+    /// Print a systemd or launchd unit that keeps this node running
+    #[command(after_help = "Example:\n  parlor node service > ~/.config/systemd/user/parlor-default.service")]
+    Service {
+        /// The default is this machine's
+        #[arg(long, value_enum)]
+        manager: Option<service::Manager>,
+    },
     /// Set, change or remove the passphrase
     Passphrase {
         /// Read the new passphrase from this file instead of asking
@@ -91,6 +113,14 @@ impl Command {
                 daemon::run(dir.clone(), Unlock::Passphrase(current_passphrase(app, &dir)?), true, || {})
             }
             Self::Status => app.answer(&Status, describe),
+            Self::Network { port, announce, no_announce } => {
+                let announce = (no_announce || !announce.is_empty()).then_some(announce);
+                if port.is_none() && announce.is_none() {
+                    return app.out.done(&app.client()?.call(&Status)?.network, settings);
+                }
+                app.answer(&Configure { port, announce }, settings)
+            }
+            Self::Service { manager } => service::print(app, manager),
             Self::Passphrase { new_file, remove } => {
                 app.require_operator()?;
                 let dir = app.client()?.dir;
@@ -138,23 +168,37 @@ fn list(app: &App) -> Result<()> {
 }
 
 fn describe(status: &NodeStatus) -> String {
-    let NodeStatus { name, fingerprint, version, pid, addresses, peers } = status;
-    let peers = peers.iter().map(|peer| {
+    let NodeStatus { name, fingerprint, version, pid, addresses, peers, away, network } = status;
+    let peers = peers.iter().chain(away).map(|peer| {
         [
             peer.alias.clone().unwrap_or_else(|| peer.fingerprint.short()),
             peer.reach.to_string(),
             peer.reach.address.clone().unwrap_or_default(),
         ]
     });
-    let peers = if peers.len() == 0 {
-        "No member of its rooms is connected.".to_owned()
+    let peers = if peers.clone().next().is_none() {
+        "It shares no room with another node.".to_owned()
     } else {
         table(["PEER", "PATH", "ADDRESS"], peers)
     };
     format!(
-        "Node `{name}`, parlor {version}, pid {pid}\n{fingerprint}\n\nListening on:\n  {}\n\n{peers}",
+        "Node `{name}`, parlor {version}, pid {pid}\n{fingerprint}\n\n{}\nMembers dial it at:\n  {}\n\n{peers}",
+        settings(network),
         addresses.join("\n  ")
     )
+}
+
+fn settings(Network { port, fixed_port, announce }: &Network) -> String {
+    let listening = match fixed_port {
+        Some(fixed) if fixed != port => {
+            format!("Listening on port {port}, since {fixed} was taken when it started")
+        }
+        _ => format!("Listening on port {port}"),
+    };
+    match &announce[..] {
+        [] => format!("{listening}."),
+        _ => format!("{listening}, and announcing {}.", announce.join(", ")),
+    }
 }
 
 /// What unlocks the node: nothing if it is not protected.

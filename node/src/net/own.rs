@@ -1,0 +1,127 @@
+//! This node's own addresses: those it listens on, is told to announce, and is found to be reachable at.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    net::IpAddr,
+    time::Duration,
+};
+
+use itertools::Itertools;
+use libp2p::{
+    Multiaddr,
+    core::transport::ListenerId,
+    swarm::{FromSwarm, NetworkBehaviour, NewExternalAddrCandidate, behaviour::ExternalAddrConfirmed},
+};
+use tokio::{
+    sync::{oneshot, watch},
+    time::Instant,
+};
+
+use super::{MAX_ADDRESSES, address, driver::Driver, listen::Listening};
+use crate::{Code, Explain, Result};
+
+/// Addresses are found one by one. They are published once none has changed for this long.
+const SETTLING: Duration = Duration::from_millis(20);
+const MAX_CONFIRMED: usize = 4;
+/// AutoNAT never forgets an address that it was asked to test.
+const MAX_TESTED: usize = 256;
+
+#[derive(Default)]
+pub struct Own {
+    listeners: BTreeMap<Multiaddr, ListenerId>,
+    listening: BTreeSet<Multiaddr>,
+    announced: Vec<Multiaddr>,
+    tested: BTreeSet<Multiaddr>,
+    /// Where a member has dialled this node back, the latest first.
+    confirmed: VecDeque<Multiaddr>,
+    pub publish_at: Option<Instant>,
+    pub awaiting: Vec<oneshot::Sender<()>>,
+    pub published: watch::Sender<Vec<String>>,
+}
+
+impl Own {
+    pub fn set_listening(&mut self, address: Multiaddr, listening: bool) {
+        // A link-local address means nothing without its interface, which a multiaddr does not carry.
+        let link_local = matches!(address::ip(&address), Some(IpAddr::V6(ip)) if ip.is_unicast_link_local());
+        if address::parts(&address).is_some() && !link_local {
+            if listening {
+                self.listening.insert(address)
+            } else {
+                self.listening.remove(&address)
+            };
+            self.settle();
+        }
+    }
+
+    pub fn confirm(&mut self, address: Multiaddr) {
+        if self.tested.contains(&address) {
+            self.confirmed.push_front(address);
+            self.confirmed.truncate(MAX_CONFIRMED);
+            self.settle();
+        }
+    }
+
+    pub fn has_network(&self) -> bool {
+        !self.listening.iter().all(address::is_loopback)
+    }
+
+    fn settle(&mut self) {
+        self.publish_at = Some(Instant::now() + SETTLING);
+    }
+
+    /// Returns whether the addresses have changed.
+    pub fn publish(&mut self) -> bool {
+        let listening = self.listening.iter().sorted_by_key(|found| std::cmp::Reverse(address::scope(found)));
+        let all = self.announced.iter().chain(&self.confirmed).chain(listening).unique();
+        let all: Vec<String> = all.take(MAX_ADDRESSES).map(ToString::to_string).collect();
+        let changed = self.published.send_if_modified(|before| std::mem::replace(before, all) != *before);
+        self.awaiting.drain(..).for_each(|waiter| _ = waiter.send(()));
+        changed
+    }
+}
+
+impl Driver {
+    /// Opens and closes listeners until they are as `settings` say.
+    pub(super) fn listen(&mut self, settings: &Listening) -> Result<()> {
+        let wanted = settings.addresses();
+        for (_, listener) in self.own.listeners.extract_if(.., |address, _| !wanted.contains(address)) {
+            self.swarm.remove_listener(listener);
+        }
+        for address in wanted {
+            if !self.own.listeners.contains_key(&address) {
+                let listener = self.swarm.listen_on(address.clone());
+                let listener = listener.explain(Code::Failed, format_args!("cannot listen on {address}"))?;
+                // A reservation is refused unless the relay names some address of its own in it.
+                let named = FromSwarm::ExternalAddrConfirmed(ExternalAddrConfirmed { addr: &address });
+                self.swarm.behaviour_mut().relay.on_swarm_event(named);
+                self.own.listeners.insert(address, listener);
+            }
+        }
+        self.own.announced = settings.announced();
+        if !self.own.listening.is_empty() {
+            self.own.settle();
+        }
+        Ok(())
+    }
+
+    /// A member sees this node at `observed`. That is where to punch holes, and perhaps a public address.
+    pub(super) fn on_observed(&mut self, observed: &Multiaddr) {
+        let Some((host, _, quic)) = address::parts(observed).filter(|_| !address::is_loopback(observed))
+        else {
+            return;
+        };
+        // QUIC dials from the port that it listens on. TCP does so only to punch a hole.
+        let own = self.own.listeners.keys().filter_map(address::parts);
+        let at_own_ports = own.map(|(_, port, quic)| address::socket(host.clone(), port, quic));
+        let candidates: Vec<Multiaddr> =
+            at_own_ports.chain(quic.then(|| observed.clone())).unique().collect();
+        for addr in &candidates {
+            let candidate = FromSwarm::NewExternalAddrCandidate(NewExternalAddrCandidate { addr });
+            self.swarm.behaviour_mut().dcutr.on_swarm_event(candidate);
+            let unlisted = !self.own.listening.contains(addr) && !self.own.announced.contains(addr);
+            if unlisted && self.own.tested.len() < MAX_TESTED && self.own.tested.insert(addr.clone()) {
+                self.swarm.behaviour_mut().autonat.on_swarm_event(candidate);
+            }
+        }
+    }
+}

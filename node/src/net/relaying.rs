@@ -1,0 +1,144 @@
+//! Circuits: carrying them for members, being reachable through members, and choosing whom to ask.
+//!
+//! Nobody publishes its relays, which would add an entry to every room whenever one comes or goes.
+//! Both ends rank the members that they reach in the same way, and so meet at the same few.
+
+use std::{cmp::Reverse, collections::BTreeSet, num::NonZeroU32, time::Duration};
+
+use itertools::Itertools;
+use libp2p::{Multiaddr, PeerId, core::transport::ListenerId, relay};
+use parlor_crypto::PublicKey;
+use parlor_sync::{MAX_MEMBERS, RoomId};
+use rand::seq::IndexedRandom;
+use tokio::time::Instant;
+
+use super::{
+    Contact,
+    address::{self, Scope},
+    dialing::Way,
+    driver::Driver,
+    gate::Known,
+    peer::Peer,
+};
+
+const RELAYS_PER_ROOM: usize = 3;
+/// Circuits that strangers at one address may open at once, and the time in which they earn one more.
+const STRANGER_CIRCUITS: (NonZeroU32, Duration) =
+    (NonZeroU32::MIN.saturating_add(15), Duration::from_secs(1));
+/// The first wait before a circuit is opened again to try for a direct path, and the longest.
+const PUNCH_AGAIN: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(1800));
+
+/// Only members may reserve, so every circuit ends at one. A stranger's lasts only the few seconds for
+/// which its connection is put up with, so a member's needs no limit in time or bytes.
+pub fn server(me: PeerId, known: &Known) -> relay::Behaviour {
+    let unlimited = || relay::Config { circuit_src_rate_limiters: Vec::new(), ..Default::default() };
+    let mut by_address =
+        unlimited().circuit_src_per_ip(STRANGER_CIRCUITS.0, STRANGER_CIRCUITS.1).circuit_src_rate_limiters;
+    let (may_reserve, may_dial) = (known.clone(), known.clone());
+    let config = relay::Config {
+        max_reservations: 16 * MAX_MEMBERS,
+        max_reservations_per_peer: 8,
+        reservation_rate_limiters: vec![Box::new(move |peer, _: &Multiaddr, _| may_reserve.contains(&peer))],
+        max_circuits: 16 * MAX_MEMBERS,
+        max_circuits_per_peer: MAX_MEMBERS,
+        max_circuit_duration: Duration::from_secs(365 * 86_400),
+        max_circuit_bytes: 0,
+        circuit_src_rate_limiters: vec![Box::new(move |peer, from: &Multiaddr, now| {
+            may_dial.contains(&peer) || by_address.iter_mut().all(|limit| limit.try_next(peer, from, now))
+        })],
+        ..unlimited()
+    };
+    let mut server = relay::Behaviour::new(me, config);
+    server.set_status(Some(relay::Status::Enable));
+    server
+}
+
+impl Contact {
+    /// Lower is better as a relay. `None` for one that others can reach no better than this node.
+    pub fn rank(&self) -> Option<impl Ord + use<>> {
+        let scope = self.addresses.iter().map(address::scope).max()?;
+        (self.is_relay || (!self.same_home && scope > Scope::Machine))
+            .then_some(Reverse((self.is_relay, scope)))
+    }
+
+    /// The addresses of circuits through this contact, for someone who knows nothing of it.
+    pub fn circuits(&self, key: PublicKey) -> impl Iterator<Item = Multiaddr> {
+        let widest = self.addresses.iter().sorted_by_key(|found| Reverse(address::scope(found)));
+        let floor = self.addresses.iter().map(address::scope).max().min(Some(Scope::Ipv6));
+        let widest = widest.filter(move |found| Some(address::scope(found)) >= floor);
+        widest.take(4).filter_map(move |found| address::circuit(found, key))
+    }
+}
+
+impl Peer {
+    /// Hole punching needs to know how the relay sees this node, so it is of no use before it has said.
+    fn circuit(&self, key: PublicKey) -> Option<Multiaddr> {
+        address::circuit(&self.direct().filter(|found| found.identified)?.address, key)
+    }
+}
+
+impl Driver {
+    /// The members of `room` that are connected directly and could relay, the best first.
+    fn relays(&self, room: &RoomId) -> impl Iterator<Item = PublicKey> + use<> {
+        let usable =
+            self.peers.iter().filter(|(_, peer)| peer.direct().is_some_and(|found| found.identified));
+        let ranked = usable.filter_map(|(key, peer)| {
+            Some((peer.contact.as_ref().filter(|contact| contact.rooms.contains(room))?.rank()?, *key))
+        });
+        ranked.sorted().map(|(_, key)| key)
+    }
+
+    /// A reservation is never given up: libp2p panics if that crosses its renewal. It ends with its
+    /// connection.
+    pub(super) fn reserve(&mut self) {
+        let contacts = self.peers.values().filter_map(|peer| peer.contact.as_ref());
+        let rooms: BTreeSet<&RoomId> = contacts.flat_map(|contact| &contact.rooms).collect();
+        let best: Vec<_> =
+            rooms.into_iter().flat_map(|room| self.relays(room).take(RELAYS_PER_ROOM)).collect();
+        for key in best {
+            let Some(peer) = self.peers.get_mut(&key) else { continue };
+            if peer.reservation.is_none() && peer.reserving.due <= Instant::now() {
+                peer.reserving.postpone();
+                peer.reservation = peer.circuit(key).and_then(|circuit| self.swarm.listen_on(circuit).ok());
+            }
+        }
+    }
+
+    pub(super) fn on_reservation_ended(&mut self, listener: ListenerId) {
+        self.peers.values_mut().for_each(|peer| _ = peer.reservation.take_if(|id| *id == listener));
+    }
+
+    /// Through the relays that its ticket names, the best of each shared room, and one more at random in
+    /// case it reaches none of those.
+    pub(super) fn circuits_to(&self, key: PublicKey) -> Vec<Multiaddr> {
+        let Some(peer) = self.peers.get(&key) else { return Vec::new() };
+        let mut relays: Vec<PublicKey> = peer.addresses().filter_map(address::relay).collect();
+        for room in peer.contact.iter().flat_map(|contact| &contact.rooms) {
+            let ranked: Vec<PublicKey> = self.relays(room).collect();
+            let (best, rest) = ranked.split_at(ranked.len().min(RELAYS_PER_ROOM - 1));
+            relays.extend(best.iter().chain(rest.choose(&mut rand::rng())));
+        }
+        relays
+            .into_iter()
+            .unique()
+            .filter_map(|relay| self.peers.get(&relay)?.circuit(relay))
+            .take(8)
+            .collect()
+    }
+
+    /// libp2p tries to punch a hole only when a circuit opens, so the lower key opens one now and then.
+    pub(super) fn punch_if_due(&mut self, key: PublicKey) {
+        let Some(peer) = self.peers.get_mut(&key) else { return };
+        if self.me > key || !peer.is_sought() || peer.connections.is_empty() {
+            peer.dialing.punch = None;
+            return;
+        }
+        let now = Instant::now();
+        let (due, wait) = peer.dialing.punch.get_or_insert((now + PUNCH_AGAIN.0, PUNCH_AGAIN.0));
+        if *due <= now {
+            *wait = PUNCH_AGAIN.1.min(*wait * 8);
+            *due = now + *wait;
+            self.dial(key, Way::Circuit);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Ports, announced addresses, tickets that dial the joiner, and being cut off. What takes a real network
+//! is in `network/`.
+
+use std::net::TcpListener;
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+#[test]
+fn node_that_is_cut_off_says_since_when_in_status_and_once_in_the_hook() {
+    let [a, b] = team(["a", "b"]);
+    assert!(!a.hook("s").contains("cut off"));
+    b.stop();
+    let told = eventually("the hook tells", || Some(a.hook("s")).filter(|told| !told.is_empty()));
+    let away = a.ok(&["node", "status"])["away"][0].clone();
+    let since = format!("cut off since {}", away["last_in_step"].as_str().unwrap());
+    assert!(told.contains(&since), "{told}");
+    assert_eq!((a.hook("s"), &away["problem"]), (String::new(), &json!("nothing listens at its address")));
+
+    a.stop();
+    until("it is remembered", || a.text(&["room", "status", ROOM]).contains(&since));
+    assert!(a.text(&["node", "status"]).contains("away, last in step"));
+    in_step(&[&a, &b]);
+    assert_eq!(a.ok(&["room", "status", ROOM])["problems"], json!([]));
+}
+
+#[test]
+fn chosen_port_and_announced_name_take_effect_at_once_and_last() {
+    let [a, b] = team(["a", "b"]);
+    let port = free_port().to_string();
+    a.ok(&["node", "network", "--port", &port, "--announce", "localhost"]);
+    let addresses = || a.ok(&["node", "status"])["addresses"].clone();
+    let before = addresses();
+    assert_eq!(before[1], format!("/dns/localhost/tcp/{port}"));
+    assert!(before.as_array().unwrap().iter().all(|address| address.as_str().unwrap().contains(&port)));
+    a.post("moved", &[]);
+    b.hears("moved");
+    a.stop();
+    assert_eq!(addresses(), before);
+
+    b.run(&["node", "network", "--port", &port]).refused(6, "choose a port other than");
+    b.run(&["node", "network", "--announce", "http://a"]).refused(2, "is not an address");
+    a.stop();
+    let _taken = TcpListener::bind(format!("127.0.0.1:{port}")).unwrap();
+    assert!(a.text(&["node", "network"]).contains(&format!("since {port} was taken")));
+    in_step(&[&a, &b]);
+}
+
+#[test]
+fn issuer_dials_the_joiner_at_the_address_given_also_after_a_restart() {
+    let ([a], relay) = (room(["a"]), Node::new("relay"));
+    let invite = |options: &[&str]| a.run(&[&["room", "invite", ROOM, "--at"], options].concat());
+    invite(&["localhost"]).refused(2, "Write HOST:PORT");
+    invite(&["localhost:1", "--uses", "2"]).refused(2, "names one joiner");
+    let at = format!("localhost:{}", free_port());
+    let ticket = a.ticket(&["--role", "relay", "--at", &at]);
+    a.stop();
+    relay.run(&["room", "join", &ticket, "--timeout", "1"]).refused(5, "has not reached this machine");
+    // Now no address in the ticket leads to its issuer.
+    Outcome::of(a.command(&["node", "attach", "--json"]).env("PARLOR_LISTEN", "/ip4/127.0.0.2/tcp/0")).data();
+    relay.ok(&["room", "join", &ticket]);
+    assert_eq!(relay.ok(&["node", "network"])["announce"], json!([at]));
+}
+
+#[test]
+fn service_unit_runs_the_node() {
+    let a = Node::new("a");
+    let unit =
+        |manager| a.ok(&["node", "service", "--manager", manager])["unit"].as_str().unwrap().to_owned();
+    assert!(unit("launchd").contains("<string>a</string><string>node</string><string>run</string>"));
+    let unit = unit("systemd");
+    let setting =
+        |name| shlex::split(unit.lines().find_map(|line| line.strip_prefix(name)).unwrap()).unwrap();
+    let mut command = a.home.program("env");
+    command.env_remove("PARLOR_HOME").args(setting("Environment=")).args(setting("ExecStart="));
+    let service = Running::start(&mut command);
+    until("it runs", || a.client().is_running().unwrap());
+    assert_eq!(a.ok(&["node", "status"])["pid"], service.child.id());
+}
