@@ -1,0 +1,83 @@
+//! What the tests set up and check again and again.
+
+use std::{fs, io::Read};
+
+use crate::{lab::*, support::*};
+
+/// Two laptops behind routers of their own, in a room with a public relay.
+pub struct Apart {
+    pub a: Machine,
+    pub b: Machine,
+    pub relay: Machine,
+    pub sites: [Site; 2],
+    pub internet: Switch,
+}
+
+impl Apart {
+    pub fn new(nat: Nat) -> Self {
+        Self::with(nat, |_| ())
+    }
+
+    pub fn with(nat: Nat, prepare: impl Fn(&Site)) -> Self {
+        let internet = Switch::new();
+        let sites = [1, 2].map(|number| internet.site(number, nat));
+        sites.iter().for_each(prepare);
+        let (a, b, relay) =
+            (sites[0].machine("a", 10), sites[1].machine("b", 20), internet.public("relay", 9));
+        a.ok(&["room", "create", ROOM]);
+        relay.ok(&["room", "join", &a.ticket(&["--role", "relay", "--at", "198.51.100.9:4001"])]);
+        b.join(&a, "member");
+        trust_all(&[&a, &b]);
+        [&a, &b].iter().for_each(|laptop| in_step_with(laptop, &relay));
+        Self { a, b, relay, sites, internet }
+    }
+}
+
+/// A relay cannot read the room's title, so only `node` is asked.
+pub fn in_step_with(node: &Node, relay: &Node) {
+    until("the relay is in step", || node.member(relay).is_some_and(|relay| relay["in_step"] == true));
+}
+
+/// How `node` reaches `other`: `direct`, `relayed`, or nothing.
+pub fn path(node: &Node, other: &Node) -> String {
+    node.member(other).unwrap()["path"].as_str().unwrap_or_default().to_owned()
+}
+
+pub fn address(node: &Node, other: &Node) -> String {
+    node.member(other).unwrap()["address"].as_str().unwrap_or_default().to_owned()
+}
+
+/// Exit 5 means "not confirmed", and repeating the claim settles it.
+#[track_caller]
+pub fn claim(node: &Node, work: &str) -> Outcome {
+    eventually("the claim is settled", || {
+        Some(node.run(&["room", "claim", ROOM, "--work", work])).filter(|outcome| outcome.code != Some(5))
+    })
+}
+
+/// Offers a file of random bytes, and returns the bytes.
+pub fn offer(from: &Node, name: &str, size: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    fs::File::open("/dev/urandom").unwrap().take(size).read_to_end(&mut bytes).unwrap();
+    fs::write(from.home.path().join(name), &bytes).unwrap();
+    from.ok(&["room", "send", ROOM, name]);
+    bytes
+}
+
+pub fn pass_file(from: &Node, to: &Node, name: &str, size: u64) {
+    let bytes = offer(from, name, size);
+    until("the offer arrives", || to.ok(&["room", "files", ROOM]).to_string().contains(name));
+    let got = to.ok(&["room", "get", ROOM, name]);
+    assert!(fs::read(to.home.path().join(got["path"].as_str().unwrap())).unwrap() == bytes);
+}
+
+/// A message each way, a claim that holds against the other, and a file.
+pub fn work_together(a: &Node, b: &Node) {
+    for (from, to) in [(a, b), (b, a)] {
+        from.post(&format!("from {}", from.name), &[]);
+        to.hears(&format!("from {}", from.name));
+    }
+    claim(a, "shared-task").data();
+    assert_eq!(claim(b, "shared-task").code, Some(1));
+    pass_file(a, b, "notes.bin", 3_000_000);
+}
