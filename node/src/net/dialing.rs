@@ -13,7 +13,7 @@ use libp2p::{
     },
 };
 use parlor_crypto::PublicKey;
-use tokio::time::Instant;
+use tokio::{sync::oneshot, time::Instant};
 
 use super::{
     Command, MAX_ADDRESSES, address,
@@ -51,11 +51,12 @@ impl Backoff {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// From the worst to the best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Way {
-    Quic,
-    Tcp,
     Circuit,
+    Tcp,
+    Quic,
 }
 
 #[derive(Default)]
@@ -70,6 +71,7 @@ pub struct Dialing {
     /// When next to try for a hole through the NATs, and how long to wait after that.
     pub punch: Option<(Instant, Duration)>,
     pub failure: Option<String>,
+    pub await_tcp: Vec<oneshot::Sender<ConnectionId>>,
 }
 
 impl Dialing {
@@ -161,6 +163,24 @@ impl Driver {
     pub(super) fn dial(&mut self, key: PublicKey, way: Way) -> bool {
         let mut addresses = if way == Way::Circuit { self.circuits_to(key) } else { self.addresses_of(key) };
         addresses.retain(|found| way == Way::Circuit || address::is_quic(found) == (way == Way::Quic));
+        self.dial_at(key, way, addresses)
+    }
+
+    /// Finds or makes a TCP connection to the host that QUIC reaches. With none, `reply` is dropped.
+    pub(super) fn sideline(&mut self, key: PublicKey, reply: oneshot::Sender<ConnectionId>) {
+        let Some(peer) = self.peers.get(&key) else { return };
+        if let Some(tcp) = peer.connections.iter().rfind(|found| found.way() == Way::Tcp) {
+            _ = reply.send(tcp.id);
+        } else if let Some(host) = peer.direct().map(|best| address::ip(&best.address)) {
+            let mut addresses = self.addresses_of(key);
+            addresses.retain(|found| address::ip(found) == host && !address::is_quic(found));
+            if self.dial_at(key, Way::Tcp, addresses) {
+                self.update(key, |peer| peer.dialing.await_tcp.push(reply));
+            }
+        }
+    }
+
+    fn dial_at(&mut self, key: PublicKey, way: Way, addresses: Vec<Multiaddr>) -> bool {
         let Some((id, peer)) = peer_id(key).zip(self.peers.get_mut(&key)).filter(|_| !addresses.is_empty())
         else {
             return false;
@@ -232,6 +252,10 @@ impl Driver {
         let offline = !self.only_loopback && !self.own.has_network();
         self.update(key, |peer| {
             let Some(way) = peer.dialing.finish(attempt) else { return };
+            peer.dialing.await_tcp.retain(|_| way != Way::Tcp);
+            if !peer.connections.is_empty() {
+                return;
+            }
             // Its loopback addresses say something only if it has no others.
             let far = !peer.addresses().all(address::is_loopback);
             let refused = |(at, cause): &(Multiaddr, TransportError<std::io::Error>)| {

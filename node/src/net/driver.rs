@@ -184,16 +184,17 @@ impl Driver {
 
     fn on_command(&mut self, command: Command) {
         match command {
-            Command::Open(key, request) => {
+            Command::Open(key, on, request) => {
                 let connection = self.peers.get(&key).and_then(|peer| peer.connections.last());
-                if let Some((peer, connection)) = peer_id(key).zip(connection) {
-                    self.swarm.behaviour_mut().streams.open(peer, connection.id, request);
+                if let Some((peer, connection)) = peer_id(key).zip(on.or(connection.map(|best| best.id))) {
+                    self.swarm.behaviour_mut().streams.open(peer, connection, request);
                 }
             }
             Command::Dial(key, addresses) => {
                 self.expect(key, addresses);
                 self.attempt(key);
             }
+            Command::Sideline(key, reply) => self.sideline(key, reply),
             Command::Knock(address) => self.knock(address),
             Command::Resolved(key, addresses) => self.on_resolved(key, addresses),
             Command::Prefer(key, id) => self.update(key, |peer| peer.prefer(id)),

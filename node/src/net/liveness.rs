@@ -22,8 +22,6 @@ const SLEEP: Duration = Duration::from_secs(30);
 /// Nobody speaks it. The refusal shows that the peer is there.
 const PROBE: StreamProtocol = StreamProtocol::new("/parlor/probe");
 const PROBE_TIME: Duration = Duration::from_millis(1200);
-/// A connection younger than this needs no probe.
-const FRESH: Duration = Duration::from_secs(1);
 const SILENCE: Duration = PING_EVERY.saturating_add(Duration::from_secs(15));
 const STRANGER_TIME: Duration = Duration::from_secs(10);
 /// How long a circuit stays once there is a direct path, and how long one stays beside another.
@@ -76,8 +74,7 @@ impl Driver {
 
     pub(super) fn probe(&mut self, key: PublicKey) {
         let Some((id, peer)) = peer_id(key).zip(self.peers.get_mut(&key)) else { return };
-        let unproven = |found: &&mut Connection| found.probe.is_none() && found.since.elapsed() > FRESH;
-        for connection in peer.connections.iter_mut().filter(unproven) {
+        for connection in peer.connections.iter_mut().filter(|found| found.probe.is_none()) {
             let (sender, reply) = oneshot::channel();
             let deadline = Instant::now() + PROBE_TIME + 3 * connection.round_trip.unwrap_or_default();
             connection.probe = Some(Probe { deadline, reply });

@@ -73,7 +73,9 @@ pub struct Net {
 }
 
 enum Command {
-    Open(PublicKey, streams::Request),
+    /// On the best connection, unless another is named.
+    Open(PublicKey, Option<ConnectionId>, streams::Request),
+    Sideline(PublicKey, oneshot::Sender<ConnectionId>),
     Dial(PublicKey, Vec<Multiaddr>),
     Knock(Multiaddr),
     Resolved(PublicKey, Vec<Multiaddr>),
@@ -89,8 +91,28 @@ impl Net {
 
     /// Opens a stream to a peer that is connected.
     pub async fn open(&self, peer: PublicKey, protocol: StreamProtocol) -> Result<Stream, OpenError> {
+        self.open_on(peer, None, protocol).await
+    }
+
+    /// Opens a stream for many megabytes: beside a QUIC connection, on a TCP one if that is to be had.
+    /// The kernel's TCP costs less per byte and may cope far better with loss, and messages do not queue
+    /// behind the transfer.
+    pub async fn open_bulk(&self, peer: PublicKey, protocol: StreamProtocol) -> Result<Stream, OpenError> {
+        let (reply, sideline) = oneshot::channel();
+        _ = self.commands.send(Command::Sideline(peer, reply));
+        let round_trip = Duration::from_secs_f64(self.reach(&peer).round_trip_ms.unwrap_or(100.0) / 1e3);
+        let sideline = tokio::time::timeout(Duration::from_millis(300) + 6 * round_trip, sideline).await;
+        self.open_on(peer, sideline.ok().and_then(Result::ok), protocol).await
+    }
+
+    async fn open_on(
+        &self,
+        peer: PublicKey,
+        on: Option<ConnectionId>,
+        protocol: StreamProtocol,
+    ) -> Result<Stream, OpenError> {
         let (reply, opened) = oneshot::channel();
-        _ = self.commands.send(Command::Open(peer, streams::Request { protocol, reply }));
+        _ = self.commands.send(Command::Open(peer, on, streams::Request { protocol, reply }));
         opened.await.unwrap_or(Err(OpenError::NotConnected))
     }
 

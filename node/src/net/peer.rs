@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::{
     Contact, Route, address,
-    dialing::{Backoff, Dialing},
+    dialing::{Backoff, Dialing, Way},
     liveness::Probe,
 };
 use crate::api::nodes::{Path, Reach};
@@ -76,6 +76,14 @@ impl Connection {
         }
     }
 
+    pub fn way(&self) -> Way {
+        match self.via {
+            Some(_) => Way::Circuit,
+            None if address::is_quic(&self.address) => Way::Quic,
+            None => Way::Tcp,
+        }
+    }
+
     pub fn is_direct(&self) -> bool {
         self.via.is_none()
     }
@@ -99,17 +107,22 @@ impl Peer {
         self.connections.iter_mut().find(|found| found.id == id)
     }
 
-    /// A new direct connection takes over, since the peer may have lost the old one. A new circuit does
-    /// not: it may be only another try at punching a hole.
+    /// A new connection takes over from one of its kind, since the peer may have lost that. A new circuit
+    /// does not: it may be only another try at punching a hole.
     pub fn add(&mut self, connection: Connection) {
-        let place = if connection.is_direct() { self.connections.len() } else { 0 };
+        let way = connection.way();
+        if way == Way::Tcp {
+            self.dialing.await_tcp.drain(..).for_each(|waiter| _ = waiter.send(connection.id));
+        }
+        let place =
+            self.connections.iter().take_while(|other| way != Way::Circuit && other.way() <= way).count();
         self.connections.insert(place, connection);
         (self.fault, self.reserving) = (None, Backoff::default());
         self.dialing.succeed();
     }
 
     pub fn prefer(&mut self, id: ConnectionId) {
-        self.connections.sort_by_key(|found| (found.is_direct(), found.id == id));
+        self.connections.sort_by_key(|found| (found.way(), found.id == id));
     }
 
     /// When the driver has next to do something for this peer, apart from its regular round.

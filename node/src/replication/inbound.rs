@@ -1,6 +1,6 @@
 //! What a peer's frames do to the state.
 
-use std::{collections::HashSet, io, sync::Arc};
+use std::{collections::HashSet, io, sync::Arc, time::Instant};
 
 use parlor_crypto::PublicKey;
 use parlor_sync::{
@@ -13,7 +13,7 @@ use super::{
     outbound::newest,
     peers::{Handle, Peer, Shared},
 };
-use crate::state::{Body, Change, Group, Held, Note, Room, State};
+use crate::state::{Change, Group, Held, Note, Room, State};
 
 /// How many bodies a peer may have asked for and not yet got. It asks for the rest again later.
 const MAX_WANTED: usize = 64 * MAX_GROUP_ENTRIES;
@@ -51,16 +51,18 @@ impl Peers {
 }
 
 /// A frame for a room that is not shared with the peer is ignored, just as one for an unknown room is.
-/// Returns whether it brought anything to store.
+/// Returns whether it is free of charge: it brought something to store, and that was cheap to take in.
 pub fn take(state: &mut State, key: PublicKey, handle: &Arc<Handle>, frame: Frame) -> Result<bool, Fault> {
     let id = frame.room();
     let is_shared = state.peers.current(&key, handle)?.rooms.contains_key(&id);
+    // Before the room is looked up, or being dropped for a bad proof would show that it is known here.
+    let proof = if let Frame::Offer { proof, .. } = &frame { &proof[..] } else { &[] };
+    let proof = proof.iter().take(2).map(|entry| Entry::decode(entry.to_vec()));
+    let proof = proof.collect::<Result<Vec<_>, _>>()?;
     let Some(room) = state.find_room(id) else { return Ok(false) };
-    let mut fruitful = false;
+    let mut free = false;
     match frame {
-        Frame::Offer { tips, proof, .. } => {
-            let proof = proof.into_iter().take(2).map(|entry| Entry::decode(entry.into_vec()));
-            let proof = proof.collect::<Result<Vec<_>, _>>()?;
+        Frame::Offer { tips, .. } => {
             state.with_peers(|state, peers| {
                 let peer = peers.current(&key, handle)?;
                 state.find_room(id).inspect(|room| offered(state, room, key, peer, tips, &proof));
@@ -74,7 +76,7 @@ pub fn take(state: &mut State, key: PublicKey, handle: &Arc<Handle>, frame: Fram
                 state.commit(vec![Note::Dismissed(id, entry.id)].into())?;
             }
         }
-        Frame::Entries { items, .. } => fruitful = store(state, id, key, items)?,
+        Frame::Entries { items, .. } => free = store(state, id, key, items)?,
         Frame::Answer { holds, .. } => on_link(state, id, key, |state, room, shared| {
             shared.link.answered(&room.replica, &state.rows(room), &holds);
             (shared.ripe, shared.ask) = (room.replica.accepted(), Some(0));
@@ -101,7 +103,7 @@ pub fn take(state: &mut State, key: PublicKey, handle: &Arc<Handle>, frame: Fram
     if room.unsynced && room.role().is_some() && room.admits(&key) && caught_up() {
         state.commit(vec![Note::Synced(id)].into())?;
     }
-    Ok(fruitful)
+    Ok(free)
 }
 
 fn on_link(state: &mut State, id: RoomId, key: PublicKey, work: impl FnOnce(&State, &Room, &mut Shared)) {
@@ -137,12 +139,15 @@ pub(super) fn dismissal(state: &State, room: &Room, former: &PublicKey) -> Optio
 
 /// Whether `entry` shows that this node is out of the room, and is not an old one from before it rejoined.
 fn dismisses(state: &State, room: &Room, entry: &Entry) -> bool {
-    let Record::Seat { member, role: None, .. } = entry.header.record else { return false };
+    let Record::Seat { member, role: None, ref replaces, .. } = entry.header.record else { return false };
     let (mine, theirs) = (room.role_of(&room.me), room.role_of(&entry.header.author));
+    let of_this_room =
+        entry.header.authority.iter().chain(replaces).any(|seat| state.rows(room).origin(seat).is_some());
     let credible = match state.rows(room).origin(&entry.id) {
         Some(_) => mine.is_none(),
         None => {
             (entry.header.author == room.me || (theirs >= Some(Role::Admin) && theirs > mine))
+                && of_this_room
                 && entry.verify().is_ok()
         }
     };
@@ -168,25 +173,37 @@ fn store(state: &mut State, id: RoomId, key: PublicKey, items: Vec<Item>) -> Res
         body: body.map(ByteBuf::into_vec),
         new,
     };
-    let mut items: Vec<Held> = entries.into_iter().zip(bodies).zip(new).map(held).collect();
+    let items: Vec<Held> = entries.into_iter().zip(bodies).zip(new).map(held).collect();
     if items.iter().any(Held::has_wrong_body) {
         return Err(Refusal::WrongBody.into());
     }
-    let mut filled = HashSet::new();
-    let missing = |item: &Held| rows.find(&item.entry.id).is_some_and(|row| row.body == Body::Missing);
-    items.retain(|item| item.new || (item.body.is_some() && missing(item) && filled.insert(item.entry.id)));
+    let mut group = Group { room: id, local: false, items };
+    state.keep_useful(&mut group);
+    let items = &group.items;
     let lacks = items.iter().any(|item| item.body.is_none() && item.entry.header.record.sealed().is_some());
-    let first_new = room.replica.accepted();
-    let fruitful = !items.is_empty();
-    if fruitful {
-        state.commit(Change { notes: Vec::new(), group: Some(Group { room: id, local: false, items }) })?;
+    let (fills, first_new) = (items.iter().any(|item| !item.new), room.replica.accepted());
+    let free = !items.is_empty() && !items.iter().any(|item| rescans(&item.entry));
+    if !items.is_empty() {
+        state.commit(Change { notes: Vec::new(), group: Some(group) })?;
     }
     on_link(state, id, key, |state, room, shared| {
         confirm(state, room, shared, &tips);
         shared.tell = true;
         if lacks {
             shared.ask = shared.ask.or(Some(first_new));
+            shared.bodiless.get_or_insert((first_new, Instant::now()));
+        }
+        if let Some((_, since)) = shared.bodiless.as_mut().filter(|_| fills) {
+            *since = Instant::now();
         }
     });
-    Ok(fruitful)
+    Ok(free)
+}
+
+/// Whether storing it has the whole room looked at again.
+fn rescans(entry: &Entry) -> bool {
+    match &entry.header.record {
+        Record::Seat { replaces, .. } => !replaces.is_empty(),
+        record => matches!(record, Record::Witness { .. }),
+    }
 }

@@ -1,9 +1,9 @@
 //! What to send a peer next.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use parlor_crypto::PublicKey;
-use parlor_sync::{EntryId, Frame, Item, Link, MAX_BODY, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Role};
+use parlor_sync::{EntryId, Frame, History, Item, Link, MAX_BODY, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Role};
 use serde_bytes::ByteBuf;
 
 use super::{
@@ -18,6 +18,8 @@ use crate::{
 
 /// A room with more branches than this names only the latest, and is sent some entries twice.
 const MAX_TIPS: usize = 4096;
+/// How long an acknowledgement waits for the next of the bodies that were left out.
+const BODY_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Due {
@@ -63,13 +65,13 @@ pub fn next(state: &mut State, key: PublicKey, handle: &Arc<Handle>, ask_again: 
                 let shared = peer.rooms.entry(room.id).or_default();
                 shared.provisional = false;
                 shared.ask = shared.ask.or(ask_again.then_some(0));
-                serve(state, room, shared, linked, &mut due)?;
+                serve(state, room, key, shared, linked, &mut due)?;
             }
         }
         let rooms = &peers.current(&key, handle)?.rooms;
-        handle.set_welcome(
-            rooms.keys().any(|id| state.find_room(*id).is_some_and(|room| room.dismissed.is_none())),
-        );
+        // A dismissal may turn out not to count, which only the entries that lead to it can show.
+        let is_current = |room: &Room| room.dismissed.is_none_or(|by| state.rows(room).origin(&by).is_none());
+        handle.set_welcome(rooms.keys().any(|id| state.find_room(*id).is_some_and(is_current)));
         Ok(due)
     });
     // Sending changes nothing that anyone waits for.
@@ -80,15 +82,28 @@ pub fn next(state: &mut State, key: PublicKey, handle: &Arc<Handle>, ask_again: 
 fn serve(
     state: &State,
     room: &Room,
+    key: PublicKey,
     shared: &mut Shared,
     linked: Option<Vec<PublicKey>>,
     due: &mut Due,
 ) -> Result<()> {
     let (id, rows, replica) = (room.id, state.rows(room), &room.replica);
+    // Anyone can issue a ticket, so the issuer is sent nothing of the room until the room itself names it.
+    let is_member = room.role_of(&key).is_some();
     if !std::mem::replace(&mut shared.offered, true) {
-        due.push(Frame::Offer { room: id, tips: newest(replica.tips()), proof: proof(state, room)? });
+        let proof = if is_member { proof(state, room)? } else { Vec::new() };
+        due.push(Frame::Offer { room: id, tips: newest(replica.tips()), proof });
     }
-    if std::mem::take(&mut shared.tell) && shared.told < replica.accepted() {
+    if !is_member {
+        return Ok(());
+    }
+    // The peer takes an acknowledgement to mean that the text is here too.
+    shared
+        .bodiless
+        .take_if(|(from, since)| since.elapsed() > BODY_TIME || rows.wanted(*from).next().is_none());
+    if shared.bodiless.is_some() {
+        state.peers.ask_for_round();
+    } else if std::mem::take(&mut shared.tell) && shared.told < replica.accepted() {
         due.push(Frame::Holds { room: id, ids: newest(Link::news(replica, shared.told)) });
         shared.told = replica.accepted();
     }

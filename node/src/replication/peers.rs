@@ -33,6 +33,8 @@ struct Signals {
 #[derive(Default)]
 pub(super) struct Handle {
     pub wake: Notify,
+    /// Ends the stream, also one that waits for a peer that has stopped reading.
+    pub replaced: Notify,
     /// The peer shares a room with this node, so it may send large frames and stay.
     welcome: AtomicBool,
 }
@@ -63,6 +65,8 @@ pub(super) struct Shared {
     pub tell: bool,
     /// The row from which to ask for missing bodies next, if it is time to.
     pub ask: Option<u64>,
+    /// From this row on the peer sent entries without their bodies, and when one of those last came.
+    pub bodiless: Option<(u64, std::time::Instant)>,
     /// The bodies that the peer has asked for.
     pub wanted: Vec<EntryId>,
 }

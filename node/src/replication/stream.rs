@@ -21,7 +21,7 @@ use crate::{
 /// A peer that shares no room gets this long to show that it does, and frames of this size to do it in.
 const STRANGER_TIME: Duration = Duration::from_secs(5);
 const STRANGER_FRAME: usize = 256 * 1024;
-/// The seconds of work that frames which bring nothing new may cause: at once, and then per second.
+/// The seconds of work that frames which bring nothing new, or cause a rescan, may cost: at once, and then per second.
 const IDLE_WORK: (f64, f64) = (1.0, 0.1);
 /// What a frame costs apart from its time with the state: for itself, and for each byte.
 const FRAME_COST: (f64, f64) = (30e-6, 5e-9);
@@ -34,13 +34,14 @@ pub async fn run(node: Arc<Node>, peer: PublicKey, connection: ConnectionId, str
     let handle = fresh.handle.clone();
     node.with(move |state| {
         fresh.handle.set_welcome(state.rooms().any(|room| room.admits(&peer)));
-        state.peers.streams.insert(peer, fresh).inspect(|replaced| replaced.handle.wake.notify_one());
+        state.peers.streams.insert(peer, fresh).inspect(|replaced| replaced.handle.replaced.notify_one());
     })
     .await;
     let (reader, writer) = stream.split();
     let fault = tokio::select! {
         Err(fault) = read(&node, peer, &handle, BufReader::new(reader)) => fault,
         Err(fault) = write(&node, peer, &handle, writer) => fault,
+        () = handle.replaced.notified() => Fault::Replaced,
     };
     let was_current = node.with(move |state| {
         state.with_peers(|_, peers| {
@@ -96,16 +97,16 @@ async fn read(
 
 struct Taken {
     caught_up: bool,
-    /// The time that the frame took, if it added nothing to the room.
+    /// The time that the frame took, if that counts against the peer.
     wasted: Option<Duration>,
 }
 
 fn take(state: &mut State, peer: PublicKey, handle: &Arc<Handle>, frame: Frame) -> Result<Taken, Fault> {
     let (id, began) = (frame.room(), Instant::now());
-    let fruitful = inbound::take(state, peer, handle, frame)?;
+    let free = inbound::take(state, peer, handle, frame)?;
     let link = state.find_room(id).zip(state.peers.link(id, &peer));
     let caught_up = link.is_some_and(|(room, link)| link.caught_up(&state.rows(room)));
-    Ok(Taken { caught_up, wasted: (!fruitful).then(|| began.elapsed()) })
+    Ok(Taken { caught_up, wasted: (!free).then(|| began.elapsed()) })
 }
 
 async fn write(

@@ -26,7 +26,7 @@ const HANDSHAKE: Duration = Duration::from_secs(2);
 pub fn join(cx: &Context, Join { ticket, timeout }: Join) -> Result<Joined> {
     let (node, ticket) = (&cx.node, ticket.parse::<Ticket>()?);
     let id = ticket.room;
-    if node.lock().find_room(id).is_none_or(|room| room.role().is_none()) {
+    if !is_seated(&node.lock(), id) {
         if ticket.issuer == node.me {
             fail!(Usage, "this node issued that ticket itself. Ask another admin for one.");
         }
@@ -60,6 +60,13 @@ pub fn join(cx: &Context, Join { ticket, timeout }: Join) -> Result<Joined> {
     let state = node.lock();
     let room = state.room(id)?;
     Ok(Joined { name: state.name(room), role: state.require(room, Role::Relay)?, gaps: state.gaps(room) })
+}
+
+/// A member whose room secret is missing or wrong gets it by redeeming a ticket again.
+fn is_seated(state: &State, id: RoomId) -> bool {
+    state.find_room(id).is_some_and(|room| {
+        room.role().is_some_and(|role| role == Role::Relay || state.room_secret(room).is_ok())
+    })
 }
 
 /// Moves to the port at which the issuer dials this node, unless the operator has chosen one.
