@@ -156,20 +156,16 @@ fn relay_takes_reservations_from_members_and_not_from_strangers() {
 #[test]
 fn member_that_floods_with_useless_frames_is_slowed() {
     let siege = Siege::new();
-    let (room, pid) = (siege.target.room_id(), siege.target.pid().as_raw_nonzero());
-    let ticks = || -> u64 {
-        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-        stat.split_whitespace().skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
-    };
+    let (room, used) = (siege.target.room_id(), || processor_time(&siege.target));
     let shares = siege.endure(|| {
         let mut member = Impostor::connect(siege.third.identity(), &siege.target, &[]);
         let mut wire = member.rooms();
         let ids = wire.pull(room).iter().map(|(entry, _)| entry.id).cycle().take(200).collect();
-        let (frame, before, began) = (Frame::Holds { room, ids }, ticks(), Instant::now());
+        let (frame, before, began) = (Frame::Holds { room, ids }, used(), Instant::now());
         while began.elapsed() < Duration::from_secs(8) {
             assert!(wire.send(&frame));
         }
-        (ticks() - before) as f64 / 100.0 / began.elapsed().as_secs_f64()
+        (used() - before).div_duration_f64(began.elapsed())
     });
     assert!(shares[0] < 0.4, "it got {shares:?} of a core");
 }

@@ -13,7 +13,9 @@ fn laptop_that_sleeps_and_wakes_on_another_network_catches_up_unaided() {
     b.host.drop_incoming("");
     b.host.drop_outgoing();
     a.post("while you slept", &[]);
-    until("the others give it up", || path(a, b).is_empty() && relay.ok(&["node", "status"])["away"] != json!([]));
+    until("the others give it up", || {
+        path(a, b).is_empty() && relay.ok(&["node", "status"])["away"] != json!([])
+    });
     let elsewhere = internet.site(3, Nat::RandomPorts);
     elsewhere.plug(&b.host, 77);
     b.host.heal();

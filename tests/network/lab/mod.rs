@@ -5,6 +5,8 @@
 
 #![allow(dead_code, reason = "each program that includes this file uses a part of it")]
 
+mod rooms;
+
 use std::{
     fs::File,
     io::Read,
@@ -16,6 +18,7 @@ use std::{
     time::Duration,
 };
 
+pub use rooms::*;
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 use crate::support::{Home, Node, Outcome, Running, until};
@@ -256,11 +259,4 @@ impl std::ops::Deref for Machine {
     fn deref(&self) -> &Node {
         &self.node
     }
-}
-
-/// The first founds a room, the others join it, and each trusts each.
-pub fn gather(nodes: &[&Node]) {
-    nodes[0].ok(&["room", "create", crate::support::ROOM]);
-    nodes[1..].iter().for_each(|node| node.join(nodes[0], "member"));
-    crate::support::trust_all(nodes);
 }
