@@ -136,6 +136,9 @@ struct Pull {
     events: mpsc::Sender<Event>,
 }
 
+/// More bytes than this are worth a connection of their own.
+const BULK: u64 = 4 << 20;
+
 impl Pull {
     async fn run(mut self) {
         let (mut routes, sender) = (self.net.routes.clone(), self.sender);
@@ -160,7 +163,12 @@ impl Pull {
 
     /// It may be dropped at any point: `offset` counts only what has been handed on.
     async fn attempt(&mut self) -> io::Result<Ending> {
-        let mut stream = match self.net.open(self.sender, PROTOCOL).await {
+        let opened = if self.size - self.offset > BULK {
+            self.net.open_bulk(self.sender, PROTOCOL).await
+        } else {
+            self.net.open(self.sender, PROTOCOL).await
+        };
+        let mut stream = match opened {
             Err(OpenError::Unsupported(_)) => return Ok(Ending::Unsupported),
             opened => opened.map_err(io::Error::other)?,
         };

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
+    time::Duration,
 };
 
 use futures::StreamExt;
@@ -55,6 +56,7 @@ pub fn start(dir: &NodeDir, identity: &Identity, contacts: watch::Receiver<Conta
 
     let (listening, known) = (Listening::choose(dir)?, Known::default());
     let (commands, inbox) = mpsc::unbounded_channel();
+    let (stop, stopping) = mpsc::unbounded_channel();
     let mut driver = Driver {
         me: identity.public(),
         swarm: swarm::build(identity, &known, listening.only_loopback())?,
@@ -72,13 +74,14 @@ pub fn start(dir: &NodeDir, identity: &Identity, contacts: watch::Receiver<Conta
     let net = Net {
         commands,
         known,
+        stop,
         acceptors: driver.swarm.behaviour().streams.acceptors.clone(),
         listening: Arc::new(Mutex::new(listening)),
         routes: driver.routes.subscribe(),
         addresses: driver.own.published.subscribe(),
         sightings: driver.sightings.clone(),
     };
-    tokio::spawn(driver.run(inbox, contacts));
+    tokio::spawn(driver.run(inbox, contacts, stopping));
     Ok(net)
 }
 
@@ -87,6 +90,7 @@ impl Driver {
         mut self,
         mut commands: mpsc::UnboundedReceiver<Command>,
         mut contacts: watch::Receiver<Contacts>,
+        mut stopping: mpsc::UnboundedReceiver<std::sync::mpsc::Sender<()>>,
     ) {
         // The first contacts come once every protocol has its acceptor, and no peer is heard before that.
         _ = contacts.changed().await;
@@ -102,8 +106,26 @@ impl Driver {
                     self.on_contacts(contacts);
                 }
                 () = sleep_until(due) => self.on_time(),
+                Some(done) = stopping.recv() => {
+                    self.hang_up().await;
+                    _ = done.send(());
+                    return std::future::pending().await;
+                }
             }
         }
+    }
+
+    async fn hang_up(&mut self) {
+        loop {
+            let connected: Vec<PeerId> = self.swarm.connected_peers().copied().collect();
+            if connected.is_empty() {
+                break;
+            }
+            connected.into_iter().for_each(|peer| _ = self.swarm.disconnect_peer_id(peer));
+            self.swarm.select_next_some().await;
+        }
+        // QUIC's last packets are sent by tasks of their own.
+        tokio::time::sleep(Duration::from_millis(10)).await;
     }
 
     fn on_event(&mut self, event: SwarmEvent<BehaviourEvent>) {

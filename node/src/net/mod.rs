@@ -5,6 +5,7 @@
 //! there is none, and [`liveness`] drops what has died. [`gate`] and [`metered`] keep strangers in bounds.
 
 pub mod address;
+mod batched;
 mod budget;
 mod dialing;
 mod driver;
@@ -64,6 +65,7 @@ pub struct Net {
     commands: mpsc::UnboundedSender<Command>,
     acceptors: Arc<streams::Acceptors>,
     known: gate::Known,
+    stop: mpsc::UnboundedSender<std::sync::mpsc::Sender<()>>,
     listening: Arc<Mutex<listen::Listening>>,
     pub sightings: Arc<sightings::Sightings>,
     /// Every peer that is connected, and every contact that is not.
@@ -182,6 +184,13 @@ impl Net {
         let mut addresses = self.addresses.clone();
         _ = tokio::time::timeout(Duration::from_secs(2), addresses.wait_for(|found| !found.is_empty())).await;
         self.addresses.borrow().clone()
+    }
+
+    /// Closes every connection, for good. Over QUIC nothing else tells peers that a process has ended.
+    pub fn hang_up(&self) {
+        let (done, closed) = std::sync::mpsc::channel();
+        _ = self.stop.send(done);
+        _ = closed.recv_timeout(Duration::from_millis(300));
     }
 
     pub fn reach(&self, peer: &PublicKey) -> Reach {

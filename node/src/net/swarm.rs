@@ -15,6 +15,7 @@ use libp2p::{
 use parlor_crypto::{Identity, PublicKey};
 
 use super::{
+    batched::Batched,
     gate::{Gate, Known},
     identify::Identify,
     metered::Metered,
@@ -75,7 +76,9 @@ fn transport(
     known: Known,
 ) -> Result<Boxed<(PeerId, StreamMuxerBox)>> {
     let streams = circuits
-        .or_transport(tcp::tokio::Transport::new(tcp::Config::default()))
+        .or_transport(
+            tcp::tokio::Transport::new(tcp::Config::default()).map(|socket, _| Batched::new(socket)),
+        )
         .upgrade(Version::V1Lazy)
         .authenticate(tls::Config::new(keypair).explain(Code::Failed, FAILED)?)
         .multiplex(yamux::Config::default())
