@@ -17,12 +17,14 @@ pub struct Spool {
     pub file: File,
     len: u64,
     handed_over: u64,
+    /// How much of its start stays in the page cache once it is on the disk.
+    cached: u64,
 }
 
 impl Spool {
-    pub fn new(file: File) -> io::Result<Self> {
+    pub fn new(file: File, cached: u64) -> io::Result<Self> {
         let len = file.metadata()?.len();
-        Ok(Self { file, len, handed_over: len })
+        Ok(Self { file, len, handed_over: len, cached })
     }
 
     pub fn len(&self) -> u64 {
@@ -33,10 +35,11 @@ impl Spool {
         self.file.write_all_at(bytes, self.len)?;
         self.len += bytes.len() as u64;
         if self.len - self.handed_over >= STRIDE {
-            // Linux takes this as the cue to start writing those pages, and does not wait for it.
+            // Linux starts to write the pages that are dirty, without waiting, and drops the others.
             #[cfg(target_os = "linux")]
             {
-                _ = rustix::fs::fadvise(&self.file, self.handed_over, None, rustix::fs::Advice::DontNeed);
+                let from = self.handed_over.min(self.cached);
+                _ = rustix::fs::fadvise(&self.file, from, None, rustix::fs::Advice::DontNeed);
             }
             self.handed_over = self.len;
         }

@@ -59,15 +59,17 @@ pub fn download(
     each: Each,
 ) -> Result<()> {
     let (events, mut arrived) = mpsc::channel(PIECES_IN_HAND);
+    let (used, spare) = mpsc::unbounded_channel();
     let (net, sender, size) = (node.net.clone(), offer.author, offer.file.size);
     let mut pulling = JoinSet::new();
-    pulling.spawn_on(Pull { net, sender, offer: offer.id, offset, size, events }.run(), &node.runtime);
+    pulling.spawn_on(Pull { net, sender, offer: offer.id, offset, size, events, spare }.run(), &node.runtime);
     let mut heard = Instant::now();
     loop {
         match node.runtime.block_on(async { timeout(TICK, arrived.recv()).await }) {
             Ok(Some(Event::Bytes(piece))) => {
                 each(&piece)?;
                 (offset, heard) = (offset + piece.len() as u64, Instant::now());
+                _ = used.send(piece);
             }
             Ok(Some(Event::Over(ending))) => return conclude(ending, offer, offset),
             Err(_) if heard.elapsed() < patience => {
@@ -134,6 +136,8 @@ struct Pull {
     offset: u64,
     size: u64,
     events: mpsc::Sender<Event>,
+    /// Buffers come back, since fresh memory for every piece costs more than the copy into it.
+    spare: mpsc::UnboundedReceiver<Vec<u8>>,
 }
 
 /// More bytes than this are worth a connection of their own.
@@ -195,7 +199,8 @@ impl Pull {
 
     /// Hands on `len` bytes, or as many as come in a tick, so that a slow link is not taken for a stall.
     async fn pass_on(&mut self, stream: &mut Stream, len: usize) -> io::Result<()> {
-        let (mut piece, mut filled) = (vec![0; len], 0);
+        let (mut piece, mut filled) = (self.spare.try_recv().unwrap_or_default(), 0);
+        piece.resize(len, 0);
         let fill = async {
             while filled < len {
                 match stream.read(&mut piece[filled..]).await? {

@@ -22,6 +22,8 @@ use crate::{Result, api::files::Phase};
 
 /// How the name of every unfinished file starts.
 pub const PREFIX: &str = ".parlor-";
+/// Past this, a file reuses its own pages of the cache, which is quicker than pushing out everything else.
+const CACHED: u64 = 64 << 20;
 
 /// It is locked for as long as this lives.
 pub struct Partial {
@@ -35,7 +37,7 @@ impl Partial {
         let path = path(folder, offer);
         loop {
             if let Some(file) = lock(&path).map_err(cannot_write(&path))? {
-                return Ok(Self { spool: Spool::new(file).map_err(cannot_write(&path))?, path });
+                return Ok(Self { spool: Spool::new(file, CACHED).map_err(cannot_write(&path))?, path });
             }
             meter.at(Phase::Waiting, 0)?;
             thread::sleep(TICK / 10);

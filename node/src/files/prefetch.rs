@@ -87,9 +87,10 @@ pub async fn fetch(node: Arc<Node>, shelf: Arc<Shelf>, id: OfferId) {
 /// An error means that it is worth trying again.
 fn attempt(node: &Node, shelf: &Shelf, offer: &Found) -> Result<()> {
     let wanted = || Kept::find(&node.lock(), offer.id).filter(|kept| kept.stage == Stage::Wanted);
-    let Some(kept) = wanted() else { return Ok(()) };
+    let trusted = || is_trusted_member(&node.lock(), offer.id, offer.author);
+    let Some(kept) = wanted().filter(|_| trusted()) else { return Ok(()) };
     let meter = Meter::new(kept.size, |progress| {
-        if wanted().is_none() || !is_trusted_member(&node.lock(), offer.id, offer.author) {
+        if wanted().is_none() || !trusted() {
             fail!(Failed, "the copy is no longer wanted.");
         }
         shelf.arriving.lock().insert(offer.id, progress.done);
@@ -107,7 +108,10 @@ fn attempt(node: &Node, shelf: &Shelf, offer: &Found) -> Result<()> {
         Err((Code::Storage, _)) => Stage::Declined(Declined::Disk),
         Err((Code::Refused | Code::NotFound, _)) => Stage::Declined(Declined::Mismatch),
         Err((_, error)) if wanted().is_some() => return Err(error),
-        Err(_) => Stage::Evicted,
+        Err(_) => {
+            shelf.free(&kept.slot);
+            return Ok(());
+        }
     };
     if stage != Stage::Whole {
         shelf.free(&kept.slot);

@@ -76,9 +76,10 @@ impl Job<'_> {
         self.await_prefetch()?;
         let kept = Kept::find(&node.lock(), offer.id).filter(|kept| kept.stage.is_whole());
         if let Some(reader) = kept.and_then(|kept| self.shelf.reader(&kept).ok()) {
-            while let Some(chunk) = reader.read(offset).ok().filter(|chunk| !chunk.is_empty()) {
+            let mut spare = Vec::new();
+            while let Some(chunk) = reader.read(offset, spare).ok().filter(|chunk| !chunk.is_empty()) {
                 each(&chunk)?;
-                offset += chunk.len() as u64;
+                (offset, spare) = (offset + chunk.len() as u64, chunk);
             }
         }
         if offset == offer.file.size {

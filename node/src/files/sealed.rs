@@ -28,15 +28,21 @@ fn cipher(key: &SealingKey) -> io::Result<RandomizedNonceKey> {
     RandomizedNonceKey::new(&AES_256_GCM, key.expose()).map_err(io::Error::other)
 }
 
-fn open_chunk(file: &File, key: &RandomizedNonceKey, number: u64, len: usize) -> io::Result<Vec<u8>> {
-    let mut chunk = vec![0; len + OVERHEAD];
-    file.read_exact_at(&mut chunk, number * STORED_CHUNK)?;
+fn open_chunk(
+    file: &File,
+    key: &RandomizedNonceKey,
+    number: u64,
+    len: usize,
+    chunk: &mut Vec<u8>,
+) -> io::Result<()> {
+    chunk.resize(len + OVERHEAD, 0);
+    file.read_exact_at(chunk, number * STORED_CHUNK)?;
     let (sealed, nonce) = chunk.split_at_mut(len + MAX_TAG_LEN);
     Nonce::try_assume_unique_for_key(nonce)
         .and_then(|nonce| key.open_in_place(nonce, Aad::from(number.to_be_bytes()), sealed))
         .map_err(|_| io::Error::other("it has been altered"))?;
     chunk.truncate(len);
-    Ok(chunk)
+    Ok(())
 }
 
 pub struct Reader {
@@ -50,14 +56,14 @@ impl Reader {
         Ok(Self { file: File::open(path)?, key: cipher(key)?, size })
     }
 
-    /// The bytes from `offset` to the end of its chunk. None at the end of the file.
-    pub fn read(&self, offset: u64) -> io::Result<Vec<u8>> {
+    /// The bytes from `offset` to the end of its chunk, in the buffer `chunk`. None at the end of the file.
+    pub fn read(&self, offset: u64, mut chunk: Vec<u8>) -> io::Result<Vec<u8>> {
         if offset >= self.size {
             return Ok(Vec::new());
         }
         let (number, skip) = (offset / CHUNK as u64, offset % CHUNK as u64);
         let len = (self.size - (offset - skip)).min(CHUNK as u64) as usize;
-        let mut chunk = open_chunk(&self.file, &self.key, number, len)?;
+        open_chunk(&self.file, &self.key, number, len, &mut chunk)?;
         chunk.drain(..skip as usize);
         Ok(chunk)
     }
@@ -76,7 +82,7 @@ impl Writer {
         let open = || {
             let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
             let pending = Vec::with_capacity(CHUNK + OVERHEAD);
-            Ok(Self { path: path.to_owned(), spool: Spool::new(file)?, key: cipher(key)?, pending })
+            Ok(Self { path: path.to_owned(), spool: Spool::new(file, u64::MAX)?, key: cipher(key)?, pending })
         };
         open().map_err(cannot_write(path))
     }
@@ -102,8 +108,8 @@ impl Writer {
 impl Sink for Writer {
     /// Keeps the whole chunks up to the first that does not open.
     fn replay(&mut self, each: Each) -> Result<()> {
-        let mut number = 0;
-        while let Ok(chunk) = open_chunk(&self.spool.file, &self.key, number, CHUNK) {
+        let (mut number, mut chunk) = (0, Vec::new());
+        while open_chunk(&self.spool.file, &self.key, number, CHUNK, &mut chunk).is_ok() {
             each(&chunk)?;
             number += 1;
         }
@@ -148,7 +154,7 @@ mod tests {
         let reader = Reader::open(&path, &key, content.len() as u64).unwrap();
         for offset in [0, 1, CHUNK - 1, CHUNK, 3 * CHUNK + 6, content.len()] {
             let end = (offset + 1).next_multiple_of(CHUNK).min(content.len());
-            assert!(reader.read(offset as u64).unwrap() == content[offset..end], "from {offset}");
+            assert!(reader.read(offset as u64, vec![1; 9]).unwrap() == content[offset..end], "from {offset}");
         }
     }
 
@@ -160,7 +166,7 @@ mod tests {
         bytes.copy_within(..STORED_CHUNK as usize, STORED_CHUNK as usize);
         std::fs::write(&path, bytes).unwrap();
         let reader = Reader::open(&path, &key, content.len() as u64).unwrap();
-        assert!(reader.read(CHUNK as u64).is_err());
+        assert!(reader.read(CHUNK as u64, Vec::new()).is_err());
 
         let (mut writer, mut kept) = (Writer::open(&path, &key).unwrap(), 0);
         let mut count = |chunk: &[u8]| {
@@ -170,6 +176,6 @@ mod tests {
         writer.replay(&mut count).unwrap();
         assert_eq!(kept, CHUNK);
         writer.write(&content[kept..]).and_then(|()| writer.finish()).unwrap();
-        assert!(reader.read(CHUNK as u64).unwrap() == content[CHUNK..2 * CHUNK]);
+        assert!(reader.read(CHUNK as u64, vec![1; 9]).unwrap() == content[CHUNK..2 * CHUNK]);
     }
 }

@@ -13,7 +13,6 @@ use tokio::{
 
 use super::{
     offers::is_trusted_member,
-    sealed::Reader,
     shelf::{Kept, Shelf, Stage},
     wire::{Ask, Holding, MAX_FRAME, OfferId, PROTOCOL, Part, Refusal},
 };
@@ -86,36 +85,29 @@ impl Server {
         let turns =
             self.turns.lock().entry(peer).or_insert(Semaphore::new(TRANSFERS_PER_PEER).into()).clone();
         let _turn = timeout(TAKING, turns.acquire()).await?;
-        let read = |offset| {
-            let (server, reader) = (self.clone(), reader.clone());
-            spawn_blocking(move || server.chunk(&reader, offer, peer, offset))
+        // Every chunk is allowed on its own, so a transfer ends when the trust or the offer does.
+        let read = |offset, buffer| {
+            let (node, reader) = (self.node.clone(), reader.clone());
+            spawn_blocking(move || {
+                allowed(&node.lock(), offer, peer)?;
+                reader.read(offset, buffer).map_err(damaged)
+            })
         };
-        let mut next = read(offset);
+        let (mut next, mut spare) = (read(offset, Vec::new()), Vec::new());
         loop {
             let chunk = match next.await? {
                 Ok(chunk) if !chunk.is_empty() => chunk,
                 last => return Ok(last.map(drop)),
             };
             offset += chunk.len() as u64;
-            next = read(offset);
+            next = read(offset, spare);
             let write = async {
                 stream.write_all(&framing::encode(&Part::Bytes(chunk.len() as u32))).await?;
                 stream.write_all(&chunk).await
             };
             timeout(TAKING, write).await??;
+            spare = chunk;
         }
-    }
-
-    /// Every chunk is allowed on its own, so a transfer ends when the trust or the offer does.
-    fn chunk(
-        &self,
-        reader: &Reader,
-        offer: OfferId,
-        peer: PublicKey,
-        offset: u64,
-    ) -> Result<Vec<u8>, Refusal> {
-        allowed(&self.node.lock(), offer, peer)?;
-        reader.read(offset).map_err(damaged)
     }
 }
 
