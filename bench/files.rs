@@ -20,25 +20,25 @@ const ROUNDS: usize = 3;
 
 pub fn run() {
     let [a, b] = team(["a", "b"]);
-    let sshd = Sshd::start(&a.home);
+    let sshd = Sshd::start(&a.home, "127.0.0.1");
     small(&a, &b);
     large(&a, &b, sshd.as_ref());
     folder(&a, &b, sshd.as_ref());
 }
 
-fn random_file(path: &Path, len: u64) {
+pub fn random_file(path: &Path, len: u64) {
     let mut file = File::create(path).unwrap();
     io::copy(&mut File::open("/dev/urandom").unwrap().take(len), &mut file).unwrap();
 }
 
 /// Offers a path, and waits until `to` knows of it.
-fn offer(from: &Node, to: &Node, path: &str, times: &mut Samples) {
+pub fn offer(from: &Node, to: &Node, path: &str, times: &mut Samples) {
     let id = times.run(&mut from.command(&["room", "send", ROOM, path]), "");
     until("the offer arrives", || to.text(&["room", "files", ROOM]).contains(id.trim()));
 }
 
 /// Times a command that puts something in `in`, with no earlier writes left for the disk to do.
-fn receive(home: &Home, command: &mut Command, times: &mut Samples) {
+pub fn receive(home: &Home, command: &mut Command, times: &mut Samples) {
     let folder = home.path().join("in");
     fs::create_dir(&folder).unwrap();
     rustix::fs::sync();
@@ -155,19 +155,20 @@ fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
-fn listening(port: u16) {
-    until("the peer's server listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+fn listening(address: &str, port: u16) {
+    until("the peer's server listens", || TcpStream::connect((address, port)).is_ok());
 }
 
-/// On loopback, with keys of its own.
-struct Sshd {
+/// With keys of its own.
+pub struct Sshd {
+    address: &'static str,
     _server: Running,
     port: u16,
     key: PathBuf,
 }
 
 impl Sshd {
-    fn start(home: &Home) -> Option<Self> {
+    pub fn start(home: &Home, address: &'static str) -> Option<Self> {
         let program = installed("sshd").or(Some("/usr/sbin/sshd".into())).filter(|path| path.is_file())?;
         let [host, key] = ["host-key", "user-key"].map(|name| home.path().join(name));
         for key in [&host, &key] {
@@ -181,22 +182,22 @@ impl Sshd {
         _ = fs::create_dir("/run/sshd");
         let (port, mut command) = (free_port(), home.program(program));
         command.args(["-D", "-f", "/dev/null", "-p", &port.to_string(), "-h"]).arg(host);
-        command.args(["-oListenAddress=127.0.0.1", "-oStrictModes=no", "-oPidFile=none"]);
+        command.args([&format!("-oListenAddress={address}"), "-oStrictModes=no", "-oPidFile=none"]);
         command.args(["-oPasswordAuthentication=no", "-oKbdInteractiveAuthentication=no"]);
         command
             .args(["-oSubsystem=sftp internal-sftp", &format!("-oAuthorizedKeysFile={}.pub", key.display())]);
         // Without PAM, root is refused if its account has no password.
         command.args(rustix::process::geteuid().is_root().then_some("-oUsePAM=yes"));
         let server = Running::start(&mut command);
-        listening(port);
-        Some(Self { _server: server, port, key })
+        listening(address, port);
+        Some(Self { address, _server: server, port, key })
     }
 
-    fn scp(&self, home: &Home, options: &[&str], path: &Path) -> Command {
+    pub fn scp(&self, home: &Home, options: &[&str], path: &Path) -> Command {
         let mut command = home.program("scp");
         command.args(["-F", "/dev/null", "-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null"]);
         command.args(["-P", &self.port.to_string(), "-i"]).arg(&self.key).args(options);
-        command.arg(format!("127.0.0.1:{}", path.display())).arg(".");
+        command.arg(format!("{}:{}", self.address, path.display())).arg(".");
         command
     }
 }
