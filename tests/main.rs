@@ -4,6 +4,7 @@
 
 mod claims;
 mod commands;
+mod connecting;
 mod delivery;
 mod files;
 mod garbage;

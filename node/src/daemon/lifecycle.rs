@@ -130,6 +130,7 @@ impl Lifecycle {
         _ = fs::remove_file(node.dir.file(SOCKET));
         node.stir();
         drop(self.calls.try_write_for(GRACE));
+        node.net.hang_up();
         let mut state = node.lock();
         state.close();
         state

@@ -7,6 +7,7 @@ use crate::{
     api::rooms::{List, Member, Members, RoomStatus, RoomSummary, Rooms, Roster, Status},
     daemon::Context,
     node::Node,
+    replication::CutOff,
     state::{Room, State},
 };
 
@@ -44,6 +45,7 @@ pub fn status(cx: &Context, Status { room }: Status) -> Result<RoomStatus> {
     if state.orphans(room.id) > 0 {
         problems.push("Damage to the store has taken entries that others follow. They show again once a member that has them connects.".to_owned());
     }
+    problems.extend(CutOff::of(&cx.node, &state, room).map(|cut_off| cut_off.to_string()));
     Ok(RoomStatus {
         summary: summary(&state, room),
         description: description.document.content().text.clone(),
