@@ -5,7 +5,7 @@ fn handoff_reaches_the_member_that_the_sender_meant_and_nobody_gets_in_between()
     let [a, b, c] = voting(["a", "b", "c"]);
     a.ok(&["trust", "rename", "b", "laptop"]);
     b.ok(&["trust", "rename", "c", "laptop"]);
-    [&b, &c].map(|node| node.hook("s"));
+    _ = [&b, &c].map(|node| node.hook("s"));
     let first = claim(&a, "x", &["--path", "src"]).data();
     let handed = act(&a, "handoff", &["x", "--to", "laptop", "--note", "tests still fail"]).data();
     assert_eq!(

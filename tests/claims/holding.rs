@@ -80,7 +80,7 @@ fn claims_outlive_the_death_of_every_daemon_and_many_compactions() {
         largest = largest.max(size());
         size() < largest / 2
     });
-    [&a, &b].map(Node::kill);
+    _ = [&a, &b].map(Node::kill);
     a.start();
     claim(&b, "kept", &[]).refused(1, "is held by a");
     assert_eq!(token(&claim(&a, "kept", &[]).data()), token(&held));
@@ -106,7 +106,7 @@ fn member_without_trust_contends_and_reads_no_name_and_no_disk_holds_one() {
     assert!(!seen[0].to_string().contains("secret"), "{seen:?}");
     claim(&b, "secret-work", &[]).refused(1, r#""secret-work" is held by parlor1"#);
     for (node, name) in
-        [&a, &b].into_iter().flat_map(|node| ["secret-work", "secret-folder"].map(|name| (node, name)))
+        _ = [&a, &b].into_iter().flat_map(|node| ["secret-work", "secret-folder"].map(|name| (node, name)))
     {
         assert_eq!(files_holding(&node.dir(), name), [] as [PathBuf; 0]);
     }

@@ -37,7 +37,7 @@ fn one_of_three_away_stops_nothing_and_two_give_exit_five_in_time_until_forced()
 fn room_that_waits_for_all_gives_exit_five_with_one_away() {
     let [a, b, c] = ["a", "b", "c"].map(Node::new);
     a.ok(&["room", "create", ROOM, "--agreement", "all"]);
-    [&b, &c].map(|node| node.join(&a, "member"));
+    _ = [&b, &c].map(|node| node.join(&a, "member"));
     trust_all(&[&a, &b, &c]);
     has_voters(&a, &[&a, &b, &c]);
     claim(&a, "x", &[]).data();
@@ -69,7 +69,7 @@ fn voters_follow_a_removal_and_a_departure_and_their_claims_are_freed() {
     has_voters(&a, &[&a, &b]);
     assert_eq!(b.ok(&["room", "leave", ROOM])["advice"], Value::Null);
     b.stop();
-    ["x", "y"].map(|work| claim(&a, work, &[]).data());
+    _ = ["x", "y"].map(|work| claim(&a, work, &[]).data());
 }
 
 #[test]
@@ -101,12 +101,12 @@ fn relay_votes_blind_and_one_node_votes_for_each_of_three_homes() {
 fn starting_a_node_starts_the_voters_of_its_home_unless_detached() {
     let [a] = room(["a"]);
     let [b, c] = ["b", "c"].map(|name| a.home.node(name));
-    [&b, &c].map(|node| node.join(&a, "member"));
-    [&a, &b, &c].map(|node| has_voters(node, &[&a, &b, &c]));
+    _ = [&b, &c].map(|node| node.join(&a, "member"));
+    _ = [&a, &b, &c].map(|node| has_voters(node, &[&a, &b, &c]));
     until("b knows that it votes", || b.dir().join("votes/voting").exists());
     c.stop();
     let pids = [&a, &b].map(Node::pid);
-    pids.map(|pid| rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap());
+    _ = pids.map(|pid| rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap());
     until("both are gone", || [&a, &b].iter().all(|node| !node.client().is_running().unwrap()));
     claim(&a, "x", &[]).data();
     assert!(!c.client().is_running().unwrap());
@@ -116,8 +116,8 @@ fn starting_a_node_starts_the_voters_of_its_home_unless_detached() {
 fn node_whose_votes_are_lost_or_damaged_does_not_vote_as_before() {
     let [a, b, c] = voting(["a", "b", "c"]);
     c.stop();
-    ["w", "x"].map(|work| claim(&b, work, &[]).data());
-    [&a, &b].map(Node::stop);
+    _ = ["w", "x"].map(|work| claim(&b, work, &[]).data());
+    _ = [&a, &b].map(Node::stop);
     fs::remove_dir_all(a.dir().join("votes").join(b.room_id().to_string())).unwrap();
     b.stop();
     a.start();

@@ -173,7 +173,7 @@ fn competing_proposers_never_both_hold() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "slow"]
 fn competing_proposers_never_both_hold_with_every_link_up() {
     race().check();
 }
@@ -228,7 +228,7 @@ fn a_change_of_voters_never_gives_two_holders() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "slow"]
 fn a_change_of_voters_never_gives_two_holders_with_every_link_up() {
     moving_the_vote().check();
 }
