@@ -13,7 +13,7 @@ fn after_send_wait_the_sender_can_go_offline() {
     b.sees(&id, "stored");
     assert!(fetched(&b.get("model", &[])) == bytes);
     assert!(files_holding(&b.dir(), "the secret plan").is_empty() && c.shelf().is_empty());
-    c.get("model", &["--timeout", "1"]).refused(5, "a is away");
+    c.get("model", &["--timeout", "1"]).refused(5, "is away");
     assert!(c.received().is_empty());
 
     a.ok(&["room", "unsend", ROOM, &id]);

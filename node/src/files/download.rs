@@ -119,7 +119,8 @@ fn conclude(ending: Ending, offer: &Found, done: u64) -> Result<()> {
 fn silence(node: &Node, offer: &Found, done: u64, patience: Duration) -> Error {
     let (who, waited) = (offer.sender(), roughly(patience));
     let what = if node.net.reach(&offer.author).path.is_some() {
-        format!("{who} has stalled: nothing of {offer} came for {waited}. Try again")
+        // The connection to a sender that has just gone can look alive for a while.
+        format!("{who} has stalled or is away: nothing of {offer} came for {waited}. Try again")
     } else {
         format!(
             "{who} is away, and only the sender serves {offer}; waited {waited}. Try again once it is online"
