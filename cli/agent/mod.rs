@@ -1,7 +1,14 @@
-//! `parlor agent`: connecting a harness.
+//! `parlor agent` and `parlor session`: connecting a harness, and the sessions that run in it.
 
-use clap::Subcommand;
+mod doctor;
+mod joining;
+mod sessions;
+mod setup;
+
+use clap::{Subcommand, builder::TypedValueParser};
+use parlor_hooks::Harness;
 use parlor_node::Result;
+pub use sessions::RoomCommand;
 
 use crate::app::App;
 
@@ -10,34 +17,93 @@ pub enum TopCommand {
     /// Connect coding agents to this machine's nodes
     #[command(subcommand)]
     Agent(Command),
+    /// The conversations of this node's agents
+    #[command(subcommand)]
+    Session(sessions::Command),
 }
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Give a harness a node of its own, and install the hooks, the MCP server and the skill
+    #[command(after_help = "The node is named after the harness, unless --node is given.\n\n\
+                            Examples:\n  parlor agent setup claude --room launch\n  parlor agent setup codex --ticket ticket1...")]
+    Setup(setup::Setup),
+    /// Take Parlor out of a harness's settings. Its node and rooms stay
+    Remove {
+        #[arg(value_parser = harness())]
+        harness: Harness,
+    },
+    /// Check all that stands between an agent and its rooms, and say how to mend it
+    Doctor {
+        /// Check this room, and no other
+        #[arg(long)]
+        room: Option<String>,
+    },
+    /// Print a harness's configuration and where it goes. It writes nothing
+    Plugin {
+        #[arg(value_parser = harness())]
+        harness: Harness,
+    },
+    /// Print the agent's guide to rooms and where it goes. It writes nothing
+    Skill {
+        #[arg(value_parser = harness())]
+        harness: Harness,
+    },
+    /// Mark Parlor's hooks as trusted in Codex, which skips them until then
+    Trust {
+        #[arg(value_parser = ["codex"])]
+        harness: String,
+    },
     /// What a harness runs to get new messages. The event comes on standard input
     #[command(
         after_help = "Example:\n  echo '{\"session_id\":\"try\"}' | parlor agent hook claude --node claude"
     )]
-    Hook { harness: String },
+    Hook {
+        /// claude, codex, opencode or gemini
+        harness: String,
+    },
+    /// What a harness runs to get Parlor's tools: an MCP server on standard input and output
+    Mcp,
+    /// What OpenCode's plugin runs to learn when to wake a session
+    #[command(hide = true)]
+    Listen {
+        #[arg(value_parser = harness())]
+        harness: Harness,
+    },
     #[command(flatten)]
     Spawned(crate::spawned::Command),
+}
+
+fn harness() -> impl TypedValueParser<Value = Harness> {
+    clap::builder::PossibleValuesParser::new(Harness::ALL.map(Harness::name))
+        .try_map(|name| name.parse::<Harness>())
 }
 
 impl TopCommand {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
-            Self::Agent(Command::Hook { harness }) => parlor_hooks::hook::run(&harness, &app.asked),
-            Self::Agent(Command::Spawned(command)) => command.run(app)?,
+            Self::Agent(command) => command.run(app),
+            Self::Session(command) => command.run(app),
         }
-        Ok(())
     }
 }
 
-#[derive(Subcommand)]
-pub enum RoomCommand {}
-
-impl RoomCommand {
-    pub fn run(self, _app: &App) -> Result<()> {
-        match self {}
+impl Command {
+    fn run(self, app: &App) -> Result<()> {
+        match self {
+            Self::Setup(setup) => setup.run(app),
+            Self::Remove { harness } => setup::remove(app, harness),
+            Self::Doctor { room } => doctor::run(app, room.as_deref()),
+            Self::Plugin { harness } => setup::print_plugin(app, harness),
+            Self::Skill { harness } => setup::print_skill(app, harness),
+            Self::Trust { harness: _ } => setup::trust_codex(app),
+            Self::Hook { harness } => {
+                parlor_hooks::hook::run(&harness, &app.asked);
+                Ok(())
+            }
+            Self::Mcp => parlor_hooks::mcp::serve(&app.asked),
+            Self::Listen { harness } => parlor_hooks::listen::run(harness, &app.asked),
+            Self::Spawned(command) => command.run(app),
+        }
     }
 }

@@ -27,13 +27,13 @@ impl Harness {
         }
     }
 
-    /// The version that `tests/real_harnesses` runs.
-    pub fn proved_version(self) -> &'static str {
+    /// The versions that `tests/real_harnesses` runs.
+    pub fn proved_versions(self) -> &'static [&'static str] {
         match self {
-            Self::Claude => "2.1.358",
-            Self::Codex => "0.177.4",
-            Self::OpenCode => "1.19.5",
-            Self::Gemini => "0.72.0",
+            Self::Claude => &["2.1.358"],
+            Self::Codex => &["0.177.4"],
+            Self::OpenCode => &["1.19.5", "2.2.5"],
+            Self::Gemini => &["0.72.0"],
         }
     }
 

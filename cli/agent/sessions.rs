@@ -1,0 +1,87 @@
+//! `parlor session` and `parlor room ping`.
+
+use std::time::Duration;
+
+use clap::Subcommand;
+use parlor_hooks::Harness;
+use parlor_node::{
+    Result,
+    api::sessions::{Activity, List, Ping, Rename, SessionView},
+    text::{count, quote},
+};
+
+use crate::{app::App, input, table::table};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List this node's live sessions
+    List {
+        /// Also those that have ended
+        #[arg(long)]
+        all: bool,
+    },
+    /// Rename this session, which is called `repo@branch` until then
+    #[command(after_help = "Example:\n  parlor session name reviewer --node claude --session ID")]
+    Name { name: String },
+}
+
+#[derive(Subcommand)]
+pub enum RoomCommand {
+    /// Ask a member's daemon which of its sessions are alive. It wakes no model
+    Ping {
+        room: String,
+        who: String,
+        /// How long to wait for the answer
+        #[arg(long, default_value = "3s", value_parser = input::duration)]
+        timeout: Duration,
+    },
+}
+
+impl Command {
+    pub fn run(self, app: &App) -> Result<()> {
+        match self {
+            Self::List { all } => app.answer(&List { all }, |found| match &found.sessions[..] {
+                [] => "This node has no live session. A harness's are on its own node: try `--node claude`."
+                    .to_owned(),
+                sessions => listing(sessions),
+            }),
+            Self::Name { name } => app.answer(&Rename { name }, |session| {
+                format!("Session {} is now called {}.", quote(&session.id), quote(&session.name))
+            }),
+        }
+    }
+}
+
+impl RoomCommand {
+    pub fn run(self, app: &App) -> Result<()> {
+        let Self::Ping { room, who, timeout } = self;
+        app.answer(&Ping { room, who, timeout }, |pong| {
+            let (who, ms, sessions) = (&pong.who, pong.round_trip_ms, &pong.sessions);
+            let rows = if sessions.is_empty() { String::new() } else { format!("\n{}", listing(sessions)) };
+            format!(
+                "{who} answered in {ms:.1} ms, and has {} in this room.{rows}",
+                count(sessions.len(), "live session")
+            )
+        })
+    }
+}
+
+fn listing(sessions: &[SessionView]) -> String {
+    let row = |session: &SessionView| {
+        let harness = session.harness.clone().unwrap_or("-".to_owned());
+        let wakes = match harness.parse::<Harness>() {
+            _ if session.wakes => "yes".to_owned(),
+            Ok(harness) if session.state != Activity::Ended => format!("no: {}", harness.why_not_woken()),
+            _ => "no".to_owned(),
+        };
+        [
+            session.name.clone(),
+            harness,
+            session.state.to_string(),
+            session.last_active.relative(),
+            session.id.clone(),
+            wakes,
+        ]
+    };
+    table(["SESSION", "HARNESS", "STATE", "ACTIVE", "ID", "WAKES"], sessions.iter().map(row))
+}

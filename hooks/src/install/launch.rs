@@ -1,0 +1,114 @@
+//! How a harness is to start Parlor, and how to read that back from its settings.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    path::{Path, PathBuf},
+};
+
+use parlor_node::{Code, Explain, NodeDir, Result, fail, text::shell_word};
+
+use crate::{Harness, identity::variable};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launch {
+    /// A whole path, since a harness that was started from a desktop has another `PATH`.
+    pub program: String,
+    pub node: String,
+    /// Spelt out, since some harnesses give an MCP server none of their own environment.
+    pub env: BTreeMap<String, String>,
+}
+
+/// The file that a shell would run for `name`.
+pub fn on_path(name: &str) -> Option<PathBuf> {
+    let folders = env::split_paths(&env::var_os("PATH")?).collect::<Vec<_>>();
+    folders.iter().map(|folder| folder.join(name)).find(|path| path.is_absolute() && path.is_file())
+}
+
+fn text(path: &Path) -> Result<String> {
+    let path = std::path::absolute(path).explain(Code::Failed, path.display())?;
+    let Some(text) = path.to_str() else {
+        fail!(Usage, "settings cannot name {}, which is not UTF-8. Move it.", path.display())
+    };
+    Ok(text.to_owned())
+}
+
+impl Launch {
+    /// This program, with the settings that it was run with.
+    pub fn here(dir: &NodeDir, passphrase_file: Option<&Path>) -> Result<Self> {
+        let running = env::current_exe().explain(Code::Failed, "cannot find this program's file")?;
+        // A link on `PATH` outlasts an upgrade, and the file behind it may not.
+        let linked = on_path("parlor").filter(|path| path.canonicalize().ok() == running.canonicalize().ok());
+        let moved = variable("PARLOR_HOME").or_else(|| variable("XDG_DATA_HOME"));
+        let env = [
+            ("PARLOR_HOME", moved.map(|_| text(dir.home.path())).transpose()?),
+            ("PARLOR_LISTEN", variable("PARLOR_LISTEN")),
+            ("PARLOR_PASSPHRASE_FILE", passphrase_file.map(text).transpose()?),
+        ];
+        Ok(Self {
+            program: text(&linked.unwrap_or(running))?,
+            node: dir.name.clone(),
+            env: env.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
+        })
+    }
+
+    /// The arguments for `agent mcp`.
+    pub fn server_arguments(&self) -> [&str; 4] {
+        ["agent", "mcp", "--node", &self.node]
+    }
+
+    /// The hook, as a line for a shell.
+    pub fn hook_line(&self, harness: Harness) -> String {
+        let env: String =
+            self.env.iter().map(|(name, value)| format!("{name}={} ", shell_word(value))).collect();
+        // Gemini refuses every prompt while a hook's program is missing.
+        let or_else = if harness == Harness::Gemini { " || true" } else { "" };
+        format!(
+            "{env}{} agent hook {} --node {}{or_else}",
+            shell_word(&self.program),
+            harness.name(),
+            self.node
+        )
+    }
+
+    /// `None` for a line that does anything but run our hook, so that a user's own is never touched.
+    pub fn of_hook_line(line: &str) -> Option<Self> {
+        let words = shlex::split(line.trim_end().trim_end_matches("|| true"))?;
+        let setting = |word: &String| {
+            let (name, value) = word.split_once('=').filter(|(name, _)| name.starts_with("PARLOR_"))?;
+            Some((name.to_owned(), value.to_owned()))
+        };
+        let env: BTreeMap<String, String> = words.iter().map_while(setting).collect();
+        let words: Vec<&str> = words.iter().skip(env.len()).map(String::as_str).collect();
+        let ([program, "agent", "hook", harness, "--node", node]
+        | [program, "agent", "hook", harness @ node]) = words[..]
+        else {
+            return None;
+        };
+        harness.parse::<Harness>().ok()?;
+        Some(Self { program: program.to_owned(), node: node.to_owned(), env })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn hook_line_reads_back_whatever_its_paths_hold(
+            program in "/[ -~é\n]{1,30}",
+            home in "/[ -~é\n]{1,30}",
+            harness in prop::sample::select(&Harness::ALL[..]),
+        ) {
+            let launch = Launch { program, node: "n".to_owned(), env: [("PARLOR_HOME".to_owned(), home)].into() };
+            let line = launch.hook_line(harness);
+            prop_assert_eq!(Launch::of_hook_line(&format!("{line} && notify")), None);
+            prop_assert_eq!(Launch::of_hook_line(&line), Some(launch));
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! For a harness that is woken from inside: prints the wake notice each time that its session is due one.
+
+use std::{
+    io::{self, Write},
+    thread,
+    time::Duration,
+};
+
+use parlor_node::{
+    Code, Explain, Home, Result,
+    api::sessions::{Heard, Listen, WAKE_NOTICE},
+    fail,
+};
+
+use crate::{
+    Harness,
+    identity::{self, Asked},
+};
+
+const RECONNECT_AFTER: Duration = Duration::from_secs(1);
+
+/// Runs until standard input closes, as it does when the harness dies.
+pub fn run(harness: Harness, asked: &Asked) -> Result<()> {
+    let Some(session) = asked.session.clone() else {
+        fail!(Usage, "name the session to listen for, with --session.")
+    };
+    let mut client =
+        asked.client_for(asked.harness_node(&Home::locate()?, harness)?, identity::caller(session, true));
+    // A node that its operator has stopped stays so until the session's next turn.
+    client.starts = false;
+    thread::spawn(move || {
+        loop {
+            _ = client.stream(&Listen, |heard| match heard {
+                Heard::Listening => Ok(()),
+                Heard::Wake => writeln!(io::stdout(), "{WAKE_NOTICE}").explain(Code::Failed, "cannot write"),
+            });
+            thread::sleep(RECONNECT_AFTER);
+        }
+    });
+    io::copy(&mut io::stdin(), &mut io::sink()).map(drop).explain(Code::Failed, "cannot read standard input")
+}
