@@ -1,1 +1,16 @@
+//! The real Claude Code, Codex, OpenCode and Gemini CLI, with the test playing the model.
+//!
+//! This proves what reaches a model and what its calls do, not how a real one would react. Run it with
+//! `.ci/harnesses`, which installs the programs.
+
 #![cfg(test)]
+
+mod agent;
+mod dialects;
+mod headless;
+mod interactive;
+mod isolation;
+mod model;
+#[path = "../support/mod.rs"]
+pub mod support;
+mod terminal;

@@ -1,0 +1,170 @@
+//! Each harness in the mode that runs one prompt and exits.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::{
+    agent::{Agent, Program, Program::*},
+    dialects::Answer,
+    isolation::isolated,
+    support::*,
+};
+
+const WORK: &str = "gh:acme/shop#12";
+
+pub fn with_peer(program: Program) -> (Agent, Node) {
+    let [peer] = room(["peer"]);
+    (Agent::set_up(program, "agent", &peer), peer)
+}
+
+/// Posts to the agent, and returns once its node has the message.
+pub fn tell(peer: &Node, text: &str, options: &[&str]) -> String {
+    peer.post(text, &[&["--to", "agent", "--wait", "60"], options].concat())
+}
+
+#[track_caller]
+pub fn message(reader: &Node, text: &str) -> Value {
+    reader.hears(text);
+    let page = reader.ok(&["room", "read", ROOM]);
+    page["messages"].as_array().unwrap().iter().find(|message| message["text"] == text).unwrap().clone()
+}
+
+fn hears_and_acts(program: Program) {
+    let (agent, peer) = with_peer(program);
+    let doctor = agent.parlor(&["agent", "doctor"]).data();
+    let is_proved = |check: &Value| check["check"] == "version" && check["status"] == "ok";
+    assert!(doctor["checks"].as_array().unwrap().iter().any(is_proved), "{doctor}");
+
+    let question = tell(&peer, "which port?", &["--type", "ask"]);
+    let turn = agent.prompt("first prompt");
+    let step = agent.asks().holds(1, "which port?");
+    assert!(step.body.to_string().contains(if program == Codex {
+        "parlor/SKILL.md"
+    } else {
+        "Parlor rooms"
+    }));
+    let session = agent.pinged_by(&peer).remove(0);
+    assert_eq!([&session["name"], &session["state"]], ["shop@main", "working"]);
+
+    tell(&peer, "sent mid-turn", &[]);
+    peer.post("for everyone", &["--wait", "60"]);
+    let step = agent.calls(step, "claim", json!({ "work": WORK })).holds(1, "sent mid-turn");
+    let step = agent.calls(step, "post", json!({ "text": "port 8080", "re": question }));
+    let step = step.holds(1, "sent mid-turn").holds(0, "for everyone");
+    assert_eq!(message(&peer, "port 8080")["session"], session["id"]);
+    assert_eq!(
+        peer.ok(&["room", "board", ROOM])["claims"][0]["holder"]["fingerprint"],
+        agent.node.fingerprint
+    );
+
+    tell(&peer, "before you go", &["--urgent"]);
+    step.say("That is all.");
+    turn.ends_with(agent.asks().holds(1, "before you go"));
+
+    // The history has each message once, and the new turn adds only what is new.
+    tell(&peer, "between turns", &[]);
+    if program == Codex {
+        agent.parlor(&["agent", "setup", "codex", "--allow-commands", "--yes"]).data();
+    }
+    let turn = agent.resume("second prompt");
+    let step = agent.asks().holds(1, "between turns").holds(1, "for everyone").holds(1, "which port?");
+    let step = agent.runs(step, "parlor room post . 'by command'");
+    turn.ends_with(agent.calls(step, "post", json!({ "text": "by tool" })));
+    for text in ["by command", "by tool"] {
+        assert_eq!(message(&peer, text)["session"], session["id"], "{text}");
+    }
+}
+
+#[test]
+fn claude_hears_the_room_and_acts_in_it() {
+    isolated(|| hears_and_acts(Claude));
+}
+
+#[test]
+fn codex_hears_the_room_and_acts_in_it() {
+    isolated(|| hears_and_acts(Codex));
+}
+
+#[test]
+fn opencode_1_hears_the_room_and_acts_in_it() {
+    isolated(|| hears_and_acts(OpenCode));
+}
+
+#[test]
+fn opencode_2_hears_the_room_and_acts_in_it() {
+    isolated(|| hears_and_acts(OpenCode2));
+}
+
+#[test]
+fn gemini_hears_the_room_and_acts_in_it() {
+    isolated(|| hears_and_acts(Gemini));
+}
+
+#[test]
+fn claude_hands_work_and_a_file_to_codex() {
+    isolated(|| {
+        let [peer] = room(["peer"]);
+        let [claude, codex] = [Claude, Codex].map(|program| Agent::set_up(program, program.name(), &peer));
+        trust_all(&[&peer, &claude.node, &codex.node]);
+        fs::write(claude.folder().join("plan.txt"), "1. Fix the login.\n").unwrap();
+
+        let turn = claude.prompt("hand it over");
+        let step = claude.calls(claude.asks(), "claim", json!({ "work": WORK }));
+        let step = claude.calls(step, "send_file", json!({ "path": "plan.txt", "to": ["codex"] }));
+        turn.ends_with(claude.calls(
+            step,
+            "handoff",
+            json!({ "work": WORK, "to": "codex", "note": "half done" }),
+        ));
+        in_step(&[&claude.node, &codex.node]);
+
+        let turn = codex.prompt("anything for you?");
+        let step = codex.asks().holds(1, "half done").holds(1, "offers file");
+        let step = codex.calls(step, "claim", json!({ "work": WORK }));
+        turn.ends_with(codex.calls(step, "get_file", json!({ "offer": "plan.txt" })));
+        assert_eq!(fs::read_to_string(codex.folder().join("plan.txt")).unwrap(), "1. Fix the login.\n");
+        let claim = &codex.node.ok(&["room", "board", ROOM])["claims"][0];
+        assert_eq!([&claim["state"], &claim["holder"]["fingerprint"]], ["held", &codex.node.fingerprint]);
+    });
+}
+
+#[test]
+fn codex_sandbox_is_named_with_the_way_round_and_its_session_is_not_woken() {
+    isolated(|| {
+        let (agent, peer) = with_peer(Codex);
+        let (daemon, turn) = (agent.node.pid(), agent.prompt("say hello"));
+        let step = agent.runs(agent.asks(), "parlor room post . hello");
+        assert_eq!(agent.pinged_by(&peer)[0]["wakes"], false);
+        turn.ends_with(step.holds(1, "a sandbox forbids").holds(1, "Use Parlor's MCP tools"));
+        assert_eq!((agent.node.pid(), agent.node.texts()), (daemon, vec![]));
+    });
+}
+
+/// A subagent's tool call leaves a message for the agent that started it.
+fn subagent_leaves_the_message(program: Program, tool: &str, arguments: Value) {
+    let (agent, peer) = with_peer(program);
+    let turn = agent.prompt("delegate");
+    agent.asks().answer(Answer::Call { namespace: None, name: tool, arguments });
+    let inner = agent.asks().holds(0, "delegate\"");
+    let session = agent.pinged_by(&peer).remove(0);
+    tell(&peer, "for the parent", &[]);
+    agent
+        .calls(inner, "post", json!({ "text": "from the subagent" }))
+        .holds(0, "for the parent")
+        .say("Did it.");
+    turn.ends_with(agent.asks().holds(1, "for the parent"));
+    assert_eq!(message(&peer, "from the subagent")["session"], session["id"]);
+}
+
+#[test]
+fn claude_subagent_does_not_take_its_parents_message() {
+    let arguments = json!({ "description": "Help", "prompt": "Help out.", "run_in_background": false });
+    isolated(|| subagent_leaves_the_message(Claude, "Agent", arguments));
+}
+
+#[test]
+fn opencode_1_subagent_does_not_take_its_parents_message() {
+    let arguments = json!({ "description": "Help", "prompt": "Help out.", "subagent_type": "general" });
+    isolated(|| subagent_leaves_the_message(OpenCode, "task", arguments));
+}
