@@ -56,12 +56,15 @@ fn only_an_urgent_message_or_the_answer_to_its_question_continues_a_turn() {
 #[test]
 fn automatic_turns_are_capped_and_the_message_still_arrives() {
     let [a, b] = briefed();
-    let continued = (0..11).filter(|number| {
-        tell(&a, &format!("urgent {number}"), &["--urgent"]);
-        fire(&b, "codex", "s", "Stop") != Value::Null
-    });
-    assert_eq!(continued.count(), 10);
-    assert!(b.hook("s").contains("urgent 10"));
+    // Seven times in one turn, and ten times in all.
+    for allowed in [7, 3] {
+        let continued = (0..=allowed).filter(|number| {
+            tell(&a, &format!("urgent {number}"), &["--urgent"]);
+            fire(&b, "codex", "s", "Stop") != Value::Null
+        });
+        assert_eq!(continued.count(), allowed);
+        assert!(b.hook("s").contains(&format!("urgent {allowed}")));
+    }
 }
 
 #[test]

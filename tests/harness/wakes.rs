@@ -73,7 +73,8 @@ fn only_an_addressed_urgent_message_wakes_and_with_one_fixed_notice() {
     tell(&a, "first", &["--urgent"]);
     let lines: Vec<Value> =
         claude.is_woken().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!([&lines[0]["token"], &lines[1]["message"]["content"]], ["the-token", WAKE_NOTICE]);
+    let notice = lines[1]["message"]["content"].as_str().unwrap().replace(char::is_numeric, "");
+    assert_eq!((&lines[0]["token"], notice), (&json!("the-token"), format!("{WAKE_NOTICE} (Notice )")));
     tell(&a, "second", &["--urgent"]);
     assert!(claude.sleeps_on());
     holds(&claude.turn(WAKE_NOTICE), 1, "second");

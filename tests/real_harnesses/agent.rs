@@ -74,6 +74,8 @@ impl Agent {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, content.to_string()).unwrap();
         };
+        // Codex runs commands in a login shell, which starts from the system's `PATH`.
+        save(".profile", &format!("PATH='{}':$PATH", Path::new(PARLOR).parent().unwrap().display()));
         match self.program {
             Claude => save(
                 ".claude.json",
@@ -185,11 +187,13 @@ impl Agent {
     /// Answers with a call of one of Parlor's MCP tools, and returns the step after it.
     #[track_caller]
     pub fn calls(&self, request: Request, tool: &str, arguments: Value) -> Request {
-        let (namespace, name) = match self.program {
-            Claude => (None, format!("mcp__parlor__{tool}")),
-            Codex => (Some("mcp__parlor"), tool.to_owned()),
-            OpenCode | OpenCode2 => (None, format!("parlor_{tool}")),
-            Gemini => (None, format!("mcp_parlor_{tool}")),
+        let code = json!({ "code": format!("return await tools.parlor.{tool}({arguments})") });
+        let (namespace, name, arguments) = match self.program {
+            Claude => (None, format!("mcp__parlor__{tool}"), arguments),
+            Codex => (Some("mcp__parlor"), tool.to_owned(), arguments),
+            OpenCode => (None, format!("parlor_{tool}"), arguments),
+            OpenCode2 => (None, "execute".to_owned(), code),
+            Gemini => (None, format!("mcp_parlor_{tool}"), arguments),
         };
         request.answer(Answer::Call { namespace, name: &name, arguments });
         self.asks()

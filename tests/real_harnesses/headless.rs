@@ -49,18 +49,19 @@ fn hears_and_acts(program: Program) {
 
     tell(&peer, "sent mid-turn", &[]);
     peer.post("for everyone", &["--wait", "60"]);
-    let step = agent.calls(step, "claim", json!({ "work": WORK })).holds(1, "sent mid-turn");
+    let step =
+        agent.calls(step, "claim", json!({ "work": WORK })).holds(1, "Claimed: ").holds(1, "sent mid-turn");
     let step = agent.calls(step, "post", json!({ "text": "port 8080", "re": question }));
     let step = step.holds(1, "sent mid-turn").holds(0, "for everyone");
     assert_eq!(message(&peer, "port 8080")["session"], session["id"]);
-    assert_eq!(
-        peer.ok(&["room", "board", ROOM])["claims"][0]["holder"]["fingerprint"],
-        agent.node.fingerprint
-    );
+    until("the peer sees the claim", || {
+        peer.ok(&["room", "board", ROOM])["claims"][0]["holder"]["fingerprint"] == agent.node.fingerprint
+    });
 
     tell(&peer, "before you go", &["--urgent"]);
     step.say("That is all.");
-    turn.ends_with(agent.asks().holds(1, "before you go"));
+    // Claude Code itself passes on a hook's reason to go on in two forms.
+    turn.ends_with(agent.asks().holds(if program == Claude { 2 } else { 1 }, "before you go"));
 
     // The history has each message once, and the new turn adds only what is new.
     tell(&peer, "between turns", &[]);
@@ -167,4 +168,30 @@ fn claude_subagent_does_not_take_its_parents_message() {
 fn opencode_1_subagent_does_not_take_its_parents_message() {
     let arguments = json!({ "description": "Help", "prompt": "Help out.", "subagent_type": "general" });
     isolated(|| subagent_leaves_the_message(OpenCode, "task", arguments));
+}
+
+#[test]
+fn opencode_2_subagent_does_not_take_its_parents_message() {
+    let arguments = json!({ "description": "Help", "prompt": "Help out.", "agent": "general" });
+    isolated(|| subagent_leaves_the_message(OpenCode2, "subagent", arguments));
+}
+
+#[test]
+fn gemini_subagent_may_glimpse_a_message_and_its_parent_still_gets_it() {
+    isolated(|| {
+        let (agent, peer) = with_peer(Gemini);
+        let turn = agent.prompt("delegate");
+        let arguments = json!({ "agent_name": "generalist", "prompt": "Help out." });
+        agent.asks().answer(Answer::Call { namespace: None, name: "invoke_agent", arguments });
+        let inner = agent.asks().holds(0, "delegate\"");
+        tell(&peer, "for the parent", &[]);
+        let done = Answer::Call {
+            namespace: None,
+            name: "complete_task",
+            arguments: json!({ "result": { "response": "Did it." } }),
+        };
+        agent.calls(inner, "rooms", json!({})).holds(1, "for the parent").answer(done);
+        turn.ends_with(agent.asks().holds(0, "for the parent"));
+        agent.resume("go on").ends_with(agent.asks().holds(1, "for the parent"));
+    });
 }

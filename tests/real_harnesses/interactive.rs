@@ -90,8 +90,11 @@ fn claude_after_clear_is_a_new_session_that_adopts_the_old_ones_claim() {
         let old = idle(&agent, &peer);
 
         terminal.submits("/compact");
-        agent.asks().say("A summary.");
-        terminal.shows("Compacted");
+        until("it has compacted", || {
+            let request = agent.model.request_within(Duration::from_millis(100));
+            request.into_iter().for_each(|request| request.say("<summary>A claim was taken.</summary>"));
+            terminal.screen().contains("Compacted")
+        });
         assert_eq!(idle(&agent, &peer)["id"], old["id"]);
 
         terminal.submits("/clear");

@@ -61,7 +61,7 @@ impl Request {
     #[track_caller]
     pub fn holds(self, times: usize, text: &str) -> Self {
         let conversation = self.conversation();
-        let end = &conversation[conversation.floor_char_boundary(conversation.len().saturating_sub(6000))..];
+        let end = &conversation[conversation.floor_char_boundary(conversation.len().saturating_sub(2500))..];
         assert_eq!(conversation.matches(text).count(), times, "{text:?} in ...{end}");
         self
     }

@@ -19,6 +19,10 @@ struct Entry {
 }
 
 impl Process {
+    pub fn current() -> Option<Self> {
+        look_up(std::process::id()).map(|entry| entry.process)
+    }
+
     /// This process's parent, that one's parent, and so on.
     pub fn ancestors() -> impl Iterator<Item = Self> {
         let parent = look_up(std::os::unix::process::parent_id());

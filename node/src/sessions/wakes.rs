@@ -22,6 +22,7 @@ use crate::{
         messages::MessageView,
         sessions::{Heard, Inbox, Listen, Moment, RoomNews, WAKE_NOTICE},
     },
+    clock::Time,
     daemon::Context,
     state::State,
 };
@@ -30,6 +31,8 @@ use crate::{
 pub const HOP_BUDGET: u8 = 8;
 /// A session has at most so many automatic turns in so long.
 const RATE: (usize, Duration) = (10, Duration::from_secs(300));
+/// Claude Code ignores a hook that continues one turn much more often, and would lose what it delivered.
+const MAX_CONTINUED: u8 = 7;
 const INBOX_TIME: Duration = Duration::from_secs(1);
 
 /// By session. Lock it after the state.
@@ -41,6 +44,8 @@ struct Record {
     /// It was sent a notice, and no hook of its has fired since.
     outstanding: bool,
     recent: VecDeque<Instant>,
+    /// How often its present turn was continued.
+    continued: u8,
     /// Set to have a [`Listen`] call report a wake.
     listener: Weak<AtomicBool>,
 }
@@ -74,7 +79,12 @@ impl Wakes {
             Some(record) if moment == Moment::Close && record.listener.strong_count() == 0 => {
                 records.remove(session);
             }
-            Some(record) => record.outstanding = false,
+            Some(record) => {
+                record.outstanding = false;
+                if matches!(moment, Moment::Prompt | Moment::Woken) {
+                    record.continued = 0;
+                }
+            }
             None => {}
         }
     }
@@ -118,8 +128,9 @@ impl Wakes {
         };
         let mut records = self.0.lock();
         let record = records.entry(session.id.clone()).or_default();
-        session.working = !record.is_capped();
+        session.working = !record.is_capped() && record.continued < MAX_CONTINUED;
         if session.working {
+            record.continued += 1;
             record.charge(state, session, hops);
         }
         session.working
@@ -140,7 +151,9 @@ fn answers(state: &State, session: &Session, message: &MessageView) -> bool {
 
 fn notify(Inbox { socket, token }: &Inbox) -> io::Result<()> {
     let auth = json!({ "type": "auth", "token": token });
-    let notice = json!({ "type": "user", "message": { "role": "user", "content": WAKE_NOTICE } });
+    // Claude Code drops a message that is the same as the one before.
+    let content = format!("{WAKE_NOTICE} (Notice {})", Time::now().0);
+    let notice = json!({ "type": "user", "message": { "role": "user", "content": content } });
     let mut inbox = UnixStream::connect(socket)?;
     inbox.set_write_timeout(Some(INBOX_TIME))?;
     inbox.write_all(format!("{auth}\n{notice}\n").as_bytes())
