@@ -52,12 +52,12 @@ fn failure_is_a_result_that_the_model_can_read_and_the_persons_node_is_never_use
 }
 
 #[test]
-fn question_that_waits_holds_up_no_other_call() {
+fn call_that_waits_holds_up_no_other() {
     let [a, b] = briefed();
-    let mut server = Mcp::start(&mut b.command(&["agent", "mcp"]));
-    server.send("tools/call", json!({ "name": "ask", "arguments": { "text": "which port?", "to": "a" } }));
-    a.hears("which port?");
-    holds(&server.request("tools/call", json!({ "name": "read" })), 1, "which port?");
-    a.post("port 8080", &["--re", last_message(&a)["id"].as_str().unwrap()]);
-    holds(&server.result(), 1, "port 8080");
+    tell(&a, "hello", &[]);
+    let (mut server, voter) = (Mcp::start(&mut b.command(&["agent", "mcp"])), a.freeze());
+    server.send("tools/call", json!({ "name": "claim", "arguments": { "work": "gh:acme/shop#1" } }));
+    holds(&server.request("tools/call", json!({ "name": "read" })), 1, "hello");
+    drop(voter);
+    holds(&server.result(), 0, "hello");
 }
