@@ -2,11 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use parlor_hooks::identity;
 use parlor_node::{
     Code, NodeDir, Result,
     api::{
-        Caller, Client,
+        Client,
         rooms::{Bind, Invite, Join, Member, RoomName, Roster, Status},
         trust::Add,
     },
@@ -14,6 +13,7 @@ use parlor_node::{
 };
 use parlor_sync::Role;
 
+use super::as_operator;
 use crate::{app::App, input, trust};
 
 const JOIN_TIME: Duration = Duration::from_secs(20);
@@ -26,10 +26,6 @@ pub enum Entry {
     /// An admin on this machine invites it.
     Invited(Box<Client>, RoomName),
     Already(RoomName),
-}
-
-fn as_operator(app: &App, dir: NodeDir) -> Client {
-    app.asked.client_for(dir, identity::caller(Caller::TERMINAL.to_owned(), false))
 }
 
 impl Entry {
@@ -80,8 +76,7 @@ impl Entry {
             let place = parlor_node::text::printable(&repository.root.to_string_lossy());
             if agree(format!("Have room {name} reach this agent only in {place}?"))? {
                 client.call(&Bind { room: name.room.to_string(), folder: repository.root, bound: true })?;
-                app.out
-                    .hint(format!("Room {name} reaches this agent in {place}, and not where it is unbound."));
+                app.out.hint(format!("Room {name} now reaches this agent only where it is bound: {place}"));
             }
         }
         trust::review(app, &mut client, yes)?;

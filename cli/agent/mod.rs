@@ -6,8 +6,11 @@ mod sessions;
 mod setup;
 
 use clap::{Subcommand, builder::TypedValueParser};
-use parlor_hooks::Harness;
-use parlor_node::Result;
+use parlor_hooks::{Harness, identity};
+use parlor_node::{
+    NodeDir, Result,
+    api::{Caller, Client},
+};
 pub use sessions::RoomCommand;
 
 use crate::app::App;
@@ -77,6 +80,11 @@ pub enum Command {
 fn harness() -> impl TypedValueParser<Value = Harness> {
     clap::builder::PossibleValuesParser::new(Harness::ALL.map(Harness::name))
         .try_map(|name| name.parse::<Harness>())
+}
+
+/// A person's client for a harness's node.
+fn as_operator(app: &App, dir: NodeDir) -> Client {
+    app.asked.client_for(dir, identity::caller(Caller::TERMINAL.to_owned(), false))
 }
 
 impl TopCommand {

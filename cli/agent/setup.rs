@@ -6,7 +6,9 @@ use parlor_hooks::{
     install::{Edit, Launch, Part, Wiring, codex},
 };
 use parlor_node::{
-    Home, NodeDir, Result, fail,
+    Home, NodeDir, Result,
+    api::rooms::List,
+    fail,
     text::{count, listed, printable},
 };
 use serde_json::{Value, json};
@@ -90,9 +92,7 @@ impl Setup {
                 fail!(Refused, "nothing was changed. Answer `y`, or run it with --yes.");
             }
         }
-        if !dir.exists() {
-            dir.create(None)?;
-        }
+        let is_new = !dir.exists() && dir.create(None)?;
         // Afresh, since a harness that is running may have saved its settings meanwhile.
         let edits = plan()?;
         write(&edits)?;
@@ -102,10 +102,15 @@ impl Setup {
         {
             advice.push(format!("Codex skips the hooks until they are trusted: {}.", error.message));
         }
-        let (fingerprint, parlor) = (dir.vault()?.public.fingerprint(), dir.command());
+        let fingerprint = dir.vault()?.public.fingerprint();
         let room = entry.map(|entry| entry.enter(app, &dir, self.yes, &mut advice)).transpose()?;
-        if room.is_none() {
-            advice.push(format!("To put it in a room, run this again with --room or --ticket. `{parlor} room list` shows its rooms."));
+        let has_rooms = || {
+            super::as_operator(app, dir.clone())
+                .call(&List { all: false })
+                .map(|found| !found.rooms.is_empty())
+        };
+        if room.is_none() && (is_new || matches!(has_rooms(), Ok(false))) {
+            advice.push("It is in no room yet: run this again with --room or --ticket.".to_owned());
         }
         let data = json!({
             "harness": harness, "node": dir.name, "fingerprint": fingerprint, "changed": changes(&edits),

@@ -155,6 +155,10 @@ fn setup_with_a_room_joins_binds_and_trusts_this_machines_nodes_but_no_stranger(
     };
     assert_eq!(hook(home.path()), Value::Null);
     holds(&hook(&shop), 1, "from the person");
+    for (folder, notes) in [(home.path(), 1), (&shop, 0)] {
+        let checks = Outcome::of(command(home, &["agent", "doctor"]).current_dir(folder)).envelope();
+        holds(&checks, notes, "does not reach agents in this folder");
+    }
     let mut by_agent = command(home, &["agent", "setup", "codex", "--yes"]);
     Outcome::of(by_agent.env("CLAUDE_CODE_SESSION_ID", "s")).refused(6, "only the operator");
 }

@@ -67,6 +67,9 @@ fn settings(report: &mut Report, wiring: &Wiring, launch: &Launch) {
             report.fail("wiring", format_args!("missing or out of date in {files}"), setup);
         }
     }
+    if on_path("parlor").is_none() {
+        report.note("wiring", "`parlor` is not on PATH, so the agent has the MCP tools and not the commands");
+    }
     if wiring.hooks_are_off() {
         report.fail(
             "wiring",

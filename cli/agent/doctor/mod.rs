@@ -102,9 +102,7 @@ pub fn run(app: &App, room: Option<&str>) -> Result<()> {
     for (name, passphrase_file) in nodes {
         let mut client = match &own {
             Some(client) => client.clone(),
-            None => app
-                .asked
-                .client_for(Home::locate()?.node(&name)?, identity::caller("terminal".to_owned(), false)),
+            None => super::as_operator(app, Home::locate()?.node(&name)?),
         };
         // Only what the hook has can unlock the node for it.
         client.passphrase_file = passphrase_file.or(client.passphrase_file);

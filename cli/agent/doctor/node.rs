@@ -74,8 +74,8 @@ fn examine_room(report: &mut Report, client: &mut Client, room: String, connecte
         ),
     }
     let mut agent = client.clone();
-    agent.caller.agent = true;
-    if agent.call(&rooms::Roster { room: id.clone() }).is_err() {
+    (agent.caller.agent, agent.caller.session) = (true, "doctor".to_owned());
+    if agent.call(&rooms::Roster { room: id.clone() }).is_err_and(|error| error.code == Code::NotFound) {
         report.note(
             "binding",
             format_args!("{name} does not reach agents in this folder; `{parlor} room bind {id}` adds it"),

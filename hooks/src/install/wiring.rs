@@ -90,7 +90,7 @@ impl Wiring {
             Harness::Claude => vec![
                 hooks,
                 part(
-                    "leave to use its tools without asking",
+                    "permission to use its tools without asking",
                     main,
                     JsonItem(&["permissions", "allow"], json!("mcp__parlor")),
                 ),
