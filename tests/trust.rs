@@ -144,7 +144,7 @@ fn no_text_is_on_disk_in_the_clear() {
         &["--work", "needle-work", "--type", "needle", "--op", "needle-op", "--session", "needle-session"],
     );
     b.hears("needle in the text");
-    assert!(b.hook("needle-session").contains("needle"));
+    assert!(b.hook("s").contains("needle"));
     a.ok(&["room", "set", ROOM, "--title", "needle in the title"]);
     until("the title arrives", || b.ok(&["room", "list"])["rooms"][0]["title"] == "needle in the title");
     for node in [a, b] {

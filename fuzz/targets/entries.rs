@@ -29,10 +29,17 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let record = record.unwrap_or_else(|| match author / 16 % 3 {
             0 => peer::message(time),
             1 => Record::Witness { seen: ids(seen) },
-            _ => Record::Seat { member: member.key(), role: role.map(|role| (role, member.card.clone())), replaces: ids(replaces), seen: ids(seen) },
+            _ => Record::Seat {
+                member: member.key(),
+                role: role.map(|role| (role, member.card.clone())),
+                replaces: ids(replaces),
+                seen: ids(seen),
+            },
         });
         let (authority, previous) = (Some(id(authority)), (previous > 0).then(|| id(previous)));
-        if let Ok(entry) = (Header { author: writer.key(), time, authority, previous, heads: vec![], record }).sign(&writer.identity) {
+        if let Ok(entry) = (Header { author: writer.key(), time, authority, previous, heads: vec![], record })
+            .sign(&writer.identity)
+        {
             _ = first.receive(&[entry]);
         }
     }

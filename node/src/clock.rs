@@ -89,7 +89,7 @@ impl<'de> Deserialize<'de> for Time {
 }
 
 /// Longer than anything is worth waiting for, and short enough that no sum of times overflows.
-const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
+pub const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 /// Seconds, or a number with a unit.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {

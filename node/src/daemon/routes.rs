@@ -1,9 +1,10 @@
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use super::Context;
 use crate::{
     Code, Explain, Result,
     api::{Access, Call, wire::Response},
+    clock::LONGEST,
     fail,
 };
 
@@ -21,7 +22,11 @@ impl Routes {
             if C::ACCESS == Access::Operator {
                 cx.require_operator()?;
             }
-            let call = serde_json::from_slice(arguments).explain(Code::Usage, "the request is malformed")?;
+            let call: C =
+                serde_json::from_slice(arguments).explain(Code::Usage, "the request is malformed")?;
+            if (LONGEST..Duration::MAX).contains(&call.waits()) {
+                fail!(Usage, "that is too long to wait. Give less than a hundred years.");
+            }
             serde_json::to_vec(&Response::<_, ()>::Ok(answer(cx, call)?))
                 .explain(Code::Failed, "cannot answer")
         };

@@ -15,9 +15,7 @@ impl State {
         ];
         joins.retain(|(_, joins)| *joins);
         // A reply can be readable before its question is.
-        for reply in
-            self.rows(room).replies(delivery.id).take_while(|_| !joins.is_empty()).collect::<Vec<_>>()
-        {
+        for reply in (!joins.is_empty()).then(|| self.rows(room).replies(delivery.id)).into_iter().flatten() {
             let own = room.replica.author(reply.slot.origin) == self.me;
             let answers = self.message(room, &reply).is_ok_and(|(reply, _)| reply.kind != Message::ACK);
             joins.retain(|(list, _)| !settles(*list, asks, answers, own));

@@ -133,9 +133,13 @@ pub fn put(cx: &Context, PutNote { room, name, text }: PutNote) -> Result<NoteVi
     let id = document(&state, room, &name)?;
     // The new text is compared with what the session read, so that what came since is not taken for deleted.
     let key = read_key(&state, cx, room.id, id);
-    let read = READ.get(&state, &key).filter(|_| text.is_some());
-    let base =
-        state.document_of(room, id, |row| read.as_ref().is_none_or(|read| read.contains(&row.seq())))?;
+    let mut base = state.document(room, id)?;
+    // A note that has been removed since is written afresh.
+    if let Some(read) =
+        READ.get(&state, &key).filter(|_| text.is_some() && !base.document.content().text.is_empty())
+    {
+        base = state.document_of(room, id, |row| read.contains(&row.seq()))?;
+    }
     let (room, content) = (room.id, base.document.content());
     if text.is_none() && content.text.is_empty() {
         return missing(&mut state, room, &name, &base);

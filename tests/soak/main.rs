@@ -1,0 +1,14 @@
+//! Real daemons under faults. It needs root: run it with `.ci/soak`.
+
+#![cfg(test)]
+
+mod checker;
+mod disks;
+mod faults;
+#[path = "../network/lab/mod.rs"]
+pub mod lab;
+mod member;
+mod soak;
+#[path = "../support/mod.rs"]
+pub mod support;
+mod worker;
