@@ -1,1 +1,10 @@
-//! The terminal client and panes.
+//! The terminal client, the panes, completions and man pages.
+
+mod client;
+mod panes;
+mod picture;
+mod scene;
+mod shell;
+mod steering;
+mod terminal;
+mod views;

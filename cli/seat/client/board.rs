@@ -1,0 +1,104 @@
+//! What is known of the rooms, apart from their timelines.
+
+use parlor_node::{
+    Code, Error, Result,
+    api::{
+        Client,
+        claims::{self, ClaimView, Voters, Voting},
+        files::{Files, Offer},
+        rooms::{self, RoomStatus, RoomSummary},
+        seat::{Unseen, Voice, Voices},
+        workplace::{Inbox, ListTasks, OwedMessage, Task, TaskState},
+    },
+};
+use parlor_sync::RoomId;
+
+use super::seat::Tab;
+
+/// The most rows that are fetched for a list with no other bound.
+pub const LISTED: usize = 100;
+
+#[derive(Default)]
+pub struct Board {
+    pub rooms: Vec<RoomSummary>,
+    pub unseen: Vec<(RoomId, usize)>,
+    /// Of every room, newest first.
+    pub inbox: Vec<OwedMessage>,
+    /// The room that the rest is about.
+    pub about: Option<RoomId>,
+    /// The tab that it was fetched for.
+    pub tab: Option<Tab>,
+    pub status: Option<RoomStatus>,
+    pub voices: Vec<Voice>,
+    pub claims: Vec<ClaimView>,
+    pub voting: Option<Voting>,
+    /// Those that need attention first. Finished ones are here only while their tab is open.
+    pub tasks: Vec<Task>,
+    pub open_tasks: usize,
+    /// Newest first.
+    pub files: Vec<Offer>,
+    /// Why a tab's list could not be had.
+    pub failures: Vec<(Tab, Error)>,
+}
+
+impl Board {
+    pub fn fetch(client: &mut Client, room: Option<RoomId>, tab: Tab) -> Result<Self> {
+        let rooms = client.call(&rooms::List { all: false })?.rooms;
+        let (about, room) = (room, room.filter(|id| rooms.iter().any(|room| room.name.room == *id)));
+        let mut board =
+            Self { rooms, about, tab: Some(tab), unseen: client.call(&Unseen)?, ..Self::default() };
+        let inbox = client
+            .call(&Inbox { room: None, limit: LISTED })
+            .map(|owed| owed.messages.into_iter().rev().collect());
+        board.inbox = board.part(Tab::Inbox, inbox)?;
+        let Some(id) = room else { return Ok(board) };
+
+        let room = || id.to_string();
+        board.status = board.part(Tab::Members, client.call(&rooms::Status { room: room() }).map(Some))?;
+        board.voices = board.part(Tab::Members, client.call(&Voices { room: id }))?;
+        board.claims =
+            board.part(Tab::Claims, client.call(&claims::Board { room: room(), local: true }))?.claims;
+        let open = tab != Tab::Tasks;
+        let tasks = client.call(&ListTasks {
+            room: room(),
+            open,
+            limit: open.then_some(LISTED),
+            ..Default::default()
+        });
+        let total;
+        (board.tasks, total) = board.part(Tab::Tasks, tasks.map(|found| (found.tasks, found.total)))?;
+        board.tasks.sort_by_key(|task| (is_finished(task), task.state != TaskState::InProgress, !task.ready));
+        board.open_tasks = total - board.tasks.iter().filter(|task| is_finished(task)).count();
+        if tab == Tab::Claims {
+            board.voting = board.part(tab, client.call(&Voters { room: room() }).map(Some))?;
+        } else if tab == Tab::Files {
+            let files = client.call(&Files { room: room(), all: false });
+            board.files = board.part(tab, files.map(|offers| offers.files.into_iter().rev().collect()))?;
+        }
+        Ok(board)
+    }
+
+    /// One list that fails leaves the others standing.
+    fn part<T: Default>(&mut self, tab: Tab, fetched: Result<T>) -> Result<T> {
+        match fetched {
+            Err(error) if !is_lost(&error) => {
+                self.failures.push((tab, error));
+                Ok(T::default())
+            }
+            fetched => fetched,
+        }
+    }
+
+    pub fn members(&self) -> &[rooms::Member] {
+        self.status.as_ref().map_or(&[], |status| &status.members.members)
+    }
+}
+
+pub fn is_finished(task: &Task) -> bool {
+    matches!(task.state, TaskState::Completed | TaskState::Canceled)
+}
+
+/// The watch reports that, and what is on screen stays.
+pub fn is_lost(error: &Error) -> bool {
+    error.code == Code::Unreachable
+}

@@ -1,0 +1,106 @@
+//! What is read whole: a thread, a task, a note, and the keys.
+
+use parlor_node::api::{
+    messages::{MessageView, Read, Show},
+    workplace::{GetNote, TaskAction, TaskDetail},
+};
+use parlor_sync::{RoomId, TaskId};
+
+use super::{Page, tasks};
+use crate::seat::client::{
+    board::LISTED,
+    jobs::{Job, Outcome},
+    keys::Scope,
+    look::{ACCENT, BOLD, DIM, PLAIN, Row, WARN, name, prose, row, span, wrap},
+    seat::Tab,
+    views::{markup, message},
+};
+
+/// The conversation that `picked` is part of, with all of its own text.
+pub fn thread(picked: &MessageView) -> Job {
+    let (room, id) = (picked.room.to_string(), picked.id);
+    Job::new(move |client| {
+        let whole = client.call(&Show { room: room.clone(), id })?.message;
+        let thread = Read { room, limit: LISTED, thread: Some(id), ..Read::default() };
+        let before = client.call(&Read { before: Some(id), ..thread.clone() })?;
+        let after = client.call(&Read { after: Some(id), ..thread })?;
+        let title = if before.more || after.more { "Part of a long thread" } else { "Thread" };
+        let copy = Some(whole.text.clone());
+        let messages = [before.messages, vec![whole], after.messages].concat();
+        let lay_out = move |width| messages.iter().flat_map(|each| message::whole(each, width)).collect();
+        Ok(Outcome::Page(Page::new(title, copy, lay_out)))
+    })
+}
+
+pub fn note(room: RoomId, name: String) -> Job {
+    Job::new(move |client| {
+        let note = client.call(&GetNote { room: room.to_string(), name })?;
+        let (title, copy) = (format!("Note {}", note.name), Some(note.text.clone()));
+        Ok(Outcome::Page(Page::new(&title, copy, move |width| markup::rows(&note.text, width).collect())))
+    })
+}
+
+pub fn task(room: RoomId, id: TaskId) -> Job {
+    Job::new(move |client| {
+        let detail = client.call(&tasks::call(room, id, TaskAction::Show))?.task;
+        let lay_out = move |width| task_rows(&detail, width);
+        Ok(Outcome::Page(Page::new(&format!("Task {id}"), Some(id.to_string()), lay_out)))
+    })
+}
+
+fn task_rows(detail: &TaskDetail, width: usize) -> Vec<Row> {
+    let mut rows = prose(tasks::title(&detail.task), BOLD, width);
+    rows.extend(markup::rows(&detail.description, width));
+    rows.push(Row::default());
+    let facts = [
+        ("State", Some(detail.task.state.to_string().replace('_', " "))),
+        ("With", detail.task.assignee.as_ref().map(ToString::to_string)),
+        ("Waits", detail.task.waits_for.clone()),
+        ("Paths", Some(detail.paths.join(", ")).filter(|paths| !paths.is_empty())),
+        ("Notes", detail.notes.clone()),
+    ];
+    for (what, fact) in facts.into_iter().filter_map(|(what, fact)| Some((what, fact?))) {
+        rows.extend(wrap(Row::from(vec![span(format!("{what:7}"), DIM), span(fact, PLAIN)]), width));
+    }
+    rows.extend(detail.problems.iter().flat_map(|problem| prose(problem, WARN, width)));
+    rows.push(Row::default());
+    for event in &detail.history {
+        let when = span(format!("{:10}", event.ts.relative()), DIM);
+        rows.extend(wrap(
+            Row::from(vec![when, name(&event.by), " ".into(), span(&event.what, PLAIN)]),
+            width,
+        ));
+    }
+    rows
+}
+
+pub fn keys() -> Page {
+    const COLUMN: usize = 26;
+    let sections = [
+        ("Writing. Start with @name to say who should act", Scope::Writing),
+        ("Browsing, and in every list. 1 to 7 go to a view", Scope::Browsing),
+        ("Anywhere", Scope::Rooms),
+        ("", Scope::Always),
+    ];
+    let tabs = Tab::ALL.map(|tab| (format!("{tab:?}"), Scope::On(tab)));
+    let sections: Vec<_> =
+        sections.map(|(title, scope)| (title.to_owned(), scope)).into_iter().chain(tabs).collect();
+    Page::new("Keys (^ is Ctrl)", None, move |width| {
+        let mut rows = Vec::new();
+        for (title, scope) in &sections {
+            rows.extend(
+                (!title.is_empty()).then(|| [Row::default(), row(title, BOLD)]).into_iter().flatten(),
+            );
+            rows.extend(scope.bindings().chunks((width / COLUMN).max(1)).map(|chunk| {
+                let cells = chunk.iter().flat_map(|(keys, _, words)| {
+                    [
+                        span(format!("{:>9} ", keys[0]), ACCENT),
+                        span(format!("{words:0$}", COLUMN - 10), PLAIN),
+                    ]
+                });
+                Row::from_iter(cells)
+            }));
+        }
+        rows.split_off(1)
+    })
+}

@@ -1,0 +1,51 @@
+//! The files on offer, and those on their way.
+
+use indicatif::HumanBytes;
+use parlor_node::api::files::{Progress, Standing};
+use ratatui::layout::{
+    Constraint::{Fill, Length},
+    Rect,
+};
+
+use super::{canvas::Canvas, list::List};
+use crate::seat::client::{
+    look::{ACCENT, DIM, GOOD, PLAIN, Row, age, name, prose, row, span, spread},
+    seat::{Seat, Transfer},
+};
+
+const BAR: usize = 20;
+
+pub fn draw(seat: &Seat, canvas: &mut Canvas, area: Rect) {
+    let about = seat
+        .offer()
+        .map(|offer| format!("Expires {}. SHA-256:\n{}", offer.file.expires.relative(), offer.file.sha256));
+    let detail = prose(&about.unwrap_or_default(), DIM, area.width.into());
+    let columns = [
+        ("NAME", Fill(2)),
+        ("SIZE", Length(11)),
+        ("FROM", Fill(1)),
+        ("STATE", Length(7)),
+        ("AGE", Length(4)),
+    ];
+    let empty = "No file is on offer. Press s to send one.";
+    List { items: &seat.board.files, columns, empty, detail }.draw(seat, canvas, area, |offer, _| {
+        let file = row(format!("{}{}", offer.file.name, if offer.file.folder { "/" } else { "" }), PLAIN);
+        let state = if offer.state == Standing::Stored { row("here", GOOD) } else { row("offered", PLAIN) };
+        [
+            file,
+            row(HumanBytes(offer.file.size).to_string(), PLAIN),
+            name(&offer.from).into(),
+            state,
+            row(age(offer.ts), DIM),
+        ]
+    });
+}
+
+pub fn progress(transfer: &Transfer, width: usize) -> Row {
+    let Some(Progress { phase, done, total }) = transfer.progress else { return row(&transfer.name, DIM) };
+    let share = (done as f64 / total.max(1) as f64).min(1.0);
+    let filled = (share * BAR as f64) as usize;
+    let figures = span(format!(" {:3.0}% of {}", share * 100.0, HumanBytes(total)), PLAIN);
+    let bar = Row::from(vec![span("█".repeat(filled), ACCENT), span("░".repeat(BAR - filled), DIM), figures]);
+    spread(row(format!("{phase:?} {}", transfer.name), PLAIN), bar, width)
+}

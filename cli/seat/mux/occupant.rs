@@ -1,0 +1,100 @@
+//! What runs in a pane, and as which node.
+
+use std::{env, path::PathBuf, process::Command, str::FromStr};
+
+use parlor_hooks::Harness;
+use parlor_node::{
+    Code, Error, Explain, NodeDir, Result,
+    api::{
+        Caller,
+        rooms::{self, RoomName},
+    },
+    fail,
+};
+use parlor_sync::RoomId;
+
+use crate::app::App;
+
+/// What the pane of the terminal client is called. An agent's is called after its node.
+const CLIENT: &str = "client";
+
+/// `HARNESS[=NODE]`.
+#[derive(Clone)]
+pub struct Agent {
+    harness: Harness,
+    node: String,
+}
+
+impl FromStr for Agent {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (harness, node) = text.split_once('=').unwrap_or((text, text));
+        Ok(Self { harness: harness.parse()?, node: node.to_owned() })
+    }
+}
+
+pub struct Occupant {
+    /// None for the client.
+    pub harness: Option<Harness>,
+    pub node: NodeDir,
+}
+
+impl Occupant {
+    /// An agent must have a node of its own that is in the room: a pane admits nobody and adds no trust.
+    pub fn check(app: &App, operator: &NodeDir, room: &RoomName, agent: Option<Agent>) -> Result<Self> {
+        let Some(Agent { harness, node }) = agent else {
+            return Ok(Self { harness: None, node: operator.clone() });
+        };
+        let (dir, program) = (operator.home.node(&node)?, harness.name());
+        if [operator.name.as_str(), NodeDir::DEFAULT, CLIENT].contains(&node.as_str()) {
+            fail!(
+                Usage,
+                "`{node}` is the operator's own. Give the agent another node, as in --agent {program}=builder."
+            );
+        }
+        let mut client = app.asked.client_for(dir.clone(), Caller::terminal());
+        let rooms = if dir.exists() { client.call(&rooms::List { all: false })?.rooms } else { Vec::new() };
+        if rooms.iter().all(|joined| joined.name.room != room.room) {
+            fail!(
+                NotFound,
+                "node `{node}` is not in room {room}. Run `parlor agent setup {program} --node {node} --room {}`, \
+                 or name a node that is, as in --agent {program}=NODE.",
+                room.room.short()
+            );
+        }
+        Ok(Self { harness: Some(harness), node: dir })
+    }
+
+    pub fn name(&self) -> &str {
+        if self.harness.is_some() { &self.node.name } else { CLIENT }
+    }
+
+    /// The harness is given no option that concerns its permissions.
+    pub fn program(&self, room: RoomId) -> Result<Command> {
+        let Some(harness) = self.harness else {
+            let mut client = Command::new(this_program()?);
+            client.args(["--node", &self.node.name, "tui", &room.to_string()]);
+            return Ok(client);
+        };
+        let mut command = Command::new(harness.name());
+        // With PARLOR_AGENT, the node named here outranks the one in the harness's installed hook.
+        command.env("PARLOR_AGENT", "1").env("PARLOR_NODE", &self.node.name).env_remove("PARLOR_SESSION");
+        command.env("PARLOR_ROOM", room.to_string());
+        // Codex's sessions otherwise share a server, and with it the environment of the first.
+        command.args((harness == Harness::Codex).then_some("--no-daemon"));
+        Ok(command)
+    }
+}
+
+pub fn this_program() -> Result<PathBuf> {
+    env::current_exe().explain(Code::Failed, "cannot find this program")
+}
+
+pub fn is_installed(program: &str) -> bool {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())
+}
+
+pub fn not_installed(program: &str) -> Error {
+    Code::NotFound.error(format_args!("`{program}` is not on the PATH. Install it first."))
+}
