@@ -1,0 +1,112 @@
+//! The tools of our own loop: the room's, which the MCP server also serves, and those of this folder.
+
+pub mod children;
+mod command;
+mod workspace;
+
+use std::sync::LazyLock;
+
+use parlor_hooks::tools::{self as room_tools, describe};
+use parlor_node::{
+    Code, Explain, Result,
+    api::rooms::Status,
+    fail,
+    text::{listed, quote, quote_within},
+};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use crate::{Mode, Spec, runner::Running};
+
+/// The one tool of the room's that writes files.
+const FETCHES: &str = "get_file";
+
+/// A tool's arguments. Their doc comments are what the model is told.
+trait Arguments: DeserializeOwned + JsonSchema {
+    const NAME: &'static str;
+
+    fn is_allowed(_spec: &Spec) -> bool {
+        true
+    }
+
+    fn run(self, running: &mut Running) -> Result<String>;
+}
+
+struct Tool {
+    name: &'static str,
+    description: String,
+    schema: Map<String, Value>,
+    is_allowed: fn(&Spec) -> bool,
+    run: fn(&mut Running, &Tool, Value) -> Result<String>,
+}
+
+fn tool<A: Arguments>() -> Tool {
+    let (description, schema) = describe::<A>();
+    let run = |running: &mut Running, _: &Tool, arguments| {
+        let wrong = format!("wrong arguments for `{}`", A::NAME);
+        serde_json::from_value::<A>(arguments).explain(Code::Usage, wrong)?.run(running)
+    };
+    Tool { name: A::NAME, description, schema, is_allowed: A::is_allowed, run }
+}
+
+fn allowed(spec: &Spec) -> impl Iterator<Item = &'static Tool> {
+    static ALL: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+        let of_the_room = room_tools::all().iter().map(|tool| Tool {
+            name: tool.name,
+            description: tool.description.clone(),
+            schema: tool.schema.clone(),
+            is_allowed: if tool.name == FETCHES { |spec| spec.permissions.write } else { |_| true },
+            run: in_room,
+        });
+        of_the_room.chain(workspace::tools()).chain(command::tools()).chain(children::tools()).collect()
+    });
+    ALL.iter().filter(|tool| spec.exec_mode != Mode::Reactive && (tool.is_allowed)(spec))
+}
+
+pub fn offered(spec: &Spec) -> Vec<genai::chat::Tool> {
+    let offer = |tool: &Tool| {
+        genai::chat::Tool::new(tool.name)
+            .with_description(&tool.description)
+            .with_schema(tool.schema.clone().into())
+    };
+    allowed(spec).map(offer).collect()
+}
+
+/// An error's message is for the model.
+pub fn call(running: &mut Running, name: &str, arguments: Value) -> Result<String> {
+    let spec = &running.agent.spec;
+    let Some(tool) = allowed(spec).find(|tool| tool.name == name) else {
+        let names = listed(allowed(spec).map(|tool| tool.name.to_owned()));
+        fail!(Forbidden, "you have no tool {}. Your tools: {names}.", quote(name))
+    };
+    let arguments = match arguments {
+        Value::Object(_) => arguments,
+        Value::Null => json!({}),
+        Value::String(text) if text.trim().is_empty() => json!({}),
+        other => {
+            let given = quote_within(&other.as_str().map_or_else(|| other.to_string(), str::to_owned), 200).0;
+            fail!(Usage, "the arguments of `{name}` are not a JSON object: {given}. Call it again.")
+        }
+    };
+    (tool.run)(running, tool, arguments)
+}
+
+/// Runs one of the room's tools: in the turn's room unless it names another of the agent's, and never in one
+/// that only its node is in.
+fn in_room(running: &mut Running, tool: &Tool, mut arguments: Value) -> Result<String> {
+    if tool.schema.get("properties").is_some_and(|properties| properties.get("room").is_some()) {
+        let room = match arguments["room"].as_str().map(str::trim) {
+            None | Some("" | ".") => running.journal.current()?.0.work.room,
+            Some(named) => running.session.call(&Status { room: named.to_owned() })?.summary.name.room,
+        };
+        if running.agent.spec.rooms.iter().all(|seat| seat.room != room) {
+            fail!(Forbidden, "you are not in that room. Your operator can add you with `parlor agent join`.");
+        }
+        arguments["room"] = room.to_string().into();
+    }
+    if let Some(folder) = arguments["dir"].as_str().filter(|_| tool.name == FETCHES) {
+        workspace::writable(&running.agent.spec, folder)?;
+    }
+    room_tools::call(&mut running.session, tool.name, arguments)
+}

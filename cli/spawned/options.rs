@@ -1,0 +1,147 @@
+//! The options that make an agent, for `agent spawn` and `agent run`.
+
+use std::{fs, path::PathBuf, time::Duration};
+
+use clap::{Args, value_parser};
+use parlor_agents::{Engine, Harness, Limits, Llm, Mode, Permissions, spawn::Order};
+use parlor_node::{Code, Explain, Result, fail};
+
+use crate::{input, rooms::one_of};
+
+#[derive(Args)]
+#[group(id = "new")]
+pub struct Options {
+    /// What to call it [default: its id]
+    #[arg(long)]
+    name: Option<String>,
+    /// One word. An `overseer` splits a goal into tasks and spawns children
+    #[arg(long, default_value = "assistant")]
+    role: String,
+    /// Its first work, posted to it in its room: text, @FILE, or `-` for standard input
+    #[arg(long, value_name = "TEXT")]
+    prompt: Option<String>,
+    /// Its standing instructions: text or @FILE
+    #[arg(long, value_name = "TEXT")]
+    system_prompt: Option<String>,
+    /// Where it takes work [default: a private room with you]
+    #[arg(long)]
+    room: Option<String>,
+    /// Also take work from this member. All other room text is only information
+    #[arg(long, value_name = "WHO", value_delimiter = ',')]
+    accept_from: Vec<String>,
+    /// Answer with no tools, work with tools, or also start by itself [default: reactive, unless another option needs more]
+    #[arg(long, value_name = "MODE", value_parser = one_of::<Mode>(&["reactive", "autonomous", "proactive"]))]
+    exec_mode: Option<Mode>,
+    /// How long a proactive agent rests before it starts by itself
+    #[arg(long, value_name = "DURATION", value_parser = input::duration)]
+    every: Option<Duration>,
+
+    /// anthropic, openai, gemini, openrouter, groq, cerebras or openai-compatible
+    #[arg(long, value_name = "NAME", help_heading = "Model")]
+    llm_provider: Option<String>,
+    /// The model, as its provider or harness calls it
+    #[arg(long, value_name = "NAME", help_heading = "Model")]
+    llm_model: Option<String>,
+    /// Another address for the provider, or alone an OpenAI-compatible server
+    #[arg(long, value_name = "URL", help_heading = "Model")]
+    llm_base_url: Option<String>,
+    /// Run this program headless, with its own settings and permissions
+    #[arg(long, help_heading = "Model", conflicts_with_all = ["llm_provider", "llm_base_url"])]
+    #[arg(value_parser = one_of::<Harness>(&["claude", "codex", "opencode"]))]
+    harness: Option<Harness>,
+
+    /// The one folder that it can read and search
+    #[arg(long, value_name = "DIR", default_value = ".", help_heading = "Permissions")]
+    workspace: PathBuf,
+    /// Let it write files in the workspace
+    #[arg(long, help_heading = "Permissions")]
+    allow_write: bool,
+    /// Let it run any command as you, with no sandbox
+    #[arg(long, help_heading = "Permissions")]
+    allow_commands: bool,
+
+    /// Model calls in one turn
+    #[arg(long, value_name = "N", help_heading = "Limits", value_parser = value_parser!(u32).range(1..))]
+    #[arg(default_value_t = Limits::DEFAULT.max_iterations)]
+    max_iterations: u32,
+    /// Turns in a row that no person asked for
+    #[arg(long, value_name = "N", help_heading = "Limits", default_value_t = Limits::DEFAULT.max_auto_turns)]
+    max_auto_turns: u32,
+    /// The most that the model is given at once. Older turns are summarised to fit
+    #[arg(long, value_name = "N", help_heading = "Limits", value_parser = value_parser!(u64).range(1..))]
+    #[arg(default_value_t = Limits::DEFAULT.max_context_tokens)]
+    max_context_tokens: u64,
+    /// Its budget in all, with its children's [default: none]
+    #[arg(long, value_name = "N", help_heading = "Limits", value_parser = value_parser!(u64).range(1..))]
+    max_tokens: Option<u64>,
+    /// Levels of agents under an overseer, itself included
+    #[arg(long, value_name = "N", help_heading = "Limits", value_parser = value_parser!(u32).range(1..))]
+    #[arg(default_value_t = Limits::DEFAULT.max_depth)]
+    max_depth: u32,
+    /// Children that an overseer has at once
+    #[arg(long, value_name = "N", help_heading = "Limits", default_value_t = Limits::DEFAULT.max_children)]
+    max_children: u32,
+}
+
+impl Options {
+    /// The order, and the first prompt.
+    pub fn read(self) -> Result<(Order, Option<String>)> {
+        let engine = match self.harness {
+            Some(program) => Engine::Harness { program, model: self.llm_model },
+            None => Engine::Llm(Llm::new(
+                self.llm_provider.as_deref(),
+                self.llm_model,
+                self.llm_base_url.as_deref(),
+            )?),
+        };
+        let Self {
+            max_iterations,
+            max_auto_turns,
+            max_context_tokens,
+            max_tokens,
+            max_depth,
+            max_children,
+            ..
+        } = self;
+        let order = Order {
+            name: self.name,
+            role: self.role,
+            system_prompt: self.system_prompt.map(text).transpose()?,
+            exec_mode: self.exec_mode,
+            every: self.every,
+            engine,
+            workspace: self.workspace,
+            permissions: Permissions { write: self.allow_write, commands: self.allow_commands },
+            limits: Limits {
+                max_iterations,
+                max_auto_turns,
+                max_context_tokens,
+                max_tokens,
+                max_depth,
+                max_children,
+            },
+            room: self.room,
+            accept_from: self.accept_from,
+        };
+        Ok((order, self.prompt.map(text).transpose()?))
+    }
+}
+
+/// The text itself, `@FILE`, or `-`. `@@` stands for a text that starts with `@`.
+pub fn text(argument: String) -> Result<String> {
+    let text = match argument.strip_prefix('@') {
+        Some(text) if text.starts_with('@') => text.to_owned(),
+        Some(file) => {
+            let unreadable = format!("cannot read {file:?} (write @@ for a text that starts with @)");
+            fs::read_to_string(file)
+                .explain(Code::Usage, unreadable)?
+                .trim_start_matches('\u{feff}')
+                .to_owned()
+        }
+        None => input::text(argument)?,
+    };
+    if text.trim().is_empty() || text.len() > parlor_sync::MAX_TEXT {
+        fail!(Usage, "a prompt cannot be empty, or longer than 4 MiB.");
+    }
+    Ok(text)
+}
