@@ -163,7 +163,9 @@ fn listen(mut client: Client, spec: &Spec, mut mark: Mark, sender: &Sender<Event
         client.stream(&Tail { room: None, after: Some(mark) }, |tailed| {
             mark = tailed.mark;
             if let Some(message) = tailed.message.filter(|message| spec.is_addressed(message)) {
-                _ = sender.send(Event::Message(mark, Box::new(message)));
+                // Its text is read when its turn comes, so that a flood takes little memory.
+                let envelope = MessageView { text: String::new(), ..message };
+                _ = sender.send(Event::Message(mark, Box::new(envelope)));
             }
             Ok(())
         })

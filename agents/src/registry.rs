@@ -127,9 +127,10 @@ pub fn visible(acting: &Client) -> Result<Vec<Agent>> {
     if acting.dir.name != NodeDir::DEFAULT {
         return on_node(&mut acting.clone());
     }
-    let is_wanted = |dir: &NodeDir| dir.name == SHARED_NODE || !dir.is_detached();
+    let is_wanted =
+        |dir: &NodeDir| dir.name == SHARED_NODE || (process::has_agents(dir) && !dir.is_detached());
     let mut agents = Vec::new();
-    for dir in acting.dir.home.nodes().into_iter().filter(process::has_agents).filter(is_wanted) {
+    for dir in acting.dir.home.nodes().into_iter().filter(is_wanted) {
         match on_node(&mut beside(acting, dir)) {
             Err(error) if error.code == Code::Locked => {}
             found => agents.extend(found?),

@@ -94,15 +94,6 @@ impl Options {
                 self.llm_base_url.as_deref(),
             )?),
         };
-        let Self {
-            max_iterations,
-            max_auto_turns,
-            max_context_tokens,
-            max_tokens,
-            max_depth,
-            max_children,
-            ..
-        } = self;
         let order = Order {
             name: self.name,
             role: self.role,
@@ -113,12 +104,12 @@ impl Options {
             workspace: self.workspace,
             permissions: Permissions { write: self.allow_write, commands: self.allow_commands },
             limits: Limits {
-                max_iterations,
-                max_auto_turns,
-                max_context_tokens,
-                max_tokens,
-                max_depth,
-                max_children,
+                max_iterations: self.max_iterations,
+                max_auto_turns: self.max_auto_turns,
+                max_context_tokens: self.max_context_tokens,
+                max_tokens: self.max_tokens,
+                max_depth: self.max_depth,
+                max_children: self.max_children,
             },
             room: self.room,
             accept_from: self.accept_from,
