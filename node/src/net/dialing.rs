@@ -169,7 +169,7 @@ impl Driver {
     /// Finds or makes a TCP connection to the host that QUIC reaches. With none, `reply` is dropped.
     pub(super) fn sideline(&mut self, key: PublicKey, reply: oneshot::Sender<ConnectionId>) {
         let Some(peer) = self.peers.get(&key) else { return };
-        if let Some(tcp) = peer.connections.iter().rfind(|found| found.way() == Way::Tcp) {
+        if let Some(tcp) = peer.connections.iter().rfind(|found| found.way == Way::Tcp) {
             _ = reply.send(tcp.id);
         } else if let Some(host) = peer.direct().map(|best| address::ip(&best.address)) {
             let mut addresses = self.addresses_of(key);

@@ -7,7 +7,6 @@ use libp2p::{
     core::{ConnectedPoint, transport::ListenerId},
     swarm::ConnectionId,
 };
-use parlor_crypto::PublicKey;
 use tokio::time::Instant;
 
 use super::{
@@ -39,9 +38,9 @@ pub struct Guest {
 
 pub struct Connection {
     pub id: ConnectionId,
+    /// For a circuit, the relay's.
     pub address: Multiaddr,
-    /// Who carries it, if it is a circuit.
-    pub via: Option<PublicKey>,
+    pub way: Way,
     /// The address of this machine that it runs from.
     pub source: Option<IpAddr>,
     pub since: Instant,
@@ -62,9 +61,11 @@ impl Connection {
             _ => endpoint.get_remote_address(),
         };
         let (address, now) = (address::direct(whole), Instant::now());
+        let direct = if address::is_quic(&address) { Way::Quic } else { Way::Tcp };
+        let way = if endpoint.is_relayed() { Way::Circuit } else { direct };
         Self {
             id,
-            via: address::relay(whole),
+            way,
             source: address::source(&address),
             address,
             since: now,
@@ -76,16 +77,8 @@ impl Connection {
         }
     }
 
-    pub fn way(&self) -> Way {
-        match self.via {
-            Some(_) => Way::Circuit,
-            None if address::is_quic(&self.address) => Way::Quic,
-            None => Way::Tcp,
-        }
-    }
-
     pub fn is_direct(&self) -> bool {
-        self.via.is_none()
+        self.way != Way::Circuit
     }
 }
 
@@ -110,19 +103,19 @@ impl Peer {
     /// A new connection takes over from one of its kind, since the peer may have lost that. A new circuit
     /// does not: it may be only another try at punching a hole.
     pub fn add(&mut self, connection: Connection) {
-        let way = connection.way();
+        let way = connection.way;
         if way == Way::Tcp {
             self.dialing.await_tcp.drain(..).for_each(|waiter| _ = waiter.send(connection.id));
         }
         let place =
-            self.connections.iter().take_while(|other| way != Way::Circuit && other.way() <= way).count();
+            self.connections.iter().take_while(|other| way != Way::Circuit && other.way <= way).count();
         self.connections.insert(place, connection);
         (self.fault, self.reserving) = (None, Backoff::default());
         self.dialing.succeed();
     }
 
     pub fn prefer(&mut self, id: ConnectionId) {
-        self.connections.sort_by_key(|found| (found.way(), found.id == id));
+        self.connections.sort_by_key(|found| (found.way, found.id == id));
     }
 
     /// When the driver has next to do something for this peer, apart from its regular round.

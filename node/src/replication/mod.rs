@@ -11,13 +11,21 @@ mod stream;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use parlor_crypto::PublicKey;
 pub use peers::Peers;
 pub use status::{CutOff, notices};
 
-use crate::{daemon::Routes, net::StreamProtocol, node::Node};
+use crate::{
+    daemon::Routes,
+    net::{ConnectionId, Incoming, OpenError, StreamProtocol},
+    node::Node,
+};
 
 const PROTOCOL: StreamProtocol = StreamProtocol::new("/parlor/rooms/1");
 const ROUND: Duration = Duration::from_millis(300);
+/// How many streams one connection gets, and how long the side that accepts waits for the next.
+const OPENINGS: usize = 3;
+const REOPEN_TIME: Duration = Duration::from_secs(2);
 
 pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(status::status);
@@ -25,8 +33,7 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     let (mut incoming, accepting) = (node.net.accept(PROTOCOL), node.clone());
     tokio::spawn(async move {
         while let Some(opened) = incoming.recv().await {
-            accepting.net.prefer(opened.peer, opened.connection);
-            tokio::spawn(stream::run(accepting.clone(), opened.peer, opened.connection, opened.stream));
+            tokio::spawn(accept_stream(accepting.clone(), opened));
         }
     });
     tokio::spawn(open_streams(node.clone()));
@@ -48,22 +55,44 @@ async fn open_streams(node: Arc<Node>) {
         };
         let connected: BTreeMap<_, _> = routes.borrow_and_update().iter().filter_map(ours).collect();
         for (&peer, &connection) in connected.iter().filter(|(peer, now)| opened.get(*peer) != Some(*now)) {
-            let node = node.clone();
-            tokio::spawn(async move {
-                let opened = node.net.open(peer, PROTOCOL).await;
-                // A better connection may have come meanwhile, and with it another attempt.
-                let best = node.net.routes.borrow().get(&peer).and_then(|route| route.connection);
-                match opened {
-                    _ if best != Some(connection) => {}
-                    Ok(stream) => stream::run(node, peer, connection, stream).await,
-                    Err(error) => node.net.close(peer, connection, Some(error.to_string())),
-                }
-            });
+            tokio::spawn(open_stream(node.clone(), peer, connection));
         }
         opened = connected;
     }
     // Only a panic ends the network's task, and a daemon without it would look well and hear nothing.
     tokio::task::spawn_blocking(move || -> () { node.lifecycle.crash(&node) });
+}
+
+/// Streams on two new connections can overtake each other, so that each side keeps the one that the other
+/// drops. So a stream that merely ends is opened again, for as long as its connection is the best.
+async fn open_stream(node: Arc<Node>, peer: PublicKey, connection: ConnectionId) {
+    let is_best =
+        || node.net.routes.borrow().get(&peer).and_then(|route| route.connection) == Some(connection);
+    for _ in 0..OPENINGS {
+        let problem = match node.net.open(peer, PROTOCOL).await {
+            _ if !is_best() => return,
+            Ok(stream) => stream::run(&node, peer, stream).await,
+            Err(error @ OpenError::Unsupported(_)) => Some(error.to_string()),
+            Err(_) => break,
+        };
+        if problem.is_some() {
+            return node.net.close(peer, connection, problem);
+        } else if !is_best() {
+            return;
+        }
+    }
+    node.net.close(peer, connection, None);
+}
+
+async fn accept_stream(node: Arc<Node>, Incoming { peer, connection, stream }: Incoming) {
+    node.net.prefer(peer, connection);
+    let problem = stream::run(&node, peer, stream).await;
+    if problem.is_none() {
+        tokio::time::sleep(REOPEN_TIME).await;
+    }
+    if problem.is_some() || !node.with(move |state| state.peers.streams.contains_key(&peer)).await {
+        node.net.close(peer, connection, problem);
+    }
 }
 
 async fn announce(node: Arc<Node>) {

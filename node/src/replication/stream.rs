@@ -13,7 +13,7 @@ use super::{
     peers::{Handle, Peer},
 };
 use crate::{
-    net::{Budget, ConnectionId, Stream, framing},
+    net::{Budget, Stream, framing},
     node::Node,
     state::State,
 };
@@ -28,8 +28,8 @@ const FRAME_COST: (f64, f64) = (30e-6, 5e-9);
 /// How often to ask again for bodies that no peer had.
 const ASK_AGAIN: Duration = Duration::from_secs(30);
 
-/// Runs until the stream ends or a newer one to the same peer takes its place.
-pub async fn run(node: Arc<Node>, peer: PublicKey, connection: ConnectionId, stream: Stream) {
+/// Runs until the stream ends or a newer one to the same peer takes its place. Returns what was wrong.
+pub async fn run(node: &Arc<Node>, peer: PublicKey, stream: Stream) -> Option<String> {
     let fresh = Peer::default();
     let handle = fresh.handle.clone();
     node.with(move |state| {
@@ -39,8 +39,8 @@ pub async fn run(node: Arc<Node>, peer: PublicKey, connection: ConnectionId, str
     .await;
     let (reader, writer) = stream.split();
     let fault = tokio::select! {
-        Err(fault) = read(&node, peer, &handle, BufReader::new(reader)) => fault,
-        Err(fault) = write(&node, peer, &handle, writer) => fault,
+        Err(fault) = read(node, peer, &handle, BufReader::new(reader)) => fault,
+        Err(fault) = write(node, peer, &handle, writer) => fault,
         () = handle.replaced.notified() => Fault::Replaced,
     };
     let was_current = node.with(move |state| {
@@ -49,20 +49,10 @@ pub async fn run(node: Arc<Node>, peer: PublicKey, connection: ConnectionId, str
             peers.current(&peer, &handle).is_ok() && peers.streams.remove(&peer).is_some()
         })
     });
-    let problem = fault.problem();
-    if let Some(problem) = &problem {
-        tracing::warn!(peer = %peer.fingerprint(), "dropped: {problem}");
-    }
     if was_current.await {
         node.net.sightings.lost(&peer);
-        // The peer may only be moving the stream to a better connection, with others still under way here.
-        if problem.is_none() {
-            tokio::time::sleep(Duration::from_millis(500)).await;
-        }
-        if problem.is_some() || !node.with(move |state| state.peers.streams.contains_key(&peer)).await {
-            node.net.close(peer, connection, problem);
-        }
     }
+    fault.problem().inspect(|problem| tracing::warn!(peer = %peer.fingerprint(), "dropped: {problem}"))
 }
 
 async fn read(

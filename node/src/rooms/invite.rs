@@ -38,6 +38,8 @@ struct Invitation {
     issued_at: u64,
     /// Its own key in the table, and where to dial the joiner.
     at: Option<(Blind, Vec<Multiaddr>)>,
+    /// Who last came in by it.
+    joiner: Option<PublicKey>,
 }
 
 /// The least role that may give `role`.
@@ -66,6 +68,7 @@ pub fn invite(cx: &Context, Invite { room, role, ttl, uses, at }: Invite) -> Res
         uses_left: uses,
         issued_at,
         at: joiner.map(|at| (key, at)),
+        joiner: None,
     };
     let own = addresses.iter().filter_map(|address| address.parse().ok());
     let addresses = own.chain(circuits(&cx.node, &state, room.id)).collect();
@@ -98,12 +101,18 @@ fn circuits(node: &Node, state: &State, room: RoomId) -> Vec<Multiaddr> {
     ranked.sorted_by(|a, b| a.0.cmp(&b.0)).take(RELAYS_IN_TICKET).flat_map(|(_, circuits)| circuits).collect()
 }
 
-/// Dials the joiner, if the invitation says where, until the ticket is spent or has expired.
+/// Dials the joiner, if the invitation says where, until the room has the joiner's own addresses or
+/// the ticket has expired.
 async fn knock(node: Arc<Node>, invitation: Invitation) {
     let Some((key, addresses)) = invitation.at else { return };
     let began = Time::now();
     let is_open = move |state: &mut State| {
-        INVITATIONS.get(state, &key).is_some_and(|now| now.uses_left > 0 && now.expires > Time::now())
+        let Some(now) = INVITATIONS.get(state, &key).filter(|now| now.expires > Time::now()) else {
+            return false;
+        };
+        now.joiner
+            .zip(state.find_room(now.room))
+            .is_none_or(|(joiner, room)| room.role_of(&joiner).is_some() && room.presence(&joiner).is_none())
     };
     while node.with(is_open).await {
         node.net.knock(&addresses).await;
@@ -153,7 +162,7 @@ fn admit(
         if let Some((_, rejection)) = reasons.into_iter().find(|(applies, _)| *applies) {
             return Err(rejection);
         }
-        invitation.uses_left -= 1;
+        (invitation.uses_left, invitation.joiner) = (invitation.uses_left - 1, Some(peer));
         let (seat, spent) = (
             room.replica.seat(peer, Some((invitation.role, card))),
             INVITATIONS.put(state, &key, &invitation),

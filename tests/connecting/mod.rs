@@ -1,6 +1,8 @@
 //! Ports, announced addresses, tickets that dial the joiner, and being cut off. What takes a real network
 //! is in `network/`.
 
+mod frames;
+
 use std::net::TcpListener;
 
 use serde_json::json;
