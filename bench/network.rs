@@ -9,6 +9,7 @@ use std::{
 };
 
 use lab::*;
+use rustix::process::{Signal, kill_process};
 
 use crate::{
     files::{Sshd, offer, random_file, receive},
@@ -171,8 +172,11 @@ fn crowd() {
         let traffic =
             || others.iter().map(|node| node.host.traffic()).sum::<u64>() as f64 / others.len() as f64;
         let before = traffic();
+        // One a second, so that the traffic of an idle link weighs the same at each size.
         let posts = Samples::of(10, |round| {
-            (delivery(&speaker, &tails, &format!("{size} {round}")), sleep(1000 * MS)).0
+            let time = delivery(&speaker, &tails, &format!("{size} {round}"));
+            sleep((1000 * MS).saturating_sub(time));
+            time
         });
         let each = (traffic() - before) / 10.0 / (size - 1) as f64;
         row(&format!("{size} daemons all hold a post"), posts.median(), "ms", AtMost(250.0));
@@ -180,4 +184,8 @@ fn crowd() {
         row(&what, each, "B", per_member.map_or(Target::None, |few| Times(1.0, "of 11", Some(few))));
         per_member = Some(each);
     }
+    // All at once: one by one, those that are left would crowd two cores with their dialling.
+    drop(tails);
+    let pids: Vec<_> = others.iter().map(|node| node.pid()).collect();
+    pids.into_iter().for_each(|pid| kill_process(pid, Signal::KILL).unwrap());
 }

@@ -107,7 +107,8 @@ impl Net {
         self.open_on(peer, sideline.ok().and_then(Result::ok), protocol).await
     }
 
-    async fn open_on(
+    /// On that connection or not at all. With `None`, on the best.
+    pub async fn open_on(
         &self,
         peer: PublicKey,
         on: Option<ConnectionId>,

@@ -69,7 +69,7 @@ async fn open_stream(node: Arc<Node>, peer: PublicKey, connection: ConnectionId)
     let is_best =
         || node.net.routes.borrow().get(&peer).and_then(|route| route.connection) == Some(connection);
     for _ in 0..OPENINGS {
-        let problem = match node.net.open(peer, PROTOCOL).await {
+        let problem = match node.net.open_on(peer, Some(connection), PROTOCOL).await {
             _ if !is_best() => return,
             Ok(stream) => stream::run(&node, peer, stream).await,
             Err(error @ OpenError::Unsupported(_)) => Some(error.to_string()),

@@ -134,7 +134,8 @@ impl Host {
 
     /// How many bytes the host has sent and received.
     pub fn traffic(&self) -> u64 {
-        let counters = self.sh("grep eth0: /proc/net/dev | cut -d: -f2");
+        let table = std::fs::read_to_string(format!("/proc/{}/net/dev", self.holder.id())).unwrap();
+        let counters = table.lines().find_map(|line| line.trim().strip_prefix("eth0:")).unwrap();
         counters.split_whitespace().step_by(8).map(|bytes| bytes.parse::<u64>().unwrap()).sum()
     }
 
