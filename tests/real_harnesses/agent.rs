@@ -4,7 +4,7 @@ use std::{
     fs::{self, File},
     path::{Path, PathBuf},
     process::{Child, Command},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
@@ -186,7 +186,13 @@ impl Agent {
 
     /// Answers with a call of one of Parlor's MCP tools, and returns the step after it.
     #[track_caller]
-    pub fn calls(&self, request: Request, tool: &str, arguments: Value) -> Request {
+    pub fn calls(&self, mut request: Request, tool: &str, arguments: Value) -> Request {
+        // A harness may start its turn while it is still connecting to the server.
+        let started = Instant::now();
+        while !request.body.to_string().contains("send_file") {
+            assert!(started.elapsed() < PATIENCE, "Parlor's tools were never offered");
+            request = self.runs(request, "sleep 1");
+        }
         let code = json!({ "code": format!("return await tools.parlor.{tool}({arguments})") });
         let (namespace, name, arguments) = match self.program {
             Claude => (None, format!("mcp__parlor__{tool}"), arguments),
