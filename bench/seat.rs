@@ -36,7 +36,7 @@ pub fn run() {
     in_step(&[&large, &peer]);
     let open = |node: &Node, count: usize| {
         let mut seat = Terminal::client(node);
-        seat.sees(&format!("message {} ", count - 1));
+        seat.sees(&format!("message {}\n", count - 1));
         seat
     };
     let first = Samples::of(20, |_| timed(|| open(&large, LARGE)).0);
@@ -48,7 +48,7 @@ pub fn run() {
     many.press("\x1b[A");
     let steps = Samples::of(KEYS, |step| {
         thread::sleep(BETWEEN_KEYS);
-        timed(|| _ = many.press("k").sees(&format!("message {} ", LARGE - 2 - step))).0
+        timed(|| _ = many.press("k").sees(&format!("message {}\n", LARGE - 2 - step))).0
     });
     row("step back in history drawn, p99", steps.percentile(99), "ms", AtMost(16.0));
     many.press("\x1b[F").sees("Write a message");

@@ -106,7 +106,8 @@ impl Machine {
 impl Drop for Machine {
     fn drop(&mut self) {
         _ = self.command("tmux", &["kill-server"]).output();
-        _ = self.command("zellij", &["kill-all-sessions", "--yes"]).output();
+        // Zellij now and then overlooks a session.
+        (0..3).for_each(|_| _ = self.command("zellij", &["kill-all-sessions", "--yes"]).output());
     }
 }
 

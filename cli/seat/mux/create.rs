@@ -6,6 +6,7 @@ use std::{
 };
 
 use clap::Args;
+use parlor_hooks::install::on_path;
 use parlor_node::{
     Home, Result,
     api::{Client, rooms},
@@ -17,8 +18,8 @@ use serde_json::json;
 
 use super::{
     Multiplexer, become_program,
-    occupant::{Agent, Occupant, is_installed, not_installed, this_program},
-    panes::{self, Pane},
+    occupant::{Agent, Occupant, not_installed, this_program},
+    panes::{self, Pane, Place},
     tmux, zellij,
 };
 use crate::app::App;
@@ -60,7 +61,7 @@ impl Create {
         let mut client = app.client()?;
         let status = client.call(&rooms::Status { room: self.room })?;
         let room = status.summary.name;
-        let installed = || Multiplexer::ALL.into_iter().find(|with| is_installed(with.name()));
+        let installed = || Multiplexer::ALL.into_iter().find(|with| on_path(with.name()).is_some());
         let Some(with) = self.with.or_else(Multiplexer::around).or_else(installed) else {
             fail!(NotFound, "neither tmux nor zellij is on the PATH. Install one of them.")
         };
@@ -69,7 +70,7 @@ impl Create {
             let occupant = Occupant::check(app, &client.dir, &room, agent)?;
             let name = occupant.name().to_owned();
             if let Some(missing) =
-                occupant.harness.map(|harness| harness.name()).filter(|name| !is_installed(name))
+                occupant.harness.map(|harness| harness.name()).filter(|name| on_path(name).is_none())
             {
                 return Err(not_installed(missing));
             } else if plans.iter().any(|(taken, _)| *taken == name) {
@@ -99,6 +100,9 @@ impl Create {
             Multiplexer::Zellij => zellij::create(&session, &plans, &panes::folder(home))?,
         }
         let panes = started(home, &session, &plans, &line)?;
+        if let Some(Pane { place: Place::Zellij(place), .. }) = panes.first() {
+            place.settle();
+        }
         // Zellij cannot be entered from inside itself.
         let nested = with == Multiplexer::Zellij && Multiplexer::around() == Some(with);
         if crate::seat::is_interactive(app) && !self.detach && !nested {

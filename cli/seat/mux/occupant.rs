@@ -91,10 +91,6 @@ pub fn this_program() -> Result<PathBuf> {
     env::current_exe().explain(Code::Failed, "cannot find this program")
 }
 
-pub fn is_installed(program: &str) -> bool {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())
-}
-
 pub fn not_installed(program: &str) -> Error {
     Code::NotFound.error(format_args!("`{program}` is not on the PATH. Install it first."))
 }

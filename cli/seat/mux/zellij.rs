@@ -1,12 +1,14 @@
-//! zellij, 0.42 or later.
+//! zellij, as of 0.43.
 
 use std::{
     env, fs,
     path::{Path, PathBuf},
     process::Command,
+    thread,
+    time::Duration,
 };
 
-use parlor_node::{Code, Explain, Result, fail, write_atomically};
+use parlor_node::{Code, Error, Explain, Result, fail, write_atomically};
 use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +19,8 @@ pub const PANE: &str = "ZELLIJ_PANE_ID";
 const SOCKETS: &str = "ZELLIJ_SOCKET_DIR";
 /// More than a tab can hold.
 const MOST_PANES: usize = 64;
+const TRIES: usize = 20;
+const PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Place {
@@ -55,15 +59,36 @@ impl Place {
         text
     }
 
-    fn action(&self, words: &[&str]) -> Command {
+    /// Zellij now and then overlooks a session that is there, and has then sent it nothing.
+    fn act(&self, words: &[&str]) -> Result<String> {
         let mut command = Command::new("zellij");
         command.envs(self.sockets.iter().map(|folder| (SOCKETS, folder)));
         command.args(["--session", &self.session, "action"]).args(words);
-        command
+        let is_overlooked = |error: &Error| {
+            ["no active session", "not found"].iter().any(|words| error.message.contains(words))
+        };
+        for _ in 1..TRIES {
+            match output(&mut command) {
+                Err(error) if is_overlooked(&error) => thread::sleep(PAUSE),
+                answer => return answer,
+            }
+        }
+        output(&mut command)
+    }
+
+    /// A new session takes its maker for a terminal that is still attached, and until it has been asked a
+    /// few times it may answer the next command with what was meant for that one.
+    pub fn settle(&self) {
+        for _ in 0..TRIES {
+            match self.focus() {
+                Err(error) if error.code == Code::Unreachable => return,
+                _ => thread::sleep(PAUSE),
+            }
+        }
     }
 
     fn focus(&self) -> Result<String> {
-        let clients = output(&mut self.action(&["list-clients"]))?;
+        let clients = self.act(&["list-clients"])?;
         let Some(pane) = clients.lines().nth(1).and_then(|client| client.split_whitespace().nth(1)) else {
             fail!(
                 Unreachable,
@@ -79,7 +104,7 @@ impl Place {
             if self.focus()? == wanted {
                 return Ok(true);
             }
-            output(&mut self.action(&["focus-next-pane"]))?;
+            self.act(&["focus-next-pane"])?;
         }
         Ok(false)
     }
@@ -89,10 +114,11 @@ impl Place {
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         fs::set_permissions(folder.path(), private).explain(Code::Failed, "cannot make a private folder")?;
         let file = folder.path().join("screen");
-        output(self.action(&["dump-screen"]).args(full.then_some("--full")).arg(&file))?;
+        let path = file.to_string_lossy();
+        self.act(&[&["dump-screen", &path][..], if full { &["--full"] } else { &[] }].concat())?;
         // Zellij takes actions in turn, so once the next is answered the file is whole.
         self.focus()?;
-        fs::read_to_string(file).explain(Code::Failed, "zellij did not write the pane's text")
+        fs::read_to_string(&file).explain(Code::Failed, "zellij did not write the pane's text")
     }
 }
 
