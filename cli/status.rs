@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use parlor_node::{
-    Result,
+    Code, Result,
     api::{
+        Call, Client,
         claims::{Board, ClaimView, Voters, Voting},
         messages::{MessageView, Read},
         rooms::{RoomStatus, Status},
@@ -13,7 +14,6 @@ use parlor_node::{
     clock::roughly,
     text::{count, listed, printable_lines, quote_within},
 };
-use parlor_sync::Role;
 use serde::Serialize;
 
 use crate::{
@@ -45,22 +45,20 @@ struct Overview {
 pub fn run(app: &App, room: String) -> Result<()> {
     let mut client = app.client()?;
     let status = client.call(&Status { room })?;
-    let (id, role) = (status.summary.name.room, status.summary.role);
-    let (room, reads) = (|| id.to_string(), role > Some(Role::Relay));
+    let (id, is_member) = (status.summary.name.room, status.summary.role.is_some());
+    let room = || id.to_string();
     let mut tasks = |open, limit| {
-        reads
-            .then(|| {
-                client.call(&ListTasks { room: room(), open, limit: Some(limit), ..ListTasks::default() })
-            })
-            .transpose()
+        if_member(
+            &mut client,
+            is_member,
+            &ListTasks { room: room(), open, limit: Some(limit), ..ListTasks::default() },
+        )
     };
     let (open, all) = (tasks(true, SHOWN)?, tasks(false, 0)?);
     let overview = Overview {
         room: status,
-        voting: role.map(|_| client.call(&Voters { room: room() })).transpose()?,
-        claims: reads
-            .then(|| client.call(&Board { room: room(), local: true }))
-            .transpose()?
+        voting: if_member(&mut client, is_member, &Voters { room: room() })?,
+        claims: if_member(&mut client, is_member, &Board { room: room(), local: true })?
             .unwrap_or_default()
             .claims,
         open_tasks: open.as_ref().map_or(0, |open| open.total),
@@ -72,6 +70,14 @@ pub fn run(app: &App, room: String) -> Result<()> {
             .messages,
     };
     app.out.done(&overview, describe)
+}
+
+/// `None` for what is closed to a relay, or to a node that has just heard of its removal.
+fn if_member<C: Call>(client: &mut Client, is_member: bool, call: &C) -> Result<Option<C::Reply>> {
+    match is_member.then(|| client.call(call)).transpose() {
+        Err(error) if error.code == Code::Forbidden => Ok(None),
+        reply => reply,
+    }
 }
 
 fn describe(

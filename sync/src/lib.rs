@@ -34,7 +34,7 @@ pub use replica::{History, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Origin, Replica, 
 
 /// The one binary encoding of the wire and the store: postcard.
 pub fn encode<T: serde::Serialize + ?Sized>(value: &T) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("our types have no sequence of unknown length")
+    postcard::to_extend(value, Vec::with_capacity(96)).expect("our types have no sequence of unknown length")
 }
 
 /// The inverse of [`encode`]. Bytes left over are an error.

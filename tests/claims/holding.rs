@@ -106,7 +106,7 @@ fn member_without_trust_contends_and_reads_no_name_and_no_disk_holds_one() {
     assert!(!seen[0].to_string().contains("secret"), "{seen:?}");
     claim(&b, "secret-work", &[]).refused(1, r#""secret-work" is held by parlor1"#);
     for (node, name) in
-        _ = [&a, &b].into_iter().flat_map(|node| ["secret-work", "secret-folder"].map(|name| (node, name)))
+        [&a, &b].into_iter().flat_map(|node| ["secret-work", "secret-folder"].map(|name| (node, name)))
     {
         assert_eq!(files_holding(&node.dir(), name), [] as [PathBuf; 0]);
     }

@@ -17,6 +17,10 @@ pub struct RoomName {
 
 impl fmt::Display for RoomName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A relay does not know the title.
+        if self.title.is_empty() {
+            return f.write_str(&self.room.short());
+        }
         write!(f, "{} ({})", text::quote_within(&self.title, 66).0, self.room.short())
     }
 }

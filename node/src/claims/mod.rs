@@ -33,7 +33,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 pub use notices::notices;
-pub use voters::{after_departure, voting};
+pub use voters::after_departure;
 
 use crate::{Result, daemon::Routes, node::Node, state::State};
 

@@ -2,7 +2,7 @@
 //!
 //! A refusal, a time-out and a member of another protocol are errors, worded as for any claim.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use parlor_crypto::Hash;
 pub use parlor_sync::claims::Finish;
@@ -30,9 +30,8 @@ use crate::{
 /// One caller's requests about the tasks of one room.
 pub struct Tasks<'a>(Asker<'a>);
 
-/// Tasks have been finished that the caller has not read. This holds the end of their chain, oldest
-/// first; read on to its last, and ask again.
-pub struct Behind(pub Vec<Arc<Finish>>);
+/// Tasks have been finished that the caller has not read. Read the chain on to its end, and ask again.
+pub struct Behind;
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct TaskPath {
@@ -135,9 +134,7 @@ impl<'a> Tasks<'a> {
 
     fn behind<T>(&self, outcome: Outcome, work: &str, name: Hash) -> Result<Result<T, Behind>> {
         match outcome {
-            Outcome::Refused(Refusal::Behind { .. }) => {
-                Ok(Err(Behind(self.0.decided()?.finished().cloned().collect())))
-            }
+            Outcome::Refused(Refusal::Behind { .. }) => Ok(Err(Behind)),
             other => Err(self.0.refusal(other, name, work)),
         }
     }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub use process::Process;
 pub use reader::cursor;
-pub use session::{Addressee, Session};
+pub use session::Session;
 
 use crate::{daemon::Routes, node::Node};
 

@@ -91,9 +91,11 @@ impl State {
 
     pub(super) fn open_held(&self, room: &Room, held: &Held) -> Result<Vec<u8>, Unopened> {
         let header = &held.entry.header;
-        let (sealed, body) = header.record.sealed().zip(held.intact_body()).ok_or(Unopened::Lost)?;
+        let (sealed, body) = header.record.sealed().zip(held.body.as_deref()).ok_or(Unopened::Lost)?;
         let key = self.sender_key(room, header.author, sealed.key).ok_or(Unopened::NoKey)?;
-        key.open(&body_context(room.id, header.author), body).map_err(|_| Unopened::Garbled)
+        // The hash was checked when the body was stored, and the seal shows that it has not changed.
+        let opened = key.open(&body_context(room.id, header.author), body);
+        opened.map_err(|_| if sealed.matches(body) { Unopened::Garbled } else { Unopened::Lost })
     }
 
     /// Opens what `author`'s [`sealer`](Self::sealer) sealed outside any entry, if each trusts the other.

@@ -9,7 +9,7 @@ use std::{
 use parlor_crypto::PublicKey;
 
 use super::{
-    Lease, Millis, OpId, Register, Value, Version, Voter, Voters,
+    Lease, Millis, Op, OpId, Register, Value, Version, Voter, Voters,
     ballot::{Ballot, RequestId},
     message::Body,
     register::Phase,
@@ -169,6 +169,7 @@ impl Register {
         self.start_accept(value, &prepare.highest, true, now);
     }
 
+    /// Whether to give up a proposal that the voters are not answering, so as to force.
     pub(super) fn is_time_to_force(&self, now: Millis) -> bool {
         now >= self.requested.saturating_add(FORCE_AFTER)
             && self.change(self.voters_asked()).is_some_and(|change| change.force)
@@ -182,17 +183,21 @@ impl Register {
         let answered = |set: &Vec<Voter>| is_majority(set, |voter| prepare.has_promised(voter));
         let target =
             change.as_ref().and_then(|change| Some((change.voters.clone().filter(answered)?, change)));
+        let expected = |node: PublicKey| self.is_online(node) && !prepare.has_heard(node);
+        let more_to_hear =
+            || prepare.patient_until.is_some() && self.useful(prepare).into_iter().any(expected);
         if !voters.is_quorum(|voter| prepare.has_promised(voter)) {
             let (current, change) = target?;
             let forced = Voters { current, next: None, named: change.named.clone() };
-            return self.is_time_to_force(now).then_some((forced, true));
+            // Counted from the asking, since a member that keeps bidding makes every prepare a short one.
+            let waited = self.waiting.iter().any(|waiting| {
+                matches!(waiting.op, Op::Voters { force: true, .. })
+                    && now >= waiting.asked.saturating_add(FORCE_AFTER)
+            });
+            return (change.force && waited && !more_to_hear()).then_some((forced, true));
         }
         let in_doubt = || prepare.suspects().any(|lease| !lease.is_over_at(prepare.agreed_age(lease)));
-        let expected = |node: PublicKey| self.is_online(node) && !prepare.has_heard(node);
-        if prepare.patient_until.is_some()
-            && (prepare.all_ages || change.is_some() || in_doubt())
-            && self.useful(prepare).into_iter().any(expected)
-        {
+        if (prepare.all_ages || change.is_some() || in_doubt()) && more_to_hear() {
             return None;
         }
         let Some((next, change)) = target.filter(|_| voters.next.is_none()) else {

@@ -22,7 +22,7 @@ pub(super) struct Waiting {
     pub op: Op,
     /// Asked by the register itself, so nobody is answered.
     pub upkeep: bool,
-    asked: Millis,
+    pub asked: Millis,
     pub deadline: Millis,
     /// Whether it was asked before the latest request went out.
     pub predates_request: bool,
