@@ -126,7 +126,7 @@ pub(crate) fn take_turn(running: &mut Running) -> Result<Option<String>> {
     let asked = asked.unwrap_or_default();
     let input = match session {
         // It may have died before it stored the prompt.
-        Some(_) if open.calling => {
+        Some(_) if open.interrupted => {
             format!("{}\nThis is what you had been given:\n\n{asked}", prompt::INTERRUPTED)
         }
         Some(_) => asked,
@@ -136,7 +136,7 @@ pub(crate) fn take_turn(running: &mut Running) -> Result<Option<String>> {
     program.arguments(command.env("PARLOR_ROOM", open.work.room.to_string()), model.as_deref(), session);
 
     let (mut outcome, mut error, mut complaint) = (Ok(None), None, String::new());
-    let status = subprocess::run(command, input, Duration::MAX, |line| {
+    let status = subprocess::run(subprocess::alive(&running.agent)?, command, input, Duration::MAX, |line| {
         match line {
             Line::Err(line) if !line.trim().is_empty() => complaint = line,
             Line::Err(_) => {}
@@ -163,10 +163,8 @@ fn record(
     running: &mut Running,
     Report { session, text, tool, usage, .. }: Report,
 ) -> Result<Option<String>> {
-    let (open, conversation) = running.journal.current()?;
-    if let Some(id) =
-        session.filter(|id| !open.calling || conversation.harness_session.as_deref() != Some(id))
-    {
+    let conversation = running.journal.current()?.1;
+    if let Some(id) = session.filter(|id| conversation.harness_session.as_deref() != Some(id)) {
         running.journal.record(Step::HarnessSession { id: id.to_owned() })?;
     }
     if text.is_some() || tool.is_some() || usage.total() > 0 {

@@ -147,6 +147,8 @@ pub struct Open {
     /// The calls of the last answer that have no result yet, and whether the first of them was started.
     pub calls: Vec<ToolCall>,
     pub calling: bool,
+    /// An earlier process began it.
+    pub interrupted: bool,
     pub errands: Vec<Errand>,
     /// The last thing that the model said.
     pub said: String,
@@ -246,7 +248,10 @@ impl Journal {
         self.tally.steps += 1;
         self.tally.last_active = Some(ts);
         match step {
-            Step::Started { .. } => self.tally.last_stop = None,
+            Step::Started { .. } => {
+                self.tally.last_stop = None;
+                self.open.iter_mut().for_each(|open| open.interrupted = true);
+            }
             Step::Stopped { why } => self.tally.last_stop = Some(why),
             Step::Began { work, prompt, .. } => self.begin(ts, work, prompt),
             Step::Ended { stopped, .. } => {
@@ -267,7 +272,16 @@ impl Journal {
         self.conversations.entry(work.key()).or_default();
         let (calls, errands, said) = Default::default();
         let turn = Turn { ts, messages: vec![ChatMessage::user(prompt)] };
-        self.open = Some(Open { work, turn, iterations: 0, calls, calling: false, errands, said });
+        self.open = Some(Open {
+            work,
+            turn,
+            iterations: 0,
+            calls,
+            calling: false,
+            interrupted: false,
+            errands,
+            said,
+        });
     }
 
     fn advance(&mut self, step: Step) {
@@ -291,10 +305,7 @@ impl Journal {
                 open.errands.retain(|errand| !errands.contains(&errand.message));
                 open.turn.messages.push(ChatMessage::user(text));
             }
-            Step::HarnessSession { id } => {
-                conversation.harness_session = Some(id);
-                open.calling = true;
-            }
+            Step::HarnessSession { id } => conversation.harness_session = Some(id),
             Step::Harness { text, tool, usage } => {
                 self.tally.usage += usage;
                 open.iterations += u32::from(tool.is_some());

@@ -64,6 +64,16 @@ pub fn hold(dir: &NodeDir, agent: &str) -> Result<File> {
     Ok(alone)
 }
 
+/// To be held open for as long as a program that the agent runs may be alive.
+pub fn for_program(dir: &NodeDir, agent: &str) -> io::Result<File> {
+    open(dir, &format!("{agent}.programs")).and_then(|file| file.lock_shared().map(|()| file))
+}
+
+/// A harness refuses to resume a session that its dying predecessor still has open.
+pub fn wait_for_programs(dir: &NodeDir, agent: &str) {
+    _ = File::open(path(dir, &format!("{agent}.programs"))).and_then(|file| file.lock());
+}
+
 /// `None` unless it is running.
 pub fn pid(dir: &NodeDir, agent: &str) -> Option<u32> {
     let file = File::open(path(dir, agent)).ok()?;

@@ -41,6 +41,7 @@ pub fn run(mut agent: Agent, ready: impl FnOnce()) -> Result<()> {
     if agent.spec.killed {
         fail!(Refused, "the agent was killed. Bring it back with `agent resume`.");
     }
+    process::wait_for_programs(&agent.client.dir, &agent.spec.agent_id);
     let model = match &agent.spec.engine {
         Engine::Llm(llm) => Some(Model::new(llm)?),
         Engine::Harness { program, .. } => program.check().map(|()| None)?,

@@ -2,6 +2,7 @@
 
 use std::{
     env,
+    fs::File,
     io::{self, BufRead, BufReader, Read, Write},
     os::unix::process::CommandExt,
     process::{ChildStdin, Command, ExitStatus, Stdio},
@@ -9,6 +10,8 @@ use std::{
     thread,
     time::{Duration, Instant},
 };
+
+use parlor_node::{Code, Explain, Result};
 
 use crate::{process, registry::Agent};
 
@@ -41,14 +44,21 @@ pub fn command(Agent { spec, client, .. }: &Agent, program: &str) -> Command {
     command
 }
 
+/// For [`run`].
+pub fn alive(Agent { spec, client, .. }: &Agent) -> Result<File> {
+    process::for_program(&client.dir, &spec.agent_id).explain(Code::Storage, "cannot lock the agent")
+}
+
 /// Hands `each` every line, until it returns false. `None` if that or `limit` ended the program.
+/// `alive` stays open until all of it is gone.
 pub fn run(
+    alive: File,
     mut command: Command,
     input: String,
     limit: Duration,
     mut each: impl FnMut(Line) -> bool,
 ) -> io::Result<Option<ExitStatus>> {
-    let (group, lifeline) = warden()?;
+    let (group, lifeline) = warden(alive)?;
     command.process_group(group).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let (mut child, (sender, events)) = (command.spawn()?, mpsc::sync_channel(16));
     child.stdin.take().map(|mut stdin| thread::spawn(move || stdin.write_all(input.as_bytes())));
@@ -79,10 +89,10 @@ pub fn run(
     }
 }
 
-fn warden() -> io::Result<(i32, Option<ChildStdin>)> {
+fn warden(alive: File) -> io::Result<(i32, Option<ChildStdin>)> {
     let mut warden = Command::new("/bin/sh");
     warden.args(["-c", WARDEN]).env_clear().env("PATH", "/usr/bin:/bin").current_dir("/").process_group(0);
-    let mut warden = warden.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let mut warden = warden.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(alive).spawn()?;
     warden.stdout.take().map(|mut ready| ready.read_exact(&mut [0])).transpose()?;
     let held = (warden.id().try_into().map_err(io::Error::other)?, warden.stdin.take());
     thread::spawn(move || warden.wait());

@@ -45,20 +45,26 @@ impl Arguments for RunCommand {
         key_variables().for_each(|name| _ = command.env_remove(name));
         let limit = Duration::from_secs(self.timeout_seconds.unwrap_or(120).min(3600));
         let (mut start, mut end, mut held, mut dropped) = (String::new(), VecDeque::new(), 0, 0);
-        let status = subprocess::run(command, String::new(), limit, |(Line::Out(line) | Line::Err(line))| {
-            let line = clip(&line, KEPT);
-            if start.len() < KEPT {
-                start += line;
-            } else {
-                held += line.len();
-                end.push_back(line.to_owned());
-            }
-            while held > KEPT {
-                held -= end.pop_front().map_or(held, |line| line.len());
-                dropped += 1;
-            }
-            true
-        });
+        let status = subprocess::run(
+            subprocess::alive(&running.agent)?,
+            command,
+            String::new(),
+            limit,
+            |(Line::Out(line) | Line::Err(line))| {
+                let line = clip(&line, KEPT);
+                if start.len() < KEPT {
+                    start += line;
+                } else {
+                    held += line.len();
+                    end.push_back(line.to_owned());
+                }
+                while held > KEPT {
+                    held -= end.pop_front().map_or(held, |line| line.len());
+                    dropped += 1;
+                }
+                true
+            },
+        );
         let status = status.explain(Code::Failed, "cannot run a shell in the workspace")?;
         let status =
             status.map_or_else(|| format!("ended after {}", roughly(limit)), |status| status.to_string());
