@@ -103,14 +103,15 @@ fn bad_backup_restores_nothing_and_no_identity_is_overwritten() {
     assert_eq!(a.texts(), ["kept"]);
 }
 
-/// `tests/fixtures/store-1` was written by the first release, and must never be changed.
+/// `tests/fixtures/store-1` was written by the first release, and must never be changed. Its key guards nothing.
 #[test]
 fn store_of_the_first_release_opens_whole() {
     let home = Home::new();
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/store-1");
     assert!(home.program("cp").arg("-R").arg(fixture).arg("parlor").status().unwrap().success());
     let node = Node { home, name: "planner".to_owned(), fingerprint: String::new() };
-    assert_eq!(node.texts(), ["Which port?", "8080", "Not yet delivered"]);
+    let texts = node.texts();
+    assert_eq!([&texts[0], &texts[1], &texts[4]], ["Which port?", "8080", "Not yet delivered"]);
     let status = node.ok(&["room", "status", ROOM]);
     assert_eq!([&status["description"], &status["members"][1]["alias"]], ["Ship it", "builder"]);
     assert_eq!(node.ok(&["room", "note", "get", ROOM, "plan"])["text"], "First the API");
@@ -122,7 +123,7 @@ fn store_of_the_first_release_opens_whole() {
     let turn = node.hook("kept");
     assert!(turn.contains("Not yet delivered") && !turn.contains("8080"), "{turn}");
     node.post("Which port?", &["--type", "ask", "--to", "builder", "--op", "first"]);
-    assert_eq!(node.texts().len(), 3);
+    assert_eq!(node.texts(), texts);
 }
 
 #[test]

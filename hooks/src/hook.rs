@@ -116,16 +116,30 @@ fn complain(cause: &str) -> bool {
 
 fn deliver(harness: Harness, asked: &Asked, event: Event, moment: Moment) -> Result<()> {
     let dir = asked.harness_node(&Home::locate()?, harness)?;
+    if let Some(agent) = identity::spawned_session() {
+        // Its own process gives it the news, and decides whose word starts or continues a turn.
+        binding::record(&dir, &agent, None)?;
+        return binding::record_subagent(&dir.home, &event.session_id, &agent);
+    }
     let mut caller = identity::caller(event.session_id, true);
     caller.folder = event.cwd.or(caller.folder);
     let host = matches!(moment, Moment::Open | Moment::Prompt | Moment::Woken).then(|| host(harness));
-    if dir.exists() && moment != Moment::Close {
-        // On a full disk the agent cannot act as the node, and still hears it.
-        _ = binding::record(&dir, &caller.session, host.as_ref().and_then(|host| host.process));
-    }
-    let mut client = asked.client_for(dir, caller);
+    let process = host.as_ref().and_then(|host| host.process);
+    let mut client = asked.client_for(dir.clone(), caller.clone());
     client.starts = moment != Moment::Close;
-    let waiting = client.call(&Fetch { harness: harness.name().to_owned(), moment, host })?;
+    // On a full disk the agent cannot act as the node, and still hears it.
+    let bind = || {
+        _ = (dir.exists() && moment != Moment::Close).then(|| binding::record(&dir, &caller.session, process))
+    };
+    if moment != Moment::Open {
+        bind();
+    }
+    let waiting = client.call(&Fetch { harness: harness.name().to_owned(), moment, host });
+    // A new session ends the one that was cleared, and the daemon must hear that however slow the disk is.
+    if moment == Moment::Open {
+        bind();
+    }
+    let waiting = waiting?;
     let context = context::render(&client.dir.command(), &waiting);
     let printed = print(&context.text).explain(Code::Failed, "cannot write")?;
     if printed && !(context.commit.cursors.is_empty() && context.commit.told.is_empty()) {

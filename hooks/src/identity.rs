@@ -32,6 +32,11 @@ fn appointed(name: &str) -> Option<String> {
     variable(APPOINTED).and_then(|_| variable(name))
 }
 
+/// The spawned agent that this harness takes a turn for.
+pub(crate) fn spawned_session() -> Option<String> {
+    variable("PARLOR_SESSION").filter(|_| variable(APPOINTED).as_deref() == Some("spawned"))
+}
+
 fn sessions_in_variables() -> Vec<String> {
     Harness::ALL.into_iter().filter_map(|harness| variable(harness.session_variable())).collect()
 }
@@ -69,11 +74,6 @@ pub fn caller(session: String, agent: bool) -> Caller {
     Caller { session, agent, folder, room: variable("PARLOR_ROOM") }
 }
 
-/// Has the commands of `session` act as `dir`.
-pub fn bind(dir: &NodeDir, session: &str) -> Result<()> {
-    binding::record(dir, session, None)
-}
-
 impl Asked {
     /// The client for a command. A person's `default` node is made on first use.
     pub fn client(&self) -> Result<Client> {
@@ -106,13 +106,17 @@ impl Asked {
     pub fn tool_caller(&self, named: Option<String>, harness: Option<Process>) -> Result<(NodeDir, Caller)> {
         let home = Home::locate()?;
         // The variables come last, since a server keeps them when its harness moves on to another session.
-        let session = named
-            .map(|id| binding::principal(&home, id))
+        let principal = named.clone().map(|id| binding::principal(&home, id));
+        // Codex gives a server none of its variables, so only this tells that it acts for a spawned agent.
+        let acts_for =
+            principal.as_ref().filter(|_| principal != named).and_then(|id| binding::of_session(&home, id));
+        let session = spawned_session()
+            .or(principal)
             .or_else(|| self.session.clone())
             .or_else(|| binding::session_in(&home, harness?))
             .or_else(|| sessions_in_variables().pop())
             .unwrap_or_else(|| format!("mcp-{}", std::process::id()));
-        let dir = match self.node_for_agents() {
+        let dir = match acts_for.map(|bound| bound.node).or_else(|| self.node_for_agents()) {
             Some(node) => home.node(&node)?,
             None => self.agents_node(&home, &session)?,
         };

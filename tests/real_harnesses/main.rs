@@ -11,6 +11,7 @@ mod headless;
 mod interactive;
 mod isolation;
 mod model;
+mod spawned;
 #[path = "../support/mod.rs"]
 pub mod support;
 mod terminal;
