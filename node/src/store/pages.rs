@@ -35,6 +35,8 @@ const LAYOUT: &str = "parlor-index-1";
 
 type Item<'a> = (&'a Bytes, &'a Bytes);
 type Items = Vec<(Key, Vec<u8>)>;
+/// By its bound: the least key that is known to belong in a page, and the page.
+type Cache = BTreeMap<Vec<u8>, (Vec<u8>, Arc<Page>)>;
 /// Changes that are not yet in a page. `None` removes a key.
 pub type Overlay = BTreeMap<Key, Option<Vec<u8>>>;
 
@@ -42,8 +44,7 @@ pub struct Pages {
     db: sled::Db,
     shelf: Shelf,
     folder: PathBuf,
-    /// By its bound: a page, and the least key that is known to belong in it.
-    cache: RefCell<BTreeMap<Vec<u8>, (Vec<u8>, Arc<Page>)>>,
+    cache: RefCell<Cache>,
 }
 
 struct Page {

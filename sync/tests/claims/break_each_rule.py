@@ -47,8 +47,8 @@ FAULTS = [
     ("joint is entered before the new voters answer", "prepare.rs",
      "change.voters.clone().filter(answered)?", "change.voters.clone()?"),
     ("joint is left under any ballot", "prepare.rs", "value.voters = voters;",
-     "value.voters = voters; if prepare.highest.voters.next.is_some() "
-     "{ value.voters.current = value.voters.next.take().unwrap(); }"),
+     ("value.voters = voters; if prepare.highest.voters.next.is_some() "
+     "{ value.voters.current = value.voters.next.take().unwrap(); }")),
     ("force starts no epoch", "prepare.rs", "if forced {", "if false {"),
     ("a ballot is kept without a decision", "accept.rs",
      "&& self.proposed == decided.version\n            && self.proposed == self.votes.newest.version", ""),
@@ -78,14 +78,15 @@ COPY = ROOT / "target" / "broken-rules" / "source"
 CARGO = shlex.split(os.environ.get("CARGO", "cargo"))
 
 
-def failures():
+def failures() -> list[str]:
     """The names of the tests that fail in the copy."""
     build = subprocess.run([*CARGO, "test", "-p", "parlor-sync", "--test", "claims", "--no-run"],
-                           cwd=COPY, capture_output=True, text=True,
+                           check=False, cwd=COPY, capture_output=True, text=True,
                            env={**os.environ, "CARGO_TARGET_DIR": str(COPY.parent / "target")})
-    if build.returncode:
+    built = re.search(r"Executable .* \((.*)\)", build.stderr)
+    if build.returncode or not built:
         sys.exit(build.stderr)
-    binary = COPY / re.search(r"Executable .* \((.*)\)", build.stderr)[1]
+    binary = COPY / built[1]
     # Some faults keep two proposers busy for ever, so that a search never ends.
     with subprocess.Popen([binary], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as tests:
         try:
@@ -96,7 +97,7 @@ def failures():
     return re.findall(r"^test (\S+) \.\.\. FAILED", output, re.MULTILINE)
 
 
-def main():
+def main() -> None:
     shutil.rmtree(COPY, ignore_errors=True)
     shutil.copytree(ROOT, COPY, ignore=shutil.ignore_patterns("target", ".git"), copy_function=shutil.copyfile)
     if failed := failures():
