@@ -27,6 +27,15 @@ pub struct Cli {
     pub command: Option<Command>,
 }
 
+impl Cli {
+    /// With every subcommand's arguments. Parsing builds only those that it needs, since a hook pays for each.
+    pub fn whole() -> clap::Command {
+        let mut command = Self::command();
+        command.build();
+        command
+    }
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Global {
@@ -45,6 +54,7 @@ pub struct Global {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Identities on this machine, and their daemons
     #[command(subcommand)]
@@ -89,7 +99,7 @@ pub enum RoomCommand {
 
 /// As much of a command's name, such as `room/post`, as a command line that does not parse still gives.
 pub fn named_command(words: &[OsString]) -> String {
-    let (top, mut names) = (Cli::command(), Vec::new());
+    let (top, mut names) = (Cli::whole(), Vec::new());
     let mut command = &top;
     for word in words.iter().skip(1) {
         if let Some(inner) = command.find_subcommand(word) {

@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::{app::App, nodes::current_passphrase};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write this node's key, keyring and rooms to one file
     #[command(after_help = "Example:\n  parlor node backup parlor.backup")]

@@ -27,6 +27,7 @@ use crate::{
 const RESTART: Duration = Duration::from_secs(5);
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Say something. It is on disk when this returns, and reaches the others when they can be reached
     #[command(after_help = "Examples:\n  parlor room post launch 'tests pass'\n  \

@@ -21,6 +21,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Found a room
     #[command(after_help = "Example:\n  parlor room create launch --description 'Ship version 2'")]

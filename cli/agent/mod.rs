@@ -16,6 +16,7 @@ pub use sessions::RoomCommand;
 use crate::app::App;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum TopCommand {
     /// Connect coding agents to this machine's nodes
     #[command(subcommand)]
@@ -26,6 +27,7 @@ pub enum TopCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Give a harness a node of its own, and install the hooks, the MCP server and the skill
     #[command(after_help = "The node is named after the harness, unless --node is given.\n\n\

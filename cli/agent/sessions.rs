@@ -13,6 +13,7 @@ use parlor_node::{
 use crate::{app::App, input, table::table};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List this node's live sessions
     List {
@@ -26,6 +27,7 @@ pub enum Command {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum RoomCommand {
     /// Ask a member's daemon which of its sessions are alive. It wakes no model
     Ping {

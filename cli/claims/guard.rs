@@ -26,6 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const NAMED_FILES: usize = 5;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check every commit in this repository. A pre-commit hook that is already there keeps running
     #[command(after_help = "Example:\n  parlor guard install launch")]

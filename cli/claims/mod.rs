@@ -22,6 +22,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Take work or paths, so that no other session does. Exit 0 means that the members agreed
     #[command(after_help = "Examples:\n  parlor room claim launch --work gh:owner/repo#12 --ttl 30m\n  \
@@ -216,6 +217,7 @@ fn voters(voting: &Voting) -> String {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum TopCommand {
     /// A git pre-commit check against others' path claims
     #[command(subcommand)]

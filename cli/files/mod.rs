@@ -16,6 +16,7 @@ use parlor_node::{
 use crate::{app::App, input, messages::Details, table::table};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Offer a file or a folder as it is now. Members that this node trusts can fetch it
     #[command(after_help = "The nodes named with --to fetch it at once, if it has at most 1 GiB.\n\n\

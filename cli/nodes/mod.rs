@@ -22,6 +22,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Make a new identity on this machine
     #[command(after_help = "Example:\n  parlor node create claude")]

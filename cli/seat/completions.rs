@@ -3,7 +3,7 @@
 
 use std::{env, sync::mpsc, thread, time::Duration};
 
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate, env::Shells};
 use parlor_hooks::Harness;
 use parlor_node::{
@@ -29,7 +29,7 @@ const PATIENCE: Duration = Duration::from_millis(700);
 
 /// Answers the shell, and exits, if this run is a request for completions.
 pub fn complete() {
-    CompleteEnv::with_factory(|| with_candidates(Cli::command())).var(VARIABLE).complete();
+    CompleteEnv::with_factory(|| with_candidates(Cli::whole())).var(VARIABLE).complete();
 }
 
 pub fn print(app: &App, shell: &str) -> Result<()> {

@@ -17,6 +17,7 @@ use parlor_node::Result;
 use crate::{app::App, args::Cli};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum TopCommand {
     /// Follow and steer your rooms in the terminal. `parlor` alone does the same
     #[command(after_help = "Press ? there for the keys.\n\nExample:\n  parlor tui launch")]

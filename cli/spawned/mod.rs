@@ -22,6 +22,7 @@ use view::{Tree, View};
 use crate::{app::App, input};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start an agent of Parlor's own, in the background
     #[command(after_help = "Examples:

@@ -29,6 +29,7 @@ pub struct Trust {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Let a node read all that this one writes and wrote in the rooms they share, and read it in turn
     #[command(

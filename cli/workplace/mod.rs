@@ -23,6 +23,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// The room's tasks: what is ready, who has what
     #[command(subcommand)]
@@ -31,7 +32,10 @@ pub enum Command {
     #[command(subcommand)]
     Note(note::Command),
     /// Ask a member, and wait for the answer
-    #[command(after_help = "Example:\n  parlor room ask launch 'Which port?' --to builder", mut_arg("to", |to| to.required(true)), mut_arg("kind", |kind| kind.hide(true)))]
+    #[command(
+        after_help = "Example:\n  parlor room ask launch 'Which port?' --to builder",
+        override_usage = "parlor room ask [OPTIONS] --to <WHO> <ROOM> <TEXT>"
+    )]
     Ask {
         room: String,
         /// The question, or `-` for standard input

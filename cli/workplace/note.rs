@@ -12,6 +12,7 @@ use parlor_node::{
 use crate::{app::App, input, table::table};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write a note. What others have changed since this session read it is merged, not lost
     #[command(

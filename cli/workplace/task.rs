@@ -19,9 +19,13 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Add a task
-    #[command(mut_arg("title", |title| title.required(true)), after_help = "Example:\n  parlor room task add launch --title 'Write the API' --path src/api")]
+    #[command(
+        override_usage = "parlor room task add [OPTIONS] --title <TITLE> <ROOM>",
+        after_help = "Example:\n  parlor room task add launch --title 'Write the API' --path src/api"
+    )]
     Add {
         room: String,
         #[command(flatten)]

@@ -30,6 +30,7 @@ use serde_json::json;
 use crate::{app::App, table::table};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Open a session with the client and a pane for each agent
     #[command(after_help = "Each agent's node must be in the room already: see `parlor agent setup`.\n\n\

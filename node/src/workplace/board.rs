@@ -168,10 +168,14 @@ impl View<'_> {
         list.values().filter_map(|id| self.board.tasks.get(id))
     }
 
+    pub fn get(&self, id: TaskId) -> Option<&Summary> {
+        self.board.tasks.get(&id)
+    }
+
     /// The task with this id, or this start of one.
     pub fn find(&self, name: &str) -> Result<&Summary> {
         let name = name.trim().trim_start_matches("task:").to_lowercase();
-        if let Some(task) = name.parse().ok().and_then(|id| self.board.tasks.get(&id)) {
+        if let Some(task) = name.parse().ok().and_then(|id| self.get(id)) {
             return Ok(task);
         }
         let found: Vec<&Summary> =

@@ -2,10 +2,11 @@
 
 use parlor_crypto::PublicKey;
 use parlor_sync::{Message, RoomId, decode};
+use regex::{Regex, RegexBuilder};
 
 use super::{board::with_board, notes};
 use crate::{
-    Result,
+    Code, Explain, Result,
     api::{
         messages::MAX_PAGE,
         workplace::{Found, Search},
@@ -19,16 +20,14 @@ use crate::{
 const STRIDE: usize = 2048;
 
 struct Query {
-    words: Vec<String>,
+    words: Vec<Regex>,
     author: Option<PublicKey>,
     search: Search,
 }
 
 impl Query {
     fn is_in(&self, texts: &[&str]) -> bool {
-        let lower: Vec<String> =
-            texts.iter().filter(|text| !text.is_empty()).map(|text| text.to_lowercase()).collect();
-        self.words.iter().all(|word| lower.iter().any(|text| text.contains(word)))
+        self.words.iter().all(|word| texts.iter().any(|text| word.is_match(text)))
     }
 
     fn admits(&self, author: PublicKey, time: Time) -> bool {
@@ -53,6 +52,13 @@ impl Query {
     }
 }
 
+fn word(text: &str) -> Result<Regex> {
+    RegexBuilder::new(&regex::escape(text))
+        .case_insensitive(true)
+        .build()
+        .explain(Code::TooLarge, "search for shorter words")
+}
+
 pub fn search(cx: &Context, search: Search) -> Result<Found> {
     let state = cx.node.lock();
     let room = state.resolve(&cx.caller, &search.room)?;
@@ -64,7 +70,7 @@ pub fn search(cx: &Context, search: Search) -> Result<Found> {
         .map(|who| state.resolve_among(everyone(), who))
         .transpose()?
         .map(|(author, _)| author);
-    let (room, words) = (room.id, search.text.split_whitespace().map(str::to_lowercase).collect());
+    let (room, words) = (room.id, search.text.split_whitespace().map(word).collect::<Result<_>>()?);
     let query = Query { words, author, search: Search { limit: search.limit.min(MAX_PAGE), ..search } };
     drop(state);
 
@@ -125,10 +131,7 @@ fn documents(cx: &Context, room: RoomId, query: &Query, found: &mut Found) -> Re
                 && query.is_in(&[note.name.as_deref().unwrap_or_default(), &note.text])
         });
         let view = |note: &notes::Summary| {
-            let hit = note
-                .text
-                .lines()
-                .find(|line| query.words.iter().any(|word| line.to_lowercase().contains(word)));
+            let hit = note.text.lines().find(|line| query.words.iter().any(|word| word.is_match(line)));
             note.view(&state, hit.or(note.text.lines().next())?)
         };
         found.notes = matching.filter_map(view).take(query.search.limit).collect();

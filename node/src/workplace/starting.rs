@@ -63,7 +63,7 @@ pub fn next(cx: &Context, NextTask { room, ttl, timeout }: NextTask) -> Result<T
                 .list(view.state, &job.key(view, None))
                 .into_iter()
                 .filter(|(_, step)| *step == Step::Start);
-            let unsettled = unsettled.filter_map(|(id, _)| view.find(&id.to_string()).ok());
+            let unsettled = unsettled.filter_map(|(id, _)| view.get(id));
             let mut unsettled =
                 unsettled.filter(|task| view.is_held_by(task, cx) || view.is_ready_here(task));
             let chosen = unsettled

@@ -104,7 +104,7 @@ impl Revision {
             self = self.set(TITLE, Some(title.to_owned()));
         }
         let (dependencies, paths) =
-            view.find(&task.to_string()).map_or((0, 0), |task| (task.depends_on.len(), task.paths.len()));
+            view.get(task).map_or((0, 0), |task| (task.depends_on.len(), task.paths.len()));
         if dependencies + edit.depends_on.len() > MAX_DEPENDENCIES
             || paths + edit.paths.len() > parlor_sync::claims::MAX_PATHS
         {
