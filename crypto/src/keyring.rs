@@ -61,7 +61,7 @@ impl Keyring {
         Ok(fingerprint)
     }
 
-    /// Aliases match in any case, so `Bob` cannot pass for another node than `bob`.
+    /// Aliases match in any case, so `Desk` cannot pass for another node than `desk`.
     pub fn find(&self, alias: &str) -> Option<Fingerprint> {
         let alias = alias.to_lowercase();
         self.iter().find(|(_, trusted)| trusted.alias.to_lowercase() == alias).map(|(found, _)| *found)

@@ -149,7 +149,8 @@ fn relay_takes_reservations_from_members_and_not_from_strangers() {
             })
         })
     };
-    assert!(reserves(keypair(&siege.third)));
+    // This stand-in speaks no rooms, for which the target may hang up before it has answered.
+    until("a member reserves", || reserves(keypair(&siege.third)));
     assert!(!reserves(Keypair::generate_ed25519()));
 }
 

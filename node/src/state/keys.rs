@@ -46,36 +46,6 @@ impl State {
         self.open_held(room, &held).map(|plain| (held.entry, plain)).map_err(|_| self.lost(row))
     }
 
-    /// Hands `visit` what each of `rows` says, until it returns false. For going through many: it reads
-    /// neighbours at once, and leaves the checking to the seal.
-    pub fn skim(&self, room: &Room, rows: &[Row], mut visit: impl FnMut(&Row, &[u8]) -> bool) -> Result<()> {
-        let extent = |row: &Row| {
-            row.at..row.at + u64::from(row.slot.len + if let Body::Held(len) = row.body { len } else { 0 })
-        };
-        for run in rows.chunk_by(|later, earlier| {
-            later.at.checked_sub(extent(earlier).end).is_some_and(|gap| gap < 4096)
-                && later.at >> 20 == earlier.at >> 20
-        }) {
-            let (start, end) = (run[run.len() - 1].at, extent(&run[0]).end);
-            // A run can straddle two segments, and is then read row by row.
-            let bytes = self.log.read(start, (end - start) as usize).unwrap_or_default();
-            for row in run {
-                let extent = extent(row);
-                let quick = || {
-                    let stored = bytes.get((extent.start - start) as usize..(extent.end - start) as usize)?;
-                    let (entry, body) = stored.split_at(row.slot.len as usize);
-                    let header = Entry::header_of(entry).ok()?;
-                    let key = self.sender_key(room, header.author, header.record.sealed()?.key)?;
-                    key.open(&body_context(room.id, header.author), body).ok()
-                };
-                if !visit(row, &quick().map_or_else(|| self.plain(room, row).map(|(_, plain)| plain), Ok)?) {
-                    return Ok(());
-                }
-            }
-        }
-        Ok(())
-    }
-
     fn lost(&self, row: &Row) -> crate::Error {
         let (id, parlor) = (row.id.short(), self.dir.command());
         Code::Storage.error(format_args!("entry {id} is damaged on disk. Run `{parlor} node repair`."))

@@ -14,6 +14,7 @@ mod opening;
 mod room;
 mod rows;
 mod salvage;
+mod sifting;
 mod sight;
 mod summaries;
 mod table;

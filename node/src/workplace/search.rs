@@ -102,11 +102,8 @@ fn stride(
     let mut rows = state.rows(room).stretch(before, STRIDE);
     let next = rows.last().filter(|_| rows.len() == STRIDE).map(|row| row.id.short());
     rows.retain(|row| query.admits(room.replica.author(row.slot.origin), row.time));
-    let (mut hits, wanted) = (Vec::new(), query.search.limit - found.messages.len());
-    state.skim(room, &rows, |row, plain| {
-        hits.extend(decode(plain).is_ok_and(|message| query.matches(&message)).then_some(*row));
-        hits.len() <= wanted
-    })?;
+    let hits = state.sift(room, &rows, |plain| decode(plain).is_ok_and(|message| query.matches(&message)))?;
+    let wanted = query.search.limit - found.messages.len();
     found.more = hits.len() > wanted;
     for row in hits.iter().take(wanted) {
         found.messages.push(state.listed(room, row)?);
