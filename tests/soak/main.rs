@@ -6,7 +6,8 @@ mod checker;
 mod disks;
 mod faults;
 #[path = "../network/lab/mod.rs"]
-pub mod lab;
+#[expect(unused_imports, reason = "the soak uses only its networks")]
+mod lab;
 mod member;
 mod soak;
 #[path = "../support/mod.rs"]

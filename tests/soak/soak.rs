@@ -14,6 +14,8 @@ use crate::{
     worker::{Stage, Worker},
 };
 
+type Measure = fn(&Usage) -> u64;
+
 fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |value| value.parse().unwrap())
 }
@@ -111,8 +113,8 @@ fn nodes<'a>(members: impl IntoIterator<Item = &'a Member>) -> Vec<&'a Node> {
 /// of growth that must not grow.
 fn levels_off(usage: &[Usage]) {
     let quarters: Vec<&[Usage]> = usage.chunks(usage.len().div_ceil(4)).collect();
-    let peak = |quarter: &[Usage], of: fn(&Usage) -> u64| quarter.iter().map(of).max().unwrap();
-    let measures: [(fn(&Usage) -> u64, u64); 2] =
+    let peak = |quarter: &[Usage], of: Measure| quarter.iter().map(of).max().unwrap();
+    let measures: [(Measure, u64); 2] =
         [(|usage| usage.megabytes, 12), (|usage| usage.descriptors as u64, 12)];
     for (of, slack) in measures {
         assert!(peak(quarters[3], of) <= peak(quarters[1], of) + slack, "{usage:?}");
