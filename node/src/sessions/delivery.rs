@@ -61,6 +61,7 @@ pub fn commit(cx: &Context, Commit { cursors, told, glimpsed }: Commit) -> Resul
     let reader = Reader::new(&state, &cx.caller.session, glimpsed);
     let told = told.iter().map(|notice| reader.tell(&state, notice));
     let notes = told.chain(cursors.into_iter().map(|(room, to)| reader.advance(&state, room, to))).collect();
+    cx.node.sessions.wakes.note_served(&cx.caller.session);
     state.jot(notes)
 }
 

@@ -34,6 +34,18 @@ struct Pending {
     hops: u8,
 }
 
+impl Pending {
+    fn is_for(&self, state: &State, session: &Session) -> bool {
+        session.addressee(state).is_addressed(&self.delivery)
+            && state.find_room(self.room).is_some_and(|room| session.hears(state, room))
+    }
+
+    fn was_given_to(&self, state: &State, session: &Session) -> bool {
+        let cursor = cursor(state, &session.id, self.room);
+        cursor.is_some_and(|cursor| cursor.addressed >= self.delivery.mark) && self.is_for(state, session)
+    }
+}
+
 pub async fn watch(node: Arc<Node>, mut seen: Mark) {
     let (mut changes, mut pending) = (node.changes(), Vec::new());
     loop {
@@ -51,7 +63,12 @@ fn look(node: &Node, state: &mut State, seen: Mark, mut pending: Vec<Pending>) -
         pending.extend(state.rooms().flat_map(|room| arrivals(state, room, seen)));
         pending.drain(..pending.len().saturating_sub(MAX_PENDING));
     }
+    // Also one that has ended since: its successor must not be woken for what it was given.
+    let served = node.sessions.wakes.take_served();
     if !pending.is_empty() {
+        for session in served.iter().filter_map(|id| Session::find(state, id)) {
+            pending.retain(|urgent| !urgent.was_given_to(state, &session));
+        }
         let mut sessions = Session::live(state);
         pending.retain(|urgent| {
             let Some(session) = choose(node, state, urgent, &mut sessions) else { return false };
@@ -73,7 +90,7 @@ fn arrivals<'a>(state: &'a State, room: &'a Room, seen: Mark) -> impl Iterator<I
     })
 }
 
-/// The session that the message names, or else the last active in its room. `None` once one has it.
+/// The session that the message names, or else the last active in its room.
 fn choose<'a>(
     node: &Node,
     state: &State,
@@ -81,17 +98,6 @@ fn choose<'a>(
     live: &'a mut [Session],
 ) -> Option<&'a mut Session> {
     let room = state.find_room(urgent.room)?;
-    let is_meant = |session: &&mut Session| {
-        session.addressee(state).is_addressed(&urgent.delivery) && session.hears(state, room)
-    };
-    let meant: Vec<&mut Session> = live.iter_mut().filter(is_meant).collect();
-    let has_it = |session: &&mut Session| {
-        let cursor = cursor(state, &session.id, room.id);
-        cursor.is_some_and(|cursor| cursor.addressed >= urgent.delivery.mark)
-    };
-    if meant.iter().any(has_it) {
-        return None;
-    }
     let recent: Vec<Delivery> =
         state.rows(room).deliveries(Mark::default(), false, Order::Backward).take(LOOKBACK).collect();
     let last_post = |session: &Session| -> Option<Time> {
@@ -101,6 +107,7 @@ fn choose<'a>(
             .filter(|time| time.elapsed() < LATELY)
     };
     // One that has spoken in the room lately is more of it than one that has only heard it.
-    let wakeable = meant.into_iter().filter(|session| node.sessions.wakes.can_wake(session));
-    wakeable.max_by_key(|session| (last_post(session), session.last_active))
+    live.iter_mut()
+        .filter(|session| urgent.is_for(state, session) && node.sessions.wakes.can_wake(session))
+        .max_by_key(|session| (last_post(session), session.last_active))
 }

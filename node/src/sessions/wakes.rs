@@ -1,7 +1,7 @@
 //! The turns that Parlor starts or continues with no person's prompt: how, and how often.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     io::{self, Write},
     os::unix::net::UnixStream,
     sync::{
@@ -35,9 +35,14 @@ const RATE: (usize, Duration) = (10, Duration::from_secs(300));
 const MAX_CONTINUED: u8 = 7;
 const INBOX_TIME: Duration = Duration::from_secs(1);
 
-/// By session. Lock it after the state.
+/// Lock its parts after the state.
 #[derive(Default)]
-pub struct Wakes(Mutex<HashMap<String, Record>>);
+pub struct Wakes {
+    /// By session.
+    records: Mutex<HashMap<String, Record>>,
+    /// The sessions whose cursors have moved since urgent messages were last looked at.
+    served: Mutex<HashSet<String>>,
+}
 
 #[derive(Default)]
 struct Record {
@@ -74,7 +79,7 @@ impl Record {
 
 impl Wakes {
     pub fn hook_fired(&self, session: &str, moment: Moment) {
-        let mut records = self.0.lock();
+        let mut records = self.records.lock();
         match records.get_mut(session) {
             Some(record) if moment == Moment::Close && record.listener.strong_count() == 0 => {
                 records.remove(session);
@@ -89,15 +94,23 @@ impl Wakes {
         }
     }
 
+    pub fn note_served(&self, session: &str) {
+        self.served.lock().insert(session.to_owned());
+    }
+
+    pub fn take_served(&self) -> HashSet<String> {
+        std::mem::take(&mut self.served.lock())
+    }
+
     pub fn can_wake(&self, session: &Session) -> bool {
         let listens =
-            || self.0.lock().get(&session.id).is_some_and(|record| record.listener.strong_count() > 0);
+            || self.records.lock().get(&session.id).is_some_and(|record| record.listener.strong_count() > 0);
         session.ended.is_none() && (session.host.inbox.is_some() || listens())
     }
 
     /// Sends the fixed notice, for a message whose `hops` are within the budget.
     pub fn wake(&self, state: &mut State, session: &mut Session, hops: u8) -> Attempt {
-        let mut records = self.0.lock();
+        let mut records = self.records.lock();
         let record = records.entry(session.id.clone()).or_default();
         if record.outstanding {
             return Attempt::Notified;
@@ -126,7 +139,7 @@ impl Wakes {
         let Some(hops) = reasons.map(|message| message.hops).filter(|hops| *hops < HOP_BUDGET).max() else {
             return false;
         };
-        let mut records = self.0.lock();
+        let mut records = self.records.lock();
         let record = records.entry(session.id.clone()).or_default();
         session.working = !record.is_capped() && record.continued < MAX_CONTINUED;
         if session.working {
@@ -161,7 +174,7 @@ fn notify(Inbox { socket, token }: &Inbox) -> io::Result<()> {
 
 pub fn listen(cx: &Context, Listen: Listen) -> Result<()> {
     let rung = Arc::new(AtomicBool::new(false));
-    let mut records = cx.node.sessions.wakes.0.lock();
+    let mut records = cx.node.sessions.wakes.records.lock();
     let record = records.entry(cx.caller.session.clone()).or_default();
     // A notice that an earlier listener took will not start a turn now.
     (record.listener, record.outstanding) = (Arc::downgrade(&rung), false);
