@@ -1,13 +1,11 @@
 use std::fmt;
 
-use chacha20poly1305::{
-    XChaCha20Poly1305,
-    aead::{Aead, KeyInit, Payload},
-};
-use hmac::{Hmac, Mac};
+use aws_lc_rs::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
+use chacha20::{R20, hchacha};
+use hmac::{Hmac, KeyInit, Mac};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
-use zeroize::ZeroizeOnDrop;
+use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use crate::Hash;
 
@@ -39,17 +37,30 @@ impl SealingKey {
     /// XChaCha20-Poly1305 under a random nonce. The result opens only with the same `context`.
     pub fn seal(&self, context: &[u8], plain: &[u8]) -> Vec<u8> {
         let nonce: [u8; NONCE_LEN] = crate::random();
-        let sealed = XChaCha20Poly1305::new((&self.0).into())
-            .encrypt((&nonce).into(), Payload { msg: plain, aad: context })
-            .expect("only a text of 256 GiB cannot be sealed");
-        [&nonce[..], &sealed].concat()
+        let (key, short) = self.extend(&nonce);
+        let mut sealed = Vec::with_capacity(plain.len() + SEAL_OVERHEAD);
+        [&nonce, plain].into_iter().for_each(|part| sealed.extend_from_slice(part));
+        let tag = key.seal_in_place_separate_tag(short, Aad::from(context), &mut sealed[NONCE_LEN..]);
+        sealed.extend_from_slice(tag.expect("only a text of 256 GiB cannot be sealed").as_ref());
+        sealed
     }
 
     pub fn open(&self, context: &[u8], sealed: &[u8]) -> Result<Vec<u8>, Unsealable> {
-        let (nonce, sealed) = sealed.split_first_chunk::<NONCE_LEN>().ok_or(Unsealable)?;
-        XChaCha20Poly1305::new((&self.0).into())
-            .decrypt(nonce.into(), Payload { msg: sealed, aad: context })
-            .map_err(|_| Unsealable)
+        let (nonce, sealed) = sealed.split_first_chunk().ok_or(Unsealable)?;
+        let ((key, short), mut plain) = (self.extend(nonce), sealed.to_vec());
+        let len = key.open_in_place(short, Aad::from(context), &mut plain).map_err(|_| Unsealable)?.len();
+        plain.truncate(len);
+        Ok(plain)
+    }
+
+    /// The ChaCha20-Poly1305 key and nonce that a long nonce stands for (draft-irtf-cfrg-xchacha-03, section 2).
+    /// AWS-LC is several times as fast on a message as the `chacha20poly1305` crate, which the tests compare it with.
+    fn extend(&self, nonce: &[u8; NONCE_LEN]) -> (LessSafeKey, Nonce) {
+        let (first, mut short): ([u8; 16], _) = (std::array::from_fn(|at| nonce[at]), [0; 12]);
+        short[4..].copy_from_slice(&nonce[16..]);
+        let subkey = Zeroizing::new(hchacha::<R20>((&self.0).into(), (&first).into()).0);
+        let key = UnboundKey::new(&CHACHA20_POLY1305, &*subkey).expect("the subkey has 32 bytes");
+        (LessSafeKey::new(key), Nonce::assume_unique_for_key(short))
     }
 
     /// HMAC-SHA-256: names `value` to those who hold this key, and to nobody else.

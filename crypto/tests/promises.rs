@@ -1,5 +1,9 @@
 #![cfg(test)]
 
+use chacha20poly1305::{
+    XChaCha20Poly1305,
+    aead::{Aead, KeyInit, Payload},
+};
 use parlor_crypto::{
     BadCard, Fingerprint, FingerprintError, Hash, Identity, Keyring, KeyringError, SealingKey, Unsealable,
     vault::{self, Vault, VaultError},
@@ -27,6 +31,14 @@ proptest! {
         prop_assert_eq!(key.open(b"other", &sealed), Err(Unsealable));
         *at.get_mut(&mut sealed) ^= 1;
         prop_assert_eq!(key.open(b"room", &sealed), Err(Unsealable));
+    }
+
+    #[test]
+    fn sealing_is_xchacha20_poly1305(secret: [u8; 32], context: Vec<u8>, plain: Vec<u8>) {
+        let sealed = SealingKey::from_bytes(secret).seal(&context, &plain);
+        let (nonce, rest) = sealed.split_first_chunk::<24>().unwrap();
+        let expected = XChaCha20Poly1305::new(&secret.into()).encrypt(nonce.into(), Payload { msg: &plain, aad: &context });
+        prop_assert_eq!(rest, expected.unwrap());
     }
 
     #[test]
