@@ -1,6 +1,9 @@
 //! What a harness pays for Parlor: after every tool call, for a post, and in context.
 
-use serde_json::json;
+use std::time::Duration;
+
+use mcp_client::Mcp;
+use serde_json::{Value, json};
 
 use crate::{
     messages::text,
@@ -9,7 +12,7 @@ use crate::{
 };
 
 #[path = "../tests/harness/mcp_client.rs"]
-mod mcp_client;
+pub mod mcp_client;
 
 const ROUNDS: usize = 300;
 const ROOMS: usize = 20;
@@ -41,12 +44,16 @@ pub fn run() {
     row("quiet hook at the start of a turn", prompt.median(), "ms", AtMost(3.0));
     row("`parlor version`, for what a process costs", start.median(), "ms", None);
 
-    let mut server = mcp_client::Mcp::start(&mut node.command(&["agent", "mcp"]));
+    let mut server = Mcp::start(&mut node.command(&["agent", "mcp"]));
     let posts = Samples::of(ROUNDS, |number| {
-        let call = json!({ "name": "post", "arguments": { "room": ROOM, "text": text(number) } });
-        let (time, result) = timed(|| server.request("tools/call", call));
-        assert_eq!(result["isError"], false, "{result}");
-        time
+        use_tool(&mut server, "post", json!({ "room": ROOM, "text": text(number) }))
     });
     row("MCP post, durable", posts.median(), "ms", AtMost(2.0));
+}
+
+pub fn use_tool(server: &mut Mcp, name: &str, arguments: Value) -> Duration {
+    let (time, result) =
+        timed(|| server.request("tools/call", json!({ "name": name, "arguments": arguments })));
+    assert_eq!(result["isError"], false, "{result}");
+    time
 }

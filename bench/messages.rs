@@ -10,7 +10,7 @@ use automerge::{
 use serde_json::json;
 
 use crate::{
-    report::{Samples, Target::*, installed, memory, row, timed},
+    report::{Samples, Target::*, flat, installed, memory, row, timed},
     support::*,
 };
 
@@ -37,6 +37,12 @@ impl Turn {
         assert!(delivered.contains(&text(number)));
         self.read.run(&mut node.command(&["room", "read", ROOM]), "");
     }
+
+    pub fn report(&self, size: &str, small: &Self) {
+        flat("`room post`", size, &self.post, &small.post);
+        flat("hook", size, &self.hook, &small.hook);
+        flat("`room read`", size, &self.read, &small.read);
+    }
 }
 
 pub fn run() {
@@ -55,18 +61,7 @@ pub fn run() {
     let (send, listen) = hcom.map(|hcom| (hcom.send.median(), hcom.listen.median())).unzip();
     row("`room post`, durable", small.post.median(), "ms", Times(0.5, "hcom send", send));
     row("hook, one message", small.hook.median(), "ms", Times(0.5, "hcom listen", listen));
-    for (what, big, small) in [
-        ("`room post`", big.post, small.post),
-        ("hook", big.hook, small.hook),
-        ("`room read`", big.read, small.read),
-    ] {
-        row(
-            &format!("{what} among 100,000"),
-            big.median(),
-            "ms",
-            Times(1.2, "small room", Some(small.median())),
-        );
-    }
+    big.report("100,000", &small);
     live();
     catch_up(&large);
 }

@@ -68,6 +68,12 @@ pub fn row(what: &str, figure: f64, unit: &str, target: Target) {
     println!("| {what} | {figure:.2} {unit} | {beside} | {goal} | {verdict} |");
 }
 
+/// The row for what must take no longer among `size` messages than in a small room.
+pub fn flat(what: &str, size: &str, large: &Samples, small: &Samples) {
+    let target = Target::Times(1.2, "small room", Some(small.median()));
+    row(&format!("{what} among {size}"), large.median(), "ms", target);
+}
+
 /// A peer's program, if it is installed.
 pub fn installed(name: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?)

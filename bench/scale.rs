@@ -6,14 +6,18 @@ use std::{
 };
 
 use parlor_node::api::messages::{Draft, Post};
+use serde_json::json;
 
 use crate::{
-    messages::Turn,
+    harness::{mcp_client::Mcp, use_tool},
+    messages::{Turn, text},
     prose::Prose,
-    report::{Samples, Target::*, memory, row, timed},
+    report::{Samples, Target::*, flat, memory, row, timed},
+    seat::{terminal::Terminal, typing},
     support::*,
 };
 
+const ROUNDS: usize = 150;
 /// Each size, and how long the first hook after a start may take there.
 const SIZES: [(usize, &str, f64); 3] =
     [(1_000, "1,000", 200.0), (100_000, "100,000", 200.0), (1_000_000, "1,000,000", 1000.0)];
@@ -22,7 +26,7 @@ pub fn run() {
     crowd();
     let (nodes, mut prose, mut posted) = (team(["a", "b", "c"]), Prose::default(), 0);
     let [empty] = room(["empty"]);
-    empty.post_all((0..50).map(|number| serde_json::json!({ "text": crate::messages::text(number) })));
+    empty.post_all((0..50).map(|number| json!({ "text": text(number) })));
     for (size, name, cold_limit) in SIZES {
         for turn in 0.. {
             let Some(count) = Some((size - posted).min(size / 30)).filter(|count| *count > 0) else { break };
@@ -35,22 +39,13 @@ pub fn run() {
         let (large, session) = (&nodes[0], format!("among {size}"));
         large.hook(&session);
         let (mut small, mut big) = (Turn::default(), Turn::default());
-        for number in 0..150 {
+        for number in 0..ROUNDS {
             small.measure(&empty, "s", number);
             big.measure(large, &session, number);
         }
-        for (what, big, small) in [
-            ("`room post`", big.post, small.post),
-            ("hook", big.hook, small.hook),
-            ("`room read`", big.read, small.read),
-        ] {
-            row(
-                &format!("{what} among {name}"),
-                big.median(),
-                "ms",
-                Times(1.2, "small room", Some(small.median())),
-            );
-        }
+        big.report(name, &small);
+        through_mcp(name, [large, &empty]);
+        through_client(name, [large, &empty]);
         row(&format!("daemon memory with {name}"), memory(large), "MB", None);
         let cold = Samples::of(5, |round| {
             large.post("before the kill", &[]);
@@ -71,6 +66,36 @@ pub fn run() {
         );
         in_step(&nodes.each_ref());
     }
+}
+
+/// `nodes` are the large room's and the small one's, here and below.
+fn through_mcp(size: &str, nodes: [&Node; 2]) {
+    let mut servers = nodes.map(|node| Mcp::start(&mut node.command(&["agent", "mcp"])));
+    for (tool, arguments) in
+        [("post", json!({ "room": ROOM, "text": text(0) })), ("read", json!({ "room": ROOM }))]
+    {
+        let mut samples: [Samples; 2] = Default::default();
+        for turn in 0..2 * ROUNDS {
+            samples[turn % 2].add(use_tool(&mut servers[turn % 2], tool, arguments.clone()));
+        }
+        flat(&format!("MCP {tool}"), size, &samples[0], &samples[1]);
+    }
+}
+
+fn through_client(size: &str, nodes: [&Node; 2]) {
+    let open = |node: &Node| {
+        let mut seat = Terminal::client(node);
+        seat.sees("the latest");
+        seat
+    };
+    nodes.iter().for_each(|node| _ = node.post("the latest", &[]));
+    let mut first: [Samples; 2] = Default::default();
+    for turn in 0..ROUNDS / 2 {
+        first[turn % 2].add(timed(|| open(nodes[turn % 2])).0);
+    }
+    flat("client, first screen", size, &first[0], &first[1]);
+    let keys = typing(&mut open(nodes[0]));
+    row(&format!("client, key drawn among {size}, p99"), keys.percentile(99), "ms", AtMost(16.0));
 }
 
 fn crowd() {

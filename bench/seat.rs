@@ -2,7 +2,7 @@
 
 #[path = "../tests/seat/terminal.rs"]
 #[expect(dead_code, reason = "the tests use the rest of it")]
-mod terminal;
+pub mod terminal;
 
 use std::{
     fs,
@@ -78,7 +78,7 @@ pub fn run() {
     );
 }
 
-fn typing(seat: &mut Terminal) -> Samples {
+pub fn typing(seat: &mut Terminal) -> Samples {
     let mut samples = Samples::default();
     for _ in 0..KEYS / 20 {
         for length in 1..=20 {
