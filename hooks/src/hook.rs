@@ -2,7 +2,6 @@
 
 use std::{
     io::{self, Write},
-    path::PathBuf,
     sync::{
         OnceLock,
         atomic::{AtomicBool, Ordering},
@@ -13,15 +12,14 @@ use std::{
 
 use parlor_node::{
     Code, Explain, Home, Result,
-    api::sessions::{Commit, Fetch, Host, Inbox, Moment, Process, WAKE_NOTICE},
+    api::sessions::{Commit, Fetch, Host, Inbox, Moment, Process},
     text::{clip, printable},
 };
-use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    Harness, binding,
-    context::{self, HEADING},
+    Harness, binding, context,
+    event::Event,
     identity::{self, Asked, variable},
 };
 
@@ -33,41 +31,10 @@ static PRINTED: AtomicBool = AtomicBool::new(false);
 /// The event's name and meaning, once it has been read.
 static OCCASION: OnceLock<(String, Moment)> = OnceLock::new();
 
-#[derive(Deserialize)]
-struct Event {
-    session_id: String,
-    hook_event_name: Option<String>,
-    cwd: Option<PathBuf>,
-    prompt: Option<String>,
-    /// Set in a subagent, which has its parent's `session_id`.
-    agent_id: Option<String>,
-}
-
-impl Event {
-    /// One value and no more: a harness may leave its end open.
-    fn read() -> Result<Self> {
-        let event = Self::deserialize(&mut serde_json::Deserializer::from_reader(io::stdin().lock()));
-        event.explain(Code::Usage, "standard input holds no hook event")
-    }
-
-    /// `None` for an event that is not ours to act on.
-    fn occasion(&self, harness: Harness) -> Option<(String, Moment)> {
-        let name = self.hook_event_name.as_deref().unwrap_or(harness.prompt_event());
-        let moment = match (harness, name) {
-            // For settings that were written by hand.
-            (Harness::Claude, "PostToolUse" | "PostToolUseFailure") => Moment::Tool,
-            _ => harness.events().into_iter().find(|(event, _)| *event == name)?.1,
-        };
-        let is_ours = |prompt: &String| prompt.contains(WAKE_NOTICE) || prompt.contains(HEADING);
-        let woken = moment == Moment::Prompt && self.prompt.as_ref().is_some_and(is_ours);
-        self.agent_id.is_none().then(|| (name.to_owned(), if woken { Moment::Woken } else { moment }))
-    }
-}
-
 pub fn run(harness: &str, asked: &Asked) {
     watch_the_time();
     let delivered = harness.parse().and_then(|harness| {
-        let event = Event::read()?;
+        let event = Event::read(io::stdin().lock())?;
         if let (Harness::OpenCode, Some(subagent)) = (harness, &event.agent_id) {
             _ = binding::record_subagent(&Home::locate()?, subagent, &event.session_id);
         }
@@ -84,7 +51,7 @@ pub fn run(harness: &str, asked: &Asked) {
 /// For a hook whose command line is wrong.
 pub fn report_failure(cause: &str) {
     watch_the_time();
-    if let Ok(event) = Event::read() {
+    if let Ok(event) = Event::read(io::stdin().lock()) {
         match Harness::ALL.into_iter().find_map(|harness| event.occasion(harness)) {
             Some(occasion) => _ = OCCASION.set(occasion),
             None => return,

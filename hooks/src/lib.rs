@@ -8,6 +8,7 @@
 
 mod binding;
 pub mod context;
+pub mod event;
 mod harness;
 pub mod hook;
 pub mod identity;

@@ -33,3 +33,4 @@ mod workplace;
 
 pub use error::{Code, Error, Explain, Result};
 pub use home::{Home, NodeDir, write_atomically};
+pub use rooms::Ticket;

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 pub use documents::Loaded;
 pub use founding::open_title;
+pub use ticket::Ticket;
 
 use crate::{daemon::Routes, node::Node};
 
