@@ -150,3 +150,59 @@ fn withheld_body_holds_up_nothing_and_is_asked_for_again() {
     b.start();
     a.hears("withheld");
 }
+
+#[test]
+fn entry_that_is_sent_again_is_acknowledged_again() {
+    let [a, b] = team(["a", "b"]);
+    b.stop();
+    let (room, mut impostor) = (a.room_id(), Impostor::connect(b.identity(), &a, &[]));
+    let mut wire = impostor.rooms();
+    let message = Record::Message(Sealed::describe(KeyId([0; 8]), b"body"));
+    let entry = next(&wire.pull(room), &b.identity(), message).sign(&b.identity()).unwrap();
+    // A peer drops an acknowledgement of what it has yet to get from a third, and later sends that on.
+    for _ in 0..2 {
+        wire.send(&entries(room, entry.bytes(), Some(b"body")));
+        while !matches!(wire.receive().unwrap(), Frame::Holds { ids, .. } if ids.contains(&entry.id)) {}
+    }
+}
+
+#[test]
+fn grants_come_ahead_of_a_long_history_and_only_a_genuine_one_opens_it() {
+    let [a, b] = room(["a", "b"]);
+    b.trust(&a);
+    in_step(&[&a, &b]);
+    b.stop();
+    a.post_all((0..3000).map(|number| serde_json::json!({ "text": number.to_string() })));
+    a.trust(&b);
+    let room = a.room_id();
+    let (grant, stored) = {
+        let mut impostor = Impostor::connect(b.identity(), &a, &[]);
+        let mut wire = impostor.rooms();
+        while !matches!(wire.receive().unwrap(), Frame::Offer { .. }) {}
+        wire.send(&Frame::Answer { room, holds: vec![] });
+        let mut frames = std::iter::from_fn(|| wire.receive())
+            .filter(|frame| matches!(frame, Frame::Foretold { .. } | Frame::Entries { .. }));
+        let Some(Frame::Foretold { mut grants, .. }) = frames.next() else { panic!("entries came first") };
+        (grants.remove(0), Vec::from_iter(frames.take(2)))
+    };
+    a.stop();
+    b.start();
+    let tell = |grant: &[u8]| {
+        let mut impostor = Impostor::connect(a.identity(), &b, &[]);
+        let mut wire = impostor.rooms();
+        wire.pull(room);
+        wire.send(&Frame::Foretold { room, grants: vec![grant.to_vec().into()] });
+        stored.iter().for_each(|frame| _ = wire.send(frame));
+        wire.send_bytes(&[0xff; 4]);
+        while wire.receive::<Frame>().is_some() {}
+        b.ok(&["room", "read", ROOM, "--limit", "1"])["total"].as_u64().unwrap()
+    };
+    let mut forged = grant.to_vec();
+    *forged.last_mut().unwrap() ^= 1;
+    assert_eq!(tell(&forged), 0);
+    let readable = tell(&grant);
+    assert!((1..3000).contains(&readable), "{readable}");
+    b.stop();
+    std::fs::remove_dir_all(b.dir().join("index")).unwrap();
+    assert_eq!(b.ok(&["room", "read", ROOM, "--limit", "1"])["total"], readable);
+}

@@ -72,6 +72,10 @@ impl Entry {
         &self.bytes
     }
 
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
     pub fn verify(&self) -> Result<(), Refusal> {
         let (signed, signature) = self.bytes.split_last_chunk().ok_or(Refusal::Malformed)?;
         let genuine = self.header.author.signed(PURPOSE, signed, &Signature(*signature));

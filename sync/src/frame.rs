@@ -25,6 +25,8 @@ pub enum Frame {
     Dismissed { room: RoomId, entry: ByteBuf },
     /// "I hear these members of the room directly, so do not hurry to pass on what they write."
     Linked { room: RoomId, members: Vec<PublicKey> },
+    /// "These grants to you lie far ahead. With them you can open what comes before them as it arrives."
+    Foretold { room: RoomId, grants: Vec<ByteBuf> },
 }
 
 /// An entry, with its body if it has one and the sender holds it.
@@ -43,7 +45,8 @@ impl Frame {
             | Self::Holds { room, .. }
             | Self::Want { room, .. }
             | Self::Dismissed { room, .. }
-            | Self::Linked { room, .. } => *room,
+            | Self::Linked { room, .. }
+            | Self::Foretold { room, .. } => *room,
         }
     }
 }

@@ -34,7 +34,14 @@ pub use replica::{History, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Origin, Replica, 
 
 /// The one binary encoding of the wire and the store: postcard.
 pub fn encode<T: serde::Serialize + ?Sized>(value: &T) -> Vec<u8> {
-    postcard::to_extend(value, Vec::with_capacity(96)).expect("our types have no sequence of unknown length")
+    let mut bytes = Vec::with_capacity(96);
+    encode_onto(&mut bytes, value);
+    bytes
+}
+
+/// Appends what [`encode`] would return.
+pub fn encode_onto<T: serde::Serialize + ?Sized>(bytes: &mut Vec<u8>, value: &T) {
+    postcard::to_io(value, bytes).expect("our types have no sequence of unknown length");
 }
 
 /// The inverse of [`encode`]. Bytes left over are an error.

@@ -79,6 +79,11 @@ impl Link {
         replica.lanes.iter().map(|lane| lane.tip.1).filter(move |tip| tip.seq >= cursor && !self.holds(*tip))
     }
 
+    /// From which position on entries will not be in the next batch, or the one after it.
+    pub fn far_ahead(&self) -> u64 {
+        self.cursor.map_or(u64::MAX, |cursor| cursor + 2 * MAX_GROUP_ENTRIES as u64)
+    }
+
     /// The positions of the next entries to send, from groups that began to arrive here before `until`.
     /// It takes whole groups, as many as make one.
     pub fn next_batch(&mut self, history: &impl History, until: u64) -> Vec<u64> {

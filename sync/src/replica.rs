@@ -1,5 +1,6 @@
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::{borrow::Borrow, collections::BTreeSet};
 
+use foldhash::{HashMap, HashMapExt, HashSet};
 use parlor_crypto::{Card, Identity, PublicKey};
 use serde::{Deserialize, Serialize};
 
@@ -121,25 +122,30 @@ impl Replica {
     }
 
     /// Checks a group in causal order, and says which of its entries are new. One bad entry refuses all.
-    pub fn check(&self, history: &impl History, group: &[Entry]) -> Result<Vec<bool>, Refusal> {
+    pub fn check(&self, history: &impl History, group: &[impl Borrow<Entry>]) -> Result<Vec<bool>, Refusal> {
         let new = self.authorise(history, group)?;
         // An id covers the signature, so a checked entry vouches for its author's previous one.
-        let fresh = || group.iter().zip(&new).filter_map(|(entry, new)| new.then_some(entry));
+        let fresh =
+            || group.iter().zip(&new).filter_map(|(entry, new)| new.then_some::<&Entry>(entry.borrow()));
         let vouched: HashSet<EntryId> = fresh().filter_map(|entry| entry.header.previous).collect();
         fresh().filter(|entry| !vouched.contains(&entry.id)).try_for_each(Entry::verify)?;
         Ok(new)
     }
 
     /// [`check`](Self::check) without the signatures, for entries that this node has just signed.
-    pub fn authorise(&self, history: &impl History, group: &[Entry]) -> Result<Vec<bool>, Refusal> {
-        let bytes: usize = group.iter().map(|entry| entry.bytes().len()).sum();
+    pub fn authorise(
+        &self,
+        history: &impl History,
+        group: &[impl Borrow<Entry>],
+    ) -> Result<Vec<bool>, Refusal> {
+        let bytes: usize = group.iter().map(|entry| entry.borrow().bytes().len()).sum();
         if group.len() > MAX_GROUP_ENTRIES || bytes > MAX_GROUP_BYTES {
             return Err(Refusal::OversizedBatch);
         }
         let latest = self.heads.last().copied().unwrap_or_default();
         let mut staged = Staged::with_capacity(group.len());
         let mut new = Vec::with_capacity(group.len());
-        for entry in group {
+        for entry in group.iter().map(Borrow::<Entry>::borrow) {
             let known =
                 staged.contains_key(&entry.id) || (entry.id <= latest && history.origin(&entry.id).is_some());
             if !known {

@@ -6,8 +6,17 @@ use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use serde::{Serialize, de::DeserializeOwned};
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
-    let body = parlor_sync::encode(value);
-    [&(body.len() as u32).to_be_bytes()[..], &body].concat()
+    let mut frame = Vec::new();
+    encode_onto(&mut frame, value);
+    frame
+}
+
+pub fn encode_onto(frames: &mut Vec<u8>, value: &impl Serialize) {
+    let start = frames.len();
+    frames.extend([0; 4]);
+    parlor_sync::encode_onto(frames, value);
+    let (len, body) = frames[start..].split_at_mut(4);
+    len.copy_from_slice(&(body.len() as u32).to_be_bytes());
 }
 
 pub async fn write(stream: &mut (impl AsyncWrite + Unpin), value: &impl Serialize) -> io::Result<()> {

@@ -1,11 +1,10 @@
 //! What a peer's frames do to the state.
 
-use std::{collections::HashSet, io, sync::Arc, time::Instant};
+use std::{io, sync::Arc, time::Instant};
 
+use foldhash::HashSet;
 use parlor_crypto::PublicKey;
-use parlor_sync::{
-    Entry, EntryId, Frame, History, Item, Link, MAX_GROUP_ENTRIES, Record, Refusal, Role, RoomId,
-};
+use parlor_sync::{Entry, EntryId, Frame, History, Link, MAX_GROUP_ENTRIES, Record, Refusal, Role, RoomId};
 use serde_bytes::ByteBuf;
 
 use super::{
@@ -17,6 +16,25 @@ use crate::state::{Change, Group, Held, Note, Room, State};
 
 /// How many bodies a peer may have asked for and not yet got. It asks for the rest again later.
 const MAX_WANTED: usize = 64 * MAX_GROUP_ENTRIES;
+/// How many grants of one frame are looked at.
+pub const MAX_FORETOLD: usize = 64;
+
+/// A frame whose entries are decoded and whose bodies are hashed, which needs no lock.
+pub struct Arrival {
+    pub frame: Frame,
+    items: Vec<Held>,
+}
+
+impl Arrival {
+    pub fn new(mut frame: Frame) -> Result<Self, Refusal> {
+        let items =
+            if let Frame::Entries { items, .. } = &mut frame { std::mem::take(items) } else { vec![] };
+        if items.len() > MAX_GROUP_ENTRIES {
+            return Err(Refusal::OversizedBatch);
+        }
+        Ok(Self { frame, items: items.into_iter().map(Held::try_from).collect::<Result<_, _>>()? })
+    }
+}
 
 /// Why a stream ends.
 #[derive(Debug, thiserror::Error)]
@@ -52,7 +70,12 @@ impl Peers {
 
 /// A frame for a room that is not shared with the peer is ignored, just as one for an unknown room is.
 /// Returns whether it is free of charge: it brought something to store, and that was cheap to take in.
-pub fn take(state: &mut State, key: PublicKey, handle: &Arc<Handle>, frame: Frame) -> Result<bool, Fault> {
+pub fn take(
+    state: &mut State,
+    key: PublicKey,
+    handle: &Arc<Handle>,
+    Arrival { frame, items }: Arrival,
+) -> Result<bool, Fault> {
     let id = frame.room();
     let is_shared = state.peers.current(&key, handle)?.rooms.contains_key(&id);
     // Before the room is looked up, or being dropped for a bad proof would show that it is known here.
@@ -76,14 +99,23 @@ pub fn take(state: &mut State, key: PublicKey, handle: &Arc<Handle>, frame: Fram
                 state.commit(vec![Note::Dismissed(id, entry.id)].into())?;
             }
         }
-        Frame::Entries { items, .. } => free = store(state, id, key, items)?,
+        Frame::Entries { .. } => free = store(state, id, key, items)?,
+        Frame::Foretold { grants, .. } => {
+            let mut notes = Vec::new();
+            for grant in grants.into_iter().take(MAX_FORETOLD) {
+                notes.extend(state.foretell(room, Entry::decode(grant.into_vec())?)?);
+            }
+            if !notes.is_empty() {
+                state.commit(notes.into())?;
+            }
+        }
         Frame::Answer { holds, .. } => on_link(state, id, key, |state, room, shared| {
             shared.link.answered(&room.replica, &state.rows(room), &holds);
             (shared.ripe, shared.ask) = (room.replica.accepted(), Some(0));
             state.peers.ask_for_round();
         }),
         Frame::Holds { ids, .. } => {
-            on_link(state, id, key, |state, room, shared| confirm(state, room, shared, &ids));
+            on_link(state, id, key, |state, room, shared| _ = confirm(state, room, shared, &ids));
             return Ok(false);
         }
         Frame::Want { mut ids, .. } => {
@@ -113,9 +145,11 @@ fn on_link(state: &mut State, id: RoomId, key: PublicKey, work: impl FnOnce(&Sta
     });
 }
 
-fn confirm(state: &State, room: &Room, shared: &mut Shared, ids: &[EntryId]) {
+/// Returns the position of the earliest of `ids` that is here.
+fn confirm(state: &State, room: &Room, shared: &mut Shared, ids: &[EntryId]) -> Option<u64> {
     let rows = state.rows(room);
-    ids.iter().filter_map(|id| rows.origin(id)).for_each(|origin| shared.link.confirm(&room.replica, origin));
+    let origins = ids.iter().filter_map(|id| rows.origin(id));
+    origins.inspect(|origin| shared.link.confirm(&room.replica, *origin)).map(|origin| origin.seq).min()
 }
 
 fn offered(state: &State, room: &Room, key: PublicKey, peer: &mut Peer, tips: Vec<EntryId>, proof: &[Entry]) {
@@ -154,41 +188,27 @@ fn dismisses(state: &State, room: &Room, entry: &Entry) -> bool {
     member == room.me && room.joining.is_none() && room.dismissed.is_none() && credible
 }
 
-fn store(state: &mut State, id: RoomId, key: PublicKey, items: Vec<Item>) -> Result<bool, Fault> {
-    if items.len() > MAX_GROUP_ENTRIES {
-        return Err(Refusal::OversizedBatch.into());
-    }
-    let (entries, bodies): (Vec<_>, Vec<_>) = items.into_iter().map(|item| (item.entry, item.body)).unzip();
-    let entries =
-        entries.into_iter().map(|entry| Entry::decode(entry.into_vec())).collect::<Result<Vec<_>, _>>()?;
+fn store(state: &mut State, id: RoomId, key: PublicKey, mut items: Vec<Held>) -> Result<bool, Fault> {
     let room = state.room(id)?;
-    let rows = state.rows(room);
-    let new = room.replica.check(&rows, &entries)?;
-    let followed: HashSet<EntryId> = entries.iter().filter_map(|entry| entry.header.previous).collect();
+    let new = room.replica.check(&state.rows(room), &items)?;
+    items.iter_mut().zip(new).for_each(|(item, new)| item.new = new);
+    let followed: HashSet<EntryId> = items.iter().filter_map(|item| item.entry.header.previous).collect();
     let tips: Vec<EntryId> =
-        entries.iter().map(|entry| entry.id).filter(|id| !followed.contains(id)).collect();
+        items.iter().map(|item| item.entry.id).filter(|id| !followed.contains(id)).collect();
 
-    let held = |((entry, body), new): ((_, Option<ByteBuf>), _)| Held {
-        entry,
-        body: body.map(ByteBuf::into_vec),
-        new,
-    };
-    let items: Vec<Held> = entries.into_iter().zip(bodies).zip(new).map(held).collect();
-    if items.iter().any(Held::has_wrong_body) {
-        return Err(Refusal::WrongBody.into());
-    }
     let mut group = Group { room: id, local: false, items };
     state.keep_useful(&mut group);
     let items = &group.items;
-    let lacks = items.iter().any(|item| item.body.is_none() && item.entry.header.record.sealed().is_some());
+    let lacks = items.iter().any(|item| item.body().is_none() && item.entry.header.record.sealed().is_some());
     let (fills, first_new) = (items.iter().any(|item| !item.new), room.replica.accepted());
     let free = !items.is_empty() && !items.iter().any(|item| rescans(&item.entry));
     if !items.is_empty() {
         state.commit(Change { notes: Vec::new(), group: Some(group) })?;
     }
     on_link(state, id, key, |state, room, shared| {
-        confirm(state, room, shared, &tips);
-        shared.tell = true;
+        // Also what was here already: the peer ignored an acknowledgement that came before it had the entry.
+        let earliest = confirm(state, room, shared, &tips).unwrap_or(u64::MAX);
+        (shared.told, shared.tell) = (shared.told.min(earliest), true);
         if lacks {
             shared.ask = shared.ask.or(Some(first_new));
             shared.bodiless.get_or_insert((first_new, Instant::now()));

@@ -2,12 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
+use itertools::Itertools;
 use parlor_crypto::PublicKey;
 use parlor_sync::{EntryId, Frame, History, Item, Link, MAX_BODY, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Role};
 use serde_bytes::ByteBuf;
 
 use super::{
-    inbound::{Fault, dismissal},
+    inbound::{Fault, MAX_FORETOLD, dismissal},
     peers::{Handle, Shared},
 };
 use crate::{
@@ -31,7 +32,7 @@ pub struct Due {
 
 impl Due {
     fn push(&mut self, frame: Frame) {
-        self.bytes.extend(framing::encode(&frame));
+        framing::encode_onto(&mut self.bytes, &frame);
     }
 }
 
@@ -126,6 +127,7 @@ fn serve(
     if shared.is_urgent(room) {
         shared.ripe = replica.accepted();
     }
+    foretell(state, room, key, shared, due)?;
     let seqs = shared.link.next_batch(&rows, shared.ripe);
     let mut stored = rows.from(seqs.first().copied().unwrap_or(u64::MAX));
     let batch: Vec<Row> = seqs.iter().filter_map(|seq| stored.find(|row| row.seq() == *seq)).collect();
@@ -154,24 +156,36 @@ fn take_wanted(state: &State, room: &Room, wanted: &mut Vec<EntryId>) -> Vec<Row
 }
 
 /// Bodies go along until they fill the frame. The peer asks for the rest.
-fn send(state: &State, room: &Room, batch: Vec<Row>, due: &mut Due) -> Result<()> {
+fn send(state: &State, room: &Room, mut batch: Vec<Row>, due: &mut Due) -> Result<()> {
     let mut budget = MAX_BODY;
-    let mut items = Vec::with_capacity(batch.len());
-    for mut row in batch {
+    for row in &mut batch {
         if let Body::Held(len) = row.body {
             match budget.checked_sub(len as usize) {
                 Some(left) => budget = left,
                 None => row.body = Body::Missing,
             }
         }
-        let held = state.read(&row)?;
-        items.push(Item {
-            body: held.intact_body().map(ByteBuf::from),
-            entry: ByteBuf::from(held.entry.bytes()),
-        });
     }
-    if !items.is_empty() {
+    if !batch.is_empty() {
+        due.bytes
+            .reserve(MAX_BODY - budget + batch.iter().map(|row| row.slot.len as usize + 8).sum::<usize>());
+        let items = state.read_all(&batch)?.into_iter().map(Item::from).collect();
         due.push(Frame::Entries { room: room.id, items });
+    }
+    Ok(())
+}
+
+/// A newcomer's keys are granted after all that they open. Sent first, they spare it a second pass over the room.
+fn foretell(state: &State, room: &Room, reader: PublicKey, shared: &mut Shared, due: &mut Due) -> Result<()> {
+    let from = shared.link.far_ahead().max(shared.foretold);
+    if from < room.replica.accepted() {
+        shared.foretold = room.replica.accepted();
+        let rows = room.grants_to(reader).unique().filter_map(|id| state.rows(room).find(&id));
+        let rows: Vec<Row> = rows.filter(|row| row.seq() >= from).take(MAX_FORETOLD).collect();
+        if !rows.is_empty() {
+            let grants = state.read_all(&rows)?.into_iter().map(|held| Item::from(held).entry).collect();
+            due.push(Frame::Foretold { room: room.id, grants });
+        }
     }
     Ok(())
 }

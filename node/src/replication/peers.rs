@@ -60,6 +60,8 @@ pub(super) struct Shared {
     /// What arrived before `ripe` is passed on now, and what arrived before `ripening` next round.
     pub ripe: u64,
     pub ripening: u64,
+    /// The grants to the peer that arrived before this position need not be sent ahead any more.
+    pub foretold: u64,
     /// How many entries the peer has been told that this node holds, and whether to tell it more.
     pub told: u64,
     pub tell: bool,

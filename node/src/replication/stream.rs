@@ -2,13 +2,15 @@
 
 use std::{io, sync::Arc, time::Duration};
 
-use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, io::BufReader};
+use futures::{
+    AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, FutureExt, future::try_join, io::BufReader,
+};
 use parlor_crypto::PublicKey;
-use parlor_sync::{Frame, MAX_FRAME};
+use parlor_sync::MAX_FRAME;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{
-    inbound::{self, Fault},
+    inbound::{self, Arrival, Fault},
     outbound,
     peers::{Handle, Peer},
 };
@@ -62,27 +64,33 @@ async fn read(
     mut stream: impl AsyncRead + Unpin,
 ) -> Result<(), Fault> {
     let mut budget = Budget::new(IDLE_WORK.0, IDLE_WORK.1);
+    let mut next = receive(&mut stream, handle).await;
     loop {
-        let len = framing::read_len(&mut stream).await?;
-        let frame = framing::read_body(
-            &mut stream,
-            len,
-            if handle.is_welcome() { MAX_FRAME } else { STRANGER_FRAME },
-        )
-        .await?;
-        let handle = handle.clone();
-        let taken = node.with(move |state| take(state, peer, &handle, frame)).await?;
-        if taken.caught_up {
-            node.net.sightings.in_step(peer);
-        }
-        if let Some(wasted) = taken.wasted {
-            // While this waits nothing is read, which slows the sender down.
-            let pause = budget.spend(wasted.as_secs_f64() + FRAME_COST.0 + FRAME_COST.1 * len as f64);
-            if !pause.is_zero() {
-                tokio::time::sleep(pause).await;
+        let ((arrival, len), shared) = (next?, handle.clone());
+        let take_in = async {
+            let taken = node.with(move |state| take(state, peer, &shared, arrival)).await?;
+            if taken.caught_up {
+                node.net.sightings.in_step(peer);
             }
-        }
+            if let Some(wasted) = taken.wasted {
+                // While this waits only one more frame is read, which slows the sender down.
+                let pause = budget.spend(wasted.as_secs_f64() + FRAME_COST.0 + FRAME_COST.1 * len as f64);
+                if !pause.is_zero() {
+                    tokio::time::sleep(pause).await;
+                }
+            }
+            Ok::<_, Fault>(())
+        };
+        // The next frame is hashed while this one is stored. What is wrong with it waits its turn.
+        ((), next) = try_join(take_in, receive(&mut stream, handle).map(Ok)).await?;
     }
+}
+
+/// The next frame, and its length.
+async fn receive(stream: &mut (impl AsyncRead + Unpin), handle: &Handle) -> Result<(Arrival, usize), Fault> {
+    let len = framing::read_len(stream).await?;
+    let limit = if handle.is_welcome() { MAX_FRAME } else { STRANGER_FRAME };
+    Ok((Arrival::new(framing::read_body(stream, len, limit).await?)?, len))
 }
 
 struct Taken {
@@ -91,9 +99,9 @@ struct Taken {
     wasted: Option<Duration>,
 }
 
-fn take(state: &mut State, peer: PublicKey, handle: &Arc<Handle>, frame: Frame) -> Result<Taken, Fault> {
-    let (id, began) = (frame.room(), Instant::now());
-    let free = inbound::take(state, peer, handle, frame)?;
+fn take(state: &mut State, peer: PublicKey, handle: &Arc<Handle>, arrival: Arrival) -> Result<Taken, Fault> {
+    let (id, began) = (arrival.frame.room(), Instant::now());
+    let free = inbound::take(state, peer, handle, arrival)?;
     let link = state.find_room(id).zip(state.peers.link(id, &peer));
     let caught_up = link.is_some_and(|(room, link)| link.caught_up(&state.rows(room)));
     Ok(Taken { caught_up, wasted: (!free).then(|| began.elapsed()) })

@@ -35,7 +35,7 @@ pub fn create(cx: &Context, Create { title, description, agreement }: Create) ->
     let entry = header.sign(&state.identity).explain(Code::Failed, "cannot found the room")?;
     let room = RoomId(entry.id.hash);
     let entered = Note::Entered { room, secret: Some(state.seal_room_secret(room, &secret)), issuer: None };
-    let items = vec![Held { entry, body: None, new: true }];
+    let items = vec![Held::new(entry, None, true)];
     state.commit(Change { notes: vec![entered], group: Some(Group { room, local: true, items }) })?;
     if let Some(description) = description {
         state.edit_document(room, DocumentId::Description, Edit::text(&description))?;

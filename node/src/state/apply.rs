@@ -81,6 +81,12 @@ impl State {
                     .flat_map(|list| ids.iter().map(|id| list.clone().and(id.0)))
                     .for_each(|key| self.index.remove(key));
             }
+            Note::Foretold(room, grant) => {
+                if let Some((room, entry)) = rooms.get_mut(room).zip(Entry::decode(grant.to_vec()).ok()) {
+                    self.index.put(Keys(room.number).foretold(&entry.id), grant);
+                    room.note_keys(&entry);
+                }
+            }
             Note::Put { key, value: Some(value) } => self.index.put(table::index_key(key), &(key, value)),
             Note::Put { key, value: None } => self.index.remove(table::index_key(key)),
         }
@@ -106,7 +112,7 @@ impl State {
         for item in &group.items {
             let slot = if item.new { unplaced.next() } else { None };
             rows.push(self.place(room, item, slot, at).ok_or(Refusal::UnknownAncestor)?);
-            at += (item.entry.bytes().len() + item.body.as_ref().map_or(0, Vec::len)) as u64;
+            at += item.stored_len() as u64;
         }
         for (item, mut row) in group.items.iter().zip(rows).filter(|(_, row)| row.kind != Kind::Other) {
             // While older rows wait to be looked at, so do these, to keep their order.

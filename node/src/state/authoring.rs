@@ -49,7 +49,7 @@ impl State {
         let entries = entries.explain(Code::TooLarge, refused)?;
         room.replica.authorise(&self.rows(room), &entries).explain(Code::Forbidden, refused)?;
         let items =
-            entries.into_iter().zip(bodies).map(|(entry, body)| Held { entry, body, new: true }).collect();
+            entries.into_iter().zip(bodies).map(|(entry, body)| Held::new(entry, body, true)).collect();
         Ok(Group { room: room.id, local: true, items })
     }
 

@@ -1,7 +1,9 @@
 //! One frame of the log. The order of variants and fields here is part of the store format.
 
+use std::{borrow::Borrow, cell::OnceCell};
+
 use parlor_crypto::{Fingerprint, PublicKey};
-use parlor_sync::{Entry, EntryId, RoomId, ShortId, decode, encode};
+use parlor_sync::{Entry, EntryId, Item, Refusal, RoomId, ShortId, decode, encode};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -33,6 +35,8 @@ pub enum Note {
     Expired(RoomId, Time),
     /// These messages, which are addressed to it, have been read.
     Read(RoomId, Vec<ShortId>),
+    /// A signed grant to it has come ahead of the entries that it follows.
+    Foretold(RoomId, ByteBuf),
 }
 
 /// Entries of one room that were checked together.
@@ -45,9 +49,11 @@ pub struct Group {
 
 pub struct Held {
     pub entry: Entry,
-    pub body: Option<Vec<u8>>,
+    body: Option<Vec<u8>>,
     /// If not, the entry is stored again only to carry a body that came late.
     pub new: bool,
+    /// Whether the body is the one that the entry names, once it has been hashed.
+    intact: OnceCell<bool>,
 }
 
 /// The payload is each entry followed by its body.
@@ -79,7 +85,7 @@ impl From<Vec<Note>> for Change {
 
 impl Change {
     pub(super) fn encode(&self) -> (Vec<u8>, Vec<u8>) {
-        let mut payload = Vec::new();
+        let mut payload = Vec::with_capacity(self.items().map(Held::stored_len).sum());
         let mut extent = |item: &Held| {
             let entry = item.entry.bytes();
             payload.extend_from_slice(entry);
@@ -109,11 +115,7 @@ impl Change {
             if crc32fast::hash(&entry) != extent.entry_crc {
                 return Err(Undecodable::Broken);
             }
-            Ok(Held {
-                entry: Entry::decode(entry).map_err(|_| Undecodable::LaterVersion)?,
-                body,
-                new: extent.new,
-            })
+            Ok(Held::new(Entry::decode(entry).map_err(|_| Undecodable::LaterVersion)?, body, extent.new))
         };
         let items = extents.into_iter().map(item).collect::<Result<_, _>>()?;
         Ok(Self { notes, group: Some(Group { room, local, items }) })
@@ -125,14 +127,55 @@ impl Change {
 }
 
 impl Held {
+    pub fn new(entry: Entry, body: Option<Vec<u8>>, new: bool) -> Self {
+        Self { entry, body, new, intact: OnceCell::new() }
+    }
+
+    /// It may not be the one that the entry names.
+    pub fn body(&self) -> Option<&[u8]> {
+        self.body.as_deref()
+    }
+
     /// The body, if there is one and it is the one that the entry names.
     pub fn intact_body(&self) -> Option<&[u8]> {
-        self.body
-            .as_deref()
-            .filter(|body| self.entry.header.record.sealed().is_some_and(|sealed| sealed.matches(body)))
+        let matches = |body| self.entry.header.record.sealed().is_some_and(|sealed| sealed.matches(body));
+        self.body().filter(|body| *self.intact.get_or_init(|| matches(body)))
     }
 
     pub fn has_wrong_body(&self) -> bool {
         self.body.is_some() && self.intact_body().is_none()
+    }
+
+    pub fn drop_wrong_body(&mut self) {
+        if self.has_wrong_body() {
+            self.body = None;
+        }
+    }
+
+    /// How many bytes of the log the entry and its body take.
+    pub(super) fn stored_len(&self) -> usize {
+        self.entry.bytes().len() + self.body().map_or(0, <[u8]>::len)
+    }
+}
+
+impl From<Held> for Item {
+    fn from(mut held: Held) -> Self {
+        held.drop_wrong_body();
+        Self { entry: held.entry.into_bytes().into(), body: held.body.map(ByteBuf::from) }
+    }
+}
+
+impl TryFrom<Item> for Held {
+    type Error = Refusal;
+
+    fn try_from(Item { entry, body }: Item) -> Result<Self, Refusal> {
+        let held = Self::new(Entry::decode(entry.into_vec())?, body.map(ByteBuf::into_vec), true);
+        if held.has_wrong_body() { Err(Refusal::WrongBody) } else { Ok(held) }
+    }
+}
+
+impl Borrow<Entry> for Held {
+    fn borrow(&self) -> &Entry {
+        &self.entry
     }
 }

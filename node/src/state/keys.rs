@@ -1,12 +1,14 @@
-//! Reads entries back from the log, and opens what is sealed in them.
+//! The keys that this node was granted, and what they open.
 
-use std::{cell::RefCell, collections::HashMap};
+use std::cell::RefCell;
 
+use foldhash::HashMap;
 use parlor_crypto::{PublicKey, SealingKey};
-use parlor_sync::{Entry, KeyId, Origin, Record, Role, RoomId, decode, encode};
+use parlor_sync::{Entry, Header, KeyId, Origin, Record, Refusal, Role, RoomId, decode, encode};
+use serde_bytes::ByteBuf;
 
-use super::{Body, Held, Room, Row, State};
-use crate::{Code, Result, fail};
+use super::{Held, Note, Room, Row, State, rows::Keys};
+use crate::{Result, fail};
 
 /// Sender keys that have been unwrapped, in memory only. `None` for one whose grant does not open.
 pub(super) type Unwrapped = RefCell<HashMap<(RoomId, PublicKey, KeyId), Option<SealingKey>>>;
@@ -19,8 +21,10 @@ pub enum Unopened {
     Garbled,
 }
 
-pub(super) fn body_context(room: RoomId, author: PublicKey) -> Vec<u8> {
-    [&room.0.0[..], &author.0].concat()
+pub(super) fn body_context(room: RoomId, author: PublicKey) -> [u8; 64] {
+    let mut context = [0; 64];
+    context.copy_from_slice([room.0.0, author.0].as_flattened());
+    context
 }
 
 pub(super) fn grant_context(room: RoomId, author: PublicKey, reader: PublicKey, keys: &[KeyId]) -> Vec<u8> {
@@ -28,27 +32,10 @@ pub(super) fn grant_context(room: RoomId, author: PublicKey, reader: PublicKey, 
 }
 
 impl State {
-    /// The bytes of a stored entry and of its body.
-    pub fn read(&self, row: &Row) -> Result<Held> {
-        let body_len = if let Body::Held(len) = row.body { Some(len as usize) } else { None };
-        let read = self.log.read(row.at, row.slot.len as usize + body_len.unwrap_or(0)).ok().and_then(
-            |mut bytes| {
-                let body = body_len.map(|_| bytes.split_off(row.slot.len as usize));
-                Some(Held { entry: Entry::decode(bytes).ok()?, body, new: false })
-            },
-        );
-        read.filter(|held| held.entry.id == row.id).ok_or_else(|| self.lost(row))
-    }
-
     /// What the body of a row that is [shown](super::Sight::Shown) says.
     pub fn plain(&self, room: &Room, row: &Row) -> Result<(Entry, Vec<u8>)> {
         let held = self.read(row)?;
         self.open_held(room, &held).map(|plain| (held.entry, plain)).map_err(|_| self.lost(row))
-    }
-
-    fn lost(&self, row: &Row) -> crate::Error {
-        let (id, parlor) = (row.id.short(), self.dir.command());
-        Code::Storage.error(format_args!("entry {id} is damaged on disk. Run `{parlor} node repair`."))
     }
 
     pub(super) fn open_row(&self, room: &Room, row: &Row) -> Result<Vec<u8>, Unopened> {
@@ -61,7 +48,7 @@ impl State {
 
     pub(super) fn open_held(&self, room: &Room, held: &Held) -> Result<Vec<u8>, Unopened> {
         let header = &held.entry.header;
-        let (sealed, body) = header.record.sealed().zip(held.body.as_deref()).ok_or(Unopened::Lost)?;
+        let (sealed, body) = header.record.sealed().zip(held.body()).ok_or(Unopened::Lost)?;
         let key = self.sender_key(room, header.author, sealed.key).ok_or(Unopened::NoKey)?;
         // The hash was checked when the body was stored, and the seal shows that it has not changed.
         let opened = key.open(&body_context(room.id, header.author), body);
@@ -79,14 +66,36 @@ impl State {
         if let Some(known) = self.keys.borrow().get(&(room.id, author, id)) {
             return known.clone();
         }
-        let grant = self.read(&self.rows(room).get(*room.granted.get(&(author, id))?)).ok()?.entry;
-        let Record::Grant { keys, wrapped, .. } = &grant.header.record else { return None };
-        let unwrapped = self.identity.unwrap(&grant_context(room.id, author, self.me, keys), wrapped);
-        let secrets: Vec<SealingKey> =
-            unwrapped.ok().and_then(|bytes| decode(&bytes).ok()).unwrap_or_default();
-        let key = keys.iter().zip(secrets).find(|(key, _)| **key == id).map(|(_, secret)| secret);
+        let grant = room.granted.get(&(author, id))?;
+        let grant = match self.index.get::<ByteBuf>(&Keys(room.number).foretold(grant)) {
+            Some(foretold) => Entry::decode(foretold.into_vec()).ok()?,
+            None => self.read(&self.rows(room).find(grant)?).ok()?.entry,
+        };
+        let key = self.unwrap(room, &grant).into_iter().find(|(key, _)| *key == id).map(|(_, secret)| secret);
         self.keys.borrow_mut().insert((room.id, author, id), key.clone());
         key
+    }
+
+    /// Empty unless `grant` is one for this node in this room.
+    fn unwrap(&self, room: &Room, grant: &Entry) -> Vec<(KeyId, SealingKey)> {
+        let Header { author, record: Record::Grant { keys, wrapped, .. }, .. } = &grant.header else {
+            return Vec::new();
+        };
+        let unwrapped = self.identity.unwrap(&grant_context(room.id, *author, self.me, keys), wrapped);
+        let secrets: Vec<SealingKey> =
+            unwrapped.ok().and_then(|bytes| decode(&bytes).ok()).unwrap_or_default();
+        keys.iter().copied().zip(secrets).collect()
+    }
+
+    /// The note that keeps a grant which a peer sent ahead of its turn, if it brings a trusted author's new key.
+    /// Its ancestors are not needed, since a grant's keys serve whether or not it counts.
+    pub fn foretell(&self, room: &Room, grant: Entry) -> Result<Option<Note>, Refusal> {
+        grant.verify()?;
+        let author = grant.header.author;
+        let is_new = |(key, _): &(KeyId, _)| !room.granted.contains_key(&(author, *key));
+        let serves =
+            self.keyring.get(&author.fingerprint()).is_some() && self.unwrap(room, &grant).iter().any(is_new);
+        Ok(serves.then(|| Note::Foretold(room.id, grant.into_bytes().into())))
     }
 
     /// The key that all members but relays share. It seals the title, and keys the names of claims.

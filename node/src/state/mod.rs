@@ -11,6 +11,7 @@ mod erasing;
 mod keys;
 mod lists;
 mod opening;
+mod reading;
 mod room;
 mod rows;
 mod salvage;

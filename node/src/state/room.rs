@@ -7,7 +7,7 @@ use std::{
 
 use parlor_crypto::{Fingerprint, PublicKey};
 use parlor_sync::{
-    Agreement, Entry, EntryId, KeyId, Member, Origin, Presence, Record, Replica, Role, RoomId,
+    Agreement, Entry, EntryId, Header, KeyId, Member, Origin, Presence, Record, Replica, Role, RoomId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +42,7 @@ pub struct Room {
     /// The serials that this node has revoked.
     pub(super) revoked: BTreeSet<u64>,
     /// Which entry wraps each author's keys for this node.
-    pub(super) granted: BTreeMap<(PublicKey, KeyId), u64>,
+    pub(super) granted: BTreeMap<(PublicKey, KeyId), EntryId>,
     /// Who holds each of this node's sender keys.
     pub(super) holders: BTreeMap<PublicKey, BTreeSet<KeyId>>,
     pub(super) sender_key: Option<KeyId>,
@@ -141,6 +141,12 @@ impl Room {
         self.trust_serial(author, reader).is_some()
     }
 
+    /// The latest grant of each author that trusts `reader`.
+    pub fn grants_to(&self, reader: PublicKey) -> impl Iterator<Item = EntryId> {
+        let said = move |author| self.trust.get(&(author, reader));
+        self.replica.membership().ever().filter_map(said).filter_map(|(id, serial)| serial.and(Some(*id)))
+    }
+
     pub(super) fn trust_serial(&self, author: PublicKey, reader: PublicKey) -> Option<u64> {
         self.trust.get(&(author, reader))?.1
     }
@@ -168,6 +174,13 @@ impl Room {
         }
     }
 
+    /// Takes note of the keys in a grant to this node. The first grant of a key stands.
+    pub(super) fn note_keys(&mut self, grant: &Entry) {
+        let Header { author, record: Record::Grant { keys, .. }, .. } = &grant.header else { return };
+        keys.iter().for_each(|key| _ = self.granted.entry((*author, *key)).or_insert(grant.id));
+        self.retry(author);
+    }
+
     /// Takes note of what a newly accepted entry says. Where entries disagree, the latest id stands.
     pub(super) fn note(&mut self, entry: &Entry, origin: Origin, local: bool) {
         let (id, author) = (entry.id, entry.header.author);
@@ -185,8 +198,7 @@ impl Room {
                     self.holders.entry(*reader).or_default().extend(keys);
                 }
                 if *reader == self.me {
-                    keys.iter().for_each(|key| _ = self.granted.entry((author, *key)).or_insert(origin.seq));
-                    self.retry(&author);
+                    self.note_keys(entry);
                     self.sender_key = keys.first().copied().filter(|_| local).or(self.sender_key);
                 }
             }

@@ -104,6 +104,11 @@ impl Keys {
         self.table(b'i').and(id.to_bytes())
     }
 
+    /// By id: a grant that came ahead of its turn.
+    pub fn foretold(self, id: &EntryId) -> Key {
+        self.table(b'g').and(id.to_bytes())
+    }
+
     /// By order of arrival: the id of an entry whose body is missing.
     pub fn wanted(self) -> Key {
         self.table(b'w')

@@ -6,7 +6,7 @@
 
 use std::{fs, io};
 
-use parlor_sync::{Entry, Record, RoomId};
+use parlor_sync::{Record, RoomId};
 
 use super::{Change, Group, Held, Note, State, change::Undecodable};
 use crate::{
@@ -78,13 +78,9 @@ impl State {
     /// Works out afresh which entries of a stored group are new. Returns whether the room can take it.
     fn mark_new(&self, group: &mut Group, verify: bool) -> bool {
         let Some(room) = self.find_room(group.room) else { return false };
-        let (rows, entries): (_, Vec<Entry>) =
-            (self.rows(room), group.items.iter().map(|item| item.entry.clone()).collect());
-        let new = if verify {
-            room.replica.check(&rows, &entries)
-        } else {
-            room.replica.authorise(&rows, &entries)
-        };
+        let (rows, items) = (self.rows(room), &group.items);
+        let new =
+            if verify { room.replica.check(&rows, items) } else { room.replica.authorise(&rows, items) };
         new.map(|new| group.items.iter_mut().zip(new).for_each(|(item, new)| item.new = new)).is_ok()
     }
 
@@ -129,10 +125,9 @@ impl State {
             }
             let mut copies = Vec::new();
             for item in &mut group.items {
-                position += item.entry.bytes().len() as u64;
-                copies.extend(item.body.as_ref().map(|body| (position, body.len() as u32)));
-                position += item.body.as_ref().map_or(0, Vec::len) as u64;
-                item.body = item.intact_body().map(<[u8]>::to_vec);
+                position += item.stored_len() as u64;
+                copies.extend(item.body().map(|body| (position - body.len() as u64, body.len() as u32)));
+                item.drop_wrong_body();
             }
             self.keep_useful(&mut group);
             if !group.items.is_empty() {
@@ -157,7 +152,7 @@ impl State {
                 .is_some_and(|row| row.body == super::Body::Missing)
         };
         group.items.retain(|item| {
-            item.new || (item.body.is_some() && missing(item) && filled.insert(item.entry.id))
+            item.new || (item.body().is_some() && missing(item) && filled.insert(item.entry.id))
         });
     }
 

@@ -1,57 +1,38 @@
-//! Goes through many bodies at once, for search.
+//! Goes through many bodies at once, to find those that hold something.
 
-use std::{num::NonZero, ops::Range, thread};
+use std::{num::NonZero, thread};
 
+use itertools::Itertools;
 use parlor_sync::Entry;
 
-use super::{Body, Room, Row, State, keys::body_context};
+use super::{Room, Row, State, keys::body_context};
 use crate::Result;
 
-/// Rows that lie at most this far apart are read in one go, up to the next multiple of `SPAN`.
-const GAP: u64 = 4096;
-const SPAN: u64 = 1 << 20;
-/// How many bytes are held at a time, give or take one read.
+/// How many bytes of bodies are held at a time, give or take one.
 const AT_ONCE: u64 = 2 << 20;
 
-fn extent(row: &Row) -> Range<u64> {
-    row.at..row.at + u64::from(row.slot.len + if let Body::Held(len) = row.body { len } else { 0 })
-}
-
 impl State {
-    /// Those of `rows`, which are shown and newest first, whose plain text `matches`.
+    /// Those of `rows`, which are shown, whose plain text `matches`.
     pub fn sift(
         &self,
         room: &Room,
         rows: &[Row],
         matches: impl Fn(&[u8]) -> bool + Sync,
     ) -> Result<Vec<Row>> {
-        let adjoin = |later: &Row, earlier: &Row| {
-            later.at.checked_sub(extent(earlier).end).is_some_and(|gap| gap < GAP)
-                && later.at / SPAN == earlier.at / SPAN
-        };
-        let (mut runs, mut hits) = (rows.chunk_by(adjoin).peekable(), Vec::new());
-        while runs.peek().is_some() {
-            let (mut read, mut size) = (Vec::new(), 0);
-            while let Some(run) = runs.next_if(|_| size < AT_ONCE) {
-                let (start, end) = (run[run.len() - 1].at, extent(&run[0]).end);
-                read.push((run, start, self.log.read(start, (end - start) as usize).unwrap_or_default()));
-                size += end - start;
-            }
-            let stored = read.iter().flat_map(|(run, start, bytes)| {
-                run.iter().map(move |row| {
-                    (row, bytes.get((row.at - start) as usize..(extent(row).end - start) as usize))
-                })
+        let (mut stored, mut hits) = (self.stored(rows).peekable(), Vec::new());
+        while stored.peek().is_some() {
+            let mut size = 0;
+            let some = stored.by_ref().take_while_inclusive(|(row, _)| {
+                size += row.extent().end - row.at;
+                size < AT_ONCE
             });
-            let (rows, sealed): (Vec<&Row>, Vec<_>) = stored
+            let (rows, sealed): (Vec<&Row>, Vec<_>) = some
                 .map(|(row, stored)| {
-                    let sealed = stored.and_then(|stored| {
-                        let (entry, body) = stored.split_at(row.slot.len as usize);
-                        let header = Entry::header_of(entry).ok()?;
-                        Some((
-                            self.sender_key(room, header.author, header.record.sealed()?.key)?,
-                            header.author,
-                            body,
-                        ))
+                    let sealed = stored.and_then(|mut entry| {
+                        let body = entry.split_off(row.slot.len as usize);
+                        let header = Entry::header_of(&entry).ok()?;
+                        let key = self.sender_key(room, header.author, header.record.sealed()?.key)?;
+                        Some((key, header.author, body))
                     });
                     (row, sealed)
                 })
@@ -62,7 +43,7 @@ impl State {
                 Some(matches(&key.open(&body_context(room.id, *author), body).ok()?))
             });
             for (row, verdict) in rows.into_iter().zip(verdicts) {
-                // What did not open, as in a run across two segments, is read the usual way.
+                // What did not open is read the usual way, which names the cause.
                 if verdict.map_or_else(|| self.plain(room, row).map(|(_, plain)| matches(&plain)), Ok)? {
                     hits.push(*row);
                 }

@@ -11,10 +11,7 @@ use itertools::{Either, EitherOrBoth, Itertools};
 use parlor_sync::{decode, encode};
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{
-    Key,
-    pages::{Overlay, Pages},
-};
+use super::{Key, overlay::Overlay, pages::Pages};
 
 /// The free space, in bytes, below which no checkpoint is written.
 const RESERVE: u64 = 32 * 1024 * 1024;
@@ -38,7 +35,7 @@ pub struct Index {
 impl Index {
     /// An empty index, which replaces what is in `folder` at its first checkpoint.
     pub fn empty(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), pages: None, overlay: Overlay::new(), unsaved: 0 }
+        Self { folder: folder.to_owned(), pages: None, overlay: Overlay::default(), unsaved: 0 }
     }
 
     /// The index in `folder` and what was saved with it, unless it is missing or cannot be relied on.
@@ -50,19 +47,19 @@ impl Index {
 
     pub fn get<T: DeserializeOwned>(&self, key: &Key) -> Option<T> {
         match self.overlay.get(key) {
-            Some(value) => Some(self.value(value.as_ref()?)),
+            Some(value) => Some(self.value(value?)),
             None => Some(self.value(&self.or_rebuild(self.pages.as_ref()?.get(key))?)),
         }
     }
 
     pub fn put(&mut self, key: Key, value: &impl Serialize) {
         self.unsaved += 1;
-        self.overlay.insert(key, Some(encode(value)));
+        self.overlay.put(key, value);
     }
 
     pub fn remove(&mut self, key: Key) {
         self.unsaved += 1;
-        self.overlay.insert(key, None);
+        self.overlay.remove(key);
     }
 
     /// The values whose keys are in `range`.
@@ -77,14 +74,12 @@ impl Index {
         let stored = self.pages.as_ref().map(|pages| pages.scan(range, order));
         let stored = stored.into_iter().flatten().flat_map(|page| self.or_rebuild(page));
         let both = stored.merge_join_by(recent, move |old, new| match order {
-            Order::Forward => old.0.cmp(new.0),
+            Order::Forward => old.0[..].cmp(new.0),
             Order::Backward => new.0.cmp(&old.0),
         });
         both.filter_map(|item| match item {
             EitherOrBoth::Left((_, value)) => Some(self.value(&value)),
-            EitherOrBoth::Right((_, value)) | EitherOrBoth::Both(_, (_, value)) => {
-                Some(self.value(value.as_ref()?))
-            }
+            EitherOrBoth::Right((_, value)) | EitherOrBoth::Both(_, (_, value)) => Some(self.value(value?)),
         })
     }
 
@@ -112,7 +107,7 @@ impl Index {
                 Err(error) => return tracing::warn!(%error, "cannot write the index"),
             }
         }
-        self.overlay.clear();
+        self.overlay = Overlay::default();
     }
 
     pub fn close(&self) {

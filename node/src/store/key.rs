@@ -1,13 +1,13 @@
+use smallvec::SmallVec;
+
 /// A key of the index: the byte that names a table, then parts that sort as their values do.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key(pub(super) Vec<u8>);
+pub struct Key(pub(super) SmallVec<[u8; 48]>);
 
 impl Key {
     /// `table` is an ASCII letter or digit.
     pub fn new(table: u8) -> Self {
-        let mut bytes = Vec::with_capacity(48);
-        bytes.push(table);
-        Self(bytes)
+        Self(SmallVec::from_slice(&[table]))
     }
 
     pub fn and(mut self, bytes: impl AsRef<[u8]>) -> Self {
@@ -22,7 +22,7 @@ impl Key {
     /// The first key after all those that start with this one.
     pub fn end(&self) -> Self {
         let last = self.0.iter().rposition(|byte| *byte != u8::MAX).unwrap_or_default();
-        let mut bytes = self.0[..=last].to_vec();
+        let mut bytes = SmallVec::from_slice(&self.0[..=last]);
         bytes[last] += 1;
         Self(bytes)
     }

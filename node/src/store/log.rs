@@ -89,14 +89,16 @@ impl Log {
         let length = |part: &[u8]| u32::try_from(part.len()).map(u32::to_le_bytes).map_err(io::Error::other);
         let synced = durability == Durability::Synced;
         let fields = [&MAGIC[..], &[synced.into()], &length(summary)?, &length(payload)?].concat();
-        let frame = [&fields[..], &checksum(self.end, &fields, summary), summary, payload].concat();
-        let written = self.write(self.end, &frame).and_then(|()| if synced { self.sync() } else { Ok(()) });
+        let head = [&fields[..], &checksum(self.end, &fields, summary), summary].concat();
+        let payload_at = self.end + head.len() as u64;
+        let written = self.write(self.end, &head).and_then(|()| self.write(payload_at, payload));
+        let written = written.and_then(|()| if synced { self.sync() } else { Ok(()) });
         if let Err(error) = written {
             self.ragged = self.cut(self.end).is_err();
             return Err(error);
         }
-        self.end += frame.len() as u64;
-        Ok(self.end - payload.len() as u64)
+        self.end = payload_at + payload.len() as u64;
+        Ok(payload_at)
     }
 
     pub fn sync(&self) -> io::Result<()> {

@@ -4,6 +4,7 @@ mod index;
 mod key;
 mod log;
 mod origin;
+mod overlay;
 mod pages;
 mod shelf;
 

@@ -14,13 +14,14 @@ use std::{
     sync::Arc,
 };
 
+use bytes::Bytes;
 use itertools::{EitherOrBoth, Itertools};
-use parlor_sync::{decode, encode};
+use parlor_sync::{decode, encode, encode_onto};
 use serde::de::DeserializeOwned;
-use serde_bytes::Bytes;
 
 use super::{
     Key, Order,
+    overlay::Overlay,
     shelf::{CAPACITY, Shelf, Spot, Vacancies},
 };
 
@@ -31,14 +32,12 @@ const VACANCIES: &[u8] = &[0xff, 2];
 const SLED_CACHE: u64 = 4 * 1024 * 1024;
 const CACHED_PAGES: usize = 256;
 /// Changes with the layout of the index or the checkpoint. Another version's index is rebuilt.
-const LAYOUT: &str = "parlor-index-1";
+const LAYOUT: &str = "parlor-index-2";
 
-type Item<'a> = (&'a Bytes, &'a Bytes);
-type Items = Vec<(Key, Vec<u8>)>;
+type Item<'a> = (&'a serde_bytes::Bytes, &'a serde_bytes::Bytes);
+type Items = Vec<(Bytes, Bytes)>;
 /// By its bound: the least key that is known to belong in a page, and the page.
 type Cache = BTreeMap<Vec<u8>, (Vec<u8>, Arc<Page>)>;
-/// Changes that are not yet in a page. `None` removes a key.
-pub type Overlay = BTreeMap<Key, Option<Vec<u8>>>;
 
 pub struct Pages {
     db: sled::Db,
@@ -50,7 +49,7 @@ pub struct Pages {
 struct Page {
     bound: Vec<u8>,
     spot: Option<Spot>,
-    bytes: Vec<u8>,
+    bytes: Bytes,
 }
 
 impl Pages {
@@ -89,34 +88,35 @@ impl Pages {
         self.value(CHECKPOINT)
     }
 
-    pub fn get(&self, key: &Key) -> io::Result<Option<Vec<u8>>> {
+    pub fn get(&self, key: &Key) -> io::Result<Option<Bytes>> {
         let page = self.page_for(&key.0)?;
         let items = page.items()?;
-        Ok(items.binary_search_by(|(found, _)| found[..].cmp(&key.0)).ok().map(|at| items[at].1.to_vec()))
+        let found = items.binary_search_by(|(found, _)| found[..].cmp(&key.0));
+        Ok(found.ok().map(|at| page.bytes.slice_ref(items[at].1)))
     }
 
     /// The keys and values in `range`, a page at a time.
     pub fn scan(&self, range: Range<Key>, order: Order) -> impl Iterator<Item = io::Result<Items>> {
         let mut last: Option<Arc<Page>> = None;
         let mut next = move || {
-            let (start, end) = (&range.start.0, &range.end.0);
+            let (start, end) = (&range.start.0[..], &range.end.0[..]);
             let key = match (&last, order) {
-                (None, Order::Forward) => Some(start.clone()),
-                (None, Order::Backward) => Some(end.clone()),
-                (Some(last), Order::Forward) => (last.bound < *end).then(|| [&last.bound[..], &[0]].concat()),
-                (Some(last), Order::Backward) if last.bound <= *start => None,
-                (Some(last), Order::Backward) => self
-                    .db
-                    .range(&start[..]..&last.bound)
-                    .keys()
-                    .next_back()
-                    .transpose()?
-                    .map(|key| key.to_vec()),
+                (None, Order::Forward) => Some(start.to_vec()),
+                (None, Order::Backward) => Some(end.to_vec()),
+                (Some(last), Order::Forward) => {
+                    (*last.bound < *end).then(|| [&last.bound[..], &[0]].concat())
+                }
+                (Some(last), Order::Backward) if *last.bound <= *start => None,
+                (Some(last), Order::Backward) => {
+                    self.db.range(start..&last.bound).keys().next_back().transpose()?.map(|key| key.to_vec())
+                }
             };
             let Some(key) = key else { return Ok(None) };
-            let items = last.insert(self.page_for(&key)?).items()?.into_iter();
-            let items = items.filter(|(key, _)| start[..] <= key[..] && key[..] < end[..]);
-            let mut items: Items = items.map(|(key, value)| (Key(key.to_vec()), value.to_vec())).collect();
+            let page = last.insert(self.page_for(&key)?);
+            let items = page.items()?;
+            let [from, to] = [start, end].map(|limit| items.partition_point(|(key, _)| key[..] < *limit));
+            let share = |(key, value): &Item| (page.bytes.slice_ref(key), page.bytes.slice_ref(value));
+            let mut items: Items = items[from..to].iter().map(share).collect();
             if order == Order::Backward {
                 items.reverse();
             }
@@ -129,15 +129,15 @@ impl Pages {
     pub fn merge(&self, overlay: &Overlay, checkpoint: Vec<u8>) -> io::Result<()> {
         let (mut batch, mut vacancies) =
             (sled::Batch::default(), self.value::<Vacancies>(VACANCIES)?.unwrap_or_default());
-        let (mut changes, mut replaced) = (overlay.iter().peekable(), Vec::new());
+        let (mut changes, mut replaced, mut bytes) = (overlay.range(..).peekable(), Vec::new(), Vec::new());
         while let Some((first, _)) = changes.peek() {
-            let page = self.page_for(&first.0)?;
-            let within = changes.peeking_take_while(|(key, _)| key.0 <= page.bound);
-            let both = page.items()?.into_iter().merge_join_by(within, |old, new| old.0[..].cmp(&new.0.0));
+            let page = self.page_for(first)?;
+            let within = changes.peeking_take_while(|(key, _)| **key <= *page.bound);
+            let both = page.items()?.into_iter().merge_join_by(within, |old, new| old.0[..].cmp(new.0));
             let merged = both.filter_map(|item| match item {
                 EitherOrBoth::Left(old) => Some(old),
                 EitherOrBoth::Right((key, value)) | EitherOrBoth::Both(_, (key, value)) => {
-                    Some((key.0[..].into(), value.as_deref()?.into()))
+                    Some((key.into(), value?.into()))
                 }
             });
             let merged: Vec<Item> = merged.collect();
@@ -147,7 +147,9 @@ impl Pages {
                 let items;
                 (items, rest) = rest.split_at(first_page(rest));
                 let bound = if rest.is_empty() { &page.bound[..] } else { &items[items.len() - 1].0[..] };
-                batch.insert(bound, encode(&self.shelf.put(encode(items), &mut vacancies)?));
+                bytes.clear();
+                encode_onto(&mut bytes, items);
+                batch.insert(bound, encode(&self.shelf.put(&bytes, &mut vacancies)?));
             }
             replaced.extend(page.spot.clone());
         }
@@ -186,10 +188,10 @@ impl Pages {
             return Ok(page.clone());
         }
         let page = Arc::new(match self.db.range(key..=LAST_PAGE).next().transpose()? {
-            None => Page { bound: LAST_PAGE.to_vec(), spot: None, bytes: encode::<[Item]>(&[]) },
+            None => Page { bound: LAST_PAGE.to_vec(), spot: None, bytes: encode::<[Item]>(&[]).into() },
             Some((bound, spot)) => {
                 let spot = decode(&spot).map_err(io::Error::other)?;
-                Page { bound: bound.to_vec(), bytes: self.shelf.get(&spot)?, spot: Some(spot) }
+                Page { bound: bound.to_vec(), bytes: self.shelf.get(&spot)?.into(), spot: Some(spot) }
             }
         });
         if cache.len() >= CACHED_PAGES {

@@ -49,13 +49,13 @@ impl Shelf {
         File::options().read(true).write(true).create(true).truncate(false).open(path).map(Self)
     }
 
-    pub fn put(&self, page: Vec<u8>, vacancies: &mut Vacancies) -> io::Result<Spot> {
+    pub fn put(&self, page: &[u8], vacancies: &mut Vacancies) -> io::Result<Spot> {
         if page.len() > CAPACITY {
-            return Ok(Spot::Inline(page.into()));
+            return Ok(Spot::Inline(ByteBuf::from(page)));
         }
         let number = vacancies.take();
-        self.0.write_all_at(&page, number * CAPACITY as u64)?;
-        Ok(Spot::Slot { number, len: page.len() as u16, crc: crc32fast::hash(&page) })
+        self.0.write_all_at(page, number * CAPACITY as u64)?;
+        Ok(Spot::Slot { number, len: page.len() as u16, crc: crc32fast::hash(page) })
     }
 
     pub fn get(&self, spot: &Spot) -> io::Result<Vec<u8>> {
