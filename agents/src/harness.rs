@@ -1,8 +1,9 @@
 //! A turn that a coding harness takes, headless, in place of our loop. It keeps its own settings,
 //! permissions and history; we keep the id of its session.
 
-use std::{env, fmt, process::Command, time::Duration};
+use std::{fmt, process::Command, time::Duration};
 
+use parlor_hooks::install::on_path;
 use parlor_node::{
     Result, fail,
     text::{clip, count, printable},
@@ -43,8 +44,7 @@ impl fmt::Display for Harness {
 
 impl Harness {
     pub(crate) fn check(self) -> Result<()> {
-        let path = env::var_os("PATH").unwrap_or_default();
-        if !env::split_paths(&path).any(|folder| folder.join(self.to_string()).is_file()) {
+        if on_path(&self.to_string()).is_none() {
             fail!(NotFound, "`{self}` is not on PATH. Install it, or use --llm-provider.");
         }
         Ok(())

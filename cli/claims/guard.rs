@@ -1,9 +1,9 @@
 //! `parlor guard`: keeps a commit from touching what others have claimed.
 
-use std::{env, path::PathBuf, process, sync::mpsc, thread, time::Duration};
+use std::{path::PathBuf, process, sync::mpsc, thread, time::Duration};
 
 use clap::Subcommand;
-use parlor_hooks::identity;
+use parlor_hooks::{identity, install::this_program};
 use parlor_node::{
     Code, Explain, Home, Result,
     api::{
@@ -82,14 +82,13 @@ fn settings() -> Result<Vec<String>> {
         .collect())
 }
 
-/// Only a conflict stops the commit: a program that has been moved, or a room that was left, does not.
-fn setting(home: &Home, node: &str, room: &str) -> Result<String> {
-    let program = env::current_exe().explain(Code::Failed, "cannot find this program")?;
-    let [home, program] =
-        [home.path(), &program].map(|path| shell_word(&path.to_string_lossy()).into_owned());
-    Ok(format!(
-        "PARLOR_HOME={home} PARLOR_NODE={node} {program} guard check {room} </dev/null || [ $? != 1 ]"
-    ))
+/// What stands before the program in a room's command line, and after it. Only a conflict stops the
+/// commit: a program that has been moved, or a room that was left, does not.
+fn around_program(home: &Home, node: &str, room: &str) -> [String; 2] {
+    [
+        format!("PARLOR_HOME={} PARLOR_NODE={node} ", shell_word(&home.path().to_string_lossy())),
+        format!(" guard check {room} </dev/null || [ $? != 1 ]"),
+    ]
 }
 
 fn install(app: &App, room: String) -> Result<()> {
@@ -102,14 +101,9 @@ fn install(app: &App, room: String) -> Result<()> {
     // This fails now if it would fail at every commit.
     client.call(&Guard { room: id.clone(), files: Vec::new() })?;
     hook_file::install(&hook).explain(Code::Failed, format_args!("cannot add to {}", hook.display()))?;
-    git(&[
-        "config",
-        "--local",
-        "--replace-all",
-        SETTING,
-        &setting(&client.dir.home, &client.dir.name, &id)?,
-        &id,
-    ])?;
+    let line = around_program(&client.dir.home, &client.dir.name, &id)
+        .join(&shell_word(&this_program()?.to_string_lossy()));
+    git(&["config", "--local", "--replace-all", SETTING, &line, &id])?;
     app.out.done(&json!({ "room": id, "hook": hook.to_string_lossy() }), |_| {
         format!(
             "Commits here are now checked against the claims of {name}, by {}.",
@@ -143,7 +137,8 @@ fn clients(app: &App, room: &str) -> Vec<Result<Client>> {
     let installed = || {
         let (home, node) =
             (Home::locate().ok()?, app.asked.node.as_deref().filter(|_| identity::is_agent())?);
-        settings().ok()?.contains(&setting(&home, node, room).ok()?).then_some(())?;
+        let [before, after] = around_program(&home, node, room);
+        settings().ok()?.iter().find(|line| line.starts_with(&before) && line.ends_with(&after))?;
         let caller = identity::caller(parlor_node::api::Caller::TERMINAL.to_owned(), false);
         Some(home.node(node).map(|dir| app.asked.client_for(dir, caller)))
     };

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use clap::ValueEnum;
+use parlor_hooks::install::this_program;
 use parlor_node::{Code, Explain, Result, fail};
 use serde_json::json;
 
@@ -23,8 +24,7 @@ struct Service {
 
 pub fn print(app: &App, manager: Option<Manager>) -> Result<()> {
     let dir = app.client()?.dir;
-    let program = std::env::current_exe().explain(Code::Failed, "cannot find this program")?;
-    let mut words = vec![absolute(&program)?, "--node".to_owned(), dir.name.clone()];
+    let mut words = vec![absolute(&this_program()?)?, "--node".to_owned(), dir.name.clone()];
     match &app.asked.passphrase_file {
         _ if !dir.vault()?.is_protected() => {}
         Some(file) => words.extend(["--passphrase-file".to_owned(), absolute(file)?]),

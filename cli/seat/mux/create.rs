@@ -6,7 +6,7 @@ use std::{
 };
 
 use clap::Args;
-use parlor_hooks::install::on_path;
+use parlor_hooks::install::{on_path, this_program};
 use parlor_node::{
     Home, Result,
     api::{Client, rooms},
@@ -18,7 +18,7 @@ use serde_json::json;
 
 use super::{
     Multiplexer, become_program,
-    occupant::{Agent, Occupant, not_installed, this_program},
+    occupant::{Agent, Occupant, not_installed},
     panes::{self, Pane, Place},
     tmux, zellij,
 };

@@ -1,10 +1,10 @@
 //! What runs in a pane, and as which node.
 
-use std::{env, path::PathBuf, process::Command, str::FromStr};
+use std::{process::Command, str::FromStr};
 
-use parlor_hooks::Harness;
+use parlor_hooks::{Harness, install::this_program};
 use parlor_node::{
-    Code, Error, Explain, NodeDir, Result,
+    Code, Error, NodeDir, Result,
     api::{
         Caller,
         rooms::{self, RoomName},
@@ -85,10 +85,6 @@ impl Occupant {
         command.args((harness == Harness::Codex).then_some("--no-daemon"));
         Ok(command)
     }
-}
-
-pub fn this_program() -> Result<PathBuf> {
-    env::current_exe().explain(Code::Failed, "cannot find this program")
 }
 
 pub fn not_installed(program: &str) -> Error {

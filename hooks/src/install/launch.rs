@@ -25,6 +25,13 @@ pub fn on_path(name: &str) -> Option<PathBuf> {
     folders.iter().map(|folder| folder.join(name)).find(|path| path.is_absolute() && path.is_file())
 }
 
+/// By its link on `PATH` if it has one, since that outlasts an upgrade and the file behind it may not.
+pub fn this_program() -> Result<PathBuf> {
+    let running = env::current_exe().explain(Code::Failed, "cannot find this program's file")?;
+    let linked = on_path("parlor").filter(|path| path.canonicalize().ok() == running.canonicalize().ok());
+    Ok(linked.unwrap_or(running))
+}
+
 fn text(path: &Path) -> Result<String> {
     let path = std::path::absolute(path).explain(Code::Failed, path.display())?;
     let Some(text) = path.to_str() else {
@@ -36,9 +43,6 @@ fn text(path: &Path) -> Result<String> {
 impl Launch {
     /// This program, with the settings that it was run with.
     pub fn here(dir: &NodeDir, passphrase_file: Option<&Path>) -> Result<Self> {
-        let running = env::current_exe().explain(Code::Failed, "cannot find this program's file")?;
-        // A link on `PATH` outlasts an upgrade, and the file behind it may not.
-        let linked = on_path("parlor").filter(|path| path.canonicalize().ok() == running.canonicalize().ok());
         let moved = variable("PARLOR_HOME").or_else(|| variable("XDG_DATA_HOME"));
         let env = [
             ("PARLOR_HOME", moved.map(|_| text(dir.home.path())).transpose()?),
@@ -46,7 +50,7 @@ impl Launch {
             ("PARLOR_PASSPHRASE_FILE", passphrase_file.map(text).transpose()?),
         ];
         Ok(Self {
-            program: text(&linked.unwrap_or(running))?,
+            program: text(&this_program()?)?,
             node: dir.name.clone(),
             env: env.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
         })

@@ -13,6 +13,6 @@ mod toml;
 mod wiring;
 
 pub use edit::Edit;
-pub use launch::{Launch, on_path};
+pub use launch::{Launch, on_path, this_program};
 pub use part::Part;
 pub use wiring::Wiring;
