@@ -1,7 +1,7 @@
 //! Standard output and standard error: readable text, or one JSON envelope a line.
 
 use std::{
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
     process::ExitCode,
 };
 
@@ -9,7 +9,7 @@ use anstyle::{AnsiColor, Style};
 use parlor_node::{
     Code, Error, Explain, Result,
     clock::Time,
-    text::{printable_lines, shell_word},
+    text::{printable, printable_lines, shell_word},
 };
 use serde::Serialize;
 use serde_json::json;
@@ -18,6 +18,9 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const ALERT: Style = AnsiColor::Red.on_default().bold();
 pub const NAME: Style = AnsiColor::Cyan.on_default();
+
+/// The message of the error that ends a command whose reader, such as `head`, has had enough.
+const READER_GONE: &str = "nothing reads the output any more.";
 
 pub struct Output {
     pub json: bool,
@@ -37,6 +40,17 @@ struct Envelope<'a, D> {
 /// Colour reaches only a terminal that wants it.
 pub fn paint(style: Style, text: impl std::fmt::Display) -> String {
     format!("{style}{text}{style:#}")
+}
+
+/// A peer's `text`, safe to print, with `tab` for each tab.
+pub fn printable_text(text: &str, tab: &str) -> String {
+    let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join(tab);
+    text.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// A peer's `text` as a command's whole result. Into a file or a pipe tabs stay, as a patch needs them.
+pub fn document(text: &str) -> String {
+    printable_text(text, if io::stdout().is_terminal() { "    " } else { "\t" })
 }
 
 impl Output {
@@ -62,6 +76,9 @@ impl Output {
     }
 
     pub fn fail(&self, mut error: Error) -> ExitCode {
+        if error.message == READER_GONE {
+            return ExitCode::SUCCESS;
+        }
         if error.code == Code::Operator {
             error.message += &format!(" Ask the operator to run: {}", operators_line());
         }
@@ -95,10 +112,9 @@ impl Output {
     }
 }
 
-/// A reader that has had enough, such as `head`, ends the command quietly.
-pub fn write_line(mut out: impl Write, text: &str) -> Result<()> {
+fn write_line(mut out: impl Write, text: &str) -> Result<()> {
     match out.write_all(format!("{text}\n").as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(Code::Failed.error(READER_GONE)),
         written => written.explain(Code::Failed, "cannot write the output"),
     }
 }

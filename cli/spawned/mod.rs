@@ -19,7 +19,7 @@ use parlor_node::{
 use serde::Serialize;
 use view::{Tree, View};
 
-use crate::{app::App, input};
+use crate::{app::App, input, output::document};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -179,7 +179,7 @@ impl Delivery {
         let asked = address.ask(text, self.conversation_id, self.wait.then_some(self.timeout))?;
         app.out.done(&asked, |asked| match (&asked.answer, asked.id) {
             (None, Some(id)) => format!("Asked. The answer will be in `{look} --thread {id}`."),
-            (answer, _) => view::lines(answer.as_deref().unwrap_or_default(), "\n"),
+            (answer, _) => document(answer.as_deref().unwrap_or_default()),
         })
     }
 }

@@ -136,10 +136,6 @@ fn rows(rows: Vec<[String; 7]>) -> String {
     table(["NAME", "ID", "ROLE", "STATUS", "NODE", "MODEL", "TOKENS"], rows)
 }
 
-pub fn lines(text: &str, between: &str) -> String {
-    printable_lines(text).collect::<Vec<_>>().join(between)
-}
-
 fn tokens(usage: Usage) -> String {
     format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens)
 }
@@ -183,7 +179,7 @@ pub fn step(Timed { ts, step }: &Timed) -> String {
             let how = stopped
                 .as_ref()
                 .map_or("answers".to_owned(), |why| paint(ALERT, format!("stops: {}", printable(why))));
-            format!("{how}\n    {}", lines(text, "\n    ")).trim_end().to_owned()
+            printable_lines(text).fold(how, |shown, line| shown + "\n    " + &line).trim_end().to_owned()
         }
         Step::Stopped { why } => format!("ended: {}", printable(why)),
     };

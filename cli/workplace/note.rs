@@ -1,15 +1,13 @@
 //! `parlor room note`.
 
-use std::io::IsTerminal;
-
 use clap::Subcommand;
 use parlor_node::{
     Result,
     api::workplace::{GetNote, ListNotes, NoteView, PutNote},
-    text::{count, printable, quote},
+    text::{count, quote},
 };
 
-use crate::{app::App, input, table::table};
+use crate::{app::App, input, output::document, table::table};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -48,10 +46,7 @@ impl Command {
             }
             Self::Get { room, name } => app.answer(&GetNote { room, name }, |note| {
                 note.problems.iter().for_each(|problem| app.out.hint(format!("Warning: {problem}.")));
-                // Into a file tabs stay tabs, so that editing it and putting it back changes nothing else.
-                let tab = if std::io::stdout().is_terminal() { "    " } else { "\t" };
-                let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join(tab);
-                note.text.lines().map(line).collect::<Vec<_>>().join("\n")
+                document(&note.text)
             }),
             Self::List { room } => app.answer(&ListNotes { room }, |found| {
                 if found.unreadable > 0 {

@@ -33,7 +33,7 @@ fn accepted_member_on_another_machine_asks_and_gets_the_reply() {
     stage.spawn("helper", &["--room", ROOM, "--accept-from", "b"]);
     let asked = b.ok(&["agent", "ask", "a/helper", "--room", ROOM, "--question", "two\nlines", "--wait"]);
     assert_eq!(asked["answer"], r#"heard "two\nlines""#);
-    let pinged = b.ok(&["room", "ping", ROOM, "a"]);
+    let pinged = b.ok(&["room", "ping", ROOM, "a", "--timeout", "60"]);
     assert_eq!(pinged["sessions"][0]["name"], "helper");
 }
 
@@ -87,10 +87,11 @@ fn run_keeps_the_agent_in_the_foreground() {
 }
 
 #[test]
-fn model_cannot_move_the_cursor_of_a_terminal() {
-    let stage = Stage::new(|_| say("red\x1b[31m\u{202e}"));
+fn model_cannot_move_the_cursor_of_a_terminal_and_keeps_its_tabs_in_a_pipe() {
+    let stage = Stage::new(|_| say("all:\n\tred\x1b[31m\u{202e}"));
     stage.spawn("helper", &[]);
     let asked = stage.node.text(&["agent", "ask", "helper", "--question", "hi", "--wait"]);
+    assert!(asked.starts_with("all:\n\tred"), "{asked}");
     stage.until_status("helper", "idle");
     stage.agent(&["kill", "helper"]).data();
     for shown in [asked, stage.node.text(&["agent", "watch", "helper"])] {

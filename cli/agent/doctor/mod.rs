@@ -110,11 +110,13 @@ pub fn run(app: &App, room: Option<&str>) -> Result<()> {
     }
     let failed = report.checks.iter().filter(|check| check.status == Verdict::Fail).count();
     let data = json!({ "checks": report.checks });
-    if failed == 0 || !app.out.json {
-        app.out.done(&data, |_| report.text())?;
+    if failed == 0 {
+        return app.out.done(&data, |_| report.text());
     }
-    let failure = || {
-        Code::Refused.error(format_args!("{} failed. Each is shown with its fix.", count(failed, "check")))
-    };
-    if failed == 0 { Ok(()) } else { Err(failure().with_data(&data)) }
+    if !app.out.json {
+        // The checks have failed whether or not this is read.
+        _ = app.out.done(&data, |_| report.text());
+    }
+    let failure = format!("{} failed. Each is shown with its fix.", count(failed, "check"));
+    Err(Code::Refused.error(failure).with_data(&data))
 }

@@ -15,6 +15,7 @@ use super::{
     look::{GOOD, WARN},
     seat::{Hit, Seat, Tab},
 };
+use crate::output::printable_text;
 
 /// Sorts before every message.
 const BEGINNING: ShortId = ShortId([0; 15]);
@@ -204,9 +205,7 @@ impl Seat {
 
     /// Nothing that is copied can act on the terminal that it is pasted into.
     pub fn put_on_clipboard(&mut self, text: &str) {
-        let line =
-            |line: &str| line.split('\t').map(parlor_node::text::printable).collect::<Vec<_>>().join("\t");
-        self.clipboard = Some(text.lines().map(line).collect::<Vec<_>>().join("\n"));
+        self.clipboard = Some(printable_text(text, "\t"));
         self.say(COPIED, GOOD);
     }
 

@@ -23,11 +23,11 @@ use parlor_node::{
     Code, Error, Result,
     api::{self, rooms},
     fail,
-    text::{printable_lines, shell_word},
+    text::shell_word,
 };
 use serde_json::json;
 
-use crate::{app::App, table::table};
+use crate::{app::App, output::document, table::table};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -158,9 +158,7 @@ fn read(app: &App, name: &str, full: bool) -> Result<()> {
     }
     let text = pane.place.read(full)?;
     let text = text.trim_end();
-    app.out.done(&json!({ "pane": pane, "text": text }), |_| {
-        printable_lines(text).collect::<Vec<_>>().join("\n")
-    })
+    app.out.done(&json!({ "pane": pane, "text": text }), |_| document(text))
 }
 
 /// Runs a multiplexer's command, and returns what it printed.
