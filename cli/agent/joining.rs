@@ -6,7 +6,7 @@ use parlor_node::{
     Code, NodeDir, Result,
     api::{
         Client,
-        rooms::{Bind, Invite, Join, Member, RoomName, Roster, Status},
+        rooms::{Bind, Invite, Join, RoomName, Roster, Status},
         trust::Add,
     },
     repository::Repository,
@@ -85,7 +85,7 @@ impl Entry {
         for member in
             client.call(&roster)?.members.iter().filter(|member| member.trusted && !member.trusts_me)
         {
-            if let Some(neighbour) = dir.home.nodes().into_iter().find(|node| is(node, member))
+            if let Some(neighbour) = trust::neighbour(&dir.home, member.who.fingerprint)
                 && agree(format!(
                     "Have node `{}` trust `{}`, which opens to it all that it writes and wrote in rooms they share?",
                     neighbour.name, dir.name
@@ -129,8 +129,4 @@ impl Entry {
         };
         Ok(client.call(&Join { ticket, timeout: JOIN_TIME })?.name)
     }
-}
-
-fn is(node: &NodeDir, member: &Member) -> bool {
-    node.vault().is_ok_and(|vault| vault.public.fingerprint() == member.who.fingerprint)
 }

@@ -4,8 +4,9 @@ mod review;
 mod sharing;
 
 use clap::{Args, Subcommand};
+use parlor_crypto::Fingerprint;
 use parlor_node::{
-    Code, Explain, Result,
+    Code, Explain, Home, NodeDir, Result,
     api::{
         Client,
         trust::{Add, Keyring, List, Remove, Rename, Trusted},
@@ -67,12 +68,14 @@ enum Command {
 impl Trust {
     pub fn run(self, app: &App) -> Result<()> {
         let all = self.all_nodes;
-        if !matches!(self.command, Command::List | Command::Export { .. }) {
+        if all || !matches!(self.command, Command::List | Command::Export { .. }) {
             app.require_operator()?;
         }
         match self.command {
             Command::Add { alias, fingerprint } => {
-                let fingerprint = fingerprint.parse().explain(Code::Usage, "copy the fingerprint again from `parlor node id`")?;
+                let fingerprint = fingerprint
+                    .parse()
+                    .explain(Code::Usage, "copy the fingerprint again from `parlor node id`")?;
                 app.on_nodes(all, |client| {
                     if all && client.dir.vault()?.public.fingerprint() == fingerprint {
                         return Ok((None, "That is this node.".to_owned()));
@@ -84,11 +87,18 @@ impl Trust {
             }
             Command::Remove { alias } => app.on_nodes(all, |client| {
                 let gone = client.call(&Remove { alias: alias.clone() })?;
-                let text = format!("{} can read nothing that this node writes from now on. What it could read stays readable.", gone.alias);
+                let text = format!(
+                    "{} can read nothing that this node writes from now on. \
+                     What it could read stays readable.",
+                    gone.alias
+                );
                 Ok((gone, text))
             }),
             Command::Rename { old, new } => app.on_nodes(all, |client| {
-                Ok((client.call(&Rename { old: old.clone(), new: new.clone() })?, format!("{old} is now called {new}.")))
+                Ok((
+                    client.call(&Rename { old: old.clone(), new: new.clone() })?,
+                    format!("{old} is now called {new}."),
+                ))
             }),
             Command::List => app.on_nodes(all, |client| {
                 let keyring = client.call(&List)?;
@@ -130,4 +140,11 @@ fn opened(client: &Client, Trusted { alias, rooms, trusts_me, .. }: &Trusted) ->
         text += &format!("\nTo read each other, {alias} must also have run: parlor trust add ALIAS {own}");
     }
     Ok(text)
+}
+
+/// The node of this machine that has `fingerprint`.
+pub fn neighbour(home: &Home, fingerprint: Fingerprint) -> Option<NodeDir> {
+    home.nodes()
+        .into_iter()
+        .find(|dir| dir.vault().is_ok_and(|vault| vault.public.fingerprint() == fingerprint))
 }

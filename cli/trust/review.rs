@@ -12,7 +12,7 @@ use parlor_node::{
 };
 use parlor_sync::Role;
 
-use super::opened;
+use super::{neighbour, opened};
 use crate::{app::App, input};
 
 /// Asks about each member that `client`'s node does not trust, and returns those that it now does.
@@ -30,12 +30,11 @@ pub fn review(app: &App, client: &mut Client, yes: bool) -> Result<Vec<Trusted>>
                 .push(format!("{} of {}", member.role, room.name));
         }
     }
-    let (neighbours, mut trusted) = (client.dir.home.nodes(), Vec::new());
+    let mut trusted = Vec::new();
     for (fingerprint, seats) in strangers {
-        let neighbour = neighbours
-            .iter()
-            .find(|dir| dir.vault().is_ok_and(|vault| vault.public.fingerprint() == fingerprint));
+        let neighbour = neighbour(&client.dir.home, fingerprint);
         let what = neighbour
+            .as_ref()
             .map_or("Compare it with what `parlor node id` prints for its owner.".to_owned(), |dir| {
                 format!("It is node `{}` of this machine.", dir.name)
             });
@@ -44,7 +43,7 @@ pub fn review(app: &App, client: &mut Client, yes: bool) -> Result<Vec<Trusted>>
             listed(seats),
             client.dir.name
         );
-        let mut proposed = neighbour.filter(|_| yes).map(|dir| dir.name.clone());
+        let mut proposed = neighbour.filter(|_| yes).map(|dir| dir.name);
         loop {
             let alias = if yes { proposed.take().unwrap_or_default() } else { input::ask(&question)? };
             if alias.is_empty() {

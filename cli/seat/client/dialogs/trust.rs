@@ -21,9 +21,7 @@ pub fn grouped(fingerprint: Fingerprint) -> String {
 }
 
 pub fn add(seat: &Seat, fingerprint: Fingerprint) -> Form {
-    let is_it =
-        |dir: &parlor_node::NodeDir| dir.vault().is_ok_and(|vault| vault.public.fingerprint() == fingerprint);
-    let neighbour = seat.node.home.nodes().into_iter().find(is_it).map(|dir| dir.name);
+    let neighbour = crate::trust::neighbour(&seat.node.home, fingerprint).map(|dir| dir.name);
     let mut fields = [
         Field::required("Alias", "your own name for it"),
         Field::required("Compare", "paste the owner's, or type: same"),
