@@ -1,8 +1,9 @@
 //! `parlor room post --batch`. Every line is checked before any is posted.
 
 use std::{
+    collections::HashSet,
     io::{self, BufRead, Read},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parlor_node::{
@@ -11,7 +12,8 @@ use parlor_node::{
     fail,
     text::count,
 };
-use parlor_sync::MAX_TEXT;
+use parlor_sync::{MAX_TEXT, ShortId};
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::app::App;
@@ -27,20 +29,46 @@ struct Chunk {
     bytes: usize,
 }
 
+impl Chunk {
+    fn recipients(&self) -> impl Iterator<Item = &String> {
+        self.post.drafts.iter().flat_map(|draft| draft.to.iter().chain(&draft.re))
+    }
+}
+
 pub fn post(app: &App, room: String, wait: Option<Duration>) -> Result<()> {
-    let (mut client, mut chunks, mut ids) = (app.client()?, read(&room)?, Vec::new());
+    let (mut client, mut chunks) = (app.client()?, read(&room)?);
     // One call is all or nothing by itself.
-    let passes: &[bool] = if chunks.len() == 1 { &[false] } else { &[true, false] };
-    let last = chunks.len() - 1;
-    for &dry_run in passes {
-        for (index, chunk) in chunks.iter_mut().enumerate() {
-            (chunk.post.dry_run, chunk.post.wait) = (dry_run, wait.filter(|_| index == last));
-            ids.extend(client.call(&chunk.post).map_err(|error| locate(error, chunk, ids.len()))?.ids);
+    if chunks.len() > 1 {
+        for chunk in &mut chunks {
+            chunk.post.dry_run = true;
+            client.call(&chunk.post).map_err(|error| locate(error, chunk, 0))?;
         }
     }
-    app.out.done(&json!({ "ids": ids, "count": ids.len() }), |_| {
-        format!("Posted {}.", count(ids.len(), "message"))
-    })
+    let (mut ids, mut late, mut deadline) = (Vec::<ShortId>::new(), None, None);
+    let last = chunks.len() - 1;
+    let awaited_last: HashSet<String> = chunks[last].recipients().cloned().collect();
+    for (index, chunk) in chunks.iter_mut().enumerate() {
+        // A node that holds a message holds those before it, so most calls need not wait.
+        let waits = index == last || chunk.recipients().any(|who| !awaited_last.contains(who));
+        let until = wait.filter(|_| waits).map(|wait| *deadline.get_or_insert(Instant::now() + wait));
+        chunk.post.wait = until.map(|until| until.saturating_duration_since(Instant::now()));
+        chunk.post.dry_run = false;
+        match client.call(&chunk.post) {
+            Ok(posted) => ids.extend(posted.ids),
+            Err(error) if error.code == Code::Timeout => {
+                let stored =
+                    error.data.as_ref().and_then(|data| Vec::<ShortId>::deserialize(&data["ids"]).ok());
+                ids.extend(stored.into_iter().flatten());
+                late = late.or(Some(error));
+            }
+            Err(error) => return Err(locate(error, chunk, ids.len())),
+        }
+    }
+    let data = json!({ "ids": ids, "count": ids.len() });
+    match late {
+        Some(late) => Err(Code::Timeout.error(format_args!("all were posted: {late}")).with_data(&data)),
+        None => app.out.done(&data, |_| format!("Posted {}.", count(ids.len(), "message"))),
+    }
 }
 
 fn read(room: &str) -> Result<Vec<Chunk>> {
@@ -79,7 +107,6 @@ fn locate(mut error: Error, chunk: &Chunk, posted: usize) -> Error {
     let index = error.data.as_ref().and_then(|data| data["index"].as_u64());
     let line = index.map(|index| format!("line {}: ", chunk.lines[index as usize])).unwrap_or_default();
     let before = match posted {
-        _ if error.code == Code::Timeout => "all were posted: ".to_owned(),
         0 if error.code == Code::Unreachable => String::new(),
         0 => "nothing was posted: ".to_owned(),
         _ => format!("after the first {}: ", count(posted, "message")),
