@@ -1,5 +1,8 @@
 //! What holds for every command.
 
+use std::{fs, io, os::unix::fs::symlink, process::Stdio, time::Duration};
+
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use crate::support::*;
@@ -42,11 +45,68 @@ fn closed_pipe_ends_a_command_quietly() {
 }
 
 #[test]
+fn failure_keeps_its_exit_code_when_nobody_reads_it() {
+    let home = Home::new();
+    for (words, exit) in [(["room", "read", "nowhere", "--json"], 6), (["agent", "doctor", "--room", "x"], 1)]
+    {
+        let closed = io::pipe().unwrap().1;
+        let mut command = home.parlor(&words);
+        command.env("PATH", "").stdout(closed).stderr(Stdio::null());
+        assert_eq!(command.status().unwrap().code(), Some(exit), "{words:?}");
+    }
+}
+
+#[test]
+fn long_batch_waits_for_a_recipient_that_only_its_first_line_names() {
+    let [a, b, c] = team(["a", "b", "c"]);
+    c.stop();
+    let line = |to| format!("{}\n", json!({ "text": "hello", "to": [to] }));
+    let mut post = a.command(&["room", "post", ROOM, "--batch", "--wait", "1", "--json"]);
+    let posted = Outcome::fed(&mut post, line("c") + &line("self").repeat(1000));
+    posted.refused(5, "did not reach c");
+    assert_eq!(posted.envelope()["data"]["ids"].as_array().unwrap().len(), 1001);
+    until("all have come", || b.texts().len() == 1001);
+}
+
+#[test]
+fn service_runs_the_link_that_outlasts_an_upgrade() {
+    let a = Node::new("a");
+    let link = a.home.path().join("parlor-bin/parlor");
+    fs::create_dir(link.parent().unwrap()).unwrap();
+    symlink(PARLOR, &link).unwrap();
+    for manager in ["systemd", "launchd"] {
+        let mut print = a.command(&["node", "service", "--manager", manager]);
+        let unit = Outcome::of(print.env("PATH", link.parent().unwrap())).stdout;
+        assert!(unit.contains(link.to_str().unwrap()), "{unit}");
+    }
+}
+
+#[test]
+fn agent_cannot_export_the_keyrings_of_other_nodes() {
+    let a = Node::new("a");
+    let mut export = a.home.parlor(&["trust", "export", "--all-nodes"]);
+    export.envs([("PARLOR_AGENT", "1"), ("PARLOR_NODE", "a"), ("PARLOR_SESSION", "s")]);
+    Outcome::of(&mut export).refused(6, "only the operator");
+}
+
+#[test]
+fn demo_cleans_up_when_it_is_interrupted_or_loses_its_reader() {
+    let home = Home::new();
+    let mut demo = Running::start(home.parlor(&["demo"]).env("TMPDIR", home.path()));
+    while !demo.line_within(Duration::from_secs(60)).unwrap().contains("room create") {}
+    kill_process(Pid::from_child(&demo.child), Signal::TERM).unwrap();
+    demo.child.wait().unwrap();
+    let piped =
+        Outcome::of(home.program("sh").args(["-c", "parlor demo | head -9"]).env("TMPDIR", home.path()));
+    assert_eq!((piped.stderr.as_str(), fs::read_dir(home.path()).unwrap().count()), ("", 0));
+}
+
+#[test]
 fn demo_shows_what_the_hook_gets_and_the_visitor_cannot_read_and_cleans_up() {
     let home = Home::new();
     let demo = Outcome::of(home.parlor(&["demo"]).env("TMPDIR", home.path()));
     assert_eq!(demo.code, Some(0), "{demo:?}");
     assert!(demo.stdout.contains(r#"to self, ask: "Which port does the API use?""#), "{}", demo.stdout);
     assert!(demo.stdout.contains("1 message from planner cannot be read"), "{}", demo.stdout);
-    assert_eq!(std::fs::read_dir(home.path()).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
 }

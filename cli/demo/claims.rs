@@ -9,16 +9,11 @@ const WORK: &str = "gh:acme/api#12";
 pub fn race(stage: &Stage) -> Result<()> {
     stage.say("The planner and the builder reach for the same work at the same moment. The members agree on one holder.")?;
     let claim = ["room", "claim", ROOM, "--work", WORK, "--ttl", "30m", "--timeout", "30"];
-    let (mut winners, mut losers) = (Vec::new(), Vec::new());
-    for (node, racer) in ["planner", "builder"].map(|node| (node, stage.start(node, &claim))) {
-        match stage.finish(node, &claim, racer?)?.status.code() {
-            Some(0) => winners.push(node),
-            Some(1) => losers.push(node),
-            _ => {}
-        }
-    }
-    let (&[winner], &[loser]) = (&winners[..], &losers[..]) else {
-        fail!(Failed, "the demo cannot go on: the race did not give one winner and one loser.")
+    let raced = stage.run_together(&["planner", "builder"], &claim)?;
+    let (winner, loser) = match (raced[0].status.code(), raced[1].status.code()) {
+        (Some(0), Some(1)) => ("planner", "builder"),
+        (Some(1), Some(0)) => ("builder", "planner"),
+        _ => fail!(Failed, "the demo cannot go on: the race did not give one winner and one loser."),
     };
 
     stage

@@ -5,10 +5,12 @@ use std::{
     io::Write,
     path::Path,
     process::{Child, Command, Output, Stdio},
+    sync::atomic::{AtomicBool, Ordering},
     thread,
     time::{Duration, Instant},
 };
 
+use parlor_hooks::install::this_program;
 use parlor_node::{
     Code, Explain, Home, Result,
     api::{Caller, Client},
@@ -28,15 +30,16 @@ const CANNOT: &str = "the demo cannot go on";
 pub struct Stage<'a> {
     app: &'a App,
     folder: TempDir,
-    /// They run in the foreground, so that Ctrl-C ends them with the demo.
+    interrupted: &'a AtomicBool,
+    /// They run in the foreground, so that whatever ends the demo's process group ends them too.
     daemons: RefCell<Vec<Child>>,
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(app: &'a App) -> Result<Self> {
+    pub fn new(app: &'a App, interrupted: &'a AtomicBool) -> Result<Self> {
         let folder =
             tempfile::Builder::new().prefix("parlor-demo-").tempdir().explain(Code::Storage, CANNOT)?;
-        Ok(Self { app, folder, daemons: RefCell::default() })
+        Ok(Self { app, folder, interrupted, daemons: RefCell::default() })
     }
 
     /// Where the commands run.
@@ -60,10 +63,11 @@ impl<'a> Stage<'a> {
 
     /// Waits, unseen, for something that the next command is to show.
     pub fn until(&self, node: &str, mut ready: impl FnMut(&mut Client) -> Result<bool>) -> Result<()> {
-        let mut client = Client::new(Home::at(&self.folder().join("home"))?.node(node)?, Caller::terminal());
+        let mut client = Client::new(self.home()?.node(node)?, Caller::terminal());
         client.starts = false;
         let deadline = Instant::now() + Duration::from_secs(30);
         while !ready(&mut client)? {
+            self.go_on()?;
             if Instant::now() > deadline {
                 fail!(Timeout, "{CANNOT}: node `{node}` did not get there in time.");
             }
@@ -74,26 +78,28 @@ impl<'a> Stage<'a> {
 
     /// Runs and shows a command that must succeed. Returns its standard output.
     pub fn run(&self, node: &str, words: &[&str]) -> Result<String> {
-        let output = self.finish(node, words, self.start(node, words)?)?;
+        let output = self.run_together(&[node], words)?.remove(0);
         if !output.status.success() {
             fail!(Failed, "{CANNOT}: that command failed.");
         }
         Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }
 
-    pub fn start(&self, node: &str, words: &[&str]) -> Result<Child> {
-        self.command(node, words)?
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .explain(Code::Failed, CANNOT)
-    }
-
-    /// Waits for a command that was started, and shows it with its output.
-    pub fn finish(&self, node: &str, words: &[&str], child: Child) -> Result<Output> {
-        let output = child.wait_with_output().explain(Code::Failed, CANNOT)?;
-        let printed = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes)).concat();
-        self.show(&line(node, words), &printed).map(|()| output)
+    /// Runs one command as each of `nodes` at the same moment, and shows each with its output.
+    pub fn run_together(&self, nodes: &[&str], words: &[&str]) -> Result<Vec<Output>> {
+        let started: Vec<Result<Child>> = nodes.iter().map(|node| self.start(node, words)).collect();
+        // All end before anything can fail: one that outlived its daemon would start another.
+        let ended: Vec<Result<Output>> = started
+            .into_iter()
+            .map(|child| child?.wait_with_output().explain(Code::Failed, CANNOT))
+            .collect();
+        let outputs = ended.into_iter().collect::<Result<Vec<_>>>()?;
+        for (node, output) in nodes.iter().zip(&outputs) {
+            let printed =
+                [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes)).concat();
+            self.show(&line(node, words), &printed)?;
+        }
+        Ok(outputs)
     }
 
     /// Shows what an agent's model is given at the start of its turn.
@@ -113,15 +119,32 @@ impl<'a> Stage<'a> {
         })
     }
 
+    fn home(&self) -> Result<Home> {
+        Home::at(&self.folder().join("home"))
+    }
+
+    fn go_on(&self) -> Result<()> {
+        if self.interrupted.load(Ordering::SeqCst) {
+            fail!(Failed, "{CANNOT}: it was interrupted.");
+        }
+        Ok(())
+    }
+
+    fn start(&self, node: &str, words: &[&str]) -> Result<Child> {
+        let child = self.command(node, words)?.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        child.explain(Code::Failed, CANNOT)
+    }
+
     fn command(&self, node: &str, words: &[&str]) -> Result<Command> {
-        let mut command = Command::new(std::env::current_exe().explain(Code::Failed, CANNOT)?);
+        self.go_on()?;
+        let mut command = Command::new(this_program()?);
         command
             .args(["--node", node])
             .args(words)
             .current_dir(self.folder())
             .stdin(Stdio::piped())
             .env_clear();
-        command.env("HOME", self.folder()).env("PARLOR_HOME", self.folder().join("home"));
+        command.env("HOME", self.folder()).env("PARLOR_HOME", self.home()?.path());
         command.env("PARLOR_LISTEN", "/ip4/127.0.0.1/udp/0/quic-v1,/ip4/127.0.0.1/tcp/0");
         Ok(command)
     }
@@ -141,6 +164,10 @@ impl Drop for Stage<'_> {
         for daemon in self.daemons.get_mut() {
             _ = daemon.kill();
             _ = daemon.wait();
+        }
+        // A command that found its daemon gone, as after Ctrl-C, has started one in the background.
+        for dir in self.home().iter().flat_map(Home::nodes) {
+            _ = Client::new(dir, Caller::terminal()).detach();
         }
     }
 }
