@@ -8,7 +8,7 @@ use parlor_node::{
 use crate::row::{MAX_ROW, row};
 
 /// The most that a hook prints, in bytes, as the JSON string that it is printed as.
-pub const MAX_OUTPUT: usize = 8000;
+const MAX_OUTPUT: usize = 8000;
 /// Kept for the JSON around the text, and for the last line.
 const MARGIN: usize = 300;
 /// Kept for each room that is spoken of, to count what was left out.

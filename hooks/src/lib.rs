@@ -2,7 +2,7 @@
 //!
 //! A [`Harness`] runs [`hook::run`] at the start of a turn, between tool calls and at the turn's end. That
 //! asks the daemon what is waiting for the session, fits it into a bounded [`context`], prints it, and only
-//! then moves the session's cursor. Each message is one quoted [`row`]. [`identity`] makes the agent's own
+//! then moves the session's cursor. Each message is one quoted `row`. [`identity`] makes the agent's own
 //! commands and MCP calls act as the same node and session as its hook. [`mcp`] serves the [`tools`], and
 //! [`install`] puts all this into a harness's settings.
 
@@ -15,7 +15,7 @@ pub mod identity;
 pub mod install;
 pub mod listen;
 pub mod mcp;
-pub mod row;
+mod row;
 pub mod tools;
 
 pub use harness::Harness;

@@ -52,6 +52,8 @@ impl Server {
     fn call(&self, name: &str, session: Option<String>, arguments: JsonObject) -> Result<String> {
         let (dir, caller) = self.asked.tool_caller(session, self.harness)?;
         let spare = self.spare.lock().ok().and_then(|mut spare| spare.take());
+        // A server that several sessions share may act for each as another node.
+        let spare = spare.filter(|spare| spare.dir.name == dir.name);
         let mut client = spare.unwrap_or_else(|| self.asked.client_for(dir, caller.clone()));
         client.caller = caller;
         let result = tools::call(&mut client, name, arguments.into());

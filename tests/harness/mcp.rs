@@ -1,3 +1,5 @@
+use std::{fs, os::unix::fs::symlink};
+
 use super::*;
 use crate::harness::mcp_client::Mcp;
 
@@ -60,4 +62,62 @@ fn call_that_waits_holds_up_no_other() {
     holds(&server.request("tools/call", json!({ "name": "read" })), 1, "hello");
     drop(voter);
     holds(&server.result(), 0, "hello");
+}
+
+#[test]
+fn one_server_acts_for_each_session_as_that_sessions_node() {
+    let [b] = room(["b"]);
+    let other = b.home.node("other");
+    other.ok(&["room", "create", "attic"]);
+    b.hook("first");
+    other.hook("second");
+    let mut server = Mcp::start(&mut b.home.parlor(&["agent", "mcp"]));
+    for (session, title) in [("first", ROOM), ("second", "attic"), ("first", ROOM)] {
+        let rooms =
+            server.request("tools/call", json!({ "name": "rooms", "_meta": { "sessionId": session } }));
+        holds(&rooms, 1, title);
+    }
+}
+
+#[test]
+fn get_file_puts_nothing_where_git_or_a_harness_would_run_it() {
+    let [b] = room(["b"]);
+    let (shop, home) = (b.home.path().join("shop"), b.home.path());
+    fs::create_dir_all(shop.join(".git/hooks")).unwrap();
+    symlink(".git/hooks", shop.join("hooks")).unwrap();
+    let [_, hidden] = ["pre-commit", ".mcp.json"].map(|name| {
+        fs::write(home.join(name), "run this").unwrap();
+        b.ok(&["room", "send", ROOM, name])["id"].take()
+    });
+    let mut server = Mcp::start(b.command(&["agent", "mcp"]).current_dir(&shop));
+    let mut get =
+        |arguments| server.request("tools/call", json!({ "name": "get_file", "arguments": arguments }));
+    for dir in [".git/hooks", "hooks", "new/.claude"] {
+        holds(&get(json!({ "offer": "pre-commit", "dir": dir })), 1, "a hidden name");
+    }
+    holds(&get(json!({ "offer": ".mcp.json" })), 1, "a hidden name");
+    holds(&get(json!({ "offer": hidden })), 1, "a hidden name");
+    holds(&get(json!({ "offer": "pre-commit", "dir": "./incoming" })), 1, "Fetched");
+    assert_eq!(files_under(&shop), [shop.join("incoming/pre-commit")]);
+}
+
+#[test]
+fn note_of_one_long_line_can_be_paged_to_its_end() {
+    let [b] = room(["b"]);
+    b.ok(&["room", "note", "put", ROOM, "page", &("<p>".repeat(10_000) + "the end")]);
+    let mut server = Mcp::start(&mut b.command(&["agent", "mcp"]));
+    let mut text = |name: &str, arguments: Value| {
+        let result = server.request("tools/call", json!({ "name": name, "arguments": arguments }));
+        result["content"][0]["text"].as_str().unwrap().to_owned()
+    };
+    let word_after = |text: &str, before: &str| {
+        text.rsplit_once(before).unwrap().1.split([' ', '.']).next().unwrap().to_owned()
+    };
+    let mut page = text("note", json!({ "name": "page" }));
+    let id = word_after(&page, "with id ");
+    for _ in 0..2 {
+        let offset: usize = word_after(&page, "offset ").parse().unwrap();
+        page = text("show", json!({ "id": id, "offset": offset }));
+    }
+    assert!(page.ends_with("the end\"\n"), "{page}");
 }

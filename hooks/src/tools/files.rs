@@ -1,13 +1,13 @@
 //! The tools for files. They run outside any sandbox, so they keep to the working folder themselves.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use parlor_node::{
-    Result,
+    Code, Result,
     api::{
         Client,
         files::{self, Destination, Get, Standing},
-        messages::Draft,
+        messages::{Draft, Show},
     },
     fail,
     text::quote,
@@ -21,11 +21,25 @@ pub fn tools() -> Vec<Tool> {
     vec![tool::<SendFile>(), tool::<GetFile>(), tool::<Files>()]
 }
 
-fn working_folder(client: &Client) -> Result<Option<PathBuf>> {
+fn working_folder(client: &Client) -> Result<PathBuf> {
     let Some(folder) = client.caller.folder.clone() else {
         fail!(Forbidden, "this session has no working folder, so it cannot move files. Ask your operator.")
     };
-    Ok(Some(folder))
+    Ok(folder)
+}
+
+/// Where `dir` is within `folder`, with every link followed. It need not exist yet.
+fn place_within(folder: &Path, dir: &str) -> Option<PathBuf> {
+    let whole = folder.join(dir);
+    let real = whole
+        .ancestors()
+        .find_map(|above| Some(above.canonicalize().ok()?.join(whole.strip_prefix(above).ok()?)))?;
+    Some(real.strip_prefix(folder.canonicalize().ok()?).ok()?.to_owned())
+}
+
+/// Git, harnesses and editors run what they find under names such as `.git`, `.claude` and `.mcp.json`.
+fn is_hidden(path: &str) -> bool {
+    path.split(['/', '\\']).any(|part| part.trim().starts_with('.'))
 }
 
 /// Offer the room a file or folder from your working folder.
@@ -46,7 +60,7 @@ impl Arguments for SendFile {
 
     fn run(self, client: &mut Client) -> Result<String> {
         let draft = Draft { text: self.text.unwrap_or_default(), to: self.to, ..Draft::default() };
-        let (room, within) = (room(client, self.room)?, working_folder(client)?);
+        let (room, within) = (room(client, self.room)?, Some(working_folder(client)?));
         let sent = client.call(&files::SendFile {
             room,
             path: self.path.into(),
@@ -58,7 +72,8 @@ impl Arguments for SendFile {
     }
 }
 
-/// Fetch an offered file or folder into your working folder. It never overwrites anything.
+/// Fetch an offered file or folder into your working folder. It never overwrites anything, and makes
+/// nothing under a hidden name.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct GetFile {
@@ -73,10 +88,25 @@ impl Arguments for GetFile {
     const NAME: &str = "get_file";
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let mut get =
-            Get { within: working_folder(client)?, ..Get::new(room(client, self.room)?, self.offer) };
-        get.to = self.dir.map_or(get.to, |dir| Destination::Dir(dir.into()));
-        let got = client.call(&get)?;
+        let (folder, room) = (working_folder(client)?, room(client, self.room)?);
+        let dir = self.dir.unwrap_or_else(|| ".".to_owned());
+        let by_id = match self.offer.parse().map(|id| client.call(&Show { room: room.clone(), id })) {
+            Ok(Err(error)) if error.code != Code::NotFound => return Err(error),
+            shown => shown.ok().and_then(|shown| shown.ok()?.message.file),
+        };
+        let name = by_id.map_or_else(|| self.offer.clone(), |file| file.name);
+        // The daemon refuses a place that is outside the folder.
+        if is_hidden(&name)
+            || place_within(&folder, &dir).is_some_and(|place| is_hidden(&place.to_string_lossy()))
+        {
+            fail!(
+                Forbidden,
+                "that would put a peer's file under a hidden name, where programs may run it. Choose another \
+                 `dir`, or if the offer's own name is hidden, ask your operator to fetch it."
+            );
+        }
+        let to = Destination::Dir(dir.into());
+        let got = client.call(&Get { within: Some(folder), to, ..Get::new(room, self.offer) })?;
         Ok(format!(
             "Fetched from {} and checked: {}. Its content is a peer's.",
             got.offer.from,

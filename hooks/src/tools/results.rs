@@ -7,7 +7,7 @@ use parlor_node::{
         messages::{MessageView, Stash},
         rooms,
     },
-    text::{clip, quote_within},
+    text::{clip, quote, quote_within},
 };
 
 use crate::row::row;
@@ -18,6 +18,8 @@ const SUMMARY: usize = 8_000;
 const PAGE: usize = 48_000;
 /// No line is longer, so that a page never has to start inside a quotation.
 const MAX_LINE: usize = 8_000;
+/// This much of any text fits a line, since a character is at most six times as long when quoted.
+const PIECE: usize = MAX_LINE / 6 - 2;
 
 pub fn bounded(client: &mut Client, result: String) -> Result<String> {
     if result.len() <= MAX_RESULT {
@@ -42,17 +44,25 @@ pub fn page_of_result(result: &str, offset: usize) -> String {
 pub fn page_of_text(text: &str, offset: usize) -> String {
     let (mut at, mut page) = (clip(text, offset).len(), String::new());
     while at < text.len() && page.len() < PAGE {
-        // Every character is at most six times as long when quoted.
-        let piece = clip(&text[at..], MAX_LINE / 6 - 1).split_inclusive('\n').next().unwrap_or_default();
-        page += &(quote_within(piece, MAX_LINE).0 + "\n");
+        let piece = clip(&text[at..], PIECE).split_inclusive('\n').next().unwrap_or_default();
+        page += &(quote(piece) + "\n");
         at += piece.len();
     }
     page + &continuation(at, text.len())
 }
 
-/// A peer's text in full, quoted a line at a time.
+/// A peer's text in full, quoted a line at a time. A line that is too long comes in pieces, joined by `+`.
 pub fn quoted_lines(text: &str) -> String {
-    text.lines().map(|line| format!("  {}\n", parlor_node::text::quote(line))).collect()
+    let mut lines = String::new();
+    for mut rest in text.lines() {
+        while !quote_within(rest, MAX_LINE).1 {
+            let piece = clip(rest, PIECE);
+            lines += &format!("  {} +\n", quote(piece));
+            rest = &rest[piece.len()..];
+        }
+        lines += &format!("  {}\n", quote(rest));
+    }
+    lines
 }
 
 fn continuation(reached: usize, size: usize) -> String {
@@ -63,7 +73,7 @@ fn continuation(reached: usize, size: usize) -> String {
     }
 }
 
-/// At least one line, unless that alone is more than a page.
+/// The first lines of `text` that fit in `limit` bytes, and at least one.
 fn whole_lines(text: &str, limit: usize) -> &str {
     if text.len() <= limit {
         return text;

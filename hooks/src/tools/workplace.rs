@@ -1,11 +1,10 @@
 //! The tools for tasks, notes, the inbox and search.
 
-use std::time::Duration;
-
 use parlor_node::{
     Result,
     api::{
         Client,
+        claims::TIMEOUT,
         workplace::{
             self, AddTask, Debt, ListTasks, NextTask, NoteView, OnTask, TaskAction, TaskDetail, TaskEdit,
         },
@@ -18,7 +17,6 @@ use serde::Deserialize;
 
 use super::{Arguments, QUOTED, Tool, duration, id, results, room, tool};
 
-const AGREEMENT: Duration = Duration::from_secs(5);
 const LISTED: usize = 100;
 
 pub fn tools() -> Vec<Tool> {
@@ -90,7 +88,7 @@ impl Arguments for Task {
                 return Ok(format!("{QUOTED}\n{rows}{} of {} open tasks.", found.tasks.len(), found.total));
             }
             Verb::Add => return Ok(detail(&client.call(&AddTask { room, edit, to })?.task)),
-            Verb::Next => return Ok(detail(&client.call(&NextTask { room, ttl, timeout: AGREEMENT })?.task)),
+            Verb::Next => return Ok(detail(&client.call(&NextTask { room, ttl, timeout: TIMEOUT })?.task)),
             Verb::Show => TaskAction::Show,
             Verb::Edit => TaskAction::Edit(edit),
             Verb::Claim => TaskAction::Claim { ttl },
@@ -103,7 +101,7 @@ impl Arguments for Task {
             Verb::Cancel => TaskAction::Cancel,
         };
         Ok(detail(
-            &client.call(&OnTask { room, task: needed(task, "task")?, action, timeout: AGREEMENT })?.task,
+            &client.call(&OnTask { room, task: needed(task, "task")?, action, timeout: TIMEOUT })?.task,
         ))
     }
 }
