@@ -82,11 +82,31 @@ fn agent_writes_edits_lists_and_searches_and_keeps_out_of_git() {
     fs::write(stage.workspace.join("built"), "two").unwrap();
     let results = results(&stage, &["--allow-write"]);
     assert!(
-        results[1].contains("2 times") && results[3..5].iter().all(|one| one.contains("git's own")),
+        results[1].contains("2 times") && results[3].contains("git's own") && results[4].contains("hidden"),
         "{results:?}"
     );
     assert_eq!(results[5..], [".gitignore\nsrc/a.txt\n", "src/a.txt:2: two two\n"]);
     assert_eq!(stage.file("src/a.txt"), "three\ntwo two\n");
+}
+
+#[test]
+fn file_is_edited_and_searched_however_it_was_saved_and_a_cut_line_says_so() {
+    let stage = Stage::new(using(vec![
+        ("edit_file", json!({ "path": "dos", "old": "one\ntwo", "new": "1\n2" })),
+        ("search_files", json!({ "pattern": "ripe$" })),
+        ("read_file", json!({ "path": "long" })),
+        ("run_command", json!({ "command": "cat long" })),
+    ]));
+    fs::write(stage.workspace.join("dos"), "one\r\ntwo\r\nripe\r\n").unwrap();
+    fs::write(stage.workspace.join("latin"), b"caf\xe9\nripe\n").unwrap();
+    fs::write(stage.workspace.join("long"), "x".repeat(40_000) + "\nnext\n").unwrap();
+    let results = results(&stage, &["--allow-write", "--allow-commands"]);
+    let is_cut = |result: &String| result.contains("x (line cut from 40000 bytes)\n");
+    assert_eq!(
+        (stage.file("dos").as_str(), results[1].as_str(), results[2..].iter().all(is_cut)),
+        ("1\r\n2\r\nripe\r\n", "dos:3: ripe\nlatin:2: ripe\n", true)
+    );
+    assert!(results[3].ends_with("\nnext\n"));
 }
 
 #[test]

@@ -2,11 +2,11 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use parlor_node::{Code, Explain, Result, clock::roughly, text::clip};
+use parlor_node::{Code, Explain, Result, clock::roughly};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Arguments, Tool, tool};
+use super::{Arguments, Tool, clip_line, tool};
 use crate::{
     Spec,
     provider::key_variables,
@@ -51,12 +51,12 @@ impl Arguments for RunCommand {
             String::new(),
             limit,
             |(Line::Out(line) | Line::Err(line))| {
-                let line = clip(&line, KEPT);
+                let line = clip_line(&line, KEPT / 2);
                 if start.len() < KEPT {
-                    start += line;
+                    start += &line;
                 } else {
                     held += line.len();
-                    end.push_back(line.to_owned());
+                    end.push_back(line);
                 }
                 while held > KEPT {
                     held -= end.pop_front().map_or(held, |line| line.len());

@@ -11,7 +11,7 @@ use parlor_node::{
     Code, Explain, Result,
     api::rooms::Status,
     fail,
-    text::{listed, quote, quote_within},
+    text::{clip, listed, quote, quote_within},
 };
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -92,6 +92,15 @@ pub fn call(running: &mut Running, name: &str, arguments: Value) -> Result<Strin
     (tool.run)(running, tool, arguments)
 }
 
+/// `line` in about `limit` bytes. One that is cut says so, and keeps its end of line.
+fn clip_line(line: &str, limit: usize) -> String {
+    let text = line.trim_end_matches('\n');
+    if text.len() <= limit {
+        return line.to_owned();
+    }
+    format!("{} (line cut from {} bytes){}", clip(text, limit), text.len(), &line[text.len()..])
+}
+
 /// Runs one of the room's tools: in the turn's room unless it names another of the agent's, and never in one
 /// that only its node is in.
 fn in_room(running: &mut Running, tool: &Tool, mut arguments: Value) -> Result<String> {
@@ -104,9 +113,6 @@ fn in_room(running: &mut Running, tool: &Tool, mut arguments: Value) -> Result<S
             fail!(Forbidden, "you are not in that room. Your operator can add you with `parlor agent join`.");
         }
         arguments["room"] = room.to_string().into();
-    }
-    if let Some(folder) = arguments["dir"].as_str().filter(|_| tool.name == FETCHES) {
-        workspace::writable(&running.agent.spec, folder)?;
     }
     room_tools::call(&mut running.session, tool.name, arguments)
 }

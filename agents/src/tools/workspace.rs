@@ -14,7 +14,7 @@ use parlor_node::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Arguments, Tool, tool};
+use super::{Arguments, Tool, clip_line, tool};
 use crate::{Spec, runner::Running};
 
 /// The most of a file or a listing that one call returns, in bytes.
@@ -53,7 +53,7 @@ fn read(file: &Path, path: &str) -> Result<String> {
 }
 
 /// Git runs what is in its folder, so writing there would be running commands.
-pub fn writable(spec: &Spec, path: &str) -> Result<PathBuf> {
+fn writable(spec: &Spec, path: &str) -> Result<PathBuf> {
     let file = confine(&spec.workspace, path)?;
     if file.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
         fail!(Forbidden, "{} is git's own, and you may not write there.", quote(path));
@@ -97,7 +97,7 @@ fn page(lines: impl Iterator<Item = String>, more: impl Fn(usize) -> String) -> 
         if shown > 0 && page.len() + line.len() > PAGE {
             return page + &more(shown);
         }
-        page = page + clip(&line, PAGE) + "\n";
+        page = page + &clip_line(&line, PAGE) + "\n";
     }
     if page.is_empty() { "(nothing)".to_owned() } else { page }
 }
@@ -154,8 +154,10 @@ impl Arguments for SearchFiles {
     fn run(self, running: &mut Running) -> Result<String> {
         let pattern = &regex::Regex::new(&self.pattern).explain(Code::Usage, "the pattern is malformed")?;
         let found = files(&running.agent.spec.workspace, self.path)?.flat_map(|(file, name)| {
-            let lines = open(&file).into_iter().flat_map(|file| BufReader::new(file).lines());
-            let lines = lines.map_while(|line| line.ok().filter(|line| !line.contains('\0'))).zip(1..);
+            let lines = open(&file).into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
+            let lines = lines.map_while(|line| line.ok().filter(|line| !line.contains(&0)));
+            let lines =
+                lines.map(|line| String::from_utf8_lossy(&line).trim_end_matches('\r').to_owned()).zip(1..);
             let matching = lines.filter(|(line, _)| pattern.is_match(line));
             matching.map(move |(line, number): (_, u64)| format!("{name}:{number}: {}", clip(&line, 300)))
         });
@@ -203,8 +205,12 @@ impl Arguments for EditFile {
     fn run(self, running: &mut Running) -> Result<String> {
         let file = writable(&running.agent.spec, &self.path)?;
         let text = read(&file, &self.path)?;
-        match text.matches(&self.old).count() {
-            1 => write(&file, &self.path, &text.replacen(&self.old, &self.new, 1)),
+        // `read_file` shows plain line ends, whichever the file has.
+        let has_returns = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+        let [old, new] = [self.old, self.new]
+            .map(|part| if has_returns { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part });
+        match text.matches(&old).count() {
+            1 => write(&file, &self.path, &text.replacen(&old, &new, 1)),
             times => fail!(Usage, "`old` is in the file {times} times, and must be there once."),
         }
     }
