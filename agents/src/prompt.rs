@@ -74,6 +74,8 @@ pub fn announce(session: &mut Client, moment: Moment) -> Result<()> {
 pub fn news(session: &mut Client, spec: &Spec, room: RoomId) -> Result<context::Context> {
     let mut waiting = session.call(&fetch(Moment::Prompt))?;
     waiting.rooms.retain(|news| news.name.room == room);
+    // Each notice names its room. One about another waits for a turn there.
+    waiting.notices.retain(|notice| notice.text.contains(&room.short()));
     for news in &mut waiting.rooms {
         news.addressed.retain(|(mark, message)| spec.work(*mark, message).is_none());
         // A briefing may list such a message among the others.

@@ -63,3 +63,16 @@ fn tools_do_not_reach_a_room_that_only_the_node_is_in() {
     assert!(!request.has("not for the agent"));
     assert_eq!(stage.node.texts(), ["not for the agent"]);
 }
+
+#[test]
+fn notice_about_a_room_is_given_only_in_a_turn_in_that_room() {
+    let [a] = room(["a"]);
+    a.ok(&["room", "task", "add", ROOM, "--title", "Buy the rival", "--to", "self"]);
+    let stage = Stage::on(a, echo);
+    stage.spawn("helper", &[]);
+    stage.answer("helper", "hello");
+    assert!(!stage.server.last().has("Buy the rival"), "{}", stage.server.last().asked());
+    stage.agent(&["join", "helper", ROOM]).data();
+    Outcome::of(stage.asking("helper", "hello").args(["--room", ROOM])).data();
+    assert!(stage.server.last().has("is assigned to you"));
+}
