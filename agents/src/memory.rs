@@ -90,7 +90,7 @@ impl Conversation {
         for day in self.turns[..turns].chunk_by(|a, b| a.date() == b.date()) {
             let date = day[0].date();
             let mut notes = memory.days.pop_if(|(last, _)| *last == date).unwrap_or_default().1;
-            merge(&mut notes, &day.iter().map(Turn::transcript).collect::<String>())?;
+            merge(&mut notes, &day.iter().map(|turn| turn.transcript(space)).collect::<String>())?;
             memory.days.push((date, notes));
         }
         let old = memory.days.drain(..memory.days.len().saturating_sub(DAYS));
@@ -142,11 +142,12 @@ impl Turn {
         clip(&self.ts.to_string(), "2027-01-02".len()).to_owned()
     }
 
-    fn transcript(&self) -> String {
+    /// A text longer than `space` was never given to the model, and would take any number of calls to summarise.
+    fn transcript(&self, space: usize) -> String {
         let parts =
             self.messages.iter().flat_map(|message| message.content.iter().map(move |part| (message, part)));
         let line = |(message, part): (&ChatMessage, &ContentPart)| match part {
-            ContentPart::Text(text) => format!("{}: {text}\n", message.role),
+            ContentPart::Text(text) => format!("{}: {}\n", message.role, clip(text, space)),
             ContentPart::ToolCall(call) => {
                 format!("Called {}: {}\n", call.fn_name, clip(&call.fn_arguments.to_string(), 500))
             }

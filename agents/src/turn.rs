@@ -19,6 +19,8 @@ use crate::{
 
 const UNKNOWN: &str = "You were interrupted while this call ran. It was not run again, and may or may not have \
                        taken effect: check before you repeat it.";
+/// In fewer bytes than this, summaries would take a great many calls and hold nothing.
+const LEAST_FOR_SUMMARIES: usize = 1000;
 
 /// Returns why the turn stopped early, if it did.
 pub fn take(running: &mut Running, model: &Model) -> Result<Option<String>> {
@@ -41,7 +43,9 @@ pub fn take(running: &mut Running, model: &Model) -> Result<Option<String>> {
             return Ok(Some(format!("it made {calls} in this turn (--max-iterations)")));
         } else if let Some(why) = running.over_budget() {
             return Ok(Some(why));
-        } else if let turns @ 1.. = conversation.overflow(&open.turn, space).min(summarizable(space)) {
+        } else if let turns @ 1.. = conversation.overflow(&open.turn, space)
+            && space >= LEAST_FOR_SUMMARIES
+        {
             if let Some(why) = summarize(running, model, turns, space)? {
                 return Ok(Some(why));
             }
@@ -54,11 +58,6 @@ pub fn take(running: &mut Running, model: &Model) -> Result<Option<String>> {
             return Ok(Some(format!("this turn does not fit in {limit} tokens (--max-context-tokens)")));
         }
     }
-}
-
-/// With next to no space, summaries would take a great many calls and hold nothing.
-fn summarizable(space: usize) -> usize {
-    if space < 1000 { 0 } else { usize::MAX }
 }
 
 fn call(running: &mut Running, model: &Model, request: ChatRequest) -> Result<Answer, Failure> {
@@ -118,7 +117,7 @@ fn use_tool(running: &mut Running, call: ToolCall, interrupted: bool, space: usi
 }
 
 /// `text` in about `limit` bytes, cut where a line ends so that no quotation is left open.
-pub fn within(text: String, limit: usize) -> String {
+fn within(text: String, limit: usize) -> String {
     if text.len() <= limit {
         return text;
     }

@@ -73,6 +73,13 @@ fn long_conversation_is_summarised_to_stay_within_max_context_tokens() {
         let given = ["system", "user", "assistant"].map(|role| request.texts(role).concat().len());
         assert!(given.iter().sum::<usize>() <= 2000 * 3, "{given:?}");
     }
-    stage.ask("helper", &"too long ".repeat(1000)).refused(1, "does not fit in 2000 tokens");
+}
+
+#[test]
+fn question_that_does_not_fit_is_refused_and_then_costs_few_calls_to_summarise() {
+    let stage = Stage::new(|_| say("noted"));
+    stage.spawn("helper", &["--max-context-tokens", "2000"]);
+    stage.ask("helper", &"too long ".repeat(10_000)).refused(1, "does not fit in 2000 tokens");
     assert_eq!(stage.answer("helper", "short again"), "noted");
+    assert!(stage.server.requests().len() <= 4, "{} calls", stage.server.requests().len());
 }
