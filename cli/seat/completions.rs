@@ -46,22 +46,29 @@ pub fn print(app: &App, shell: &str) -> Result<()> {
 
 /// Goes by the names of arguments, so a new command gets its completions by using the usual words.
 fn with_candidates(command: Command) -> Command {
-    let gives_alias = command.get_name() == "add";
+    // `trust add` takes an alias that is new, and outside `mux bind` an `agent` is a spawned one.
+    let (gives_alias, binds_pane) = (command.get_name() == "add", command.get_name() == "bind");
     let teach = |arg: Arg| {
         let candidates: fn() -> Vec<CompletionCandidate> = match arg.get_id().as_str() {
+            _ if !arg.get_possible_values().is_empty() => return arg,
             "room" => room_names,
-            "who" | "to" | "author" | "set" | "accept" => {
+            "who" | "to" | "author" | "set" | "accept_from" => {
                 || aliases().into_iter().chain([Who::SELF.into()]).collect()
             }
             "alias" | "old" if !gives_alias => aliases,
             "node" => || in_home(|home| home.nodes().into_iter().map(|dir| dir.name).collect()),
             "pane" => || in_home(mux::pane_names),
-            "harness" | "agent" | "agents" => || Harness::ALL.map(|harness| harness.name().into()).into(),
+            "harness" | "agents" => harnesses,
+            "agent" if binds_pane => harnesses,
             _ => return arg,
         };
         arg.add(ArgValueCandidates::new(candidates))
     };
     command.mut_args(teach).mut_subcommands(with_candidates)
+}
+
+fn harnesses() -> Vec<CompletionCandidate> {
+    Harness::ALL.map(|harness| harness.name().into()).into()
 }
 
 fn in_home(names: fn(&Home) -> Vec<String>) -> Vec<CompletionCandidate> {

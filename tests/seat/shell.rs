@@ -19,16 +19,28 @@ fn offered(home: &Home, words: &[&str]) -> Vec<String> {
         .collect()
 }
 
+/// Presses Tab again if need be, since completions do not wait for a slow daemon.
+#[track_caller]
+fn offers(home: &Home, words: &[&str], expected: &[&str]) {
+    until(&format!("{words:?} offers {expected:?}"), || offered(home, words) == expected);
+}
+
 #[test]
 fn completions_know_rooms_and_aliases_and_offer_no_title_that_a_shell_would_run() {
     let [lead, _builder] = team(["lead", "builder"]);
     let odd = lead.ok(&["room", "create", "$(touch pwned)"])["room"].as_str().unwrap()[..10].to_owned();
-    assert_eq!(offered(&lead.home, &["--node", "lead", "room", "post", ""]), [odd.as_str(), ROOM]);
-    assert_eq!(
-        offered(&lead.home, &["room", "post", "--node", "lead", ROOM, "hi", "--to", "b"]),
-        ["builder"]
-    );
-    assert_eq!(offered(&lead.home, &["--node", "l"]), ["lead"]);
+    offers(&lead.home, &["--node", "lead", "room", "post", ""], &[&odd, ROOM]);
+    offers(&lead.home, &["room", "post", "--node", "lead", ROOM, "hi", "--to", "b"], &["builder"]);
+    offers(&lead.home, &["--node", "lead", "agent", "spawn", "--accept-from", "b"], &["builder"]);
+    offers(&lead.home, &["--node", "l"], &["lead"]);
+}
+
+#[test]
+fn completions_offer_a_harness_only_where_it_is_taken() {
+    let home = Home::new();
+    assert_eq!(offered(&home, &["mux", "bind", ROOM, "--agent", "g"]), ["gemini"]);
+    assert_eq!(offered(&home, &["agent", "kill", "g"]), [""; 0]);
+    assert_eq!(offered(&home, &["agent", "spawn", "--harness", "g"]), [""; 0]);
 }
 
 #[test]
