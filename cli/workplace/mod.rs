@@ -10,7 +10,7 @@ use std::time::Duration;
 use clap::Subcommand;
 use parlor_node::{
     Result,
-    api::workplace::{Ack, Adopt, Ask, Debt, Inbox, Owed, Redact},
+    api::workplace::{Ack, Adopt, Adopted, Ask, Debt, Inbox, Owed, Redact},
     text::count,
 };
 use parlor_sync::ShortId;
@@ -70,25 +70,37 @@ impl Command {
         match self {
             Self::Task(command) => command.run(app),
             Self::Note(command) => command.run(app),
-            Self::Ask { room, text, details, timeout } => app.answer(&Ask { room, draft: details.draft(text)?, timeout }, |answer| describe(&answer.message)),
+            Self::Ask { room, text, details, timeout } => app
+                .answer(&Ask { room, draft: details.draft(text)?, timeout }, |answer| {
+                    describe(&answer.message)
+                }),
             Self::Ack { room, id } => app.answer(&Ack { room, id }, |_| format!("Acknowledged {id}.")),
             Self::Inbox { room, limit } => app.answer(&Inbox { room, limit }, inbox),
             Self::Search(arguments) => arguments.run(app),
             Self::Export(arguments) => arguments.run(app),
-            Self::Redact { room, id } => app.answer(&Redact { room, id }, |_| {
-                format!(
-                    "Erased {id} here, and on each member as it hears of this.\nThat does not take back what a person or an agent has \
-                     already read, nor copies in transcripts, exports and backups, nor what a removed or altered node keeps. If it held a \
-                     secret, replace the secret."
-                )
-            }),
-            Self::Adopt { room, who } => app.answer(&Adopt { room, who }, |done| {
-                let left = (done.unreadable > 0).then(|| format!(" This node cannot read {}: ask a member that it trusted.", count(done.unreadable, "more edit")));
-                let (tasks, notes) = (count(done.tasks, "task"), count(done.notes, "note"));
-                format!("Adopted what {} wrote in {tasks} and {notes}. All whom this node trusts can read it.{}", done.member, left.unwrap_or_default())
-            }),
+            Self::Redact { room, id } => app.answer(&Redact { room, id }, |_| erased(id)),
+            Self::Adopt { room, who } => app.answer(&Adopt { room, who }, adopted),
         }
     }
+}
+
+fn erased(id: ShortId) -> String {
+    format!(
+        "Erased {id} here, and on each member as it hears of this.\nThat does not take back what a person or an \
+         agent has already read, nor copies in transcripts, spawned agents' histories, exports and backups, nor \
+         what a removed or altered node keeps. If it held a secret, replace the secret."
+    )
+}
+
+fn adopted(Adopted { member, tasks, notes, unreadable }: &Adopted) -> String {
+    let (tasks, notes) = (count(*tasks, "task"), count(*notes, "note"));
+    let mut text =
+        format!("Adopted what {member} wrote in {tasks} and {notes}. All whom this node trusts can read it.");
+    if *unreadable > 0 {
+        let edits = count(*unreadable, "more edit");
+        text += &format!(" This node cannot read {edits}: ask a member that it trusted.");
+    }
+    text
 }
 
 fn inbox(Owed { messages, more }: &Owed) -> String {
