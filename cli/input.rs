@@ -2,9 +2,20 @@
 
 use std::io::{self, IsTerminal, Read, Write};
 
+use clap::builder::TypedValueParser;
 pub use parlor_node::clock::parse_duration as duration;
 use parlor_node::{Code, Explain, Result, fail};
 use parlor_sync::MAX_TEXT;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+
+/// Parses one of `names` as the value that has this name in JSON.
+pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &'static [&'static str],
+) -> impl TypedValueParser<Value = T> {
+    let parse =
+        |name: String| -> Result<T, serde::de::value::Error> { T::deserialize(name.into_deserializer()) };
+    clap::builder::PossibleValuesParser::new(names).try_map(parse)
+}
 
 /// `argument`, or for `-` standard input, less a byte-order mark and the last line's end.
 pub fn text(argument: String) -> Result<String> {

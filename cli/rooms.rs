@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::{Subcommand, builder::TypedValueParser};
+use clap::Subcommand;
 use parlor_node::{
     Code, Explain, Result,
     api::rooms::{
@@ -12,11 +12,10 @@ use parlor_node::{
     text::{count, listed, printable},
 };
 use parlor_sync::{Agreement, Role};
-use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use crate::{
     app::App,
-    input,
+    input::{self, one_of},
     table::{table, yes_no},
 };
 
@@ -110,15 +109,6 @@ pub enum Command {
         #[arg(default_value = ".")]
         dir: PathBuf,
     },
-}
-
-/// Parses one of `names` as the value that has this name in JSON.
-pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
-    names: &'static [&'static str],
-) -> impl TypedValueParser<Value = T> {
-    let parse =
-        |name: String| -> Result<T, serde::de::value::Error> { T::deserialize(name.into_deserializer()) };
-    clap::builder::PossibleValuesParser::new(names).try_map(parse)
 }
 
 impl Command {

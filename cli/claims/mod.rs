@@ -193,7 +193,7 @@ fn held(verb: &str, Claimed { claim, .. }: &Claimed) -> String {
     format!("{verb} {} {}, token {}.{paths}", claim.quoted(), claim.until(), claim.token)
 }
 
-pub fn board(claims: &[ClaimView]) -> String {
+fn board(claims: &[ClaimView]) -> String {
     if claims.is_empty() {
         return "No claims.".to_owned();
     }

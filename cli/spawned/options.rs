@@ -6,7 +6,7 @@ use clap::{Args, value_parser};
 use parlor_agents::{Engine, Harness, Limits, Llm, Mode, Permissions, spawn::Order};
 use parlor_node::{Code, Explain, Result, fail};
 
-use crate::{input, rooms::one_of};
+use crate::input::{self, one_of};
 
 #[derive(Args)]
 #[group(id = "new")]
