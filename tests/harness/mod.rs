@@ -17,7 +17,8 @@ use crate::support::*;
 /// A team whose second node has a session `s` that has been briefed and is in its first turn.
 pub fn briefed() -> [Node; 2] {
     let [a, b] = team(["a", "b"]);
-    b.hook("s");
+    // A session's first hook syncs files, and gives up on a disk that is slow.
+    until("it is briefed", || b.hook("s").contains("you are in room"));
     [a, b]
 }
 

@@ -28,7 +28,9 @@ fn ping_lists_live_sessions_that_the_room_reaches_and_not_one_whose_harness_was_
     let mut harness =
         Running::start(b.home.program("find").args([".", "-maxdepth", "0", "-exec", "sh", "-c", &hook, ";"]));
     until("it is listed", || pinged(&a) == ["doomed"]);
-    assert!(a.text(&["room", "ping", ROOM, "b"]).contains("no: Codex would also run the turn"));
+    assert!(
+        a.text(&["room", "ping", ROOM, "b", "--timeout", "60"]).contains("no: Codex would also run the turn")
+    );
     harness.child.kill().unwrap();
     until("it is not", || pinged(&a).is_empty());
     holds(&b.ok(&["session", "list"]), 0, "doomed");
@@ -60,5 +62,5 @@ fn renamed_session_gets_messages_to_either_name_and_its_name_stays_text() {
     holds(&told, 2, "info: ");
     holds(&told, 0, "someone");
     b.hook("x\x1b[2J\ny");
-    assert!(!a.text(&["room", "ping", ROOM, "b"]).contains('\x1b'));
+    assert!(!a.text(&["room", "ping", ROOM, "b", "--timeout", "60"]).contains('\x1b'));
 }

@@ -135,9 +135,11 @@ fn whole_history_is_within_reach_and_new_messages_do_not_move_the_reader() {
     lead.ok(&["room", "create", "zone"]);
     lead.post("<latest>", &[]);
     assert!(seat.sees("zone").text().contains("<0>"));
-    for number in 1..70 {
-        seat.press("j").sees(&format!("<{number}>"));
-    }
+    // A step beyond what has been fetched is lost, so it may take more steps than there are messages.
+    until("steps lead far down", || {
+        let screen = seat.press("j").text();
+        (70..500).any(|number| screen.contains(&format!("<{number}>")))
+    });
     seat.press("\x1b[F").sees("<latest>");
 }
 

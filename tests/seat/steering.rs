@@ -37,12 +37,13 @@ fn claims_and_tasks_are_steered_from_their_views() {
     let mut seat = Terminal::client(&lead);
     seat.click("Claims").sees("Nothing is claimed").press("capi\t\t20m\r").sees("is yours").sees("20m");
     builder.run(&["room", "claim", ROOM, "--work", "api"]).refused(1, "lead");
-    seat.press("r\r").sees("Nothing is claimed");
+    // A form takes the keys until its call returns, and the list behind it may change before that.
+    seat.press("r\r").sees("Released").sees("Nothing is claimed");
     builder.ok(&["room", "claim", ROOM, "--work", "api"]);
     seat.sees("held by builder").press("r\r").sees("Confirm is needed").press(ESC).loses("Confirm");
 
-    seat.press("4").sees("There are no tasks").press("aWrite the docs\r").sees("○ Write the docs");
-    seat.press("sbuilder\r").sees("with builder");
+    seat.press("4").sees("There are no tasks").press("aWrite the docs\r").sees("is pending");
+    seat.sees("○ Write the docs").press("sbuilder\r").sees("with builder");
     until("builder has the task", || {
         builder.ok(&["room", "task", "list", ROOM, "--mine"])["tasks"][0]["title"] == "Write the docs"
     });
@@ -74,7 +75,9 @@ fn search_and_inbox_lead_to_their_messages() {
     builder.post("the needle", &["--to", "lead", "--ack"]);
     builder.post_all((0..200).map(|number| serde_json::json!({ "text": format!("straw {number}") })));
     let mut seat = Terminal::client(&lead);
-    seat.sees("straw 199").click("Search").press("NEEDLE").sees("the needle").press("\r\r").sees("wants ack");
+    // The inbox's count moves the tab after it.
+    seat.sees("straw 199").sees("Inbox 1");
+    seat.click("Search").press("NEEDLE").sees("the needle").press("\r\r").sees("wants ack");
     seat.press("6").sees("NEEDS").press("a").sees("Nothing waits for you");
     assert_eq!(lead.ok(&["room", "inbox"])["messages"], serde_json::json!([]));
 }

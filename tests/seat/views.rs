@@ -37,7 +37,7 @@ impl Album {
     }
 
     fn steady(&self, screen: &str) -> String {
-        let blank = |word: &str| word.replace(|c| c != ' ', "x");
+        let blank = |word: &str| word.replace(char::is_alphanumeric, "x");
         let screen =
             self.random.iter().fold(screen.to_owned(), |screen, word| screen.replace(word, &blank(word)));
         let row = |row: &str| {
@@ -72,7 +72,9 @@ impl Album {
 fn each_view_of_a_room_at_work() {
     let scene = scene::stage();
     let mut album = Album::of(&[&scene.laptop, &scene.agents[0], &scene.agents[1]]);
-    album.random.extend(scene.tasks.iter().flat_map(|id| [id.clone(), format!(" {}", &id[..4])]));
+    // The start of an id may happen to spell a word, so it is blanked only in its two columns.
+    let forms = |id: &String| [id.clone(), format!("│ {}  ", &id[..4]), format!("   {}\n", &id[..4])];
+    album.random.extend(scene.tasks.iter().flat_map(forms));
     let mut seat = Terminal::client(&scene.laptop);
     album.take("timeline", seat.sees("Do we ship"));
     album.take("completion", seat.press("@"));
