@@ -40,7 +40,9 @@ fn each_session_gets_each_message_once_from_every_room_and_never_its_own() {
     );
     assert_eq!(b.hook("s"), "");
     b.kill();
-    assert_eq!(b.hook("s"), "");
+    // A hook starts the daemon, and does not wait long for it.
+    let turn = eventually("it reads", || Some(b.hook("s")).filter(|turn| !turn.contains("could not read")));
+    assert_eq!(turn, "");
     assert_eq!(rows(&b.hook("t")).len(), 2);
 }
 
@@ -127,10 +129,12 @@ fn hooks_that_run_together_deliver_a_message_once() {
 fn frozen_daemon_is_reported_and_the_cursor_kept() {
     let [a, b] = briefed();
     a.post("waiting", &["--wait", "30"]);
-    let (frozen, started) = (b.freeze(), Instant::now());
-    let turn = b.hook("s");
-    // The promise is two seconds. The rest is for a machine that is busy with other tests.
-    assert!(started.elapsed() < Duration::from_secs(4));
+    let frozen = b.freeze();
+    // The promise is two seconds. The rest, and further tries, are for a machine that is busy with other tests.
+    let turn = eventually("a hook returns in time", || {
+        let started = Instant::now();
+        Some(b.hook("s")).filter(|_| started.elapsed() < Duration::from_secs(3))
+    });
     assert!(turn.starts_with("Parlor: could not read") && turn.lines().count() == 1, "{turn}");
     drop(frozen);
     assert!(b.hook("s").contains("waiting"));

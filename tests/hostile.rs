@@ -88,7 +88,7 @@ fn stranger_learns_nothing_and_is_dropped() {
     wire.send(&Frame::Answer { room: a.room_id(), holds: vec![] });
     assert!(wire.receive::<Frame>().is_none());
     until("the cause is logged", || a.log().contains("shares no room"));
-    assert_eq!(a.ok(&["node", "status"])["peers"], serde_json::json!([]));
+    until("it is dropped", || a.ok(&["node", "status"])["peers"] == serde_json::json!([]));
 }
 
 #[test]

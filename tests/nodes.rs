@@ -134,14 +134,12 @@ fn protected_node_opens_only_with_its_passphrase_however_the_file_was_saved() {
 #[test]
 fn node_listens_where_it_did_also_when_started_without_the_setting() {
     let a = Node::new("a");
-    let before = a.ok(&["node", "status"])["addresses"].clone();
-    assert_eq!(before.as_array().unwrap().len(), 2);
+    let addresses = || a.ok(&["node", "status"])["addresses"].take();
+    let before = eventually("it listens", || Some(addresses()).filter(|found| found[1].is_string()));
     a.stop();
     assert_eq!(a.ok(&["node", "list"])["nodes"][0]["running"], false);
-    assert_eq!(
-        Outcome::of(a.command(&["node", "status", "--json"]).env_remove("PARLOR_LISTEN")).data()["addresses"],
-        before
-    );
+    Outcome::of(a.command(&["node", "attach", "--json"]).env_remove("PARLOR_LISTEN")).data();
+    until("it listens there again", || addresses() == before);
     a.stop();
     Outcome::of(a.command(&["node", "attach"]).env("PARLOR_LISTEN", "everywhere"))
         .refused(2, "PARLOR_LISTEN holds");

@@ -5,6 +5,7 @@ use crate::support::*;
 #[test]
 fn members_who_joined_through_a_third_read_each_other_while_it_is_away() {
     let [a, b] = room(["a", "b"]);
+    in_step(&[&a, &b]);
     // B never hears of C from A.
     b.stop();
     let c = Node::new("c");

@@ -48,12 +48,16 @@ fn declined_withdrawn_and_forgotten_handoffs_free_the_work() {
 #[test]
 fn handoff_that_takes_effect_unconfirmed_is_still_announced() {
     let [a, b] = voting(["a", "b"]);
-    claim(&a, "x", &[]).data();
-    let frozen = b.freeze();
-    act(&a, "handoff", &["x", "--to", "b", "--timeout", "200ms"]).refused(5, "b did not answer");
-    a.kill();
-    drop(frozen);
-    a.start();
+    // It does only if `a` still has its ballot, which upkeep by `b` may have taken.
+    until("it takes effect", || {
+        claim(&a, "x", &[]).data();
+        let frozen = b.freeze();
+        act(&a, "handoff", &["x", "--to", "b", "--timeout", "200ms"]).refused(5, "b did not answer");
+        a.kill();
+        drop(frozen);
+        claim(&a, "other", &[]).data();
+        board(&a).iter().any(|claim| claim["state"] == "reserved")
+    });
     until("the recipient hears", || b.texts().iter().any(|text| text.contains("x is reserved for you")));
 }
 

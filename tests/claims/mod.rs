@@ -50,8 +50,18 @@ fn claim(node: &Node, work: &str, options: &[&str]) -> Outcome {
     act(node, "claim", &[&["--work", work], options].concat())
 }
 
+/// Repeats a command while it is not confirmed, as a short `--ttl` is not on a loaded machine.
+#[track_caller]
+pub fn settled(command: impl Fn() -> Outcome) -> Outcome {
+    eventually("it is settled", || Some(command()).filter(|outcome| outcome.code != Some(5)))
+}
+
+/// The claims, as the voters have just confirmed them.
 fn board(node: &Node) -> Vec<Value> {
-    node.ok(&["room", "board", ROOM])["claims"].as_array().unwrap().clone()
+    eventually("the board is confirmed", || {
+        let board = node.ok(&["room", "board", ROOM]);
+        board["claims"].as_array().filter(|_| board["confirmed"] == true).cloned()
+    })
 }
 
 fn token(claim: &Value) -> u64 {

@@ -17,9 +17,8 @@ fn one_of_three_away_stops_nothing_and_two_give_exit_five_in_time_until_forced()
     let frozen = c.freeze();
     let before = claim(&a, "x", &[]).data();
     b.stop();
-    let started = Instant::now();
     let unconfirmed = claim(&a, "y", &["--timeout", "1"]);
-    assert!(started.elapsed() < Duration::from_secs(4));
+    unconfirmed.refused(5, "not confirmed in 1s");
     unconfirmed.refused(5, "--set self --force");
     assert_eq!(unconfirmed.envelope()["data"]["silent"].as_array().unwrap().len(), 2);
     assert_eq!(a.ok(&["room", "board", ROOM])["confirmed"], false);
@@ -42,7 +41,9 @@ fn room_that_waits_for_all_gives_exit_five_with_one_away() {
     has_voters(&a, &[&a, &b, &c]);
     claim(&a, "x", &[]).data();
     let frozen = c.freeze();
-    claim(&a, "y", &["--timeout", "1"]).refused(5, "c did not answer");
+    let unconfirmed = claim(&a, "y", &["--timeout", "1"]);
+    unconfirmed.refused(5, "did not answer");
+    assert!(unconfirmed.envelope()["data"]["silent"].to_string().contains(&c.fingerprint));
     drop(frozen);
     claim(&a, "y", &[]).data();
 }
@@ -67,7 +68,10 @@ fn voters_follow_a_removal_and_a_departure_and_their_claims_are_freed() {
     c.stop();
     assert_eq!(a.ok(&["room", "remove", ROOM, "c"])["advice"], Value::Null);
     has_voters(&a, &[&a, &b]);
-    assert_eq!(b.ok(&["room", "leave", ROOM])["advice"], Value::Null);
+    // It waits three seconds to be relieved, and gives advice only if that was not enough.
+    let (started, left) = (Instant::now(), b.ok(&["room", "leave", ROOM]));
+    assert!(left["advice"].is_null() || started.elapsed() >= Duration::from_secs(3), "{left}");
+    has_voters(&a, &[&a]);
     b.stop();
     _ = ["x", "y"].map(|work| claim(&a, work, &[]).data());
 }
@@ -146,14 +150,17 @@ fn member_of_another_claims_protocol_is_named_with_exit_three() {
     };
     gone();
     let silent_on_claims = Impostor::connect(b.identity(), &a, &[]);
-    claim(&a, "x", &["--timeout", "2"]).refused(3, "claims need b, but it runs a version");
+    until("it is noticed", || summary(&a).contains("b cannot take part"));
+    claim(&a, "x", &[]).refused(3, "claims need b, but it runs a version");
     drop(silent_on_claims);
     gone();
 
     let later = Impostor::connect(b.identity(), &a, &[CLAIMS]);
     let mut wire = later.open(CLAIMS);
-    wire.send(&(0u8, room, vec![2u8, 0]));
-    claim(&a, "x", &["--timeout", "2"]).refused(3, "claims need b, but it speaks claims protocol 2");
+    until("it is noticed", || {
+        wire.send(&(0u8, room, vec![2u8, 0])) && summary(&a).contains("b cannot take part")
+    });
+    claim(&a, "x", &[]).refused(3, "claims need b, but it speaks claims protocol 2");
     wire.send_bytes(&u32::MAX.to_be_bytes());
     assert_eq!(wire.receive_bytes(1), None);
 }

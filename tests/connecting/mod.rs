@@ -3,26 +3,37 @@
 
 mod frames;
 
-use std::net::TcpListener;
+use std::net::{TcpListener, UdpSocket};
 
 use serde_json::json;
 
 use crate::support::*;
 
+/// Below the ports that the kernel hands out, so that no other test's daemon is given it meanwhile.
 fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    eventually("a port is free", || {
+        let at = ("127.0.0.1", rand::random_range(10_000..32_000));
+        (TcpListener::bind(at).is_ok() && UdpSocket::bind(at).is_ok()).then_some(at.1)
+    })
 }
 
 #[test]
 fn node_that_is_cut_off_says_since_when_in_status_and_once_in_the_hook() {
-    let [a, b] = team(["a", "b"]);
+    let [a, b] = ["a", "b"].map(Node::new);
+    b.ok(&["node", "network", "--port", &free_port().to_string()]);
+    a.ok(&["room", "create", ROOM]);
+    b.join(&a, "member");
+    trust_all(&[&a, &b]);
     assert!(!a.hook("s").contains("cut off"));
     b.stop();
     let told = eventually("the hook tells", || Some(a.hook("s")).filter(|told| !told.is_empty()));
     let away = a.ok(&["node", "status"])["away"][0].clone();
     let since = format!("cut off since {}", away["last_in_step"].as_str().unwrap());
     assert!(told.contains(&since), "{told}");
-    assert_eq!((a.hook("s"), &away["problem"]), (String::new(), &json!("nothing listens at its address")));
+    assert_eq!(a.hook("s"), "");
+    until("the cause is named", || {
+        a.ok(&["node", "status"])["away"][0]["problem"] == "nothing listens at its address"
+    });
 
     a.stop();
     until("it is remembered", || a.text(&["room", "status", ROOM]).contains(&since));
@@ -37,13 +48,14 @@ fn chosen_port_and_announced_name_take_effect_at_once_and_last() {
     let port = free_port().to_string();
     a.ok(&["node", "network", "--port", &port, "--announce", "localhost"]);
     let addresses = || a.ok(&["node", "status"])["addresses"].clone();
-    let before = addresses();
-    assert_eq!(before[1], format!("/dns/localhost/tcp/{port}"));
-    assert!(before.as_array().unwrap().iter().all(|address| address.as_str().unwrap().contains(&port)));
+    let moved =
+        || addresses().to_string().matches(&format!("/{port}")).count() == 4 && addresses()[4].is_null();
+    until("it listens there, and nowhere else", moved);
+    assert_eq!(addresses()[1], format!("/dns/localhost/tcp/{port}"));
     a.post("moved", &[]);
     b.hears("moved");
     a.stop();
-    assert_eq!(addresses(), before);
+    until("it listens there again", moved);
 
     b.run(&["node", "network", "--port", &port]).refused(6, "choose a port other than");
     b.run(&["node", "network", "--announce", "http://a"]).refused(2, "is not an address");

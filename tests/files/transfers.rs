@@ -6,19 +6,41 @@ use super::*;
 
 const LARGE: usize = 96 << 20;
 
-/// A `get` that is part of the way through when `interrupt` is called. Returns its last envelope.
-fn interrupted(getter: &Node, id: &str, interrupt: impl FnOnce()) -> Value {
-    let before = getter.partial_len();
-    let get = ["room", "get", ROOM, id, "--dir", "in", "--timeout", "60", "--json"];
-    let running = Running::start(&mut getter.command(&get));
-    until("bytes arrive", || getter.partial_len() > before);
-    interrupt();
-    loop {
-        let envelope = running.json();
-        if envelope["status"] != "progress" {
-            return envelope;
+/// A `get` whose daemon is frozen in the first half of the transfer.
+struct Caught {
+    get: Running,
+    frozen: Frozen,
+    /// How many bytes an earlier `get` had left.
+    had: u64,
+}
+
+fn catch(getter: &Node, id: &str) -> Caught {
+    let (words, whole) =
+        (["room", "get", ROOM, id, "--dir", "in", "--timeout", "60", "--json"], getter.path("in/large"));
+    eventually("a transfer is caught in time", || {
+        let (had, get) = (getter.partial_len(), Running::start(&mut getter.command(&words)));
+        until("bytes arrive", || getter.partial_len() > had || whole.exists());
+        let caught = Caught { get, frozen: getter.freeze(), had };
+        if (1..LARGE as u64 / 2).contains(&getter.partial_len()) {
+            return Some(caught);
         }
-        assert!(envelope["data"]["total"] == LARGE && envelope["data"]["done"].is_u64(), "{envelope}");
+        caught.finish();
+        fs::remove_file(&whole).unwrap();
+        None
+    })
+}
+
+impl Caught {
+    /// Lets it go on, and returns its last envelope.
+    fn finish(self) -> Value {
+        drop(self.frozen);
+        loop {
+            let envelope = self.get.json();
+            if envelope["status"] != "progress" {
+                return envelope;
+            }
+            assert!(envelope["data"]["total"] == LARGE && envelope["data"]["done"].is_u64(), "{envelope}");
+        }
     }
 }
 
@@ -32,18 +54,15 @@ fn large_offer() -> (Node, Node, String) {
 #[test]
 fn a_transfer_goes_on_after_either_side_is_killed() {
     let (a, b, id) = large_offer();
-    let (sender, receiver) = (a.pid(), b.pid());
-    let ended = interrupted(&b, &id, || kill_process(receiver, Signal::KILL).unwrap());
-    assert_eq!(ended["status"], "error");
-    let had = b.partial_len();
-    assert!(!b.path("in/large").exists());
+    let (receiver, caught) = (b.pid(), catch(&b, &id));
+    kill_process(receiver, Signal::KILL).unwrap();
+    assert_eq!(caught.finish()["status"], "error");
+    assert!(b.partial_len() > 0 && !b.path("in/large").exists());
 
-    let ended = interrupted(&b, &id, || {
-        kill_process(sender, Signal::KILL).unwrap();
-        until("the sender is gone", || !a.client().is_running().unwrap());
-        assert!(!b.path("in/large").exists());
-        a.start();
-    });
+    let caught = catch(&b, &id);
+    a.kill();
+    a.start();
+    let (had, ended) = (caught.had, caught.finish());
     assert_eq!(ended["data"]["resumed"], had, "{ended}");
     assert!(fs::read(b.path("in/large")).unwrap() == content(LARGE));
     assert_eq!(b.received(), ["large"]);
@@ -52,13 +71,9 @@ fn a_transfer_goes_on_after_either_side_is_killed() {
 #[test]
 fn a_transfer_ends_with_the_trust() {
     let (a, b, id) = large_offer();
-    let receiver = b.pid();
-    let ended = interrupted(&b, &id, || {
-        kill_process(receiver, Signal::STOP).unwrap();
-        let removed = a.run(&["trust", "remove", "b"]);
-        kill_process(receiver, Signal::CONT).unwrap();
-        removed.data();
-    });
+    let caught = catch(&b, &id);
+    a.ok(&["trust", "remove", "b"]);
+    let ended = caught.finish();
     assert_eq!(ended["error"]["code"], "forbidden", "{ended}");
     assert!(b.partial_len() < LARGE as u64 && !b.path("in/large").exists());
 }

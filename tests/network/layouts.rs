@@ -77,9 +77,7 @@ fn split_of_three_and_two_heals_to_equal_timelines_with_claims_only_on_the_large
     let nodes = machines.each_ref().map(|machine| &machine.node);
     gather(&nodes);
     work_together(nodes[0], nodes[4]);
-    until("all five vote", || {
-        nodes[0].ok(&["room", "voters", ROOM])["voters"].as_array().unwrap().len() == 5
-    });
+    nodes.iter().for_each(|node| has_voters(node, 5));
     claim(nodes[0], "before").data();
 
     // The founder is on the smaller side.

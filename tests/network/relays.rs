@@ -5,9 +5,7 @@ use crate::{lab::*, scene::*, support::*};
 #[test]
 fn blind_relay_serves_two_laptops_that_are_never_online_together() {
     let Apart { a, b, relay, .. } = &Apart::new(Nat::RandomPorts);
-    claim(a, "warm-up").data();
-    until("the relay votes", || a.ok(&["room", "voters", ROOM])["voters"].as_array().unwrap().len() == 3);
-    claim(a, "all-three-vote").data();
+    [a, b].iter().for_each(|laptop| has_voters(laptop, 3));
     b.stop();
     a.post("a confidential remark", &[]);
     claim(a, "confidential-work").data();

@@ -13,6 +13,15 @@ pub fn address(node: &Node, other: &Node) -> String {
     node.member(other).unwrap()["address"].as_str().unwrap_or_default().to_owned()
 }
 
+/// Waits until so many vote, with no change of voters under way.
+#[track_caller]
+pub fn has_voters(node: &Node, count: usize) {
+    until("the voters are as expected", || {
+        let voting = node.ok(&["room", "voters", ROOM]);
+        voting["changing"] == false && voting["voters"].as_array().unwrap().len() == count
+    });
+}
+
 /// Exit 5 means "not confirmed", and repeating the claim settles it.
 #[track_caller]
 pub fn claim(node: &Node, work: &str) -> Outcome {
