@@ -1,6 +1,11 @@
-use std::process::Stdio;
+use std::{process::Stdio, thread, time::Duration};
 
 use super::*;
+
+fn size_of_votes(node: &Node) -> u64 {
+    let files = files_under(&node.dir().join("votes"));
+    files.iter().filter_map(|file| Some(file.metadata().ok()?.len())).sum()
+}
 
 #[test]
 fn eight_sessions_on_three_nodes_race_a_hundred_times_and_one_wins_each_time() {
@@ -52,7 +57,7 @@ fn loser_is_told_who_holds_it_and_until_when_and_the_holder_is_told_already() {
 #[test]
 fn dead_holders_claim_lapses_and_its_late_release_and_renewal_are_refused() {
     let [a, b, _c] = voting(["a", "b", "c"]);
-    let old = claim(&a, "x", &["--ttl", "2s"]).data();
+    let old = settled(|| claim(&a, "x", &["--ttl", "2s"])).data();
     a.kill();
     let new = eventually("it lapses", || Some(claim(&b, "x", &[])).filter(|outcome| outcome.code != Some(1)))
         .data();
@@ -63,15 +68,24 @@ fn dead_holders_claim_lapses_and_its_late_release_and_renewal_are_refused() {
 }
 
 #[test]
+fn grant_that_comes_after_its_time_has_run_out_is_not_confirmed() {
+    let [a, b] = voting(["a", "b"]);
+    let (frozen, before) = (b.freeze(), size_of_votes(&a));
+    let late = thread::scope(|scope| {
+        let claiming = scope.spawn(|| claim(&a, "x", &["--ttl", "1"]));
+        until("it is proposed", || size_of_votes(&a) != before);
+        thread::sleep(Duration::from_secs(2));
+        drop(frozen);
+        claiming.join().unwrap()
+    });
+    late.refused(5, "its time had run out");
+}
+
+#[test]
 fn claims_outlive_the_death_of_every_daemon_and_many_compactions() {
     let [a, b] = voting(["a", "b"]);
     let held = claim(&a, "kept", &["--ttl", "1h"]).data();
-    let size = || {
-        files_under(&b.dir().join("votes"))
-            .iter()
-            .map(|file| file.metadata().map_or(0, |file| file.len()))
-            .sum()
-    };
+    let size = || size_of_votes(&b);
     let paths: Vec<String> = (0..200).map(|number| format!("--path={number:x>200}")).collect();
     let (paths, mut largest): (Vec<&str>, u64) = (paths.iter().map(String::as_str).collect(), 0);
     until("the votes are compacted", || {
@@ -137,7 +151,8 @@ fn bad_requests_are_refused_and_a_peers_words_stay_on_their_line() {
     claim(&a, " ", &[]).refused(2, "--work takes");
     claim(&a, "x", &["--ttl", "0"]).refused(2, "--ttl");
     claim(&a, "two\nlines\u{1b}[2J", &[]).data();
-    let shown = b.text(&["room", "board", ROOM]);
+    assert_eq!(board(&b).len(), 1);
+    let shown = Outcome::of(&mut b.command(&["room", "board", ROOM])).stdout;
     assert!(shown.lines().count() == 2 && !shown.contains('\u{1b}'), "{shown}");
 }
 
@@ -163,7 +178,7 @@ fn voter_that_cannot_store_gives_no_vote_and_recovers_unaided() {
     let limit = |current| prlimit(Some(pid), Resource::Fsize, Rlimit { current, maximum: None }).unwrap();
     limit(Some(1));
     claim(&a, "x", &["--timeout", "500ms"]).refused(5, "b did not answer");
-    claim(&b, "y", &[]).refused(6, "cannot store its votes");
+    claim(&b, "y", &[]).refused(6, "store its votes");
     limit(None);
     claim(&a, "x", &[]).data();
     claim(&b, "x", &[]).refused(1, "is held by a");

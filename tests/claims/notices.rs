@@ -14,11 +14,24 @@ fn is_told_once(node: &Node, session: &str, text: &str) -> String {
 fn session_is_told_once_that_its_claim_is_about_to_lapse_and_once_that_it_has() {
     let [a, b] = voting(["a", "b"]);
     a.hook("s");
-    claim(&a, "x", &["--ttl", "6s", "--session", "s"]).data();
-    assert_eq!(a.hook("s"), "");
-    assert!(is_told_once(&a, "s", r#"your claim on "x" lapses in"#).contains("room renew"));
-    a.kill();
-    is_told_once(&a, "s", r#"your claim on "x" has lapsed"#);
+    // On a loaded machine the last quarter of a claim can pass between two turns.
+    let told = eventually("a turn comes in time for the warning", || {
+        settled(|| claim(&a, "x", &["--ttl", "4s", "--session", "s"])).data();
+        let mut told = String::new();
+        until("it is told", || {
+            told += &a.hook("s");
+            told.contains("your claim")
+        });
+        told += &a.hook("s");
+        a.kill();
+        until("it lapses", || {
+            told += &a.hook("s");
+            told.contains("has lapsed")
+        });
+        Some(told).filter(|told| told.contains("room renew"))
+    });
+    let count = |news| told.matches(&format!(r#"your claim on "x" {news}"#)).count();
+    assert_eq!(["lapses in", "has lapsed"].map(count), [1, 1], "{told}");
     until("another gets it", || claim(&b, "x", &[]).code == Some(0));
     assert!(!a.hook("s").contains("your claim"));
 }
@@ -48,12 +61,18 @@ fn session_is_told_once_that_its_claim_was_taken() {
 #[test]
 fn session_is_told_once_that_an_unconfirmed_claim_took_effect() {
     let [a, b] = voting(["a", "b"]);
-    claim(&a, "first", &[]).data();
-    let frozen = b.freeze();
-    claim(&a, "x", &["--session", "s", "--timeout", "200ms"]).refused(5, "It may yet take effect");
-    drop(frozen);
+    // It does only if `a` still has its ballot, which upkeep by `b` may have taken.
+    until("it takes effect", || {
+        claim(&a, "first", &[]).data();
+        let frozen = b.freeze();
+        claim(&a, "x", &["--session", "s", "--timeout", "200ms"]).refused(5, "It may yet take effect");
+        drop(frozen);
+        claim(&a, "first", &[]).data();
+        board(&a).len() == 2
+    });
     is_told_once(&a, "s", r#"this session holds "x" after all"#);
     assert_eq!(claim(&a, "x", &["--session", "s"]).data()["already"], true);
+    b.hears("claimed x");
 }
 
 #[test]

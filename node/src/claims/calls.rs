@@ -12,6 +12,7 @@ use super::{ask::Asker, boot_clock, handoff, names, paths::Located, stakes, time
 use crate::{
     Result,
     api::claims::{Claim, ClaimView, Claimed, Release, Renew},
+    clock::Time,
     daemon::Context,
     fail,
     repository::Repository,
@@ -124,9 +125,20 @@ fn granted(asker: &Asker, answer: Answer, before: &Value) -> Result<Result<Claim
         (other, _) => return Err(asker.refusal(other, Hash::default(), "")),
     };
     let (claim, decided, mut state) = (&holding.claim, asker.decided()?, asker.cx.node.lock());
-    let claimed = Claimed { claim: asker.view(&state, claim)?, already };
+    // The answer can be late, as after sleep, and by then another may have been given the claim.
+    let now = boot_clock::now();
+    if !holding.is_live(now) {
+        fail!(
+            Timeout,
+            "not confirmed: by when the claim was agreed, its time had run out. Run the same command again, \
+             with a longer --ttl if this keeps happening."
+        );
+    }
+    let expires = holding.until.map(|until| Time::now().plus(Duration::from_millis(until - now)));
+    let claimed = Claimed { claim: ClaimView { expires, ..asker.view(&state, claim)? }, already };
     let mut notes = vec![stakes::confirmed(&state, asker, claim, holding.until)];
-    if !already {
+    // A claim that took effect unconfirmed is news when it is first confirmed.
+    if !already || !stakes::is_confirmed(&state, asker, claim) {
         // Adopting, or taking up a handoff, also brings along whatever of this node's overlaps it.
         let others =
             before.claims().filter(|old| old.node == state.me && !asker.holds(old) && old.name != claim.name);

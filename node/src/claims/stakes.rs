@@ -52,6 +52,12 @@ pub fn confirmed(state: &State, asker: &Asker, claim: &Claim, until: Option<Mill
     stake.put(state, asker.session_id)
 }
 
+/// Whether a command has told the session that it holds `claim`.
+pub fn is_confirmed(state: &State, asker: &Asker, claim: &Claim) -> bool {
+    let stake = STAKES.get(state, &key(asker.session_id, asker.room, claim.name));
+    stake.is_some_and(|stake| stake.token == claim.token.0)
+}
+
 /// A session stops holding before it asks to let go. Returns the note that would undo this.
 pub fn give_up(asker: &Asker, name: Hash) -> Option<Note> {
     let mut state = asker.cx.node.lock();
