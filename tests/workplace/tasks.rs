@@ -7,10 +7,14 @@ use std::{
     thread,
 };
 
+use parlor_node::api::workplace::NextTask;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::{
+    claims::{settled, voting},
+    support::*,
+};
 
 impl Node {
     /// `room task VERB work WORDS`, with time enough to agree on a busy machine.
@@ -94,10 +98,9 @@ fn six_sessions_drain_a_graph_once_and_in_order_while_a_node_is_killed() {
 
 #[test]
 fn completed_task_is_not_handed_out_to_a_node_that_has_not_heard() {
-    let [a, b, c] = team(["a", "b", "c"]);
+    let [a, b, c] = voting(["a", "b", "c"]);
     let id = a.add_task("once", &[]);
     in_step(&[&a, &b, &c]);
-    until("all three vote", || a.ok(&["room", "voters", ROOM])["voters"].as_array().unwrap().len() == 3);
     c.stop();
     a.task("claim", &[&id]).data();
     a.task("complete", &[&id]).data();
@@ -111,6 +114,44 @@ fn completed_task_is_not_handed_out_to_a_node_that_has_not_heard() {
         claim.join().unwrap()
     });
     claim.refused(1, "was completed by a");
+}
+
+#[test]
+fn assigned_task_is_not_given_to_a_node_that_remembers_an_old_claim_on_it() {
+    let [a, b, c] = voting(["a", "b", "c"]);
+    let id = a.add_task("theirs", &["--to", "c"]);
+    in_step(&[&a, &b, &c]);
+    c.task("claim", &[&id]).data();
+    b.task("claim", &[&id]).refused(1, "held by c");
+    until("b has heard", || b.shown(&id)["state"] == "in_progress");
+    b.stop();
+    c.ok(&["room", "release", ROOM, &format!("task:{id}"), "--timeout", "30"]);
+    [&a, &c].into_iter().for_each(Node::stop);
+    b.start();
+    let claim = thread::scope(|scope| {
+        let claim = scope.spawn(|| b.task("claim", &[&id]));
+        a.start();
+        claim.join().unwrap()
+    });
+    claim.refused(1, "assigned to c");
+}
+
+#[test]
+fn task_cannot_be_claimed_a_second_time_as_plain_work() {
+    let [a] = room(["a"]);
+    let id = a.add_task("once", &[]);
+    a.task("claim", &[&id]).data();
+    let again = ["room", "claim", ROOM, "--work", &format!("task:{id}"), "--session", "other"];
+    a.run(&again).refused(2, "room task claim");
+    a.ok(&[&again[..], &["--adopt"]].concat());
+}
+
+#[test]
+fn next_task_can_be_asked_for_with_no_time_limit() {
+    let [a] = room(["a"]);
+    a.add_task("work", &[]);
+    let next = NextTask { room: ROOM.into(), ttl: None, timeout: std::time::Duration::MAX };
+    a.client().call(&next).unwrap();
 }
 
 #[test]
@@ -161,7 +202,7 @@ fn wrong_task_state_or_holder_is_refused_and_changes_nothing() {
 fn task_is_ready_again_when_its_claim_or_its_assignee_is_gone() {
     let [a, b, c] = team(["a", "b", "c"]);
     let id = a.add_task("work", &[]);
-    a.task("claim", &[&id, "--ttl", "1"]).data();
+    settled(|| a.task("claim", &[&id, "--ttl", "1"])).data();
     until("it lapses", || a.ready() == ["work"]);
     a.task("claim", &[&id]).data();
     assert_eq!(a.task("abandon", &[&id]).data()["task"]["ready"], true);
@@ -172,7 +213,7 @@ fn task_is_ready_again_when_its_claim_or_its_assignee_is_gone() {
 
     a.task("assign", &[&id, "--to", "c"]).data();
     in_step(&[&a, &b, &c]);
-    assert_eq!(c.ready(), ["work"]);
+    until("it is the assignee's to take", || c.ready() == ["work"]);
     b.task("claim", &[&id]).refused(1, "assigned to c");
     a.ok(&["room", "remove", ROOM, "c"]);
     until("the assignee is gone", || b.ready() == ["work"]);

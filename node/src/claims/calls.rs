@@ -1,10 +1,11 @@
 //! Claiming, renewing and releasing.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
+use itertools::Itertools;
 use parlor_crypto::Hash;
 use parlor_sync::{
-    EntryId, Role,
+    EntryId, Role, TaskId,
     claims::{Answer, Holder, MAX_PATHS, Millis, Op, Outcome, Refusal, Value},
 };
 
@@ -42,9 +43,9 @@ pub fn claim(cx: &Context, Claim { room, work, paths, ttl, adopt, attempt }: Cla
         fail!(TooLarge, "a claim can have {MAX_PATHS} paths. Claim a folder above them.");
     }
     let locate = |typed: &String| cx.node.claims.repositories.locate(&cx.caller, typed);
-    let mut paths = paths.iter().map(locate).collect::<Result<Vec<_>>>()?;
-    let mut seen = BTreeSet::new();
-    paths.retain(|path| seen.insert((path.repository.clone(), path.path.clone())));
+    let paths: Vec<Located> = paths.iter().map(locate).try_collect()?;
+    let paths =
+        paths.into_iter().unique_by(|path| (path.repository.clone(), path.path.clone())).collect_vec();
     // Read before the claim is looked for, so that a task which is finished in between is refused.
     let finished = asker.decided()?.last_finished();
     let (name, work) = match (work.as_deref().map(str::trim), paths.first()) {
@@ -55,8 +56,12 @@ pub fn claim(cx: &Context, Claim { room, work, paths, ttl, adopt, attempt }: Cla
         (None, Some(first)) => (asker.names.path(&first.repository, &first.path).item, first.shown()),
         (None, None) => fail!(Usage, "say what to claim, with --work REF, --path PATH or both."),
     };
-    let is_task = work.strip_prefix(names::TASK).is_some_and(|task| asker.names.task(task) == name);
-    let wish = Wish { name, work, paths: &paths, ttl, adopt, task_after: is_task.then_some(finished) };
+    let task = work.strip_prefix(names::TASK).filter(|task| task.parse::<TaskId>().is_ok());
+    // As plain work it would be another item, which the task's holder does not hold.
+    if let Some(task) = task.filter(|task| asker.names.task(task) != name) {
+        fail!(Usage, "{work} is a task. Start it with `{} {task}`.", asker.command("task claim"));
+    }
+    let wish = Wish { name, work, paths: &paths, ttl, adopt, task_after: task.map(|_| finished) };
     take(&asker, &wish)?.map_err(|refusal| asker.refusal(Outcome::Refused(refusal), name, work))
 }
 
@@ -88,15 +93,9 @@ pub fn take(asker: &Asker, wish: &Wish) -> Result<Result<Claimed, Refusal>> {
     let (cx, before) = (asker.cx, asker.decided()?);
     let here = cx.caller.folder.as_deref().and_then(Repository::around).map(|repository| repository.root);
     let roots = wish.paths.iter().filter_map(|path| path.worktree.as_ref()).chain(&here);
-    let mut worktrees: Vec<Hash> = roots.map(|root| asker.names.worktree(root)).collect();
-    worktrees.extend(
-        before
-            .claim(wish.name)
-            .filter(|own| asker.holds(own))
-            .into_iter()
-            .flat_map(|own| names::worktrees(own)),
-    );
-    let worktrees = BTreeSet::from_iter(worktrees).into_iter().take(MAX_WORKTREES).collect();
+    let earlier = before.claim(wish.name).filter(|own| asker.holds(own)).map(|own| names::worktrees(own));
+    let worktrees = roots.map(|root| asker.names.worktree(root)).chain(earlier.unwrap_or_default());
+    let worktrees = worktrees.unique().take(MAX_WORKTREES).collect();
 
     let mut state = cx.node.lock();
     let labeller = names::labeller(&mut state, asker.room)?;

@@ -16,7 +16,7 @@ use crate::{
     Code, Result,
     api::workplace::{NextTask, TaskReply},
     claims::tasks::{Finish, TaskWish, Tasks},
-    clock::Time,
+    clock::{LONGEST, Time},
     daemon::Context,
     fail,
     state::Table,
@@ -106,7 +106,8 @@ fn none_ready(view: &View, cx: &Context) -> Result<TaskReply> {
 
 impl<'a> Job<'a> {
     pub fn new(cx: &'a Context, room: RoomId, timeout: Duration) -> Result<Self> {
-        Ok(Self { cx, room, register: Tasks::new(cx, room, timeout)?, deadline: Instant::now() + timeout })
+        let deadline = Instant::now() + timeout.min(LONGEST);
+        Ok(Self { cx, room, register: Tasks::new(cx, room, timeout)?, deadline })
     }
 
     fn board<T>(&self, work: impl FnOnce(&mut View) -> Result<T>) -> Result<T> {
@@ -178,10 +179,10 @@ impl<'a> Job<'a> {
                 if let Some(obstacle) = view.obstacle(task) {
                     fail!(Refused, "task {id} is not ready: {obstacle}. Take another with `task next`.");
                 }
-                if let Some(other) = view
-                    .assignee(task)
-                    .filter(|assignee| *assignee != view.state.me && view.claim(task).is_none())
-                {
+                // A handoff outranks the assignee. Another's claim does not: it may have ended unheard of.
+                let is_ours = view.claim(task).is_some_and(|claim| claim.node == view.state.me);
+                if let Some(other) = view.assignee(task).filter(|other| *other != view.state.me && !is_ours) {
+                    view.require_unclaimed(task)?;
                     fail!(
                         Refused,
                         "task {id} is assigned to {}. Have it assigned to you, or take another.",
