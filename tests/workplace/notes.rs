@@ -50,6 +50,17 @@ fn edit_that_arrives_between_reading_and_writing_is_kept() {
 }
 
 #[test]
+fn note_that_arrives_after_a_session_found_none_is_kept() {
+    let [a, b] = team(["a", "b"]);
+    a.run(&["room", "note", "get", ROOM, "plan"]).refused(6, "there is no note");
+    put(&b, "plan", "from b\n");
+    in_step(&[&a, &b]);
+    put(&a, "plan", "from a\n");
+    let plan = get(&a, "plan");
+    assert!(["from a\nfrom b\n", "from b\nfrom a\n"].contains(&&*plan), "{plan}");
+}
+
+#[test]
 fn later_member_reads_a_departed_members_work_once_it_is_adopted() {
     let [a, b] = team(["a", "b"]);
     put(&b, "plan", "by b");

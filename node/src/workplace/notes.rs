@@ -110,9 +110,7 @@ pub fn get(cx: &Context, GetNote { room, name }: GetNote) -> Result<NoteView> {
     let id = document(&state, room, &name)?;
     let loaded = state.document(room, id)?;
     let (note, room) = (view(&state, room, &name, &loaded), room.id);
-    if note.text.is_empty() {
-        return missing(&mut state, room, &name, &loaded);
-    }
+    // Finding none is a reading too: a note that arrives before the session writes its own is kept.
     let (key, rows) =
         (read_key(&state, cx, room, id), loaded.edits.iter().map(|edit| edit.row.seq()).collect());
     if READ.get(&state, &key).as_ref() != Some(&rows) {
@@ -120,7 +118,7 @@ pub fn get(cx: &Context, GetNote { room, name }: GetNote) -> Result<NoteView> {
         // On a full disk the note can still be read, and not written.
         _ = state.jot(vec![read]);
     }
-    Ok(note)
+    if note.text.is_empty() { missing(&mut state, room, &name, &loaded) } else { Ok(note) }
 }
 
 pub fn put(cx: &Context, PutNote { room, name, text }: PutNote) -> Result<NoteView> {
