@@ -103,6 +103,24 @@ fn bad_backup_restores_nothing_and_no_identity_is_overwritten() {
     assert_eq!(a.texts(), ["kept"]);
 }
 
+#[test]
+fn stray_file_in_the_log_does_not_spoil_a_backup() {
+    let [a] = room(["a"]);
+    a.post("kept", &[]);
+    fs::write(a.dir().join("log/.DS_Store"), "").unwrap();
+    a.ok(&["node", "backup", "file"]);
+    a.ok(&["node", "restore", "file"]);
+    assert_eq!(a.texts(), ["kept"]);
+}
+
+#[test]
+fn log_that_cannot_be_listed_fails_a_backup() {
+    let a = Node::new("a");
+    fs::write(a.dir().join("log"), "not a folder").unwrap();
+    a.run(&["node", "backup", "file"]).refused(6, "cannot read");
+    assert!(!a.home.path().join("file").exists());
+}
+
 /// `tests/fixtures/store-1` was written by the first release, and must never be changed. Its key guards nothing.
 #[test]
 fn store_of_the_first_release_opens_whole() {

@@ -6,10 +6,12 @@
 use std::{
     fs::{self, File},
     io::{self, Read, Write},
+    os::unix::fs::OpenOptionsExt,
     path::Path,
 };
 
-use parlor_crypto::{Fingerprint, vault::Vault};
+use itertools::Itertools;
+use parlor_crypto::{Fingerprint, Keyring, vault::Vault};
 use sha2::{Digest, Sha256};
 
 use crate::{
@@ -21,7 +23,7 @@ use crate::{
     clock::Time,
     fail,
     home::create_private,
-    state,
+    state, write_atomically,
 };
 
 const FILES: [&str; 5] = ["key", "keyring", "format", "listen.json", "repaired"];
@@ -42,6 +44,10 @@ pub fn save(dir: &NodeDir, to: &Path) -> Result<u64> {
     if to.exists() {
         fail!(Exists, "{} exists, and a backup overwrites nothing. Choose another name.", to.display());
     }
+    let log = dir.file("log");
+    let mut names = segments(&log).explain(Code::Storage, format_args!("cannot read {}", log.display()))?;
+    // The keyring comes after the log, so that it is never the older of the two.
+    names.extend(FILES.into_iter().filter(|name| dir.file(name).exists()).map(str::to_owned));
     let save = || {
         let to = std::path::absolute(to)?;
         let folder = to.parent().ok_or(io::ErrorKind::InvalidInput)?;
@@ -53,12 +59,6 @@ pub fn save(dir: &NodeDir, to: &Path) -> Result<u64> {
             header.set_mode(0o600);
             archive.append_data(&mut header, name, content)
         };
-        let segments = fs::read_dir(dir.file("log")).into_iter().flatten().flatten();
-        let mut names: Vec<String> =
-            segments.map(|file| format!("log/{}", file.file_name().to_string_lossy())).collect();
-        names.sort();
-        // The keyring comes after the log, so that it is never the older of the two.
-        names.extend(FILES.into_iter().filter(|name| dir.file(name).exists()).map(str::to_owned));
         for name in names {
             let file = File::open(dir.file(&name))?;
             let size = file.metadata()?.len();
@@ -73,6 +73,21 @@ pub fn save(dir: &NodeDir, to: &Path) -> Result<u64> {
         File::open(folder)?.sync_all().map(|()| size)
     };
     save().explain(Code::Storage, format_args!("cannot write {}", to.display()))
+}
+
+/// The log's files in order, as a backup names them. A node that has never run has none.
+fn segments(log: &Path) -> io::Result<Vec<String>> {
+    let files = match fs::read_dir(log) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        files => files?.collect::<io::Result<Vec<_>>>()?,
+    };
+    let names = files.iter().map(|file| format!("log/{}", file.file_name().to_string_lossy()));
+    Ok(names.filter(|name| is_segment(name)).sorted().collect())
+}
+
+fn is_segment(name: &str) -> bool {
+    let start = name.strip_prefix("log/").and_then(|name| name.strip_suffix(".log"));
+    start.is_some_and(|start| u64::from_str_radix(start, 16).is_ok())
 }
 
 /// Makes `dir` the node in the backup. If `dir` is that node already, its folder is kept beside the
@@ -107,17 +122,12 @@ pub fn restore(dir: &NodeDir, from: &Path) -> Result<Fingerprint> {
         );
     }
     let _stopped = dir.path().exists().then(|| stop(dir)).transpose()?;
+    if let Some(keyring) =
+        fs::read_to_string(dir.file("keyring")).ok().filter(|text| text.parse::<Keyring>().is_ok())
+    {
+        write_atomically(&folder.join("keyring"), keyring.as_bytes())?;
+    }
     let swap = || {
-        if let Ok(keyring) =
-            fs::read_to_string(dir.file("keyring")).map(|text| text.parse::<parlor_crypto::Keyring>())
-        {
-            keyring
-                .iter()
-                .try_for_each(|keyring| {
-                    crate::write_atomically(&folder.join("keyring"), keyring.to_string().as_bytes())
-                })
-                .map_err(io::Error::other)?;
-        }
         if dir.path().exists() {
             fs::rename(dir.path(), nodes.join(format!(".{}-before-{}", dir.name, Time::now().0)))?;
         }
@@ -141,17 +151,11 @@ fn unpack(from: &Path, into: &Path) -> io::Result<()> {
             [into, &into.join("log")].into_iter().try_for_each(|folder| File::open(folder)?.sync_all())?;
             return if hash.finalize()[..] == recorded { Ok(()) } else { Err(invalid()) };
         }
-        let is_segment = name
-            .strip_prefix("log/")
-            .and_then(|name| name.strip_suffix(".log"))
-            .is_some_and(|start| u64::from_str_radix(start, 16).is_ok());
-        if !(is_segment || FILES.contains(&name.as_str())) {
+        if !(is_segment(&name) || FILES.contains(&name.as_str())) {
             return Err(invalid());
         }
         hash.update(&name);
-        let mut file =
-            std::os::unix::fs::OpenOptionsExt::mode(File::options().write(true).create_new(true), 0o600)
-                .open(into.join(name))?;
+        let mut file = File::options().write(true).create_new(true).mode(0o600).open(into.join(name))?;
         io::copy(&mut Hashing(entry, &mut hash), &mut file)?;
         file.sync_all()?;
     }
