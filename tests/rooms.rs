@@ -158,3 +158,16 @@ fn room_is_named_by_id_prefix_title_or_binding() {
     a.ok(&["room", "create", ROOM]);
     a.run(&["room", "status", ROOM]).refused(6, &id[..10]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn folder_whose_real_name_is_not_utf8_is_not_bound() {
+    use std::os::unix::{ffi::OsStrExt, fs::symlink};
+
+    let [a] = room(["a"]);
+    let (real, link) =
+        (a.home.path().join(std::ffi::OsStr::from_bytes(b"caf\xe9")), a.home.path().join("link"));
+    std::fs::create_dir(&real).and_then(|()| symlink(&real, &link)).unwrap();
+    let bind = parlor_node::api::rooms::Bind { room: ROOM.into(), folder: link, bound: true };
+    assert_eq!(a.client().call(&bind).err().map(|error| error.code), Some(parlor_node::Code::Usage));
+}

@@ -30,6 +30,9 @@ pub fn bind(cx: &Context, Bind { room, folder, bound }: Bind) -> Result<Bound> {
         real.unwrap_or(folder)
     };
     let place = Repository::around(&real).map_or(real, |repository| repository.common);
+    if place.to_str().is_none() {
+        fail!(Usage, "{} is not UTF-8. Rename it, or bind another folder.", place.display());
+    }
     let before = places.len();
     places.retain(|known| shown(known) != shown(&place));
     if bound {
