@@ -9,8 +9,10 @@ use parlor_node::{
     Code,
     api::files::{Destination, Get, SendFile},
 };
+use parlor_sync::ShortId;
 
-use super::*;
+use super::{liar::FILES, *};
+use crate::support::impostor::Impostor;
 
 #[test]
 fn a_file_arrives_as_it_was_when_sent_and_is_never_stored_in_the_clear() {
@@ -88,6 +90,28 @@ fn a_withdrawn_or_expired_offer_says_so_and_frees_its_space() {
     b.sees(&id, "expired");
     b.get("brief", &[]).refused(6, "expired");
     assert!(b.text(&["room", "files", ROOM]).contains("Nothing is on offer"));
+}
+
+#[test]
+fn a_redacted_offer_is_served_no_more_and_every_copy_is_freed() {
+    let [a, b, c] = team(["a", "b", "c"]);
+    let id = a.offer("mistake", "text", &["--to", "b", "--wait", "60"]);
+    c.sees(&id, "offered");
+    c.stop();
+    a.ok(&["room", "redact", ROOM, &id]);
+
+    // A member that has not heard of the redaction still asks.
+    let (room, offer): (_, ShortId) = (a.room_id(), id.parse().unwrap());
+    let behind = Impostor::connect(c.identity(), &a, &[]);
+    let mut wire = behind.open(FILES);
+    assert!(wire.send(&(0u8, room, offer, 0u64)));
+    let refused_as_gone = [2u8, 1];
+    assert_eq!(wire.receive(), Some(refused_as_gone));
+
+    until("both are freed", || a.shelf().is_empty() && b.shelf().is_empty());
+    for name in [&id, "mistake"] {
+        b.get(name, &[]).refused(6, "On offer: none");
+    }
 }
 
 #[test]

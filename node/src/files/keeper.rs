@@ -1,5 +1,5 @@
 //! The thread that looks after the shelf: it takes on offers that are addressed here, and frees what has
-//! expired, was withdrawn or belongs to a room that this node is out of.
+//! expired, was withdrawn or redacted, or belongs to a room that this node is out of.
 
 use std::{collections::BTreeMap, sync::Arc, thread, time::Duration};
 
@@ -21,6 +21,8 @@ use crate::{
 
 /// The longest time between two sweeps of a shelf that is not empty. A timer does not count sleep.
 const SWEEP: Duration = Duration::from_secs(30);
+/// How soon a sweep follows any change, which may have been a redaction, a removal or the end of a trust.
+const SWEEP_AFTER_CHANGE: Duration = Duration::from_secs(3);
 /// A busy room is looked at no more often than this.
 const REST: Duration = Duration::from_millis(20);
 
@@ -71,6 +73,7 @@ impl Keeper {
             None => (recent(&state), false),
         };
         drop(state);
+        self.due = self.due.map(|due| due.min(Time::now().plus(SWEEP_AFTER_CHANGE)));
         if withdrawals || !offers.is_empty() {
             // First, so that the space of what was withdrawn is there for what replaces it.
             self.sweep()?;
@@ -134,7 +137,7 @@ fn news(state: &State, seen: Mark) -> (Vec<Found>, bool) {
 fn recent(state: &State) -> Vec<Found> {
     let each = state.rooms().flat_map(|room| {
         let rows = state.rows(room).attachments().take_while(|row| Time(row.id.stamp).elapsed() < KEPT_FOR);
-        rows.filter_map(move |row| Found::read(state, room, &row).ok()?)
+        Found::each(state, room, rows).flatten()
     });
     each.filter(|offer| offer.view.to.iter().any(|to| to.is_self())).collect()
 }

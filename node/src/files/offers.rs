@@ -4,7 +4,7 @@ use std::{fmt, time::Duration};
 
 use itertools::Itertools;
 use parlor_crypto::PublicKey;
-use parlor_sync::{Attachment, Role, ShortId};
+use parlor_sync::{Attachment, Message, Role, ShortId, decode};
 
 use super::{place::harmless_name, shelf::Kept, wire::OfferId};
 use crate::{
@@ -66,9 +66,13 @@ impl Found {
         row.map_or(Ok(None), |(room, row)| Self::read(state, room, &row))
     }
 
-    /// Newest first.
-    fn all(state: &State, room: &Room) -> Result<Vec<Self>> {
-        state.rows(room).attachments().filter_map(|row| Self::read(state, room, &row).transpose()).collect()
+    /// The offers among `rows`.
+    pub fn each(
+        state: &State,
+        room: &Room,
+        rows: impl IntoIterator<Item = Row>,
+    ) -> impl Iterator<Item = Result<Self>> {
+        rows.into_iter().filter_map(|row| Self::read(state, room, &row).transpose())
     }
 
     /// The offer with this id, or all with this name, newest first. It is never empty.
@@ -80,11 +84,16 @@ impl Found {
             return Ok(vec![found]);
         }
         let bare = name.trim_end_matches('/');
-        let (found, others): (Vec<_>, Vec<_>) = Self::all(state, room)?
-            .into_iter()
-            .partition(|offer| offer.file.name == name || harmless_name(&offer.file.name) == bare);
+        let is_meant = |file: Attachment| file.name == name || harmless_name(&file.name) == bare;
+        // Names are sealed, so every offer has to be opened. The rest of the work is for those that match.
+        let rows: Vec<Row> = state.rows(room).attachments().collect();
+        let rows = state.sift(room, &rows, |plain| {
+            decode::<Message>(plain).is_ok_and(|message| message.attachment.is_some_and(is_meant))
+        })?;
+        let found: Vec<Self> = Self::each(state, room, rows).try_collect()?;
         if found.is_empty() {
-            let open = others.iter().filter(|offer| offer.is_open()).map(ToString::to_string);
+            let others = Self::each(state, room, state.rows(room).attachments()).flatten();
+            let open = others.filter(Self::is_open).map(|offer| offer.to_string());
             let unread = if room.unreadable() > 0 { " Some messages cannot be read here." } else { "" };
             fail!(
                 NotFound,
@@ -147,6 +156,10 @@ pub fn is_trusted_member(state: &State, offer: OfferId, peer: PublicKey) -> bool
 
 pub fn list(cx: &Context, Files { room, all }: Files) -> Result<Offers> {
     let state = cx.node.lock();
-    let offers = Found::all(&state, state.resolve(&cx.caller, &room)?)?.into_iter().rev();
-    Ok(Offers { files: offers.filter(|offer| all || offer.is_open()).map(|offer| offer.view).collect() })
+    let room = state.resolve(&cx.caller, &room)?;
+    let offers = Found::each(&state, room, state.rows(room).attachments());
+    let mut files: Vec<Offer> =
+        offers.filter_ok(|offer| all || offer.is_open()).map_ok(|offer| offer.view).try_collect()?;
+    files.reverse();
+    Ok(Offers { files })
 }
