@@ -83,3 +83,32 @@ fn full_disk_fails_posts_clearly_keeps_reading_and_resumes_unaided() {
     assert_eq!((b.texts().len(), b.texts()), (4, a.texts()));
     b.stop();
 }
+
+#[test]
+fn disk_that_fills_during_a_transfer_fails_it_clearly_and_gets_its_space_back() {
+    let [a, b] = team(["a", "b"]);
+    b.stop();
+    let disk = Disk::under(&b.home);
+    let bytes: Vec<u8> = (0..3_000_000).map(|at| (at % 251) as u8).collect();
+    fs::write(a.home.path().join("large"), &bytes).unwrap();
+    a.ok(&["room", "send", ROOM, "large"]);
+    in_step(&[&a, &b]);
+
+    // Progress is first reported once the space has been checked, and no byte comes before the thaw.
+    let words = ["room", "get", ROOM, "large", "--dir", "parlor/in", "--timeout", "60"];
+    let (frozen, get) = (a.freeze(), Running::start(b.command(&words).arg("--json")));
+    assert_eq!(get.json()["status"], "progress");
+    disk.fill_all_but(1_000_000);
+    drop(frozen);
+    let ended = std::iter::repeat_with(|| get.json()).find(|line| line["status"] != "progress").unwrap();
+    assert!(ended["error"]["message"].to_string().contains("The disk is full"), "{ended}");
+    let folder = b.home.path().join("parlor/in");
+    assert_eq!(files_under(&folder), [] as [std::path::PathBuf; 0]);
+    b.post("there is room for this", &[]);
+
+    b.run(&words).refused(6, "is too full");
+    disk.free();
+    b.ok(&words);
+    assert!(fs::read(folder.join("large")).unwrap() == bytes);
+    b.stop();
+}

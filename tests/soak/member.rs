@@ -26,6 +26,13 @@ impl Disk {
         std::io::copy(&mut std::io::repeat(1), &mut filler).unwrap_err();
     }
 
+    pub fn fill_all_but(&self, bytes: usize) {
+        let spare = self.0.join("spare");
+        fs::write(&spare, vec![1; bytes]).unwrap();
+        self.fill();
+        fs::remove_file(spare).unwrap();
+    }
+
     pub fn free(&self) {
         fs::remove_file(self.0.join("filler")).unwrap();
     }
