@@ -1,6 +1,8 @@
 //! A room's documents, read from and written to its entries.
 
-use parlor_crypto::PublicKey;
+use std::collections::{BTreeMap, BTreeSet};
+
+use parlor_crypto::{Hash, PublicKey};
 use parlor_sync::{
     DocumentId, Record, RoomId,
     documents::{self, Document, Edit},
@@ -45,21 +47,23 @@ impl State {
     /// The document as only some of its rows make it.
     pub fn document_of(&self, room: &Room, id: DocumentId, include: impl Fn(&Row) -> bool) -> Result<Loaded> {
         let rows: Vec<Row> = self.rows(room).edits(id).filter(include).collect();
-        let mut edits: Vec<Applied> = Vec::new();
+        let by_id: BTreeMap<_, _> = rows.iter().map(|row| (row.id, row)).collect();
+        let (mut edits, mut changes) = (Vec::new(), BTreeSet::new());
         for row in rows.iter().filter(|row| row.sight == Sight::Shown) {
             let (entry, change) = self.plain(room, row)?;
             let adopts = match entry.header.record {
-                Record::Adopt { original, .. } => rows.iter().find(|row| row.id == original).copied(),
+                Record::Adopt { original, .. } => by_id.get(&original).map(|row| **row),
                 _ => None,
             };
-            if adopts.is_none() || !edits.iter().any(|edit| edit.change == change) {
+            if changes.insert(Hash::of(&change)) || adopts.is_none() {
                 edits.push(Applied { row: *row, adopts, change });
             }
         }
         edits.sort_by_key(|edit| edit.original().id);
         let writer = |row: &Row| room.replica.author(row.slot.origin);
         let is_adopted = |row: &Row| {
-            room.role_of(&writer(row)).is_none() && edits.iter().any(|edit| edit.original().id == row.id)
+            room.role_of(&writer(row)).is_none()
+                && edits.binary_search_by_key(&row.id, |edit| edit.original().id).is_ok()
         };
         let mut unreadable = Vec::new();
         for row in rows.iter().filter(|row| row.sight == Sight::Waiting && !is_adopted(row)) {
