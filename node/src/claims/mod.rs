@@ -19,6 +19,7 @@ mod links;
 mod names;
 mod notices;
 mod paths;
+mod refusals;
 mod registers;
 mod stakes;
 mod store;
