@@ -144,7 +144,7 @@ impl State {
         }
     }
 
-    /// The members that this node and they cannot read each other, and the authors of what is unreadable.
+    /// The members that cannot read this node or be read by it, and the authors of what is unreadable.
     pub fn gaps(&self, room: &Room) -> Vec<Gap> {
         let former = room.waiting.keys().filter(|author| room.role_of(author).is_none());
         room.members().keys().chain(former).filter_map(|member| self.gap(room, *member)).collect()

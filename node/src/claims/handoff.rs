@@ -15,7 +15,7 @@ use crate::{
     daemon::Context,
     fail,
     node::Node,
-    state::{Change, Note, State, Table},
+    state::{Note, State, Table},
     text::shell_word,
 };
 
@@ -123,8 +123,7 @@ pub fn announce(node: &Node, state: &mut State) {
         let notes = vec![forget(waiting.room, waiting.name)];
         let stored = if claim.is_some_and(|claim| claim.node == waiting.to && claim.token.0 > waiting.after) {
             node.claims.timeline.write(state);
-            let group = state.seal_messages(waiting.room, &[waiting.message]);
-            group.and_then(|group| state.commit(Change { notes, group: Some(group) }))
+            state.post(waiting.room, &[waiting.message], notes).map(drop)
         } else if claim.is_none_or(|claim| claim.node != state.me) && waiting.asked.elapsed() > HANDOFF_TTL {
             state.jot(notes)
         } else {

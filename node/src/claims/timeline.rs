@@ -8,12 +8,7 @@ use parlor_sync::{Message, Recipient, RoomId};
 use tokio::sync::Notify;
 
 use super::ask::Asker;
-use crate::{
-    api::claims::ClaimView,
-    node::Node,
-    state::{Change, State},
-    text::clip,
-};
+use crate::{api::claims::ClaimView, node::Node, state::State, text::clip};
 
 /// Lets the answer go out before the message is signed and synced.
 const DELAY: Duration = Duration::from_millis(1);
@@ -64,10 +59,7 @@ impl Queue {
         for (room, messages) in
             unwritten.iter().flat_map(|(room, all)| all.chunks(PER_GROUP).map(|some| (*room, some)))
         {
-            let group = state.seal_messages(room, messages);
-            if let Err(error) =
-                group.and_then(|group| state.commit(Change { notes: Vec::new(), group: Some(group) }))
-            {
+            if let Err(error) = state.post(room, messages, Vec::new()) {
                 tracing::warn!(%error, "cannot put a claim in the timeline");
             }
         }

@@ -151,10 +151,8 @@ pub fn unsend(cx: &Context, shelf: &Shelf, Unsend { room, offer }: Unsend) -> Re
     };
     let (messages, room) = (open.iter().map(withdrawal).collect::<Result<Vec<_>>>()?, room.id);
     let kept: Vec<Kept> = open.iter().filter_map(|offer| Kept::find(&state, offer.id)).collect();
-    let record = |state: &mut State| {
-        let group = Some(state.seal_messages(room, &messages)?);
-        state.commit(Change { notes: kept.iter().map(Kept::remove).collect(), group })
-    };
+    let record =
+        |state: &mut State| state.post(room, &messages, kept.iter().map(Kept::remove).collect()).map(drop);
     let recorded = record(&mut state);
     drop(state);
     match recorded {

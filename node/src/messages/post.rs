@@ -1,3 +1,5 @@
+//! `room post`, and the making of any message.
+
 use std::{
     collections::{BTreeSet, HashMap},
     time::Duration,
@@ -17,7 +19,7 @@ use crate::{
     daemon::Context,
     fail,
     sessions::Session,
-    state::{Change, Group, Room, State},
+    state::{Change, Group, Note, Room, State},
     text,
 };
 
@@ -170,6 +172,13 @@ impl State {
             attachment: None,
         };
         super::check(&message).map(|()| message)
+    }
+
+    /// Posts `messages`, with `notes` in the same commit.
+    pub fn post(&mut self, room: RoomId, messages: &[Message], notes: Vec<Note>) -> Result<Vec<EntryId>> {
+        let group = self.seal_messages(room, messages)?;
+        let ids = group.items.iter().map(|item| item.entry.id).collect();
+        self.commit(Change { notes, group: Some(group) }).map(|()| ids)
     }
 
     /// Seals and signs `messages`. Commit the result before the lock is let go.

@@ -1,3 +1,5 @@
+//! `room read`, `show` and `tail`.
+
 use std::{collections::BTreeMap, time::Duration};
 
 use itertools::{Either, Itertools};

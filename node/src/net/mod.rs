@@ -204,7 +204,7 @@ impl Net {
         _ = self.commands.send(Command::Prefer(peer, connection));
     }
 
-    /// `problem` is shown in the peer's status until it next has a lasting connection.
+    /// `problem` is shown in the peer's status until it next connects.
     pub fn close(&self, peer: PublicKey, connection: ConnectionId, problem: Option<String>) {
         _ = self.commands.send(Command::Close(peer, connection, problem));
     }

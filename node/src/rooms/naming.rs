@@ -1,5 +1,6 @@
 //! What `ROOM` and `WHO` stand for.
 
+use itertools::Itertools;
 use parlor_crypto::{Fingerprint, PublicKey};
 
 use crate::{
@@ -76,8 +77,12 @@ impl State {
         self.resolve_among(room.members().keys().copied().collect(), who)
     }
 
-    /// [`resolve_member`](Self::resolve_member) among any nodes, such as former members.
-    pub fn resolve_among(&self, nodes: Vec<PublicKey>, who: &str) -> Result<(PublicKey, Option<String>)> {
+    /// The node that `who` stands for, among all that are or were members.
+    pub fn resolve_ever_member(&self, room: &Room, who: &str) -> Result<PublicKey> {
+        Ok(self.resolve_among(room.replica.membership().ever().unique().collect(), who)?.0)
+    }
+
+    fn resolve_among(&self, nodes: Vec<PublicKey>, who: &str) -> Result<(PublicKey, Option<String>)> {
         let who = who.trim().trim_start_matches('@');
         let (name, session) =
             who.split_once('/').map_or((who, None), |(name, session)| (name, Some(session)));

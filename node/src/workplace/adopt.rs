@@ -20,10 +20,7 @@ pub fn adopt(cx: &Context, Adopt { room, who }: Adopt) -> Result<Adopted> {
     let state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     state.require(room, Role::Member)?;
-    let (departed, _) = state.resolve_among(
-        room.replica.membership().ever().collect::<BTreeSet<_>>().into_iter().collect(),
-        &who,
-    )?;
+    let departed = state.resolve_ever_member(room, &who)?;
     if room.role_of(&departed).is_some() {
         fail!(
             Forbidden,

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// How far down a list is looked for what belongs to one session.
-pub const LOOKBACK: usize = 2000;
+const LOOKBACK: usize = 2000;
 
 pub fn ask(cx: &Context, Ask { room, mut draft, timeout }: Ask) -> Result<Shown> {
     if draft.to.is_empty() || draft.text.trim().is_empty() {
@@ -85,9 +85,7 @@ pub fn ack(cx: &Context, Ack { room, id }: Ack) -> Result<Receipt> {
         ..Draft::default()
     };
     let (room, message) = (room.id, state.compose(room, &Session::of(&state, &cx.caller), draft)?);
-    let group = state.seal_messages(room, &[message])?;
-    let id = group.items[0].entry.id.short();
-    state.commit(Change { notes: Vec::new(), group: Some(group) }).map(|()| Receipt { id })
+    Ok(Receipt { id: state.post(room, &[message], Vec::new())?[0].short() })
 }
 
 pub fn inbox(cx: &Context, Inbox { room, limit }: Inbox) -> Result<Owed> {

@@ -62,14 +62,7 @@ fn word(text: &str) -> Result<Regex> {
 pub fn search(cx: &Context, search: Search) -> Result<Found> {
     let state = cx.node.lock();
     let room = state.resolve(&cx.caller, &search.room)?;
-    let everyone =
-        || room.replica.membership().ever().collect::<std::collections::BTreeSet<_>>().into_iter().collect();
-    let author = search
-        .author
-        .as_ref()
-        .map(|who| state.resolve_among(everyone(), who))
-        .transpose()?
-        .map(|(author, _)| author);
+    let author = search.author.as_ref().map(|who| state.resolve_ever_member(room, who)).transpose()?;
     let (room, words) = (room.id, search.text.split_whitespace().map(word).collect::<Result<_>>()?);
     let query = Query { words, author, search: Search { limit: search.limit.min(MAX_PAGE), ..search } };
     drop(state);
