@@ -32,9 +32,14 @@ pub fn run() {
     for session in (0..SESSIONS).map(|number| format!("s{number}")) {
         while !node.hook(&session).is_empty() {}
     }
-    let (mut tool, mut prompt, mut start) = (Samples::default(), Samples::default(), Samples::default());
+    let [mut tool, mut prompt, mut switch, mut start]: [Samples; 4] = Default::default();
     for round in 0..ROUNDS {
-        for (samples, name) in [(&mut prompt, "UserPromptSubmit"), (&mut tool, "PostToolBatch")] {
+        // This process stands for every session's harness, so each round's first hook finds it in another session.
+        for (samples, name) in [
+            (&mut switch, "UserPromptSubmit"),
+            (&mut prompt, "UserPromptSubmit"),
+            (&mut tool, "PostToolBatch"),
+        ] {
             let event = json!({ "session_id": format!("s{}", round % SESSIONS), "hook_event_name": name });
             assert_eq!(samples.run(&mut node.command(&["agent", "hook", "claude"]), &event.to_string()), "");
         }
@@ -42,6 +47,7 @@ pub fn run() {
     }
     row("quiet hook after a tool call, 20 rooms and 50 sessions", tool.median(), "ms", AtMost(3.0));
     row("quiet hook at the start of a turn", prompt.median(), "ms", AtMost(3.0));
+    row("the same, when the harness has changed its session", switch.median(), "ms", AtMost(3.0));
     row("`parlor version`, for what a process costs", start.median(), "ms", None);
 
     let mut server = Mcp::start(&mut node.command(&["agent", "mcp"]));

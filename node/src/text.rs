@@ -6,6 +6,9 @@ use unicode_general_category::{GeneralCategory::*, get_general_category};
 
 /// Whether a character could move the cursor, break or reorder a line, or hide text from a reader.
 fn is_hidden(c: char) -> bool {
+    if c.is_ascii() {
+        return c.is_ascii_control();
+    }
     let joiner = matches!(c, '\u{200c}' | '\u{200d}');
     let selector = matches!(c, '\u{e0100}'..='\u{e01ef}');
     selector
@@ -25,6 +28,11 @@ pub fn printable(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     text.chars().for_each(|c| if is_hidden(c) { push_escaped(&mut out, c) } else { out.push(c) });
     out
+}
+
+/// [`printable`] with no copy of a text that is so already.
+pub fn into_printable(text: String) -> String {
+    if text.contains(is_hidden) { printable(&text) } else { text }
 }
 
 /// The lines of `text`, each safe to print.

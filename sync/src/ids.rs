@@ -49,7 +49,7 @@ macro_rules! printed_id {
     ($id:ident, $len:literal, |$this:ident| $bytes:expr, $from_bytes:expr) => {
         impl fmt::Display for $id {
             fn fmt(&$this, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&BASE32.encode(&$bytes))
+                f.pad(BASE32.encode_mut_str(&$bytes, &mut [0; ($len * 8usize).div_ceil(5)]))
             }
         }
 
@@ -57,9 +57,9 @@ macro_rules! printed_id {
             type Err = BadId;
 
             fn from_str(text: &str) -> Result<Self, BadId> {
-                let bytes = BASE32.decode(text.trim().as_bytes()).ok();
-                let bytes = bytes.and_then(|bytes| <[u8; $len]>::try_from(bytes).ok());
-                bytes.map($from_bytes).ok_or_else(|| BadId(text.to_owned()))
+                let (digits, mut bytes) = (text.trim().as_bytes(), [0; $len]);
+                let whole = BASE32.decode_len(digits.len()) == Ok($len) && BASE32.decode_mut(digits, &mut bytes).is_ok();
+                whole.then_some(bytes).map($from_bytes).ok_or_else(|| BadId(text.to_owned()))
             }
         }
 

@@ -5,9 +5,10 @@
 
 use std::{
     cell::OnceCell,
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet},
 };
 
+use foldhash::{HashMap, HashSet};
 use parlor_crypto::PublicKey;
 use parlor_sync::{DocumentId, EntryId, Finished, RoomId, TaskId, claims::Claim, decode};
 use petgraph::{algo, graphmap::DiGraphMap};
