@@ -206,3 +206,36 @@ fn grants_come_ahead_of_a_long_history_and_only_a_genuine_one_opens_it() {
     std::fs::remove_dir_all(b.dir().join("index")).unwrap();
     assert_eq!(b.ok(&["room", "read", ROOM, "--limit", "1"])["total"], readable);
 }
+
+#[test]
+fn grant_that_only_its_successor_vouches_for_stops_nobody_from_catching_up() {
+    let [a, b, c] = team(["a", "b", "c"]);
+    [&b, &c].into_iter().for_each(Node::stop);
+    a.post_all((0..3000).map(|number| serde_json::json!({ "text": number.to_string() })));
+    let (room, member) = (a.room_id(), c.identity());
+    let mut impostor = Impostor::connect(c.identity(), &a, &[]);
+    let mut wire = impostor.rooms();
+    let mut stored = wire.pull(room);
+    let grant = Record::Grant { reader: b.identity().public(), serial: 1, keys: vec![], wrapped: vec![] };
+    let unsigned = next(&stored, &member, grant).sign(&Identity::generate()).unwrap();
+    stored.push((unsigned.clone(), None));
+    let successor = next(&stored, &member, Record::Presence(Presence::default())).sign(&member).unwrap();
+    let items =
+        [&unsigned, &successor].map(|entry| Item { entry: entry.bytes().to_vec().into(), body: None });
+    wire.send(&Frame::Entries { room, items: items.into() });
+    while !matches!(wire.receive().unwrap(), Frame::Holds { ids, .. } if ids.contains(&successor.id)) {}
+    a.post("the last", &[]);
+    in_step(&[&a, &b]);
+}
+
+#[test]
+fn room_is_offered_again_to_a_peer_that_takes_the_node_to_be_out_of_it() {
+    let [a, b] = team(["a", "b"]);
+    b.stop();
+    let (room, mut impostor) = (a.room_id(), Impostor::connect(b.identity(), &a, &[]));
+    let mut wire = impostor.rooms();
+    let stored = wire.pull(room);
+    // As a peer does that has heard of a removal and not of the readmission. It ignores all entries from then on.
+    wire.send(&Frame::Dismissed { room, entry: stored[0].0.bytes().to_vec().into() });
+    assert_eq!(wire.pull(room)[..stored.len()], stored);
+}

@@ -22,7 +22,7 @@ mod refusal;
 mod replica;
 
 pub use entry::{Entry, Header, MAX_ENTRY};
-pub use frame::{Frame, Item, MAX_FRAME};
+pub use frame::{Frame, Item, MAX_FORETOLD, MAX_FRAME};
 pub use ids::{BadId, EntryId, RoomId, ShortId, TaskId};
 pub use lanes::Place;
 pub use link::Link;

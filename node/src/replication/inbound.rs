@@ -16,8 +16,6 @@ use crate::state::{Change, Group, Held, Note, Room, State};
 
 /// How many bodies a peer may have asked for and not yet got. It asks for the rest again later.
 const MAX_WANTED: usize = 64 * MAX_GROUP_ENTRIES;
-/// How many grants of one frame are looked at.
-pub const MAX_FORETOLD: usize = 64;
 
 /// A frame whose entries are decoded and whose bodies are hashed, which needs no lock.
 pub struct Arrival {
@@ -29,9 +27,6 @@ impl Arrival {
     pub fn new(mut frame: Frame) -> Result<Self, Refusal> {
         let items =
             if let Frame::Entries { items, .. } = &mut frame { std::mem::take(items) } else { vec![] };
-        if items.len() > MAX_GROUP_ENTRIES {
-            return Err(Refusal::OversizedBatch);
-        }
         Ok(Self { frame, items: items.into_iter().map(Held::try_from).collect::<Result<_, _>>()? })
     }
 }
@@ -80,7 +75,7 @@ pub fn take(
     let is_shared = state.peers.current(&key, handle)?.rooms.contains_key(&id);
     // Before the room is looked up, or being dropped for a bad proof would show that it is known here.
     let proof = if let Frame::Offer { proof, .. } = &frame { &proof[..] } else { &[] };
-    let proof = proof.iter().take(2).map(|entry| Entry::decode(entry.to_vec()));
+    let proof = proof.iter().map(|entry| Entry::decode(entry.to_vec()));
     let proof = proof.collect::<Result<Vec<_>, _>>()?;
     let Some(room) = state.find_room(id) else { return Ok(false) };
     let mut free = false;
@@ -98,12 +93,18 @@ pub fn take(
             if dismisses(state, room, &entry) {
                 state.commit(vec![Note::Dismissed(id, entry.id)].into())?;
             }
+            // Right or wrong, the peer has forgotten the room's link and ignores what comes on it, so start afresh.
+            on_link(state, id, key, |_, _, shared| {
+                if shared.link.is_answered() {
+                    *shared = Shared::default();
+                }
+            });
         }
         Frame::Entries { .. } => free = store(state, id, key, items)?,
         Frame::Foretold { grants, .. } => {
             let mut notes = Vec::new();
-            for grant in grants.into_iter().take(MAX_FORETOLD) {
-                notes.extend(state.foretell(room, Entry::decode(grant.into_vec())?)?);
+            for grant in grants {
+                notes.extend(state.foretell(room, Entry::decode(grant.into_vec())?));
             }
             if !notes.is_empty() {
                 state.commit(notes.into())?;

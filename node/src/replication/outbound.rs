@@ -4,11 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use itertools::Itertools;
 use parlor_crypto::PublicKey;
-use parlor_sync::{EntryId, Frame, History, Item, Link, MAX_BODY, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Role};
+use parlor_sync::{
+    EntryId, Frame, History, Item, Link, MAX_BODY, MAX_FORETOLD, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Role,
+};
 use serde_bytes::ByteBuf;
 
 use super::{
-    inbound::{Fault, MAX_FORETOLD, dismissal},
+    inbound::{Fault, dismissal},
     peers::{Handle, Shared},
 };
 use crate::{

@@ -33,7 +33,7 @@ impl State {
         Some(result)
     }
 
-    fn apply_note(&mut self, note: &Note) {
+    pub(super) fn apply_note(&mut self, note: &Note) {
         let is_sound = |id: &RoomId| {
             self.find_room(*id).is_some_and(|room| room.founding.is_some() && self.room_secret(room).is_ok())
         };

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 use parlor_crypto::{PublicKey, SealingKey};
-use parlor_sync::{Entry, Header, KeyId, Origin, Record, Refusal, Role, RoomId, decode, encode};
+use parlor_sync::{Entry, Header, KeyId, Origin, Record, Role, RoomId, decode, encode};
 use serde_bytes::ByteBuf;
 
 use super::{Held, Note, Room, Row, State, rows::Keys};
@@ -89,13 +89,17 @@ impl State {
 
     /// The note that keeps a grant which a peer sent ahead of its turn, if it brings a trusted author's new key.
     /// Its ancestors are not needed, since a grant's keys serve whether or not it counts.
-    pub fn foretell(&self, room: &Room, grant: Entry) -> Result<Option<Note>, Refusal> {
-        grant.verify()?;
+    pub fn foretell(&self, room: &Room, grant: Entry) -> Option<Note> {
+        // A restored keyring may hold a trust whose revocation has yet to arrive.
+        let is_restored = room.unsynced && room.joining.is_none();
         let author = grant.header.author;
         let is_new = |(key, _): &(KeyId, _)| !room.granted.contains_key(&(author, *key));
-        let serves =
-            self.keyring.get(&author.fingerprint()).is_some() && self.unwrap(room, &grant).iter().any(is_new);
-        Ok(serves.then(|| Note::Foretold(room.id, grant.into_bytes().into())))
+        // A bad signature is no fault of the peer's: in its turn, the entry after it may vouch for this one.
+        let serves = !is_restored
+            && self.keyring.get(&author.fingerprint()).is_some()
+            && grant.verify().is_ok()
+            && self.unwrap(room, &grant).iter().any(is_new);
+        serves.then(|| Note::Foretold(room.id, grant.into_bytes().into()))
     }
 
     /// The key that all members but relays share. It seals the title, and keys the names of claims.

@@ -64,7 +64,8 @@ impl State {
             let at = self.ledger.applied;
             let (change, payload_at, next) = step(&self.log, at, until)?;
             let Change { notes, group } = change.unwrap_or_default();
-            self.apply(&notes.into(), payload_at, at).map_err(io::Error::other)?;
+            // What they make readable gets its marks below, at the end of the frame, as it did before the repair.
+            notes.iter().for_each(|note| self.apply_note(note));
             let group = group.and_then(|mut group| {
                 let follows = self.mark_new(&mut group, false);
                 self.ledger.orphans.extend((!follows).then_some((group.room, at)));

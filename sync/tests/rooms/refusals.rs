@@ -96,3 +96,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn frame_with_too_many_items_does_not_decode() {
+    let room = RoomId(Default::default());
+    let decodes = |count| {
+        let items = (0..count).map(|_| Item { entry: Default::default(), body: None }).collect();
+        decode::<Frame>(&encode(&Frame::Entries { room, items })).is_ok()
+    };
+    assert_eq!([1024, 1025].map(decodes), [true, false]);
+}
