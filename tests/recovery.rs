@@ -23,7 +23,8 @@ fn log_size(node: &Node) -> usize {
 #[test]
 fn repair_refetches_what_was_damaged_and_keeps_what_only_this_node_had() {
     let [a, b] = team(["a", "b"]);
-    b.hook("s");
+    // The second returns only when the first's cursor is in the log, out of the way of the damage.
+    (0..2).for_each(|_| _ = b.hook("s"));
     let before = log_size(&b);
     for number in 0..5 {
         a.post(&format!("from a {number}"), &["--wait", "30"]);
