@@ -1,6 +1,7 @@
 //! The changes to the index that are not yet in a page.
 
 use std::{
+    cmp::Reverse,
     collections::BTreeMap,
     ops::{Range, RangeBounds},
 };
@@ -15,7 +16,8 @@ pub type Update<'a> = Option<&'a [u8]>;
 
 #[derive(Default)]
 pub struct Overlay {
-    updates: BTreeMap<Key, Option<Range<usize>>>,
+    /// Most keys are the greatest of their table so far, and a B-tree compares from the front of each node.
+    updates: BTreeMap<Reverse<Key>, Option<Range<usize>>>,
     /// Every value that was put, one after another, which spares each an allocation.
     values: Vec<u8>,
 }
@@ -24,19 +26,20 @@ impl Overlay {
     pub fn put(&mut self, key: Key, value: &impl Serialize) {
         let start = self.values.len();
         encode_onto(&mut self.values, value);
-        self.updates.insert(key, Some(start..self.values.len()));
+        self.updates.insert(Reverse(key), Some(start..self.values.len()));
     }
 
     pub fn remove(&mut self, key: Key) {
-        self.updates.insert(key, None);
+        self.updates.insert(Reverse(key), None);
     }
 
     pub fn get(&self, key: &Key) -> Option<Update<'_>> {
-        self.updates.get(key).map(|span| self.update(span))
+        self.updates.get(&Reverse(key.clone())).map(|span| self.update(span))
     }
 
     pub fn range(&self, keys: impl RangeBounds<Key>) -> impl DoubleEndedIterator<Item = (&[u8], Update<'_>)> {
-        self.updates.range(keys).map(|(key, span)| (&key.0[..], self.update(span)))
+        let [start, end] = [keys.start_bound(), keys.end_bound()].map(|bound| bound.cloned().map(Reverse));
+        self.updates.range((end, start)).rev().map(|(Reverse(key), span)| (&key.0[..], self.update(span)))
     }
 
     pub fn len(&self) -> usize {
