@@ -133,7 +133,7 @@ fn frozen_daemon_is_reported_and_the_cursor_kept() {
     // The promise is two seconds. The rest, and further tries, are for a machine that is busy with other tests.
     let turn = eventually("a hook returns in time", || {
         let started = Instant::now();
-        Some(b.hook("s")).filter(|_| started.elapsed() < Duration::from_secs(3))
+        Some(b.hook_once("s")).filter(|_| started.elapsed() < Duration::from_secs(3))
     });
     assert!(turn.starts_with("Parlor: could not read") && turn.lines().count() == 1, "{turn}");
     drop(frozen);

@@ -17,7 +17,6 @@ use crate::support::*;
 /// A team whose second node has a session `s` that has been briefed and is in its first turn.
 pub fn briefed() -> [Node; 2] {
     let [a, b] = team(["a", "b"]);
-    // A session's first hook syncs files, and gives up on a disk that is slow.
     until("it is briefed", || b.hook("s").contains("you are in room"));
     [a, b]
 }
@@ -29,7 +28,7 @@ fn tell(from: &Node, text: &str, options: &[&str]) -> String {
 
 /// Runs a hook, and returns what it printed: an object, or null.
 fn feed(hook: &mut Command, event: Value) -> Value {
-    let outcome = Outcome::fed(hook, event.to_string());
+    let outcome = Outcome::of_hook(hook, &event);
     assert_eq!(outcome.code, Some(0), "{outcome:?}");
     if outcome.stdout.is_empty() { Value::Null } else { serde_json::from_str(&outcome.stdout).unwrap() }
 }

@@ -87,10 +87,16 @@ fn locked_node_is_reported_at_the_start_of_a_turn_and_never_continues_one() {
 #[test]
 fn lapsed_claim_is_told_between_tool_calls_and_a_renewal_is_not() {
     let [_a, b] = briefed();
-    let claim = |words: &[&str]| b.ok(&[&["room"], words, &["--session", "s", "--timeout", "60"]].concat());
-    claim(&["claim", ROOM, "--work", "gh:acme/shop#1"]);
-    claim(&["renew", ROOM, "gh:acme/shop#1"]);
+    let act = |words: &[&str]| b.run(&[&["room"], words, &["--session", "s", "--timeout", "60"]].concat());
+    let claim = || act(&["claim", ROOM, "--work", "gh:acme/shop#1"]).data();
+    claim();
+    act(&["renew", ROOM, "gh:acme/shop#1"]).data();
     assert_eq!(fire(&b, "claude", "s", "PostToolBatch"), Value::Null);
-    claim(&["renew", ROOM, "gh:acme/shop#1", "--ttl", "1"]);
+    // A renewal that is agreed too late has let the claim lapse, so each try starts with a claim.
+    crate::claims::settled(|| {
+        claim();
+        act(&["renew", ROOM, "gh:acme/shop#1", "--ttl", "1"])
+    })
+    .data();
     until("it is told", || fire(&b, "claude", "s", "PostToolBatch").to_string().contains("gh:acme/shop#1"));
 }

@@ -79,7 +79,7 @@ impl Worker<'_> {
     }
 
     pub fn turn(&self) -> String {
-        let turn = self.node.hook(&self.session.1);
+        let turn = self.node.hook_once(&self.session.1);
         let rows = turn.lines().filter_map(|line| line.strip_prefix("- ")?.split(' ').next());
         self.stage.record.lock().unwrap().heard.extend(rows.map(|id| (self.session.clone(), id.to_owned())));
         turn

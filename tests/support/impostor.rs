@@ -12,7 +12,7 @@ use parlor_sync::{Entry, Frame, RoomId, decode, encode};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{runtime::Runtime, time::timeout};
 
-use super::{Node, ROOM};
+use super::{Node, ROOM, eventually};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const ROOMS: &str = "/parlor/rooms/1";
@@ -41,11 +41,11 @@ impl Node {
 impl Impostor {
     /// Connects to `target` over TCP, and will accept streams for rooms and for `protocols`.
     pub fn connect(identity: Identity, target: &Node, protocols: &[&'static str]) -> Self {
-        let status = target.ok(&["node", "status"]);
-        let addresses =
-            status["addresses"].as_array().unwrap().iter().map(|address| address.as_str().unwrap());
-        let address: Multiaddr =
-            addresses.into_iter().find(|address| address.contains("/tcp/")).unwrap().parse().unwrap();
+        let address: Multiaddr = eventually("it listens on TCP", || {
+            let status = target.ok(&["node", "status"]);
+            let mut addresses = status["addresses"].as_array()?.iter().filter_map(|address| address.as_str());
+            addresses.find(|address| address.contains("/tcp/"))?.parse().ok()
+        });
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let (control, incoming) = runtime.block_on(async {

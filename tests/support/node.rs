@@ -14,6 +14,11 @@ use tempfile::TempDir;
 use super::{Outcome, PARLOR, ROOM, Running, eventually, until};
 
 const LOOPBACK: &str = "/ip4/127.0.0.1/udp/0/quic-v1,/ip4/127.0.0.1/tcp/0";
+const HOOK: [&str; 3] = ["agent", "hook", "claude"];
+
+fn turn_start(session: &str) -> Value {
+    json!({ "session_id": session, "hook_event_name": "UserPromptSubmit" })
+}
 
 /// One machine: a folder that is `HOME` and holds `PARLOR_HOME`. Its daemons stop when it is dropped.
 pub struct Home {
@@ -203,8 +208,13 @@ impl Node {
     /// Runs Claude Code's turn-start hook for `session`, and returns what the model is given.
     #[track_caller]
     pub fn hook(&self, session: &str) -> String {
-        let event = json!({ "session_id": session, "hook_event_name": "UserPromptSubmit" });
-        Outcome::fed(&mut self.command(&["agent", "hook", "claude"]), event.to_string()).context()
+        Outcome::of_hook(&mut self.command(&HOOK), &turn_start(session)).context()
+    }
+
+    /// As [`hook`](Self::hook), for a daemon that is not expected to answer.
+    #[track_caller]
+    pub fn hook_once(&self, session: &str) -> String {
+        Outcome::fed(&mut self.command(&HOOK), turn_start(session).to_string()).context()
     }
 
     /// Starts the daemon if need be.

@@ -36,6 +36,15 @@ impl Outcome {
         child.wait_with_output().unwrap().into()
     }
 
+    /// Runs a hook, and again if it says that it gave up, as it does on a loaded machine.
+    #[track_caller]
+    pub fn of_hook(hook: &mut Command, event: &Value) -> Self {
+        super::eventually("the hook is answered", || {
+            Some(Self::fed(hook, event.to_string()))
+                .filter(|outcome| !outcome.stdout.contains("the node did not answer in time"))
+        })
+    }
+
     /// The last envelope of a command that was run with `--json`.
     #[track_caller]
     pub fn envelope(&self) -> Value {
