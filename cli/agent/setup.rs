@@ -3,6 +3,7 @@
 use clap::Args;
 use parlor_hooks::{
     Harness,
+    identity::agents_own,
     install::{Edit, Launch, Part, Wiring, codex},
 };
 use parlor_node::{
@@ -38,7 +39,7 @@ pub struct Setup {
 fn node_of(app: &App, wiring: &Wiring) -> Result<NodeDir> {
     let home = Home::locate()?;
     match wiring.installed() {
-        Ok(Some(launch)) if app.asked.node.is_none() => home.node(&launch.node),
+        Ok(Some(launch)) if app.asked.node.is_none() => agents_own(&home, &launch.node),
         _ => app.asked.harness_node(&home, wiring.harness),
     }
 }

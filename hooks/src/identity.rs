@@ -74,6 +74,18 @@ pub fn caller(session: String, agent: bool) -> Caller {
     Caller { session, agent, folder, room: variable("PARLOR_ROOM") }
 }
 
+/// The node called `name`, for an agent to act as.
+pub fn agents_own(home: &Home, name: &str) -> Result<NodeDir> {
+    if name == NodeDir::DEFAULT {
+        fail!(
+            Usage,
+            "node `{name}` is the operator's own, and an agent never speaks as its operator. Give the harness \
+             another, as in `parlor agent setup claude --node claude`."
+        );
+    }
+    home.node(name)
+}
+
 impl Asked {
     /// The client for a command. A person's `default` node is made on first use.
     pub fn client(&self) -> Result<Client> {
@@ -99,7 +111,7 @@ impl Asked {
 
     /// The node for a harness's sessions: the one that was asked for, or else the one named after it.
     pub fn harness_node(&self, home: &Home, harness: Harness) -> Result<NodeDir> {
-        home.node(&self.node_for_agents().unwrap_or_else(|| harness.name().to_owned()))
+        agents_own(home, &self.node_for_agents().unwrap_or_else(|| harness.name().to_owned()))
     }
 
     /// The node and session of an MCP call. `named` is the session, if the call gives it.
@@ -117,7 +129,7 @@ impl Asked {
             .or_else(|| sessions_in_variables().pop())
             .unwrap_or_else(|| format!("mcp-{}", std::process::id()));
         let dir = match acts_for.map(|bound| bound.node).or_else(|| self.node_for_agents()) {
-            Some(node) => home.node(&node)?,
+            Some(node) => agents_own(&home, &node)?,
             None => self.agents_node(&home, &session)?,
         };
         Ok((dir, caller(session, true)))
@@ -148,8 +160,9 @@ impl Asked {
             }
             (Some(bound), _) => home.node(&bound),
             (None, _) => fail!(
-                Operator,
-                "no hook has bound this agent's session to a node. The operator does that with `parlor agent setup`."
+                Forbidden,
+                "no hook has bound this agent's session to a node. Ask the operator to run `parlor agent setup \
+                 HARNESS`, and to start a new session."
             ),
         }
     }

@@ -115,7 +115,10 @@ impl Drop for Machine {
 fn create_launches_nothing_for_an_agent_or_for_a_node_that_is_not_ready() {
     let machine = Machine::new();
     let create = |agent| machine.mux(&["create", ROOM, "--with", "tmux", "--agent", agent]);
-    create("claude").refused(6, "parlor agent setup claude --node claude --room");
+    create("claude").refused(6, "parlor agent setup claude --room");
+    let second = create("claude=second");
+    second.refused(6, "| parlor --node second room join -");
+    assert!(!format!("{second:?}").contains("agent setup"), "{second:?}");
     create("claude=lead").refused(2, "the operator's own");
     create("vim").refused(2, "not a harness");
     let mut as_agent = machine.command(PARLOR, &["mux", "create", ROOM, "--agent", "claude"]);

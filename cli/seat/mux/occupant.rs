@@ -2,7 +2,10 @@
 
 use std::{process::Command, str::FromStr};
 
-use parlor_hooks::{Harness, install::this_program};
+use parlor_hooks::{
+    Harness,
+    install::{Wiring, this_program},
+};
 use parlor_node::{
     Code, Error, NodeDir, Result,
     api::{
@@ -58,9 +61,8 @@ impl Occupant {
         if rooms.iter().all(|joined| joined.name.room != room.room) {
             fail!(
                 NotFound,
-                "node `{node}` is not in room {room}. Run `parlor agent setup {program} --node {node} --room {}`, \
-                 or name a node that is, as in --agent {program}=NODE.",
-                room.room.short()
+                "node `{node}` is not in room {room}. {} Or name a node that is in it, as in --agent {program}=NODE.",
+                admission(harness, operator, &dir, room.room)
             );
         }
         Ok(Self { harness: Some(harness), node: dir })
@@ -85,6 +87,23 @@ impl Occupant {
         command.args((harness == Harness::Codex).then_some("--no-daemon"));
         Ok(command)
     }
+}
+
+/// How `node` gets into `room`. `agent setup` serves only for the harness's own node: with another it would
+/// move every session of the harness there.
+fn admission(harness: Harness, operator: &NodeDir, node: &NodeDir, room: RoomId) -> String {
+    let (program, room) = (harness.name(), room.short());
+    let installed = Wiring::locate(harness).and_then(|wiring| wiring.installed()).ok().flatten();
+    if installed.as_ref().map_or(program, |launch| &launch.node) == node.name {
+        return format!("Run `parlor agent setup {program} --room {room}`.");
+    }
+    let create =
+        if node.exists() { String::new() } else { format!("`parlor node create {}`, then ", node.name) };
+    format!(
+        "Run {create}`{} room invite {room} | {} room join -`, and add the trust that it names.",
+        operator.command(),
+        node.command()
+    )
 }
 
 pub fn not_installed(program: &str) -> Error {
