@@ -203,3 +203,12 @@ fn review_trusts_only_those_that_are_given_an_alias() {
     let trusted = review("no\n\ntwo words\nsecond\n");
     assert_eq!((trusted.as_array().unwrap().len(), &trusted[0]["alias"]), (1, &"second".into()));
 }
+
+#[test]
+fn import_names_the_lines_whose_alias_is_taken() {
+    let [a, b, c] = ["a", "b", "c"].map(Node::new);
+    let import = |file: String| Outcome::fed(&mut a.command(&["trust", "import", "-"]), file);
+    import(format!("builder {}\n\nBuilder {}", b.fingerprint, c.fingerprint)).refused(2, "lines 1 and 3");
+    assert_eq!(import(format!("b {0}\nbuilder {0}\nb {0}", b.fingerprint)).code, Some(0));
+    import(format!("# ours\nb {}", c.fingerprint)).refused(6, "line 2");
+}

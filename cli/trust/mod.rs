@@ -81,7 +81,7 @@ impl Trust {
                         return Ok((None, "That is this node.".to_owned()));
                     }
                     let trusted = client.call(&Add { alias: alias.clone(), fingerprint })?;
-                    let text = opened(client, &trusted)?;
+                    let text = opened(&trusted) + &still_needed(client, &trusted)?;
                     Ok((Some(trusted), text))
                 })
             }
@@ -107,7 +107,12 @@ impl Trust {
             }),
             Command::Review => app.on_nodes(all, |client| {
                 let trusted = review(app, client, false)?;
-                let text = format!("Newly trusted: {}.", listed(trusted.iter().map(|one| one.alias.clone())));
+                let needed: String =
+                    trusted.iter().map(|one| still_needed(client, one)).collect::<Result<_>>()?;
+                let text = format!(
+                    "Newly trusted: {}.{needed}",
+                    listed(trusted.iter().map(|one| one.alias.clone()))
+                );
                 Ok((Keyring { trusted }, text))
             }),
             Command::Export { machine } => sharing::export(app, machine, all),
@@ -130,16 +135,20 @@ fn listing(client: &Client, keyring: &Keyring) -> String {
 }
 
 /// Says what the trust has opened.
-fn opened(client: &Client, Trusted { alias, rooms, trusts_me, .. }: &Trusted) -> Result<String> {
-    let mut text = format!(
+fn opened(Trusted { alias, rooms, .. }: &Trusted) -> String {
+    format!(
         "Trusted {alias}. This opens to it all that this node writes and has written, in every room that you share (now: {}).",
         listed(rooms.iter().map(ToString::to_string))
-    );
-    if !trusts_me {
-        let own = client.dir.vault()?.public.fingerprint();
-        text += &format!("\nTo read each other, {alias} must also have run: parlor trust add ALIAS {own}");
+    )
+}
+
+/// A further line, if the trust is not yet returned.
+fn still_needed(client: &Client, Trusted { alias, trusts_me, .. }: &Trusted) -> Result<String> {
+    if *trusts_me {
+        return Ok(String::new());
     }
-    Ok(text)
+    let own = client.dir.vault()?.public.fingerprint();
+    Ok(format!("\nTo read each other, {alias} must also have run: parlor trust add ALIAS {own}"))
 }
 
 /// The node of this machine that has `fingerprint`.

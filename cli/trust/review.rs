@@ -59,7 +59,7 @@ pub fn review(app: &App, client: &mut Client, yes: bool) -> Result<Vec<Trusted>>
                 Err(error) if matches!(error.code, Code::Usage | Code::Exists) => app.out.hint(error.message),
                 added => {
                     let added = added?;
-                    app.out.hint(opened(client, &added)?);
+                    app.out.hint(opened(&added));
                     trusted.push(added);
                     break;
                 }

@@ -2,7 +2,7 @@
 
 use parlor_crypto::Fingerprint;
 use parlor_node::{
-    Code, Explain, NodeDir, Result,
+    Code, Error, Explain, NodeDir, Result,
     api::trust::{Add, Import, List},
     fail,
     text::{clip, listed, quote},
@@ -44,9 +44,15 @@ pub fn import(app: &App, file: String, all: bool) -> Result<()> {
         std::fs::read_to_string(&file)
             .explain(Code::Usage, format_args!("cannot read {file} as UTF-8 text"))?
     };
-    let entries = parse(&text)?;
+    let (lines, entries): (Vec<usize>, Vec<Add>) = parse(&text)?.into_iter().unzip();
+    let locate = |mut error: Error| {
+        if let Some(line) = error.index().and_then(|index| lines.get(index)) {
+            error.message = format!("nothing was imported: line {line}: {error}");
+        }
+        error
+    };
     app.on_nodes(all, |client| {
-        let added = client.call(&Import { entries: entries.clone() })?;
+        let added = client.call(&Import { entries: entries.clone() }).map_err(locate)?;
         let text = format!(
             "Newly trusted: {}. This opens to them all that this node writes and has written in the rooms that you share.",
             listed(added.trusted.iter().map(|one| one.alias.clone()))
@@ -56,9 +62,10 @@ pub fn import(app: &App, file: String, all: bool) -> Result<()> {
 }
 
 /// A line is an alias and a fingerprint in either order, whatever a spreadsheet, a table or a mail program
-/// put around them. Lines before the first such one are a heading.
-fn parse(text: &str) -> Result<Vec<Add>> {
-    let mut entries = Vec::new();
+/// put around them. Lines before the first such one are a heading. Each node comes once, with the number of
+/// the first line that has it.
+fn parse(text: &str) -> Result<Vec<(usize, Add)>> {
+    let mut entries: Vec<(usize, Add)> = Vec::new();
     for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
         let content = line.split('#').next().unwrap_or_default();
         let words = content.split(|c: char| !(c.is_alphanumeric() || "-_.".contains(c)));
@@ -69,10 +76,23 @@ fn parse(text: &str) -> Result<Vec<Add>> {
             words.partition(|word| word.len() > 40 || word.to_lowercase().starts_with("parlor1"));
         let wrong = format!("nothing was imported: line {number}, {}", quote(clip(line, 120)));
         match (&names[..], &keys[..]) {
-            ([alias], [key]) => entries.push(Add {
-                alias: (*alias).to_owned(),
-                fingerprint: key.parse::<Fingerprint>().explain(Code::Usage, wrong)?,
-            }),
+            ([alias], [key]) => {
+                let fingerprint = key.parse::<Fingerprint>().explain(Code::Usage, wrong)?;
+                if entries.iter().any(|(_, known)| known.fingerprint == fingerprint) {
+                    continue;
+                }
+                if let Some((first, _)) =
+                    entries.iter().find(|(_, known)| known.alias.to_lowercase() == alias.to_lowercase())
+                {
+                    fail!(
+                        Usage,
+                        "nothing was imported: lines {first} and {number} give the alias {} to two different nodes. \
+                         Change it on one of those lines, such as by putting its machine's name in front.",
+                        quote(alias)
+                    );
+                }
+                entries.push((number, Add { alias: (*alias).to_owned(), fingerprint }));
+            }
             ([], []) => {}
             (_, []) if entries.is_empty() => {}
             _ => fail!(
@@ -100,14 +120,16 @@ mod tests {
     fn file_reads_the_same_however_it_was_saved_or_pasted() {
         let [a, b] = [1, 2].map(|byte| Fingerprint(Hash([byte; 32])));
         let upper = a.to_string().to_uppercase();
-        let clean = parse(&format!("one {a}\ntwo {b}\n")).unwrap();
+        let entries =
+            |text: &str| parse(text).unwrap().into_iter().map(|(_, entry)| entry).collect::<Vec<_>>();
+        let clean = entries(&format!("one {a}\ntwo {b}\n"));
         assert_eq!(clean.len(), 2);
         for saved in [
             format!("\u{feff}one\t{upper}\r\n\r\n  two  {b} # the builder\r\n"),
             format!("Our team\rAlias;Fingerprint\r\"one\";\"{a}\";\r;;\rtwo,{b}"),
             format!("| alias | key |\n|---|---|\n| one | `{a}` |\n> - {b}:\u{a0}two\n```"),
         ] {
-            assert_eq!(parse(&saved).unwrap(), clean, "{saved}");
+            assert_eq!(entries(&saved), clean, "{saved}");
         }
         for (saved, cause) in [
             (format!("one {a}\n{b}"), "line 2"),

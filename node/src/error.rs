@@ -64,6 +64,11 @@ impl Error {
     pub fn with_data(self, data: &impl Serialize) -> Self {
         Self { data: serde_json::to_value(data).ok().map(Box::new), ..self }
     }
+
+    /// Which of a call's several items it is about, if the daemon said.
+    pub fn index(&self) -> Option<usize> {
+        self.data.as_ref()?["index"].as_u64()?.try_into().ok()
+    }
 }
 
 /// Returns an [`Error`] with this code and a formatted message.

@@ -42,9 +42,10 @@ fn import(cx: &Context, Import { entries }: Import) -> Result<Keyring> {
     let mut state = cx.node.lock();
     let (mut keyring, me) = (state.keyring.clone(), state.me.fingerprint());
     let mut added = Vec::new();
-    for Add { alias, fingerprint } in entries {
+    for (index, Add { alias, fingerprint }) in entries.into_iter().enumerate() {
         if fingerprint != me && keyring.get(&fingerprint).is_none() {
-            keyring.add(&alias, fingerprint).map_err(|cause| refusal(&state, &cause))?;
+            let which = serde_json::json!({ "index": index });
+            keyring.add(&alias, fingerprint).map_err(|cause| refusal(&state, &cause).with_data(&which))?;
             added.push((alias, fingerprint));
         }
     }
@@ -167,7 +168,7 @@ impl State {
         if room.role_of(&member).is_none() && !trusts_me {
             advice.push("It left the room without trusting this node.".to_owned());
         } else if trusted && trusts_me {
-            advice.push("The text or its key has not arrived yet.".to_owned());
+            advice.push("Either the text or its key is still on its way, or a retention erased it before it got here.".to_owned());
         } else {
             let (parlor, theirs, mine) = (self.dir.command(), who.fingerprint, self.me.fingerprint());
             advice.extend((!trusted).then(|| {

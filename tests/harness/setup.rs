@@ -218,3 +218,20 @@ fn six_nodes_on_three_machines_take_at_most_fifteen_commands() {
         }
     }
 }
+
+#[test]
+fn no_harness_is_connected_as_the_persons_node() {
+    let [person] = room(["default"]);
+    for words in [&["agent", "setup", "claude", "--yes"][..], &["agent", "plugin", "claude"]] {
+        person.run(words).refused(2, "the operator's own");
+    }
+    assert!(!person.home.path().join(".claude").exists());
+    assert!(person.hook("s").contains("the operator's own"));
+}
+
+#[test]
+fn setup_does_not_ask_for_the_trust_that_it_adds_itself() {
+    let [person] = room(["default"]);
+    let told = Outcome::of(&mut person.home.parlor(&["agent", "setup", "claude", "--room", ROOM, "--yes"]));
+    assert!(told.stderr.contains("now trusts") && !told.stderr.contains("must also"), "{told:?}");
+}
