@@ -1,5 +1,6 @@
 //! What every command starts from.
 
+use clap::{ArgMatches, parser::ValueSource};
 use parlor_hooks::identity::{self, Asked};
 use parlor_node::{
     Result,
@@ -14,14 +15,18 @@ use crate::{args::Global, output::Output};
 pub struct App {
     pub asked: Asked,
     pub out: Output,
+    /// The passphrase file was named on the command line, and not by its variable.
+    pub typed_passphrase_file: bool,
 }
 
 impl App {
-    pub fn new(Global { node, session, json, passphrase_file }: Global, command: String) -> Self {
+    pub fn new(Global { node, session, json, passphrase_file }: Global, matches: &ArgMatches) -> Self {
+        let path = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
         let given = |value: Option<String>| value.filter(|value| !value.is_empty());
         Self {
             asked: Asked { node: given(node), session: given(session), passphrase_file },
-            out: Output::new(json, command),
+            out: Output::new(json, path.map(|(name, _)| name).collect::<Vec<_>>().join("/")),
+            typed_passphrase_file: matches.value_source("passphrase_file") == Some(ValueSource::CommandLine),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, path::PathBuf};
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Arg, Args, CommandFactory, Parser, Subcommand};
 
 use crate::{agent, claims, files, messages, nodes, rooms, seat, trust, workplace};
 
@@ -30,10 +30,23 @@ pub struct Cli {
 impl Cli {
     /// With every subcommand's arguments. Parsing builds only those that it needs, since a hook pays for each.
     pub fn whole() -> clap::Command {
-        let mut command = Self::command();
-        command.build();
-        command
+        explained(Self::command())
     }
+}
+
+/// Builds `command`, and describes the arguments that mean the same on every page of help.
+pub fn explained(mut command: clap::Command) -> clap::Command {
+    fn explain(command: clap::Command) -> clap::Command {
+        let describe = |arg: Arg| match arg.get_id().as_str() {
+            _ if arg.get_help().is_some() => arg,
+            "room" => arg.help(ROOM),
+            "who" | "to" => arg.help(WHO),
+            _ => arg,
+        };
+        command.mut_args(describe).mut_subcommands(explain)
+    }
+    command.build();
+    explain(command)
 }
 
 #[derive(Args)]
@@ -48,7 +61,7 @@ pub struct Global {
     /// Print JSON envelopes, one a line
     #[arg(long, global = true)]
     pub json: bool,
-    /// A file whose first line unlocks a protected node
+    /// A file whose first line unlocks a protected node, or protects the one that `node create` makes
     #[arg(long, global = true, env = "PARLOR_PASSPHRASE_FILE", value_name = "FILE")]
     pub passphrase_file: Option<PathBuf>,
 }
@@ -62,7 +75,7 @@ pub enum Command {
     /// Whom this node reads and is read by
     Trust(trust::Trust),
     /// Rooms, and the messages, claims, tasks and files in them
-    #[command(subcommand, after_help = ROOM_HELP)]
+    #[command(subcommand, after_help = format!("ROOM: {ROOM}.\nWHO: {WHO}.\n{DURATION}"))]
     Room(RoomCommand),
     #[command(flatten)]
     Guard(claims::TopCommand),
@@ -76,10 +89,9 @@ pub enum Command {
     Version,
 }
 
-const ROOM_HELP: &str = "\
-ROOM is an id, the start of one, a title, or `.` for the room bound to this folder.
-WHO is an alias, `self` or a fingerprint, with an optional /SESSION.
-A duration is seconds, or such as 90s, 15m, 2h or 7d.";
+const ROOM: &str = "An id, the start of one, a title, or `.` for the room bound to this folder";
+const WHO: &str = "An alias, `self` or a fingerprint, with an optional /SESSION";
+const DURATION: &str = "A duration is seconds, or such as 90s, 15m, 2h or 7d.";
 
 #[derive(Subcommand)]
 pub enum RoomCommand {

@@ -38,8 +38,7 @@ fn main() -> ExitCode {
         Ok(parsed) => parsed,
         Err(error) => return misused(&error),
     };
-    let path = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
-    let app = App::new(cli.global, path.map(|(name, _)| name).collect::<Vec<_>>().join("/"));
+    let app = App::new(cli.global, &matches);
     cli.command
         .map_or_else(|| seat::open(&app), |command| run(&app, command))
         .map_or_else(|error| app.out.fail(error), |()| ExitCode::SUCCESS)
@@ -71,7 +70,7 @@ fn misused(error: &clap::Error) -> ExitCode {
     let message = error.render().to_string();
     let message = message.trim_start_matches("error: ").trim();
     if !error.use_stderr() {
-        _ = error.print();
+        _ = Cli::whole().try_get_matches().as_ref().err().unwrap_or(error).print();
         ExitCode::SUCCESS
     } else if words.windows(2).any(|pair| pair == ["agent", "hook"]) {
         // To a harness, exit 2 means "block the user's prompt".

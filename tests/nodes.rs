@@ -126,6 +126,7 @@ fn protected_node_opens_only_with_its_passphrase_however_the_file_was_saved() {
     assert!(a.hook("s").contains("is locked"));
     assert_eq!(a.ok(&["node", "id"])["fingerprint"], a.fingerprint);
     a.ok(&["room", "list", "--passphrase-file", "windows"]);
+    a.run(&["node", "passphrase", "--remove"]).refused(6, "takes the present one");
     a.ok(&["node", "passphrase", "--remove", "--passphrase-file", "clean"]);
     a.stop();
     assert_eq!(a.ok(&["room", "list"])["rooms"][0]["title"], ROOM);
@@ -155,4 +156,17 @@ fn only_the_owner_can_enter_a_node_and_a_long_home_works() {
         .map(|name| long.join("nodes/default").join(name).metadata().unwrap().permissions().mode() & 0o77);
     run(&["node", "detach"]);
     assert_eq!(modes, [0; 3]);
+}
+
+#[test]
+fn passphrase_file_protects_a_new_node_and_the_variable_alone_only_unlocks() {
+    let home = Home::new();
+    fs::write(home.path().join("secret"), "sesame").unwrap();
+    for words in [&["a", "--passphrase-file", "secret"][..], &["b", "--passphrase"], &["c"]] {
+        let mut create = home.parlor(&["node", "create", "--json"]);
+        Outcome::of(create.args(words).env("PARLOR_PASSPHRASE_FILE", "secret")).data();
+    }
+    Outcome::of(&mut home.parlor(&["--passphrase-file", "secret", "--json", "node", "create", "d"])).data();
+    let nodes = Outcome::of(&mut home.parlor(&["node", "list", "--json"])).data();
+    assert_eq!([0, 1, 2, 3].map(|at| nodes["nodes"][at]["protected"] == true), [true, true, false, true]);
 }

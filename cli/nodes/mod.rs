@@ -6,7 +6,7 @@ use std::{io::IsTerminal, path::PathBuf};
 
 use clap::Subcommand;
 use parlor_node::{
-    Home, NodeDir, Result,
+    Code, Home, NodeDir, Result,
     api::{
         Caller, Client, Unlock,
         nodes::{Configure, Network, NodeStatus, Status},
@@ -28,7 +28,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  parlor node create claude")]
     Create {
         name: String,
-        /// Protect its key with a passphrase, which is asked for or read from --passphrase-file
+        /// Protect its key with a passphrase, which is asked for. --passphrase-file does so with the one in the file
         #[arg(long)]
         passphrase: bool,
     },
@@ -83,7 +83,10 @@ pub enum Command {
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
-            Self::Create { name, passphrase } => create(app, &name, passphrase),
+            Self::Create { name, passphrase } => {
+                // The variable is set for a whole shell, to unlock whichever nodes are protected.
+                create(app, &name, passphrase || app.typed_passphrase_file)
+            }
             Self::Id => {
                 let fingerprint = app.client()?.dir.vault()?.public.fingerprint();
                 app.out.done(&json!({ "fingerprint": fingerprint }), |_| fingerprint.to_string())
@@ -125,7 +128,15 @@ impl Command {
             Self::Passphrase { new_file, remove } => {
                 app.require_operator()?;
                 let dir = app.client()?.dir;
-                let identity = dir.unlock(current_passphrase(app, &dir)?.as_deref())?;
+                let identity = match dir.unlock(current_passphrase(app, &dir)?.as_deref()) {
+                    Err(error) if error.code == Code::Locked => fail!(
+                        Locked,
+                        "changing the passphrase of node `{}` takes the present one, which is missing or wrong. \
+                         Type it at a terminal, or give it with --passphrase-file.",
+                        dir.name
+                    ),
+                    unlocked => unlocked?,
+                };
                 dir.protect(
                     &identity,
                     (!remove).then(|| new_passphrase(new_file.as_ref())).transpose()?.as_deref(),
@@ -150,8 +161,14 @@ fn create(app: &App, name: &str, protect: bool) -> Result<()> {
         fail!(Exists, "node `{name}` exists already. `{} node id` prints its fingerprint.", dir.command());
     }
     let fingerprint = dir.vault()?.public.fingerprint();
-    app.out.hint(format!("Created node `{name}`. Act as it with `{} ...`. Its fingerprint:", dir.command()));
-    app.out.done(&json!({ "name": name, "fingerprint": fingerprint }), |_| fingerprint.to_string())
+    let key = if protect { "protected by the passphrase" } else { "with no passphrase" };
+    app.out.hint(format!(
+        "Created node `{name}`, {key}. Act as it with `{} ...`. Its fingerprint:",
+        dir.command()
+    ));
+    app.out.done(&json!({ "name": name, "fingerprint": fingerprint, "protected": protect }), |_| {
+        fingerprint.to_string()
+    })
 }
 
 fn list(app: &App) -> Result<()> {
