@@ -1,14 +1,19 @@
 //! `parlor room`: rooms themselves, and their members.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    time::Duration,
+};
 
 use clap::Subcommand;
 use parlor_node::{
     Code, Explain, Result,
     api::rooms::{
-        Bind, Create, Invite, Invited, Join, Leave, List, Member, Members, Reseat, Reseated, RoomSummary,
-        Roster, Set,
+        Bind, Create, Invite, Invited, Join, Leave, List, Member, Members, Reseat, Reseated, RoomName,
+        RoomSummary, Roster, Set, Status,
     },
+    fail,
     text::{count, listed, printable},
 };
 use parlor_sync::{Agreement, Role};
@@ -93,9 +98,12 @@ pub enum Command {
         /// What the room is for, or `-` for standard input
         #[arg(long, group = "settings", value_name = "TEXT")]
         description: Option<String>,
-        /// Erase messages and offers once they are this old, on every member. 0 keeps them for ever
-        #[arg(long, group = "settings", value_name = "DURATION", value_parser = input::duration)]
+        /// Erase messages and offers once they are this old, such as 30d, on every member. 0 keeps them for ever
+        #[arg(long, group = "settings", value_name = "DURATION", value_parser = retention)]
         retention: Option<Duration>,
+        /// Do not ask before erasing the messages that are already past the retention
+        #[arg(long, short)]
+        yes: bool,
     },
     /// Have a room reach agents only in this repository, and be `.` there
     Bind {
@@ -115,15 +123,10 @@ impl Command {
     pub fn run(self, app: &App) -> Result<()> {
         let text = |argument: Option<String>| argument.map(input::text).transpose();
         match self {
-            Self::Create { title, description, agreement } => {
-                app.answer(&Create { title, description: text(description)?, agreement }, |name| {
-                    format!(
-                        "Created room {name}. Make a ticket with `{} room invite {}`.",
-                        app.parlor(),
-                        name.room.short()
-                    )
-                })
-            }
+            Self::Create { title, description, agreement } => app
+                .answer(&Create { title, description: text(description)?, agreement }, |name| {
+                    created(app, name)
+                }),
             Self::Invite { room, role, ttl, uses, at } => {
                 app.answer(&Invite { room, role, ttl, uses, at }, |invited| {
                     app.out.hint(what_it_opens(invited));
@@ -141,6 +144,11 @@ impl Command {
                 })
             }
             Self::List { all } => app.answer(&List { all }, |found| match found.rooms.len() {
+                0 if parlor_hooks::identity::is_agent() => {
+                    "No room reaches this session. Either its node is in none, or each is bound to another \
+                     repository. The operator joins and binds rooms."
+                        .to_owned()
+                }
                 0 => format!(
                     "No rooms yet. Run `{0} room create TITLE` or `{0} room join TICKET`.",
                     app.parlor()
@@ -155,14 +163,51 @@ impl Command {
             Self::Leave { room } => app.answer(&Leave { room }, reseated),
             Self::Remove { room, who } => app.answer(&Reseat { room, who, role: None }, reseated),
             Self::Role { room, who, role } => app.answer(&Reseat { room, who, role: Some(role) }, reseated),
-            Self::Set { room, title, description, retention } => app
-                .answer(&Set { room, title, description: text(description)?, retention }, |name| {
-                    format!("Changed room {name}.")
-                }),
+            Self::Set { room, title, description, retention, yes } => {
+                set(app, Set { room, title, description: text(description)?, retention, erase: yes })
+            }
             Self::Bind { room, dir } => bind(app, room, &dir, true),
             Self::Unbind { room, dir } => bind(app, room, &dir, false),
         }
     }
+}
+
+/// A bare number would be seconds, which whoever means days cannot take back.
+fn retention(text: &str) -> Result<Duration, String> {
+    match input::duration(text)? {
+        span if !span.is_zero() && text.parse::<f64>().is_ok() => {
+            Err(format!("a retention needs a unit, such as {text}d for days or {text}h for hours"))
+        }
+        span => Ok(span),
+    }
+}
+
+fn set(app: &App, call: Set) -> Result<()> {
+    let changed = |name: &RoomName| format!("Changed room {name}.");
+    match app.answer(&call, changed) {
+        Err(mut error) if error.code == Code::Refused => {
+            if app.out.json || !io::stdin().is_terminal() {
+                error.message += " Nothing was changed. To go ahead, add --yes.";
+                return Err(error);
+            }
+            if !input::confirm(&format!("Careful: {error} Go ahead?"))? {
+                fail!(Refused, "nothing was changed.");
+            }
+            app.answer(&Set { erase: true, ..call }, changed)
+        }
+        done => done,
+    }
+}
+
+fn created(app: &App, name: &RoomName) -> String {
+    let (parlor, id) = (app.parlor(), name.room.short());
+    let by_title = app.client().and_then(|mut client| client.call(&Status { room: name.title.clone() }));
+    if by_title.is_err_and(|error| error.code == Code::Ambiguous) {
+        app.out.hint(format!(
+            "Another room has the same title, so name each by its id, or run `{parlor} room set {id} --title TITLE`."
+        ));
+    }
+    format!("Created room {name}. Make a ticket with `{parlor} room invite {id}`.")
 }
 
 fn bind(app: &App, room: String, dir: &PathBuf, bound: bool) -> Result<()> {

@@ -171,3 +171,19 @@ fn folder_whose_real_name_is_not_utf8_is_not_bound() {
     let bind = parlor_node::api::rooms::Bind { room: ROOM.into(), folder: link, bound: true };
     assert_eq!(a.client().call(&bind).err().map(|error| error.code), Some(parlor_node::Code::Usage));
 }
+
+#[test]
+fn new_rooms_tasks_can_be_read_at_once() {
+    use parlor_node::api::{rooms::Create, workplace::ListTasks};
+
+    let a = Node::new("a");
+    a.start();
+    let mut client = a.client();
+    for number in 0..20 {
+        let room = format!("room {number}");
+        client
+            .call(&Create { title: room.clone(), description: None, agreement: Default::default() })
+            .unwrap();
+        client.call(&ListTasks { room, ..ListTasks::default() }).unwrap();
+    }
+}

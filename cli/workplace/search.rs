@@ -38,11 +38,10 @@ fn moment(text: &str, time_of_day: &str) -> Result<Time, String> {
     let exact = [text.to_owned(), format!("{text} {time_of_day}")]
         .iter()
         .find_map(|text| humantime::parse_rfc3339_weak(text).ok());
-    let age = || input::duration(text).ok().map(|age| Time::now().minus(age));
+    let age = || input::duration(text).map(|age| Time::now().minus(age));
     exact
-        .map(Time::from)
-        .or_else(age)
-        .ok_or("give an age such as 2d, or a date such as 2027-01-31".to_owned())
+        .map_or_else(age, |exact| Ok(exact.into()))
+        .map_err(|cause| format!("it is neither a date such as 2027-01-31 nor an age: {cause}"))
 }
 
 impl Arguments {

@@ -93,6 +93,12 @@ pub const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 /// Seconds, or a number with a unit.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    // The parser would take it for months.
+    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+        return Err(
+            "`M` could mean minutes or months. Write minutes as 30m, and longer times as 30d".to_owned()
+        );
+    }
     let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let duration = seconds.or_else(|| humantime::parse_duration(text).ok());
     duration

@@ -44,7 +44,7 @@ fn retention_erases_messages_everywhere_and_leaves_tasks_and_notes() {
     a.add_task("stays", &[]);
     a.ok(&["room", "note", "put", ROOM, "stays", "too"]);
     b.run(&["room", "set", ROOM, "--retention", "2s"]).refused(6, "this takes admin");
-    a.ok(&["room", "set", ROOM, "--retention", "2s"]);
+    a.ok(&["room", "set", ROOM, "--retention", "2s", "--yes"]);
     a.post("as well", &[]);
     // With nothing asked of either daemon.
     until("it is overwritten", || {
@@ -60,4 +60,25 @@ fn retention_erases_messages_everywhere_and_leaves_tasks_and_notes() {
     assert_eq!(late.task("list", &[]).data()["tasks"][0]["title"], "stays");
     a.ok(&["room", "set", ROOM, "--retention", "0"]);
     assert!(a.ok(&["room", "status", ROOM])["retention"].is_null());
+}
+
+#[test]
+fn retention_takes_a_unit_and_erases_nothing_at_once_without_a_yes() {
+    let [a] = room(["a"]);
+    let set = |options: &[&str]| a.run(&[&["room", "set", ROOM, "--retention"], options].concat());
+    _ = ["one", "two"].map(|text| a.post(text, &[]));
+    let posted = std::time::Instant::now();
+    set(&["10"]).refused(2, "needs a unit");
+    set(&["30d"]).data();
+    until("both are a second old", || posted.elapsed().as_millis() > 1100);
+    set(&["1s", "--title", "other"]).refused(1, "erase 2 messages");
+    assert_eq!((a.texts().len(), &a.ok(&["room", "status", ROOM])["retention"]), (2, &(30 * 86_400).into()));
+    set(&["1s", "--yes"]).data();
+    until("both are erased", || a.texts().is_empty());
+
+    set(&["0"]).data();
+    let late = Node::new("late");
+    late.join(&a, "member");
+    trust_all(&[&a, &late]);
+    until("it is told why", || late.text(&["room", "read", ROOM]).contains("a retention erased"));
 }

@@ -40,6 +40,8 @@ pub struct Set {
     pub description: Option<String>,
     /// For how long messages are kept. Zero is for ever.
     pub retention: Option<Duration>,
+    /// Without this, a retention that messages are already past is refused, and nothing is changed.
+    pub erase: bool,
 }
 call!(Set, "room/set", Operator => RoomName);
 

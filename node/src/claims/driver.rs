@@ -89,6 +89,13 @@ impl Claims {
         _ = self.events.send(event);
     }
 
+    /// As [`follow`](Self::follow), where a failure is for whoever next needs the claims to report.
+    pub(crate) fn follow_or_warn(&self, state: &mut State, id: RoomId) {
+        if let Err(error) = self.follow(state, id) {
+            tracing::warn!(%error, "cannot open a room's claims");
+        }
+    }
+
     /// Opens the room's register if need be, and tells it the membership as it is now.
     pub(super) fn follow(&self, state: &mut State, id: RoomId) -> Result<()> {
         let room = state.room(id)?;

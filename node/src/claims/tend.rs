@@ -41,9 +41,7 @@ pub fn start(node: &Arc<Node>) {
 
 fn follow_rooms(node: &Node, state: &mut State) {
     for room in state.rooms().map(|room| room.id).collect::<Vec<_>>() {
-        if let Err(error) = node.claims.follow(state, room) {
-            tracing::warn!(%error, "cannot open a room's claims");
-        }
+        node.claims.follow_or_warn(state, room);
     }
 }
 

@@ -1,4 +1,6 @@
-//! Founding a room, and changing its title and description.
+//! Founding a room, and changing its settings.
+
+use std::time::Duration;
 
 use parlor_crypto::SealingKey;
 use parlor_sync::{
@@ -9,10 +11,11 @@ use parlor_sync::{
 use crate::{
     Code, Explain, Result,
     api::rooms::{Create, RoomName, Set},
-    clock::Time,
+    clock::{Time, roughly},
     daemon::Context,
     fail,
-    state::{Change, Group, Held, Note},
+    state::{Body, Change, Group, Held, Kind, Note, Room, Row, State},
+    text::count,
 };
 
 const MAX_TITLE: usize = 200;
@@ -42,14 +45,20 @@ pub fn create(cx: &Context, Create { title, description, agreement }: Create) ->
     }
     // The first key is made and granted now, so that the first post is as quick as any.
     drop(state.sealer(room)?);
+    // The caller's next command may read the claims, as every task command does.
+    cx.node.claims.follow_or_warn(&mut state, room);
     Ok(state.name(state.room(room)?))
 }
 
-pub fn set(cx: &Context, Set { room, title, description, retention }: Set) -> Result<RoomName> {
+pub fn set(cx: &Context, Set { room, title, description, retention, erase }: Set) -> Result<RoomName> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     state.require(room, Role::Admin)?;
     check_description(description.as_deref())?;
+    let retention = retention.map(|retention| (!retention.is_zero()).then(|| retention.as_secs().max(1)));
+    if let Some(seconds) = retention.flatten().filter(|_| !erase) {
+        check_nothing_expires(&state, room, Duration::from_secs(seconds))?;
+    }
     let (id, secret) = (room.id, state.room_secret(room)?);
     if let Some(title) = title {
         state.write(id, (Record::Title(seal_title(&secret, &title)?), None), Vec::new())?;
@@ -57,11 +66,26 @@ pub fn set(cx: &Context, Set { room, title, description, retention }: Set) -> Re
     if let Some(description) = description {
         state.edit_document(id, DocumentId::Description, Edit::text(&description))?;
     }
-    if let Some(retention) = retention {
-        let seconds = (!retention.is_zero()).then(|| retention.as_secs().max(1));
+    if let Some(seconds) = retention {
         state.write(id, (Record::Retention(seconds), None), Vec::new())?;
     }
     Ok(state.name(state.room(id)?))
+}
+
+fn check_nothing_expires(state: &State, room: &Room, retention: Duration) -> Result<()> {
+    let before = Time::now().minus(retention);
+    let expires = |row: &Row| row.kind == Kind::Message && row.body != Body::Erased && row.time < before;
+    match state.rows(room).from(0).filter(expires).count() {
+        0 => Ok(()),
+        erases => Err(Code::Refused
+            .error(format_args!(
+                "a retention of {} would erase {} of room {} now, on every member and for good.",
+                roughly(retention),
+                count(erases, "message"),
+                state.name(room)
+            ))
+            .with_data(&serde_json::json!({ "erases": erases }))),
+    }
 }
 
 fn check_description(description: Option<&str>) -> Result<()> {

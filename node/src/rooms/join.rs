@@ -57,7 +57,8 @@ pub fn join(cx: &Context, Join { ticket, timeout }: Join) -> Result<Joined> {
             link.in_step(&room.replica, &state.rows(room)).then_some(())
         })?;
     }
-    let state = node.lock();
+    let mut state = node.lock();
+    node.claims.follow_or_warn(&mut state, id);
     let room = state.room(id)?;
     Ok(Joined { name: state.name(room), role: state.require(room, Role::Relay)?, gaps: state.gaps(room) })
 }

@@ -52,16 +52,18 @@ impl State {
             [room] => Ok(room),
             [] if name == "." => fail!(
                 NotFound,
-                "no room is bound to this folder. Name one ({}), or run `{} room bind ROOM`.",
+                "no room is bound to this folder. Name one ({}), or {} `{} room bind ROOM`.",
                 current(),
+                if caller.agent { "have the operator run" } else { "run" },
                 self.dir.command()
             ),
             [] => fail!(
                 NotFound,
-                "node `{}` has no room {}. Its rooms: {}.",
+                "node `{}` has no room {}. Its rooms: {}.{}",
                 self.dir.name,
                 text::quote(name),
-                current()
+                current(),
+                self.elsewhere(caller)
             ),
             _ => fail!(
                 Ambiguous,
@@ -70,6 +72,22 @@ impl State {
                 names(&mut found.iter().copied())
             ),
         }
+    }
+
+    /// Where else a room that was not found may be.
+    fn elsewhere(&self, caller: &Caller) -> String {
+        if caller.agent {
+            return " A room that is bound to another repository does not reach this session.".to_owned();
+        }
+        let nodes = self.dir.home.nodes().into_iter().map(|dir| dir.name);
+        let others = nodes.filter(|name| *name != self.dir.name).collect_vec();
+        if others.is_empty() {
+            return String::new();
+        }
+        format!(
+            " If it is a room of another node of this machine ({}), add --node NAME.",
+            text::listed(others)
+        )
     }
 
     /// The member, and the session if one is named, that `ALIAS[/SESSION]` or the like stands for.
