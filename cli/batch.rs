@@ -54,7 +54,10 @@ pub fn post(app: &App, room: String, wait: Option<Duration>) -> Result<()> {
         chunk.post.wait = until.map(|until| until.saturating_duration_since(Instant::now()));
         chunk.post.dry_run = false;
         match client.call(&chunk.post) {
-            Ok(posted) => ids.extend(posted.ids),
+            Ok(posted) => {
+                posted.absences().for_each(|absence| app.out.hint(absence));
+                ids.extend(posted.ids);
+            }
             Err(error) if error.code == Code::Timeout => {
                 let stored =
                     error.data.as_ref().and_then(|data| Vec::<ShortId>::deserialize(&data["ids"]).ok());
@@ -104,8 +107,7 @@ fn read(room: &str) -> Result<Vec<Chunk>> {
 
 /// Says which line an error is about, and how much was posted before it.
 fn locate(mut error: Error, chunk: &Chunk, posted: usize) -> Error {
-    let index = error.data.as_ref().and_then(|data| data["index"].as_u64());
-    let line = index.map(|index| format!("line {}: ", chunk.lines[index as usize])).unwrap_or_default();
+    let line = error.index().map(|index| format!("line {}: ", chunk.lines[index])).unwrap_or_default();
     let before = match posted {
         0 if error.code == Code::Unreachable => String::new(),
         0 => "nothing was posted: ".to_owned(),

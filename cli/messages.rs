@@ -44,7 +44,7 @@ pub enum Command {
         #[arg(long, value_name = "DURATION", value_parser = input::duration)]
         wait: Option<Duration>,
         /// Post each line of standard input: {"text": ..., "type": ..., "to": [...]}
-        #[arg(long, conflicts_with_all = ["text", "Details"])]
+        #[arg(long, conflicts_with_all = ["text", "kind", "Handling"])]
         batch: bool,
     },
     /// Read the newest messages, oldest first
@@ -77,6 +77,12 @@ pub struct Details {
     /// Any short word, such as ask, answer, instruction, alert, status, result or blocked [default: info]
     #[arg(long = "type", value_name = "TYPE")]
     kind: Option<String>,
+    #[command(flatten)]
+    handling: Handling,
+}
+
+#[derive(Args)]
+pub struct Handling {
     /// Who should act. Other members read it too
     #[arg(long, value_name = "WHO")]
     to: Vec<String>,
@@ -99,8 +105,14 @@ pub struct Details {
 
 impl Details {
     pub fn draft(self, text: String) -> Result<Draft> {
-        let Self { kind, to, urgent, re, work, ack, op } = self;
-        Ok(Draft { text: input::text(text)?, kind, to, urgent, ack, re, work, op })
+        Ok(Draft { kind: self.kind, ..self.handling.draft(text)? })
+    }
+}
+
+impl Handling {
+    pub fn draft(self, text: String) -> Result<Draft> {
+        let Self { to, urgent, re, work, ack, op } = self;
+        Ok(Draft { text: input::text(text)?, kind: None, to, urgent, ack, re, work, op })
     }
 }
 
@@ -113,8 +125,9 @@ impl Command {
                 posted.gaps.iter().for_each(|gap| {
                     app.out.hint(format!("{} cannot read this yet. {}", gap.who, gap.advice))
                 });
-                app.out
-                    .done(&json!({ "id": posted.ids[0], "gaps": posted.gaps }), |_| posted.ids[0].to_string())
+                posted.absences().for_each(|absence| app.out.hint(absence));
+                let data = json!({ "id": posted.ids[0], "gaps": posted.gaps, "absent": posted.absent });
+                app.out.done(&data, |_| posted.ids[0].to_string())
             }
             Self::Read { room, limit, after, from, before, thread } => {
                 let page = read(
@@ -185,7 +198,9 @@ fn describe_page(app: &App, page: &Page, forward: bool) -> String {
             count(page.total, "message")
         ));
     }
-    if page.messages.is_empty() {
+    if page.messages.is_empty() && page.more {
+        format!("The room has {}. To see any, raise --limit.", count(page.total, "message"))
+    } else if page.messages.is_empty() {
         "No messages.".to_owned()
     } else {
         page.messages.iter().map(describe).collect::<Vec<_>>().join("\n")

@@ -21,7 +21,7 @@ use serde::Serialize;
 use crate::{
     Engine, Step, Timed,
     journal::{self, Journal},
-    mailbox::{BLOCKED, MAIN, work_reference},
+    mailbox::{ANSWER, BLOCKED, MAIN, work_reference},
     process, prompt,
     registry::{self, Agent, across_restarts, beside},
     spec::check_word,
@@ -117,7 +117,8 @@ impl Address {
             let id = client.call(&Post::one(room, draft))?.ids.pop();
             return Ok(Asked { id, conversation_id, answer: None, message: None });
         };
-        let mut reply = client.call(&Ask { room: room.clone(), draft, timeout })?.message;
+        let final_types = [ANSWER, BLOCKED].map(str::to_owned).into();
+        let mut reply = client.call(&Ask { room: room.clone(), draft, timeout, final_types })?.message;
         if let Some(id) = reply.artifact {
             reply = client.call(&Show { room, id })?.message;
         }

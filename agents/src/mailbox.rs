@@ -26,10 +26,12 @@ use crate::{
 pub const MAIN: &str = "main";
 /// A message names its conversation in its work reference.
 const CONVERSATION: &str = "conversation:";
+/// The type of the reply that ends a turn.
+pub const ANSWER: &str = "answer";
 /// The type of a reply that is only partial.
 pub const BLOCKED: &str = "blocked";
 /// These types report and ask for nothing, so two agents never answer each other's answers.
-const REPORTS: [&str; 5] = ["answer", "result", BLOCKED, "status", "ack"];
+const REPORTS: [&str; 5] = [ANSWER, "result", BLOCKED, "status", "ack"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Authority {
@@ -106,8 +108,8 @@ pub fn reply(work: &Work, said: &str, stopped: Option<&str>) -> Option<Draft> {
         (Some(why), _) => (BLOCKED, format!("{said}\n\n[Stopped: {why}]").trim_start().to_owned()),
         (None, None) if said.is_empty() || said == crate::prompt::NOTHING => return None,
         (None, None) => ("status", said.to_owned()),
-        (None, Some(_)) if said.is_empty() => ("answer", "[The model said nothing.]".to_owned()),
-        (None, Some(_)) => ("answer", said.to_owned()),
+        (None, Some(_)) if said.is_empty() => (ANSWER, "[The model said nothing.]".to_owned()),
+        (None, Some(_)) => (ANSWER, said.to_owned()),
     };
     Some(Draft {
         text,

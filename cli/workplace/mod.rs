@@ -18,7 +18,7 @@ use parlor_sync::ShortId;
 use crate::{
     app::App,
     input,
-    messages::{Details, describe},
+    messages::{Handling, describe},
     output::{BOLD, paint},
 };
 
@@ -41,7 +41,7 @@ pub enum Command {
         /// The question, or `-` for standard input
         text: String,
         #[command(flatten)]
-        details: Details,
+        handling: Handling,
         /// How long to wait. After that the question stays open, and counts as overdue
         #[arg(long, default_value = "120", value_parser = input::duration)]
         timeout: Duration,
@@ -70,12 +70,14 @@ impl Command {
         match self {
             Self::Task(command) => command.run(app),
             Self::Note(command) => command.run(app),
-            Self::Ask { room, text, details, timeout } => app
-                .answer(&Ask { room, draft: details.draft(text)?, timeout }, |answer| {
-                    describe(&answer.message)
-                }),
+            Self::Ask { room, text, handling, timeout } => app.answer(
+                &Ask { room, draft: handling.draft(text)?, timeout, final_types: Vec::new() },
+                |answer| describe(&answer.message),
+            ),
             Self::Ack { room, id } => app.answer(&Ack { room, id }, |_| format!("Acknowledged {id}.")),
-            Self::Inbox { room, limit } => app.answer(&Inbox { room, limit }, inbox),
+            Self::Inbox { room, limit } => {
+                app.answer(&Inbox { room, limit }, |owed| inbox(&app.parlor(), owed))
+            }
             Self::Search(arguments) => arguments.run(app),
             Self::Export(arguments) => arguments.run(app),
             Self::Redact { room, id } => app.answer(&Redact { room, id }, |_| erased(id)),
@@ -103,13 +105,13 @@ fn adopted(Adopted { member, tasks, notes, unreadable }: &Adopted) -> String {
     text
 }
 
-fn inbox(Owed { messages, more }: &Owed) -> String {
+fn inbox(parlor: &str, Owed { messages, more }: &Owed) -> String {
     let entries = messages.iter().map(|one| {
         let (room, id) = (one.message.room.short(), one.message.id);
         let owed = match one.owed {
-            Debt::Answer => format!("To answer: room post {room} --re {id} TEXT"),
-            Debt::Ack => format!("To acknowledge: room ack {room} {id}"),
-            Debt::Read => format!("Unread, until: room read {room}"),
+            Debt::Answer => format!("To answer: {parlor} room post {room} --re {id} TEXT"),
+            Debt::Ack => format!("To acknowledge: {parlor} room ack {room} {id}"),
+            Debt::Read => format!("Unread, until: {parlor} room read {room}"),
         };
         format!("{}\n  {}", describe(&one.message), paint(BOLD, owed))
     });

@@ -64,3 +64,16 @@ fn renamed_session_gets_messages_to_either_name_and_its_name_stays_text() {
     b.hook("x\x1b[2J\ny");
     assert!(!a.text(&["room", "ping", ROOM, "b", "--timeout", "60"]).contains('\x1b'));
 }
+
+#[test]
+fn post_to_a_session_that_is_not_there_says_so() {
+    let [a, b] = briefed();
+    let post = |node: &Node, to, options: &[&str]| {
+        node.text(&[&["room", "post", ROOM, "hello", "--to", to], options].concat())
+    };
+    assert!(post(&b, "self/nosuch", &[]).contains(r#"no live session "nosuch""#));
+    until("the other node says", || post(&a, "b/nosuch", &["--wait", "60"]).contains("no live session"));
+    for to in ["b", "b/s", "b/terminal"] {
+        assert!(!post(&a, to, &["--wait", "60"]).contains("no live session"), "{to}");
+    }
+}

@@ -121,3 +121,22 @@ fn bad_options_are_refused_with_the_cause_and_leave_nothing() {
     stage.spawn("x", &[]);
     Outcome::of(&mut stage.making("spawn", "x", &[])).refused(6, "is taken");
 }
+
+#[test]
+fn remark_on_a_question_is_not_taken_for_the_agents_answer() {
+    let [a, b] = team(["a", "b"]);
+    let asked = std::thread::scope(|scope| {
+        let asking = scope
+            .spawn(|| b.ok(&["agent", "ask", "a/helper", "--room", ROOM, "--question", "why?", "--wait"]));
+        let id = eventually("it arrives", || {
+            a.ok(&["room", "inbox"])["messages"][0]["id"].as_str().map(str::to_owned)
+        });
+        for (text, kind, session) in
+            [("looking", "info", "helper"), ("no idea", "answer", "other"), ("because", "answer", "helper")]
+        {
+            a.post(text, &["--re", &id, "--type", kind, "--session", session]);
+        }
+        asking.join().unwrap()
+    });
+    assert_eq!(asked["answer"], "because");
+}

@@ -153,7 +153,7 @@ impl Arguments for Post {
         Ok(format!(
             "Posted {}.{}",
             listed(posted.ids.iter().map(ToString::to_string)),
-            gaps.collect::<String>()
+            gaps.chain(posted.absences().map(|absence| format!("\n{absence}"))).collect::<String>()
         ))
     }
 }
@@ -180,7 +180,7 @@ impl Arguments for Ask {
         let draft = Draft { text: self.text, to: vec![self.to], urgent: self.urgent, ..Draft::default() };
         let timeout = duration(self.timeout)?.unwrap_or(Duration::from_secs(45));
         let room = room(client, self.room)?;
-        let answer = client.call(&workplace::Ask { room, draft, timeout })?.message;
+        let answer = client.call(&workplace::Ask { room, draft, timeout, final_types: Vec::new() })?.message;
         results::rows(client, [(&answer, "")])
     }
 }

@@ -7,7 +7,7 @@ use parlor_sync::{RoomId, ShortId};
 use serde::{Deserialize, Serialize};
 
 use super::{Mark, Who, call, trust::Gap};
-use crate::clock::Time;
+use crate::{clock::Time, text::quote};
 
 /// A longer message is listed as a summary and an artifact id.
 pub const SHOWN_WHOLE: usize = 64 * 1024;
@@ -56,6 +56,21 @@ pub struct Posted {
     pub ids: Vec<ShortId>,
     /// Recipients, or if nobody can read it all members, that cannot read it yet.
     pub gaps: Vec<Gap>,
+    /// Sessions that were named as recipients, and that their node says are not there.
+    pub absent: Vec<Who>,
+}
+
+impl Posted {
+    /// A sentence about each session that is absent.
+    pub fn absences(&self) -> impl Iterator<Item = String> {
+        self.absent.iter().map(|who| {
+            let (node, session) = (who.name(), quote(who.session.as_deref().unwrap_or_default()));
+            format!(
+                "It is posted, but {node} has no live session {session} in this room. `room ping` lists those \
+                 that it has."
+            )
+        })
+    }
 }
 
 /// A message as this node reads it. Only `id`, `room`, `author` and `alias` are not its author's word.

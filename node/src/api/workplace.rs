@@ -215,6 +215,9 @@ pub struct Ask {
     pub room: String,
     pub draft: Draft,
     pub timeout: Duration,
+    /// If there are any, the answer is of one of these types, and from the very session that was asked.
+    #[serde(default)]
+    pub final_types: Vec<String>,
 }
 call!(Ask, "room/ask", Anyone => Shown, waits |ask| ask.timeout);
 

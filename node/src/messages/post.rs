@@ -18,7 +18,7 @@ use crate::{
     clock::roughly,
     daemon::Context,
     fail,
-    sessions::Session,
+    sessions::{self, Session},
     state::{Change, Group, Note, Room, State},
     text,
 };
@@ -39,6 +39,7 @@ pub fn post(cx: &Context, Post { room, drafts, wait, dry_run }: Post) -> Result<
     state.require(room, Role::Member)?;
     let (id, session) = (room.id, Session::of(&state, &cx.caller));
     let (mut messages, mut fates, mut recipients) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let mut named = BTreeSet::new();
     let mut operations: HashMap<_, (Operation, usize)> = HashMap::new();
     for (index, draft) in drafts.into_iter().enumerate() {
         let fate = || -> Result<Fate> {
@@ -47,7 +48,20 @@ pub fn post(cx: &Context, Post { room, drafts, wait, dry_run }: Post) -> Result<
                 fail!(Usage, "the message is empty. Give its text, or `-` to read it from standard input.");
             }
             let earlier = operation.as_ref().map(|operation| operation.recall(&state)).transpose()?.flatten();
+            let names_recipients = !draft.to.is_empty();
             let message = state.compose(room, &session, draft);
+            for message in message.iter().filter(|_| names_recipients) {
+                // Asking another node takes a round trip, which a plain post does not wait for.
+                let asks = |node: &PublicKey| {
+                    *node == state.me
+                        || ((message.urgent || wait.is_some()) && state.peers.is_online(id, node))
+                };
+                named.extend(
+                    message.to.iter().filter_map(|to| {
+                        Some((to.session.clone()?, room.member(to.fingerprint).filter(asks)?))
+                    }),
+                );
+            }
             recipients.extend(
                 message.iter().flat_map(|message| &message.to).filter_map(|to| room.member(to.fingerprint)),
             );
@@ -68,7 +82,7 @@ pub fn post(cx: &Context, Post { room, drafts, wait, dry_run }: Post) -> Result<
     recipients.remove(&state.me);
     let gaps = gaps(&state, room, &recipients);
     if dry_run {
-        return Ok(Posted { ids: Vec::new(), gaps });
+        return Ok(Posted { ids: Vec::new(), gaps, absent: Vec::new() });
     }
 
     let group = state.seal_messages(id, &messages)?;
@@ -85,12 +99,12 @@ pub fn post(cx: &Context, Post { room, drafts, wait, dry_run }: Post) -> Result<
             Fate::New(at) => new[*at],
         })
         .collect();
-    let posted = Posted { ids: ids.iter().map(EntryId::short).collect(), gaps };
+    let short: Vec<_> = ids.iter().map(EntryId::short).collect();
     if let Some((limit, last)) = wait.zip(ids.iter().max()) {
-        let stored = serde_json::json!({ "id": last.short(), "ids": posted.ids });
+        let stored = serde_json::json!({ "id": last.short(), "ids": short });
         wait_until_held(cx, id, *last, &recipients, limit).map_err(|error| error.with_data(&stored))?;
     }
-    Ok(posted)
+    Ok(Posted { ids: short, gaps, absent: sessions::absent(&cx.node, id, named) })
 }
 
 /// Which of `recipients`, or if nobody can read this node all members, cannot read what it writes.

@@ -13,6 +13,7 @@ mod wakes;
 
 use std::sync::Arc;
 
+pub use ping::absent;
 pub use process::Process;
 pub use reader::cursor;
 pub use session::Session;

@@ -1,6 +1,7 @@
 //! `room ping`: one daemon asks another which of its sessions a room reaches. No model is involved.
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -8,12 +9,19 @@ use std::{
 use futures::AsyncWriteExt;
 use parlor_crypto::PublicKey;
 use parlor_sync::{Role, RoomId};
-use tokio::{sync::mpsc, task::JoinSet, time::timeout};
+use tokio::{
+    sync::mpsc,
+    task::JoinSet,
+    time::{timeout, timeout_at},
+};
 
 use super::{Session, listing};
 use crate::{
     Result,
-    api::sessions::{Ping, Pong, SessionView},
+    api::{
+        Caller, Who,
+        sessions::{Ping, Pong, SessionView},
+    },
     clock::roughly,
     daemon::Context,
     fail,
@@ -28,6 +36,8 @@ const MAX_QUESTION: usize = 64;
 const MAX_ANSWER: usize = 256 * 1024;
 const MAX_LISTED: usize = 256;
 const EXCHANGE_TIME: Duration = Duration::from_secs(10);
+/// How long a post waits to hear whether the sessions that it names are there.
+const BRIEFLY: Duration = Duration::from_millis(500);
 const RETRY_AFTER: Duration = Duration::from_millis(100);
 
 /// `None` for a node that is not a trusted member of the room.
@@ -63,9 +73,33 @@ pub fn ping(cx: &Context, Ping { room, who, timeout: limit }: Ping) -> Result<Po
             "{who} is there, but its answer is not shown, since this node does not trust it. {advice}"
         );
     }
-    sessions
-        .retain(|session| named.as_ref().is_none_or(|named| [&session.id, &session.name].contains(&named)));
+    sessions.retain(|session| named.as_ref().is_none_or(|named| is_called(session, named)));
     Ok(Pong { who, round_trip_ms: round_trip.as_secs_f64() * 1e3, sessions })
+}
+
+fn is_called(session: &SessionView, name: &str) -> bool {
+    session.id == name || session.name == name
+}
+
+/// Those of the `named` sessions that their nodes do not list. A node that is slow to say has the benefit of
+/// the doubt.
+pub fn absent(node: &Node, room: RoomId, named: BTreeSet<(String, PublicKey)>) -> Vec<Who> {
+    let deadline = tokio::time::Instant::now() + BRIEFLY;
+    let list = |peer| {
+        if peer == node.me {
+            return answer(node, &mut node.lock(), peer, room);
+        }
+        node.runtime.block_on(async { timeout_at(deadline, ask(node, peer, room)).await }).ok()?.ok()?.0
+    };
+    let mut lists = BTreeMap::new();
+    let is_absent = |(name, peer): &(String, PublicKey)| {
+        name != Caller::TERMINAL
+            && lists.entry(*peer).or_insert_with(|| list(*peer)).as_ref().is_some_and(|sessions| {
+                sessions.len() < MAX_LISTED && !sessions.iter().any(|session| is_called(session, name))
+            })
+    };
+    let who = |(name, peer): (String, PublicKey)| node.lock().who_is(peer.fingerprint(), Some(name));
+    named.into_iter().filter(is_absent).map(who).collect()
 }
 
 /// Keeps trying: a daemon that has just started is not connected yet.

@@ -1,6 +1,6 @@
 //! Questions and acknowledgements, and what is still owed.
 
-use parlor_sync::{Message, Role, ShortId};
+use parlor_sync::{Message, Recipient, Role, ShortId};
 
 use crate::{
     Result,
@@ -20,7 +20,7 @@ use crate::{
 /// How far down a list is looked for what belongs to one session.
 const LOOKBACK: usize = 2000;
 
-pub fn ask(cx: &Context, Ask { room, mut draft, timeout }: Ask) -> Result<Shown> {
+pub fn ask(cx: &Context, Ask { room, mut draft, timeout, final_types }: Ask) -> Result<Shown> {
     if draft.to.is_empty() || draft.text.trim().is_empty() {
         fail!(Usage, "a question needs a text, and --to for whom to ask.");
     }
@@ -43,7 +43,17 @@ pub fn ask(cx: &Context, Ask { room, mut draft, timeout }: Ask) -> Result<Shown>
         };
     drop(state);
     let is_answer = |reply: &MessageView| {
-        reply.kind != Message::ACK && asked.iter().any(|to| to.fingerprint == reply.author)
+        let is_final = |to: &Recipient| {
+            final_types.contains(&reply.kind)
+                && to
+                    .session
+                    .as_ref()
+                    .is_none_or(|asked| [&reply.session, &reply.session_name].contains(&asked))
+        };
+        reply.kind != Message::ACK
+            && asked
+                .iter()
+                .any(|to| to.fingerprint == reply.author && (final_types.is_empty() || is_final(to)))
     };
     let answer = cx.wait(timeout, |state| {
         let room = state.find_room(room)?;
