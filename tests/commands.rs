@@ -110,3 +110,62 @@ fn demo_shows_what_the_hook_gets_and_the_visitor_cannot_read_and_cleans_up() {
     assert!(demo.stdout.contains("1 message from planner cannot be read"), "{}", demo.stdout);
     assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
 }
+
+#[test]
+fn misuse_is_refused_with_its_cause() {
+    let [a] = room(["a"]);
+    for (words, cause) in [
+        (&["invite", ROOM, "--ttl", "30M"][..], "minutes or months"),
+        (&["search", ROOM, "x", "--since", "1h 30M"], "minutes or months"),
+        (&["ask", ROOM, "why?", "--to", "self", "--timeout", "0.1", "--type", "alert"], "'--type'"),
+        (&["claim", ROOM], "--work <REF>|--path <PATH>"),
+        (&["voters", "--set", "self"], "name the room"),
+        (&["task", "show", ROOM, "x", "--timeout", "1"], "'--timeout'"),
+    ] {
+        a.run(&[&["room"], words].concat()).refused(2, cause);
+    }
+}
+
+#[test]
+fn help_explains_room_and_who_on_each_page() {
+    let home = Home::new();
+    for words in [&["room", "remove", "--help"][..], &["help", "room", "ping"], &["room", "role", "-h"]] {
+        let help = Outcome::of(&mut home.parlor(words)).stdout;
+        assert!(help.contains("Usage: parlor room"), "{help}");
+        assert!(help.contains("the start of one") && help.contains("An alias"), "{help}");
+    }
+}
+
+#[test]
+fn advice_fits_the_node_and_the_room() {
+    let [a] = room(["a"]);
+    let says = |words: &[&str], advice: &str| {
+        let text = a.text(words);
+        assert!(text.contains(advice), "{text}");
+    };
+    a.post("why?", &["--to", "self", "--type", "ask", "--session", "s"]);
+    says(&["room", "read", ROOM, "--limit", "0"], "1 message");
+    says(&["room", "inbox"], "parlor --node a room post");
+    assert!(!a.text(&["room", "create", "other"]).contains("same title"));
+    says(&["room", "create", "WORK"], "same title");
+
+    let b = a.home.node("b");
+    a.stop();
+    b.run(&["room", "read", "other"]).refused(6, "(a), add --node");
+    assert!(!a.client().is_running().unwrap());
+}
+
+#[test]
+fn agent_is_advised_nothing_that_it_may_not_do() {
+    let [a] = room(["a"]);
+    let list = |session| Outcome::of(a.home.parlor(&["room", "list"]).env("CLAUDE_CODE_SESSION_ID", session));
+    let unbound = list("unknown");
+    unbound.refused(6, "parlor agent setup");
+    assert!(!unbound.stderr.contains("room list"), "{unbound:?}");
+
+    fs::create_dir(a.home.path().join("shop")).unwrap();
+    a.ok(&["room", "bind", ROOM, "shop"]);
+    a.hook("s");
+    let outside = list("s").stdout;
+    assert!(outside.contains("bound") && !outside.contains("room create"), "{outside}");
+}

@@ -12,6 +12,7 @@ use parlor_node::{
         Attempt, Board, Claim, ClaimState, ClaimView, Claimed, Claims, Decline, Handoff, Release, Renew,
         SetVoters, Voters, Voting,
     },
+    fail,
     text::printable,
 };
 
@@ -29,13 +30,14 @@ pub enum Command {
         parlor room claim launch --path src/net --path docs/net.md\n\n\
         Exit 1: another has it. Exit 5: not confirmed; run it again to settle it.\n\
         A claim is an agreement between sessions. It does not lock any file.")]
+    #[command(group(clap::ArgGroup::new("what").required(true).multiple(true)))]
     Claim {
         room: String,
         /// Any name that all members use for the work, such as an issue's
-        #[arg(long, value_name = "REF", required_unless_present = "paths")]
+        #[arg(long, value_name = "REF", group = "what")]
         work: Option<String>,
         /// A file, or a folder with everything under it
-        #[arg(long = "path", value_name = "PATH")]
+        #[arg(long = "path", value_name = "PATH", group = "what")]
         paths: Vec<String>,
         /// Let it lapse after this long unless it is renewed [default: never]
         #[arg(long, value_name = "DURATION", value_parser = input::duration)]
@@ -92,10 +94,12 @@ pub enum Command {
     Board { room: String },
     /// Show whose agreement a claim needs, or choose them
     #[command(
-        after_help = "Examples:\n  parlor room voters launch\n  parlor room voters launch --set server"
+        after_help = "Examples:\n  parlor room voters launch\n  parlor room voters launch --set server",
+        override_usage = "parlor room voters [OPTIONS] <ROOM>"
     )]
     Voters {
-        room: String,
+        #[arg(required_unless_present = "set")]
+        room: Option<String>,
         /// Make these members the voters
         #[arg(long, value_name = "WHO", num_args = 1..)]
         set: Vec<String>,
@@ -171,10 +175,14 @@ impl Command {
                     board(claims)
                 })
             }
-            Self::Voters { room, set, auto: false, force: false, .. } if set.is_empty() => {
-                app.answer(&Voters { room }, voters)
-            }
-            Self::Voters { room, set: named, force, timeout, .. } => {
+            Self::Voters { room, set: mut named, auto, force, timeout } => {
+                // `--set` takes every word after it, so a room that follows is the last of those.
+                let Some(room) = room.or_else(|| named.pop().filter(|_| !named.is_empty())) else {
+                    fail!(Usage, "name the room as well as the voters: `room voters ROOM --set WHO`.")
+                };
+                if named.is_empty() && !auto && !force {
+                    return app.answer(&Voters { room }, voters);
+                }
                 app.answer(&SetVoters { room, named, force, timeout }, voters)
             }
         }

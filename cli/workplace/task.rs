@@ -64,7 +64,7 @@ pub enum Command {
     /// Start a task, which claims it and its paths
     Claim {
         #[command(flatten)]
-        which: Which,
+        which: Agreed,
         #[command(flatten)]
         lease: Lease,
         /// Take it over from another session of this node
@@ -74,13 +74,13 @@ pub enum Command {
     /// Finish a task that this session has started
     Complete {
         #[command(flatten)]
-        which: Which,
+        which: Agreed,
         /// What was done, or `-` for standard input
         #[arg(long, value_name = "TEXT")]
         notes: Option<String>,
     },
     /// Give up a task, so that it is ready for others
-    Abandon(Which),
+    Abandon(Agreed),
     /// Reserve a task for a member, who is told
     Assign {
         #[command(flatten)]
@@ -94,14 +94,14 @@ pub enum Command {
     /// Mark a task as unable to go on, and give up your claim on it
     Block {
         #[command(flatten)]
-        which: Which,
+        which: Agreed,
         #[arg(long, value_name = "TEXT")]
         reason: String,
     },
     /// Undo `block`
     Unblock(Which),
     /// End a task undone, even if someone is working on it
-    Cancel(Which),
+    Cancel(Agreed),
     /// Change a task. What is not named stays
     Edit {
         #[command(flatten)]
@@ -120,9 +120,23 @@ pub struct Which {
     room: String,
     /// Its id, or the start of it
     task: String,
-    /// How long the members have to agree, where this takes that
+}
+
+// For a command that takes the members' agreement. A doc comment here would replace the command's help.
+#[derive(Args)]
+pub struct Agreed {
+    #[command(flatten)]
+    which: Which,
+    /// How long the members have to agree
     #[arg(long, default_value = "5", value_parser = input::duration)]
     timeout: Duration,
+}
+
+impl From<Which> for Agreed {
+    /// For a command that waits for nobody.
+    fn from(which: Which) -> Self {
+        Self { which, timeout: Duration::ZERO }
+    }
 }
 
 #[derive(Args)]
@@ -162,7 +176,7 @@ impl Fields {
 
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
-        let (Which { room, task, timeout }, action) = match self {
+        let (Agreed { which: Which { room, task }, timeout }, action) = match self {
             Self::Add { room, fields, to } => {
                 return app.answer(&AddTask { room, edit: fields.edit()?, to }, |added| {
                     added.task.task.id.to_string()
@@ -179,7 +193,7 @@ impl Command {
                     if found.tasks.is_empty() { "No tasks.".to_owned() } else { listing(&found.tasks) }
                 });
             }
-            Self::Show(which) => (which, TaskAction::Show),
+            Self::Show(which) => (which.into(), TaskAction::Show),
             Self::Claim { which, lease: Lease { ttl }, adopt } => {
                 (which, if adopt { TaskAction::Adopt { ttl } } else { TaskAction::Claim { ttl } })
             }
@@ -187,12 +201,12 @@ impl Command {
                 (which, TaskAction::Complete { notes: notes.map(input::text).transpose()? })
             }
             Self::Abandon(which) => (which, TaskAction::Abandon),
-            Self::Assign { which, to, .. } => (which, TaskAction::Assign(to)),
+            Self::Assign { which, to, .. } => (which.into(), TaskAction::Assign(to)),
             Self::Block { which, reason } => (which, TaskAction::Block(input::text(reason)?)),
-            Self::Unblock(which) => (which, TaskAction::Unblock),
+            Self::Unblock(which) => (which.into(), TaskAction::Unblock),
             Self::Cancel(which) => (which, TaskAction::Cancel),
             Self::Edit { which, fields, drop_dependency, drop_path } => (
-                which,
+                which.into(),
                 TaskAction::Edit(TaskEdit {
                     drop_dependencies: drop_dependency,
                     drop_paths: drop_path,

@@ -47,7 +47,7 @@ fn path_that_would_guard_nothing_is_refused_with_the_way_round() {
     let origin = repository(&a, "api");
     claim_path(&a, &origin, "../elsewhere").refused(2, "outside the repository");
     claim_path(&a, &origin, "src/*.rs").refused(2, "Claim the folder");
-    claim_path(&a, &origin, &"a/".repeat(100)).refused(6, "folders deep");
+    claim_path(&a, &origin, &"a/".repeat(100)).refused(6, "folders deep. Claim a folder above");
 
     let first = Outcome::of(&mut git_command(&a, &origin, &["rev-parse", "HEAD"])).stdout;
     git(&a, &origin, &["commit", "--allow-empty", "-m", "second"]);

@@ -55,7 +55,7 @@ fn two_machines_are_warned_and_one_can_be_made_the_only_voter() {
     act(&b, "voters", &["--set", "b"]).refused(6, "this takes admin");
     a.stop();
     until("it says so", || summary(&b).contains("Claims cannot be agreed now, for want of a"));
-    act(&a, "voters", &["--set", "b"]).data();
+    a.ok(&["room", "voters", "--timeout", "30", "--set", "b", ROOM]);
     a.stop();
     claim(&b, "x", &[]).data();
 }

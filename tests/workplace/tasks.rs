@@ -19,7 +19,8 @@ use crate::{
 impl Node {
     /// `room task VERB work WORDS`, with time enough to agree on a busy machine.
     pub fn task(&self, verb: &str, words: &[&str]) -> Outcome {
-        let patience: &[&str] = if ["add", "list"].contains(&verb) { &[] } else { &["--timeout", "30"] };
+        let agreed = ["next", "claim", "complete", "abandon", "block", "cancel"].contains(&verb);
+        let patience: &[&str] = if agreed { &["--timeout", "30"] } else { &[] };
         self.run(&[&["room", "task", verb, ROOM], words, patience].concat())
     }
 

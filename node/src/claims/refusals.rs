@@ -1,7 +1,7 @@
 //! Puts the register's no, and its silence, into words that say what to do next.
 
 use parlor_crypto::{Hash, PublicKey};
-use parlor_sync::claims::{MAX_CLAIMS, MAX_DEPTH, MAX_PATHS, MAX_VOTERS, Outcome, Refusal};
+use parlor_sync::claims::{MAX_CLAIMS, MAX_DEPTH, MAX_PATHS, Outcome, Refusal};
 
 use super::{ask::Asker, names};
 use crate::{
@@ -52,8 +52,7 @@ impl Asker<'_> {
             }
             Outcome::Refused(Refusal::TooLarge) => {
                 return Code::TooLarge.error(format_args!(
-                    "a claim can have {MAX_PATHS} paths, each {MAX_DEPTH} folders deep, and a room {MAX_VOTERS} \
-                     voters. Claim a folder above them, or name fewer."
+                    "a claim can have {MAX_PATHS} paths, each {MAX_DEPTH} folders deep. Claim a folder above them."
                 ));
             }
             Outcome::Refused(Refusal::NotMember(node)) => {

@@ -8,7 +8,7 @@ use std::{
 use parlor_crypto::{Hash, PublicKey};
 use parlor_sync::{
     Agreement, Role, RoomId,
-    claims::{Op, Outcome, Register, Roster},
+    claims::{MAX_VOTERS, Op, Outcome, Refusal, Register, Roster},
 };
 
 use super::ask::Asker;
@@ -16,6 +16,7 @@ use crate::{
     Result,
     api::claims::{SetVoters, VoterView, Voters, Voting},
     daemon::Context,
+    fail,
     node::Node,
     state::{Room, State},
     text::listed,
@@ -161,6 +162,9 @@ pub fn set(cx: &Context, SetVoters { room, named, force, timeout }: SetVoters) -
     drop(state);
     match asker.ask(Op::Voters { named, force })?.outcome {
         Outcome::Done => {}
+        Outcome::Refused(Refusal::TooLarge) => {
+            fail!(TooLarge, "a room can have {MAX_VOTERS} voters. Name fewer.")
+        }
         other => return Err(asker.refusal(other, Hash::default(), "")),
     }
     let state = cx.node.lock();
