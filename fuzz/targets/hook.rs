@@ -41,7 +41,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         return;
     };
     let context = context::render("parlor", &waiting);
-    assert!(json!(context.text).to_string().len() <= context::MAX_OUTPUT);
+    assert!(json!(context.text).to_string().len() <= 8000);
     assert!(
         !context.text.contains(|c: char| (c.is_control() && c != '\n') || "\u{2028}\u{2029}".contains(c))
     );
