@@ -1,8 +1,8 @@
 use std::{
     collections::BTreeSet,
     fs::{self, File},
-    io::Write,
-    os::unix::fs::PermissionsExt,
+    io::{BufRead, BufReader, Write},
+    os::unix::{fs::PermissionsExt, net::UnixListener},
     sync::atomic::{AtomicBool, Ordering},
     thread,
     time::SystemTime,
@@ -169,4 +169,23 @@ fn passphrase_file_protects_a_new_node_and_the_variable_alone_only_unlocks() {
     Outcome::of(&mut home.parlor(&["--passphrase-file", "secret", "--json", "node", "create", "d"])).data();
     let nodes = Outcome::of(&mut home.parlor(&["node", "list", "--json"])).data();
     assert_eq!([0, 1, 2, 3].map(|at| nodes["nodes"][at]["protected"] == true), [true, true, false, true]);
+}
+
+#[test]
+fn background_client_that_calls_during_a_detach_does_not_start_the_node_again() {
+    let a = Node::new("a");
+    a.start();
+    a.stop();
+    // As the daemon answers a call that comes while it ends.
+    let socket = a.dir().join("socket");
+    let ending = UnixListener::bind(&socket).unwrap();
+    let daemon = thread::spawn(move || {
+        let mut call = BufReader::new(ending.accept().unwrap().0);
+        assert_eq!((&mut call).lines().take(2).count(), 2);
+        fs::remove_file(socket).unwrap();
+        call.get_mut().write_all(b"\"upgrading\"\n").unwrap();
+    });
+    let error = a.client().call(&parlor_node::api::nodes::Status).map(drop).unwrap_err();
+    assert!(error.message.contains("is not running"), "{error}");
+    daemon.join().unwrap();
 }

@@ -131,7 +131,8 @@ impl Client {
             return Ok(stream);
         }
         let passphrase = || self.passphrase_file.as_deref().map(launch::read_passphrase).transpose();
-        let stream = if self.starts || upgrading {
+        // A daemon that is being detached answers as one that makes way for a newer does.
+        let stream = if self.starts || (upgrading && !self.dir.is_detached()) {
             Some(launch::connect_or_start(&self.dir, passphrase)?)
         } else {
             connect(&self.dir)?
