@@ -86,19 +86,26 @@ fn live() {
     row("the same, p99", times.percentile(99), "ms", AtMost(20.0));
 }
 
+/// A node that all of `members` trust joins, and the time until it can read as much as the first of them.
+pub fn newcomer(name: &str, members: &[&Node]) -> (Duration, Node) {
+    let total = |node: &Node| node.ok(&["room", "read", ROOM, "--limit", "1"])["total"].take();
+    let newcomer = Node::new(name);
+    for member in members {
+        newcomer.trust(member);
+        member.trust(&newcomer);
+    }
+    let (ticket, all) = (members[0].ticket(&[]), total(members[0]));
+    let (time, ()) = timed(|| {
+        newcomer.ok(&["room", "join", &ticket]);
+        until("all is readable", || total(&newcomer) == all);
+    });
+    (time, newcomer)
+}
+
 fn catch_up(large: &Node) {
     let mut joined = 0.0;
     let times = Samples::of(3, |round| {
-        let newcomer = Node::new(&format!("new{round}"));
-        newcomer.trust(large);
-        large.trust(&newcomer);
-        let ticket = large.ticket(&[]);
-        let (time, ()) = timed(|| {
-            newcomer.ok(&["room", "join", &ticket]);
-            until("all is readable", || {
-                newcomer.ok(&["room", "read", ROOM, "--limit", "1"])["total"] == LARGE + ROUNDS
-            });
-        });
+        let (time, newcomer) = newcomer(&format!("new{round}"), &[large]);
         joined = memory(&newcomer).max(joined);
         time
     });

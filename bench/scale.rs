@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::{
     harness::{mcp_client::Mcp, use_tool},
-    messages::{Turn, text},
+    messages::{Turn, newcomer, text},
     prose::Prose,
     report::{Samples, Target::*, flat, memory, row, timed},
     seat::{terminal::Terminal, typing},
@@ -65,6 +65,9 @@ pub fn run() {
             AtMost(cold_limit),
         );
         in_step(&nodes.each_ref());
+        let (time, joined) = newcomer(&format!("new{size}"), &nodes.each_ref());
+        row(&format!("new member, until {name} are readable"), time.as_secs_f64() * 1e3, "ms", None);
+        joined.ok(&["room", "leave", ROOM]);
     }
 }
 

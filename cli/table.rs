@@ -10,18 +10,23 @@ pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = 
     let rows = rows.into_iter().map(|row| row.map(into_printable));
     let rows: Vec<[String; N]> = std::iter::once(heading.map(str::to_owned)).chain(rows).collect();
     let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+        std::array::from_fn(|column| rows.iter().map(|row| width_of(&row[column])).max().unwrap_or(0));
     let mut lines = rows.iter().map(|row| {
         let mut line = String::with_capacity(widths.iter().sum::<usize>() + 2 * N);
         for (cell, width) in row.iter().zip(widths) {
             line.push_str(cell);
-            line.extend(std::iter::repeat_n(' ', width - cell.width() + 2));
+            line.extend(std::iter::repeat_n(' ', width - width_of(cell) + 2));
         }
         line.truncate(line.trim_end().len());
         line
     });
     let heading = paint(DIM, lines.next().unwrap_or_default());
     lines.fold(heading, |table, line| table + "\n" + &line)
+}
+
+/// Of printable text, in which each ASCII character takes one column.
+fn width_of(cell: &str) -> usize {
+    if cell.is_ascii() { cell.len() } else { cell.width() }
 }
 
 pub fn yes_no(yes: bool) -> String {

@@ -220,12 +220,11 @@ pub fn list(cx: &Context, ListTasks { room, ready, mine, open, limit }: ListTask
         let candidates: Box<dyn Iterator<Item = &Summary>> =
             if open || ready { Box::new(view.open()) } else { Box::new(view.all()) };
         let is_mine = |task: &&Summary| view.view(task).assignee.as_ref().is_some_and(Who::is_self);
-        let mut wanted = candidates
-            .filter(|task| !ready || view.is_ready_here(task))
-            .filter(|task| !mine || is_mine(task));
-        let tasks: Vec<_> =
-            wanted.by_ref().take(limit.unwrap_or(usize::MAX)).map(|task| view.view(task)).collect();
-        Ok(Tasks { total: tasks.len() + wanted.count(), tasks })
+        // Listed first and judged after, so that the processor can look up many at once.
+        let mut wanted: Vec<&Summary> = candidates.collect();
+        wanted.retain(|task| (!ready || view.is_ready_here(task)) && (!mine || is_mine(task)));
+        let tasks = wanted.iter().take(limit.unwrap_or(usize::MAX)).map(|task| view.view(task)).collect();
+        Ok(Tasks { total: wanted.len(), tasks })
     })
 }
 
