@@ -110,6 +110,26 @@ fn removed_member_is_told_and_comes_back_only_by_a_new_ticket() {
 }
 
 #[test]
+fn newcomer_gets_the_rest_from_another_member_when_its_issuer_freezes() {
+    let [a, b] = team(["a", "b"]);
+    a.post_all((0..20_000).map(|number| serde_json::json!({ "text": number.to_string() })));
+    let c = Node::new("c");
+    c.trust(&a);
+    a.trust(&c);
+    in_step(&[&a, &b]);
+    let _joining = Running::start(&mut c.command(&["room", "join", &a.ticket(&[])]));
+    until("the other has its grant and its seat", || {
+        b.member(&c).is_some() && a.member(&b).unwrap()["in_step"] == true
+    });
+    let total = || c.run(&["room", "read", ROOM, "--limit", "1"]);
+    until("some has come", || {
+        Some(total()).is_some_and(|read| read.code == Some(0) && read.data()["total"] != 0)
+    });
+    let _frozen = a.freeze();
+    until("all has come", || total().data()["total"] == 20_000);
+}
+
+#[test]
 fn roles_decide_who_may_do_what() {
     let [a, b, c] = team(["a", "b", "c"]);
     b.run(&["room", "invite", ROOM]).refused(6, "this takes admin");

@@ -4,7 +4,7 @@ use std::{io, sync::Arc, time::Instant};
 
 use foldhash::HashSet;
 use parlor_crypto::PublicKey;
-use parlor_sync::{Entry, EntryId, Frame, History, Link, MAX_GROUP_ENTRIES, Record, Refusal, Role, RoomId};
+use parlor_sync::{Entry, EntryId, Frame, History, MAX_GROUP_ENTRIES, Record, Refusal, Role, RoomId};
 use serde_bytes::ByteBuf;
 
 use super::{
@@ -158,11 +158,11 @@ fn offered(state: &State, room: &Room, key: PublicKey, peer: &mut Peer, tips: Ve
         let shared = peer.rooms.entry(room.id).or_default();
         // Our own offer may have come before the peer knew the room or us.
         (shared.provisional, shared.offered) = (!room.admits(&key), shared.link.is_answered());
-        let holds = newest(Link::answer(&room.replica, &state.rows(room), newest(tips)));
-        peer.replies.insert(room.id, Frame::Answer { room: room.id, holds });
+        shared.unanswered = Some(newest(tips));
+        peer.dismissals.remove(&room.id);
         peer.handle.set_welcome(true);
     } else {
-        peer.replies.extend(dismissal(state, room, &key).map(|frame| (room.id, frame)));
+        peer.dismissals.extend(dismissal(state, room, &key).map(|frame| (room.id, frame)));
     }
 }
 
@@ -210,6 +210,9 @@ fn store(state: &mut State, id: RoomId, key: PublicKey, mut items: Vec<Held>) ->
         // Also what was here already: the peer ignored an acknowledgement that came before it had the entry.
         let earliest = confirm(state, room, shared, &tips).unwrap_or(u64::MAX);
         (shared.told, shared.tell) = (shared.told.min(earliest), true);
+        if free {
+            shared.fed = Some(Instant::now());
+        }
         if lacks {
             shared.ask = shared.ask.or(Some(first_new));
             shared.bodiless.get_or_insert((first_new, Instant::now()));

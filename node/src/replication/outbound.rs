@@ -49,7 +49,7 @@ pub fn next(state: &mut State, key: PublicKey, handle: &Arc<Handle>, ask_again: 
     let stirred = state.stirred;
     let due = state.with_peers(|state, peers| {
         let mut due = Due::default();
-        std::mem::take(&mut peers.current(&key, handle)?.replies)
+        std::mem::take(&mut peers.current(&key, handle)?.dismissals)
             .into_values()
             .for_each(|frame| due.push(frame));
         for room in state.rooms() {
@@ -57,7 +57,11 @@ pub fn next(state: &mut State, key: PublicKey, handle: &Arc<Handle>, ask_again: 
             let linked = tells.then(|| {
                 room.members().keys().copied().filter(|member| peers.is_online(room.id, member)).collect()
             });
+            let feeder = peers.feeder(room);
             let peer = peers.current(&key, handle)?;
+            if let Some(shared) = peer.rooms.get_mut(&room.id) {
+                answer(state, room, shared, feeder.is_some_and(|feeder| feeder != key), &mut due);
+            }
             if !room.admits(&key) {
                 // A provisional peer stays until its admission arrives.
                 if peer.rooms.get(&room.id).is_some_and(|shared| !shared.provisional) {
@@ -80,6 +84,16 @@ pub fn next(state: &mut State, key: PublicKey, handle: &Arc<Handle>, ask_again: 
     // Sending changes nothing that anyone waits for.
     state.stirred = stirred;
     due
+}
+
+/// Each member that a newcomer answers sends it all that it lacks, so while one is doing that the rest wait.
+fn answer(state: &State, room: &Room, shared: &mut Shared, waits: bool, due: &mut Due) {
+    if waits {
+        state.peers.ask_for_round();
+    } else if let Some(tips) = shared.unanswered.take() {
+        let holds = newest(Link::answer(&room.replica, &state.rows(room), tips));
+        due.push(Frame::Answer { room: room.id, holds });
+    }
 }
 
 fn serve(

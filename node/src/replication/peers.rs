@@ -6,6 +6,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
+    time::{Duration, Instant},
 };
 
 use parlor_crypto::PublicKey;
@@ -16,6 +17,9 @@ use crate::{
     net::{Contacts, MAX_ADDRESSES},
     state::{Change, Note, Room, State},
 };
+
+/// A ticket's issuer that has sent nothing for this long is no longer waited for.
+const ISSUER_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Peers {
@@ -43,8 +47,8 @@ pub(super) struct Handle {
 pub(super) struct Peer {
     pub handle: Arc<Handle>,
     pub rooms: BTreeMap<RoomId, Shared>,
-    /// Replies that wait for the writer, at most one for each room.
-    pub replies: BTreeMap<RoomId, Frame>,
+    /// For the writer: replies to offers of rooms that the peer is no longer in.
+    pub dismissals: BTreeMap<RoomId, Frame>,
 }
 
 /// One room on one stream.
@@ -54,6 +58,10 @@ pub(super) struct Shared {
     /// The peer has only shown proof of an admission that has yet to arrive.
     pub provisional: bool,
     pub offered: bool,
+    /// The tips of the peer's offer, until it is answered.
+    pub unanswered: Option<Vec<EntryId>>,
+    /// When the peer last sent something new.
+    pub fed: Option<Instant>,
     /// The members that the peer hears directly, and those that it was last told this node does.
     pub hears: BTreeSet<PublicKey>,
     pub told_linked: Vec<PublicKey>,
@@ -68,7 +76,7 @@ pub(super) struct Shared {
     /// The row from which to ask for missing bodies next, if it is time to.
     pub ask: Option<u64>,
     /// From this row on the peer sent entries without their bodies, and when one of those last came.
-    pub bodiless: Option<(u64, std::time::Instant)>,
+    pub bodiless: Option<(u64, Instant)>,
     /// The bodies that the peer has asked for.
     pub wanted: Vec<EntryId>,
 }
@@ -126,6 +134,12 @@ impl Peers {
 
     pub fn link(&self, room: RoomId, peer: &PublicKey) -> Option<&Link> {
         Some(&self.streams.get(peer)?.rooms.get(&room)?.link)
+    }
+
+    /// The issuer, while it is sending this node the history of a room that it joins.
+    pub(super) fn feeder(&self, room: &Room) -> Option<PublicKey> {
+        let issuer = room.joining.as_ref()?.issuer;
+        (self.streams.get(&issuer)?.rooms.get(&room.id)?.fed?.elapsed() < ISSUER_TIME).then_some(issuer)
     }
 
     /// Called after every change to the state.
