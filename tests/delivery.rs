@@ -224,3 +224,21 @@ fn agent_acts_as_its_hooks_node_and_cannot_change_trust() {
     agent("s", &["--node", "default", "room", "list"]).refused(6, "act as another");
     agent("unknown", &["room", "list"]).refused(6, "no hook has bound");
 }
+
+#[test]
+fn daemon_that_is_stopping_still_takes_note_of_what_a_hook_printed() {
+    use parlor_node::api::sessions::{Commit, Fetch};
+
+    let [a] = room(["a"]);
+    a.hook("s");
+    a.post("once", &[]);
+    let mut hook = a.client();
+    hook.caller.session = "s".to_owned();
+    let news = hook.call(&Fetch::turn("claude")).unwrap().rooms.remove(0);
+    let noted = std::thread::scope(|scope| {
+        scope.spawn(|| a.stop());
+        until("it is stopping", || !a.dir().join("socket").exists());
+        hook.call(&Commit { cursors: vec![(news.name.room, news.end)], ..Commit::default() })
+    });
+    assert!(noted.is_ok() && a.hook("s").is_empty(), "{noted:?}");
+}

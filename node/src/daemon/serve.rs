@@ -70,6 +70,7 @@ fn serve(node: Arc<Node>, routes: &Routes, stream: UnixStream) -> io::Result<()>
         reader.by_ref().take(MAX_REQUEST).read_until(b'\n', &mut line)?;
         if line.ends_with(b"\n") { Ok(line) } else { Err(io::Error::from(io::ErrorKind::UnexpectedEof)) }
     };
+    let mut unfinished = None;
     loop {
         let (head, arguments) = (line()?, line()?);
         let request: Request =
@@ -85,12 +86,16 @@ fn serve(node: Arc<Node>, routes: &Routes, stream: UnixStream) -> io::Result<()>
             _ = cx.send(&Response::<(), ()>::Upgrading);
             node.lifecycle.upgrade(&node, &request.build);
         }
-        let Some(_under_way) = node.lifecycle.admit() else { return cx.send(&Response::<(), ()>::Upgrading) };
+        let Some(under_way) = unfinished.take().or_else(|| node.lifecycle.admit()) else {
+            return cx.send(&Response::<(), ()>::Upgrading);
+        };
         cx.caller = request.caller;
         match cx.caller.check().and_then(|()| routes.answer(&cx, &request.call, &arguments)) {
             Ok(reply) => cx.send_line(reply)?,
             Err(error) => cx.send(&Response::<(), ()>::Error(error))?,
         }
+        // So that a daemon which is ending still hears that a hook has printed its messages.
+        unfinished = cx.held.borrow().is_some().then_some(under_way);
     }
 }
 

@@ -27,7 +27,7 @@ const BRIEFED_OTHERS: usize = 3;
 
 pub fn fetch(cx: &Context, fetch: Fetch) -> Result<Waiting> {
     cx.held.take();
-    cx.held.replace(Some(Box::new(cx.node.sessions.leases.take(&cx.caller.session))));
+    let lease = cx.node.sessions.leases.take(&cx.caller.session);
     let (mut state, moment) = (cx.node.lock(), fetch.moment);
     let mut session = Session::touch(&mut state, &cx.caller, fetch);
     let mut waiting = Waiting { session_name: session.name().to_owned(), ..Waiting::default() };
@@ -52,6 +52,9 @@ pub fn fetch(cx: &Context, fetch: Fetch) -> Result<Waiting> {
     }
     drop(state);
     waiting.notices = notices::untold(&cx.node, &session, &reader, &heard, everything);
+    if !(waiting.rooms.is_empty() && waiting.notices.is_empty()) {
+        cx.held.replace(Some(Box::new(lease)));
+    }
     Ok(waiting)
 }
 

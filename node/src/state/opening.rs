@@ -59,6 +59,10 @@ impl State {
             state.checkpoint();
             provenance.adopt()?;
         }
+        // A rebuilt index lists as orphans also those that were taken in long ago.
+        if !state.ledger.orphans.is_empty() {
+            state.tend();
+        }
         Ok(state)
     }
 
