@@ -1,6 +1,6 @@
 //! A real daemon within the fuzzer's process, so that its code guides the fuzzer and its panic is a finding.
 
-use std::{sync::mpsc, thread};
+use std::{panic, sync::mpsc, thread};
 
 use parlor_node::{
     Home,
@@ -18,9 +18,12 @@ pub fn start() -> Client {
     dir.create(None).unwrap();
     let mut client = Client::new(dir.clone(), Caller::terminal());
     client.starts = false;
+    // The daemon sets a hook that only logs a panic, in place of the fuzzer's, which aborts.
+    let aborts = panic::take_hook();
     let (ready, listening) = mpsc::channel();
     thread::spawn(move || daemon::run(dir, Unlock::Passphrase(None), false, || _ = ready.send(())).unwrap());
     listening.recv().unwrap();
+    panic::set_hook(aborts);
     let room = Create { title: ROOM.to_owned(), description: None, agreement: Default::default() };
     client.call(&room).unwrap();
     client
