@@ -15,6 +15,7 @@ pub mod clock;
 pub mod daemon;
 mod error;
 mod files;
+pub mod git;
 mod home;
 mod journals;
 mod messages;
