@@ -1,5 +1,5 @@
-//! What a node keeps for its spawned agents, sealed. The daemon reads none of it: each text is the
-//! `agents` crate's own JSON.
+//! What a node keeps for its spawned agents, sealed. Each text is the `agents` crate's own JSON.
+//! The daemon reads only a spec's `rooms`, to keep the agent from sessions that those do not reach.
 
 use std::time::Duration;
 
