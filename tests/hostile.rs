@@ -108,7 +108,7 @@ fn crafted_change_holds_up_one_document_which_names_its_writer() {
     let wrapped = reader.card().wrap(&reader.public(), &context, &encode(&vec![&key])).unwrap();
     // Automerge panics at a gap in an actor's numbers.
     let honest =
-        documents::Document::load(&[]).0.edit([1; 16], documents::Edit::text("gap")).unwrap().unwrap();
+        documents::Document::load(&[]).0.edit([1; 16], documents::Edit::text("gap")).unwrap().remove(0);
     let mut gap = automerge::Change::from_bytes(honest).unwrap().decode();
     gap.seq = 9;
     let body = key.seal(&[room.0.0, admin.public().0].concat(), automerge::Change::from(gap).raw_bytes());

@@ -8,7 +8,7 @@ use parlor_node::{
     api::{
         messages::{MAX_PAGE, MessageView, Read, Show},
         rooms::Status,
-        workplace::{GetNote, ListNotes, ListTasks, NoteView, OnTask, TaskAction, TaskDetail},
+        workplace::{GetNote, ListNotes, ListTasks, NoteView, OnTask, OtherVersion, TaskAction, TaskDetail},
     },
     text::{count, listed, printable, printable_lines},
 };
@@ -85,7 +85,7 @@ impl Arguments {
                 .call(&OnTask {
                     room: room.clone(),
                     task: task.id.to_string(),
-                    action: TaskAction::Show,
+                    action: TaskAction::Glance,
                     timeout: Duration::ZERO,
                 })?
                 .task;
@@ -93,8 +93,13 @@ impl Arguments {
         }
         let notes = client.call(&ListNotes { room: room.clone() })?.notes;
         for NoteView { name, .. } in &notes {
-            let note = client.call(&GetNote { room: room.clone(), name: name.clone() })?;
-            emit("note", value(&note), format!("## Note: {}\n\n{}", inline(name), fenced(&note.text)))?;
+            let note = client.call(&GetNote { room: room.clone(), name: name.clone(), glance: true })?;
+            let others = markdown_versions(&note.other_versions);
+            emit(
+                "note",
+                value(&note),
+                format!("## Note: {}\n\n{}{others}", inline(name), fenced(&note.text)),
+            )?;
         }
         let unreadable = status.summary.unreadable;
         if unreadable > 0 {
@@ -125,7 +130,7 @@ fn markdown_message(message: &MessageView) -> String {
     )
 }
 
-fn markdown_task(TaskDetail { task, description, notes, .. }: &TaskDetail) -> String {
+fn markdown_task(TaskDetail { task, description, notes, other_versions, .. }: &TaskDetail) -> String {
     let mut about = vec![task.id.to_string(), task.state.to_string()];
     about.extend(task.assignee.as_ref().map(ToString::to_string));
     about.extend(task.depends_on.iter().map(|on| format!("after {on}")));
@@ -133,7 +138,15 @@ fn markdown_task(TaskDetail { task, description, notes, .. }: &TaskDetail) -> St
         inline(task.title.as_deref().unwrap_or("(unreadable)")),
         fenced(notes.as_deref().unwrap_or_default()),
     );
-    format!("## Task: {title}\n\n{}\n\n{}{notes}", inline(&about.join(", ")), fenced(description))
+    let others = markdown_versions(other_versions);
+    format!("## Task: {title}\n\n{}\n\n{}{others}{notes}", inline(&about.join(", ")), fenced(description))
+}
+
+fn markdown_versions(versions: &[OtherVersion]) -> String {
+    let version = |version: &OtherVersion| {
+        format!("\nAnother version, by {}:\n\n{}", inline(&version.by.to_string()), fenced(&version.text))
+    };
+    versions.iter().filter(|version| !version.text.is_empty()).map(version).collect()
 }
 
 /// A peer's words on one line, with no markup left in them.

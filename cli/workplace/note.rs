@@ -3,8 +3,8 @@
 use clap::Subcommand;
 use parlor_node::{
     Result,
-    api::workplace::{GetNote, ListNotes, NoteView, PutNote},
-    text::{count, quote},
+    api::workplace::{GetNote, ListNotes, NoteView, OtherVersion, PutNote},
+    text::{count, printable_lines, quote},
 };
 
 use crate::{app::App, input, output::document, table::table};
@@ -12,7 +12,7 @@ use crate::{app::App, input, output::document, table::table};
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Write a note. What others have changed since this session read it is merged, not lost
+    /// Write a note. What others have changed since this session read it is merged. Exit 1 if the two overlap
     #[command(
         after_help = "Examples:\n  parlor room note put launch ports 'The API is on 8080'\n  parlor room note put launch plan - < plan.md"
     )]
@@ -44,8 +44,9 @@ impl Command {
                     format!("Wrote note {}{merged}.", quote(&note.name))
                 })
             }
-            Self::Get { room, name } => app.answer(&GetNote { room, name }, |note| {
+            Self::Get { room, name } => app.answer(&GetNote { room, name, glance: false }, |note| {
                 note.problems.iter().for_each(|problem| app.out.hint(format!("Warning: {problem}.")));
+                note.other_versions.iter().filter_map(other_version).for_each(|text| app.out.hint(text));
                 document(&note.text)
             }),
             Self::List { room } => app.answer(&ListNotes { room }, |found| {
@@ -64,11 +65,21 @@ impl Command {
     }
 }
 
+/// The whole of a version that is not the one shown, unless it is a removal.
+pub fn other_version(version: &OtherVersion) -> Option<String> {
+    if version.text.is_empty() {
+        return None;
+    }
+    let lines: String = printable_lines(&version.text).map(|line| format!("\n  | {line}")).collect();
+    Some(format!("The version by {}, which the next edit of the text drops:{lines}", version.by))
+}
+
 pub fn listing(notes: &[NoteView]) -> String {
     let row = |note: &NoteView| {
         let (when, by) =
             note.updated.as_ref().map(|event| (event.ts.relative(), event.by.name())).unwrap_or_default();
-        [note.name.clone(), when, by, note.text.clone()]
+        let warning = if note.problems.is_empty() { "" } else { "(has a warning) " };
+        [note.name.clone(), when, by, format!("{warning}{}", note.text)]
     };
     table(["NOTE", "EDITED", "BY", "TEXT"], notes.iter().map(row))
 }

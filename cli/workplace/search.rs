@@ -51,6 +51,9 @@ impl Arguments {
             if let Some(first) = found.messages.first().filter(|_| found.more) {
                 app.out.hint(format!("For earlier messages, add --before {}", first.id));
             }
+            if let Some(left_out) = found.left_out() {
+                app.out.hint(format!("{left_out} Raise --limit."));
+            }
             let mut parts: Vec<String> = found.messages.iter().map(describe).collect();
             parts.extend((!found.tasks.is_empty()).then(|| task::listing(&found.tasks)));
             parts.extend((!found.notes.is_empty()).then(|| note::listing(&found.notes)));

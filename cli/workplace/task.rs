@@ -260,6 +260,7 @@ fn describe(TaskReply { task }: &TaskReply) -> String {
     lines.extend(task.token.map(|token| format!("Fencing token: {token}")));
     lines.extend(task.notes.iter().flat_map(|notes| [vec!["Notes:".to_owned()], block(notes)].concat()));
     lines.extend(task.problems.iter().map(|problem| format!("Warning: {problem}.")));
+    lines.extend(task.other_versions.iter().filter_map(super::note::other_version));
     lines.extend(
         task.history.iter().map(|event| {
             paint(DIM, format_args!("{:>9}  {}: {}", event.ts.relative(), event.by, event.what))

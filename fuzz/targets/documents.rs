@@ -7,7 +7,7 @@ use parlor_sync::documents::{Document, Edit};
 
 // The fuzzer would abort at a panic, and those inside Automerge are meant to be caught.
 libfuzzer_sys::fuzz_target!(init: std::panic::set_hook(Box::new(|_| ())), |bytes: &[u8]| {
-    let edit = |base: &[Vec<u8>], actor, edit| Document::load(base).0.edit([actor; 16], edit).unwrap().unwrap();
+    let edit = |base: &[Vec<u8>], actor, edit| Document::load(base).0.edit([actor; 16], edit).unwrap().remove(0);
     let honest = edit(&[], 1, Edit { fields: &[("title", Some("kept"))], ..Edit::text("one two") });
     let base = std::slice::from_ref(&honest);
     // A real change with the input laid over it, since its hashes cannot be guessed.

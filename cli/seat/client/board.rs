@@ -6,6 +6,7 @@ use parlor_node::{
         Client,
         claims::{self, ClaimView, Voters, Voting},
         files::{Files, Offer},
+        messages::MAX_PAGE,
         rooms::{self, RoomStatus, RoomSummary},
         seat::{Unseen, Voice, Voices},
         workplace::{Inbox, ListTasks, OwedMessage, Task, TaskState},
@@ -24,6 +25,8 @@ pub struct Board {
     pub unseen: Vec<(RoomId, usize)>,
     /// Of every room, newest first.
     pub inbox: Vec<OwedMessage>,
+    /// More is owed than `inbox` holds. It moves up as that is dealt with.
+    pub inbox_has_more: bool,
     /// The room that the rest is about.
     pub about: Option<RoomId>,
     /// The tab that it was fetched for.
@@ -47,10 +50,10 @@ impl Board {
         let (about, room) = (room, room.filter(|id| rooms.iter().any(|room| room.name.room == *id)));
         let mut board =
             Self { rooms, about, tab: Some(tab), unseen: client.call(&Unseen)?, ..Self::default() };
-        let inbox = client
-            .call(&Inbox { room: None, limit: LISTED })
-            .map(|owed| owed.messages.into_iter().rev().collect());
-        board.inbox = board.part(Tab::Inbox, inbox)?;
+        let limit = if tab == Tab::Inbox { MAX_PAGE } else { LISTED };
+        let inbox = client.call(&Inbox { room: None, limit }).map(|owed| (owed.messages, owed.more));
+        (board.inbox, board.inbox_has_more) = board.part(Tab::Inbox, inbox)?;
+        board.inbox.reverse();
         let Some(id) = room else { return Ok(board) };
 
         let room = || id.to_string();
@@ -59,12 +62,7 @@ impl Board {
         board.claims =
             board.part(Tab::Claims, client.call(&claims::Board { room: room(), local: true }))?.claims;
         let open = tab != Tab::Tasks;
-        let tasks = client.call(&ListTasks {
-            room: room(),
-            open,
-            limit: open.then_some(LISTED),
-            ..Default::default()
-        });
+        let tasks = client.call(&ListTasks { room: room(), open, ..Default::default() });
         let total;
         (board.tasks, total) = board.part(Tab::Tasks, tasks.map(|found| (found.tasks, found.total)))?;
         board.tasks.sort_by_key(|task| (is_finished(task), task.state != TaskState::InProgress, !task.ready));

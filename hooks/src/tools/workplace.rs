@@ -6,18 +6,17 @@ use parlor_node::{
         Client,
         claims::TIMEOUT,
         workplace::{
-            self, AddTask, Debt, ListTasks, NextTask, NoteView, OnTask, TaskAction, TaskDetail, TaskEdit,
+            self, AddTask, Debt, ListTasks, NextTask, NoteView, OnTask, OtherVersion, TaskAction, TaskDetail,
+            TaskEdit,
         },
     },
     fail,
-    text::{listed, quote},
+    text::{count, listed, quote},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Arguments, QUOTED, Tool, duration, id, results, room, tool};
-
-const LISTED: usize = 100;
 
 pub fn tools() -> Vec<Tool> {
     vec![tool::<Task>(), tool::<Note>(), tool::<Inbox>(), tool::<Search>()]
@@ -49,6 +48,9 @@ struct Task {
     notes: Option<String>,
     /// For next and claim: how long until the claim lapses, such as `2h`.
     ttl: Option<String>,
+    /// For list: only those that you could start now.
+    #[serde(default)]
+    ready: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -73,19 +75,16 @@ impl Arguments for Task {
     const NAME: &str = "task";
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let Self { room: given, action, task, title, description, depends_on, paths, to, notes, ttl } = self;
+        let Self { room: given, action, task, title, description, depends_on, paths, to, notes, ttl, ready } =
+            self;
         let (room, ttl) = (room(client, given)?, duration(ttl)?);
         let edit = TaskEdit { title, description, depends_on, paths, ..TaskEdit::default() };
         let action = match action {
             Verb::List => {
-                let found = client.call(&ListTasks {
-                    room,
-                    open: true,
-                    limit: Some(LISTED),
-                    ..ListTasks::default()
-                })?;
+                let found = client.call(&ListTasks { room, open: true, ready, ..ListTasks::default() })?;
+                let kind = if ready { "ready task" } else { "open task" };
                 let rows: String = found.tasks.iter().map(task_row).collect();
-                return Ok(format!("{QUOTED}\n{rows}{} of {} open tasks.", found.tasks.len(), found.total));
+                return Ok(format!("{QUOTED}\n{rows}{}.", count(found.total, kind)));
             }
             Verb::Add => return Ok(detail(&client.call(&AddTask { room, edit, to })?.task)),
             Verb::Next => return Ok(detail(&client.call(&NextTask { room, ttl, timeout: TIMEOUT })?.task)),
@@ -129,12 +128,23 @@ fn detail(detail: &TaskDetail) -> String {
         result += &format!("Paths: {}\n", listed(detail.paths.iter().map(|path| quote(path))));
     }
     result.extend(detail.notes.iter().map(|notes| format!("Notes:\n{}", results::quoted_lines(notes))));
-    result.extend(detail.problems.iter().map(|problem| format!("Warning: {problem}.\n")));
-    result
+    result + &warnings(&detail.problems, &detail.other_versions)
+}
+
+fn warnings(problems: &[String], other_versions: &[OtherVersion]) -> String {
+    let problems = problems.iter().map(|problem| format!("Warning: {problem}.\n"));
+    let versions = other_versions.iter().filter(|version| !version.text.is_empty()).map(|version| {
+        format!(
+            "The version by {}, which the next edit of the text drops:\n{}",
+            version.by,
+            results::quoted_lines(&version.text)
+        )
+    });
+    problems.chain(versions).collect()
 }
 
 /// The room's shared memory. With no name it lists the notes, with a name it reads one, and with a text it
-/// writes one. Read before you write: what others changed in between is then merged, not lost.
+/// writes one. Read before you write: what others changed in between is then merged, or shown to you if it overlaps.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Note {
@@ -153,7 +163,9 @@ impl Arguments for Note {
         let room = room(client, self.room)?;
         let notes = match (self.name, self.text, self.remove) {
             (None, None, false) => client.call(&workplace::ListNotes { room })?.notes,
-            (Some(name), None, false) => vec![client.call(&workplace::GetNote { room, name })?],
+            (Some(name), None, false) => {
+                vec![client.call(&workplace::GetNote { room, name, glance: false })?]
+            }
             (Some(name), text @ Some(_), false) | (Some(name), text @ None, true) => {
                 vec![client.call(&workplace::PutNote { room, name, text })?]
             }
@@ -173,7 +185,7 @@ fn note(note: &NoteView) -> String {
         .as_ref()
         .map(|event| format!(", last edited by {} {}", event.by, event.ts.relative()))
         .unwrap_or_default();
-    let problems: String = note.problems.iter().map(|problem| format!("Warning: {problem}.\n")).collect();
+    let problems = warnings(&note.problems, &note.other_versions);
     format!("- note {}{by}:\n{}{problems}", quote(&note.name), results::quoted_lines(&note.text))
 }
 
@@ -182,6 +194,8 @@ fn note(note: &NoteView) -> String {
 #[serde(deny_unknown_fields)]
 struct Inbox {
     room: Option<String>,
+    /// How many. 50 by default.
+    limit: Option<usize>,
 }
 
 impl Arguments for Inbox {
@@ -189,13 +203,14 @@ impl Arguments for Inbox {
     const READ_ONLY: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let owed = client.call(&workplace::Inbox { room: self.room, limit: 50 })?.messages;
+        let owed = client.call(&workplace::Inbox { room: self.room, limit: self.limit.unwrap_or(50) })?;
         let remark = |debt| match debt {
             Debt::Answer => " (you owe an answer)",
             Debt::Ack => " (you owe an acknowledgement)",
             Debt::Read => "",
         };
-        results::rows(client, owed.iter().map(|one| (&one.message, remark(one.owed))))
+        let rows = results::rows(client, owed.messages.iter().map(|one| (&one.message, remark(one.owed))))?;
+        Ok(rows + if owed.more { "There are more: raise `limit`." } else { "" })
     }
 }
 
@@ -214,6 +229,8 @@ struct Search {
     since: Option<String>,
     /// For the next page: the id of the first message on the last.
     before: Option<String>,
+    /// How many of each. 20 by default.
+    limit: Option<usize>,
 }
 
 impl Arguments for Search {
@@ -221,7 +238,7 @@ impl Arguments for Search {
     const READ_ONLY: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let Self { room: given, text, author, kind, work, since, before } = self;
+        let Self { room: given, text, author, kind, work, since, before, limit } = self;
         let (since, before) = (
             duration(since)?.map(|age| parlor_node::clock::Time::now().minus(age)),
             before.as_deref().map(id).transpose()?,
@@ -235,13 +252,14 @@ impl Arguments for Search {
             since,
             until: None,
             before,
-            limit: 20,
+            limit: limit.unwrap_or(20),
         };
         let found = client.call(&search)?;
         let others: String = found.tasks.iter().map(task_row).chain(found.notes.iter().map(note)).collect();
         let rows = results::rows(client, found.messages.iter().map(|message| (message, "")))?;
         let heading =
             if found.messages.is_empty() && !others.is_empty() { format!("{QUOTED}\n") } else { rows };
-        Ok(heading + &others + if found.more { "There are earlier messages." } else { "" })
+        let left_out = found.left_out().map(|line| line + "\n").unwrap_or_default();
+        Ok(heading + &others + &left_out + if found.more { "There are earlier messages." } else { "" })
     }
 }

@@ -9,7 +9,7 @@ use super::{
     Who, call,
     messages::{Draft, MessageView, Shown},
 };
-use crate::clock::Time;
+use crate::{clock::Time, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -57,6 +57,29 @@ pub struct TaskDetail {
     pub history: Vec<Event>,
     /// Edits that cannot be read or were made at once to one field.
     pub problems: Vec<String>,
+    /// Of its description.
+    pub other_versions: Vec<OtherVersion>,
+}
+
+/// A text that was written apart from the one that is shown, and overlaps it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OtherVersion {
+    pub ts: Time,
+    pub by: Who,
+    /// Empty if its writer removed the text.
+    pub text: String,
+}
+
+impl OtherVersion {
+    /// A line for `problems`, with at most `limit` bytes of the text.
+    pub fn problem(&self, limit: usize) -> String {
+        if self.text.is_empty() {
+            return format!("{} removed the text at the same time", self.by);
+        }
+        let (quoted, is_whole) = text::quote_within(&self.text, limit);
+        let rest = if is_whole { "" } else { "..." };
+        format!("{} at the same time wrote another version: {quoted}{rest}", self.by)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,6 +118,8 @@ call!(AddTask, "task/add", Anyone => TaskReply);
 #[derive(Clone, Serialize, Deserialize)]
 pub enum TaskAction {
     Show,
+    /// As `Show`, but a later edit of the description is not taken to be based on it.
+    Glance,
     Edit(TaskEdit),
     /// `None` takes the reservation away.
     Assign(Option<String>),
@@ -160,17 +185,22 @@ pub struct NoteView {
     pub text: String,
     pub updated: Option<Event>,
     pub problems: Vec<String>,
+    /// Empty in a list.
+    pub other_versions: Vec<OtherVersion>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct GetNote {
     pub room: String,
     pub name: String,
+    /// A later `PutNote` is not taken to be based on this reading.
+    #[serde(default)]
+    pub glance: bool,
 }
 call!(GetNote, "note/get", Anyone => NoteView);
 
 /// Replaces the text that the session last read, or with `None` removes the note. The reply has the
-/// text as it is now, with whatever others have changed since.
+/// text as it is now, with whatever others have changed since. If that overlaps, the error is `Refused`.
 #[derive(Serialize, Deserialize)]
 pub struct PutNote {
     pub room: String,
@@ -302,6 +332,22 @@ pub struct Found {
     pub messages: Vec<MessageView>,
     pub more: bool,
     pub tasks: Vec<Task>,
+    /// How many more match than the limit let in.
+    pub more_tasks: usize,
     /// Each with only a line that matches.
     pub notes: Vec<NoteView>,
+    pub more_notes: usize,
+}
+
+impl Found {
+    /// Says how many tasks and notes the limit left out, if any.
+    pub fn left_out(&self) -> Option<String> {
+        let kinds = [(self.more_tasks, "more task"), (self.more_notes, "more note")];
+        let counts: Vec<String> = kinds
+            .into_iter()
+            .filter(|(more, _)| *more > 0)
+            .map(|(more, kind)| text::count(more, kind))
+            .collect();
+        (!counts.is_empty()).then(|| format!("The limit leaves out {}.", counts.join(" and ")))
+    }
 }

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use parlor_crypto::{Hash, PublicKey};
 use parlor_sync::{
     DocumentId, Record, RoomId,
-    documents::{self, Document, Edit},
+    documents::{self, Document},
 };
 
 use crate::{
-    Code, Explain, Result,
-    api::workplace::Event,
-    state::{Draft, Room, Row, Sight, State},
+    Result,
+    api::workplace::{Event, OtherVersion},
+    state::{Body, Draft, Room, Row, Sight, State},
     text,
 };
 
@@ -23,6 +23,15 @@ pub struct Loaded {
     pub unreadable: Vec<PublicKey>,
     /// Each edit that is missing from it, with its writer.
     pub problems: Vec<String>,
+    pub other_versions: Vec<OtherVersion>,
+}
+
+impl Loaded {
+    /// Its problems, and a line with the start of each other version of its text.
+    pub fn warnings(&self) -> Vec<String> {
+        let versions = self.other_versions.iter().map(|version| version.problem(200));
+        self.problems.iter().cloned().chain(versions).collect()
+    }
 }
 
 pub struct Applied {
@@ -72,7 +81,7 @@ impl State {
                 unreadable.push(writer(row));
             }
         }
-        let (document, refused) =
+        let (mut document, refused) =
             Document::load(&edits.iter().map(|edit| edit.change.clone()).collect::<Vec<_>>());
         let left_out = refused.into_iter().map(|(at, cause)| {
             format!("an edit by {} is left out: {cause}", self.who(writer(&edits[at].row)))
@@ -82,9 +91,20 @@ impl State {
             .map(|writer| format!("an edit by {} cannot be read", self.who(*writer)))
             .chain(left_out)
             .collect();
+        if unreadable.is_empty() && rows.iter().any(|row| row.body == Body::Erased) {
+            problems.extend(document.detached().into_iter().map(|at| {
+                let who = self.who(writer(&edits[at].row));
+                format!("an edit by {who} is left out: it was made to a text that has been redacted")
+            }));
+        }
         problems.sort();
         problems.dedup();
-        Ok(Loaded { document, edits, unreadable, problems })
+        let other_versions = document.content().other_versions.iter().map(|version| {
+            let Event { ts, by, .. } = self.event(room, &edits[version.change]);
+            OtherVersion { ts, by, text: version.text.clone() }
+        });
+        let other_versions = other_versions.collect();
+        Ok(Loaded { document, edits, unreadable, problems, other_versions })
     }
 
     pub fn event(&self, room: &Room, edit: &Applied) -> Event {
@@ -97,24 +117,16 @@ impl State {
         Event { ts: edit.original().time, by: self.who(room.replica.author(edit.row.slot.origin)), what }
     }
 
-    /// The entry that makes this edit to `base`, or `None` if it would change nothing.
-    pub fn draft_edit(
-        &mut self,
-        room: RoomId,
-        id: DocumentId,
-        base: &Document,
-        edit: Edit,
-    ) -> Result<Option<Draft>> {
-        let change =
-            base.edit(parlor_crypto::random(), edit).explain(Code::TooLarge, "cannot make that edit")?;
-        let Some(change) = change else { return Ok(None) };
-        let (change, body) = self.sealer(room)?(&change);
-        Ok(Some((Record::Edit { document: id, change }, Some(body))))
-    }
-
-    pub fn edit_document(&mut self, room: RoomId, id: DocumentId, edit: Edit) -> Result<()> {
-        let base = self.document(self.room(room)?, id)?.document;
-        let draft = self.draft_edit(room, id, &base, edit)?;
-        draft.map_or(Ok(()), |draft| self.write(room, draft, Vec::new()).map(drop))
+    /// The entries that carry `changes` to a document.
+    pub fn seal_changes(&mut self, room: RoomId, id: DocumentId, changes: &[Vec<u8>]) -> Result<Vec<Draft>> {
+        if changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let seal = self.sealer(room)?;
+        let draft = |change: &Vec<u8>| {
+            let (change, body) = seal(change);
+            (Record::Edit { document: id, change }, Some(body))
+        };
+        Ok(changes.iter().map(draft).collect())
     }
 }

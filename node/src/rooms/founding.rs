@@ -3,10 +3,7 @@
 use std::time::Duration;
 
 use parlor_crypto::SealingKey;
-use parlor_sync::{
-    DocumentId, Header, Record, Role, RoomId,
-    documents::{Edit, MAX_DOCUMENT},
-};
+use parlor_sync::{Header, Record, Role, RoomId, documents::MAX_DOCUMENT};
 
 use crate::{
     Code, Explain, Result,
@@ -41,7 +38,7 @@ pub fn create(cx: &Context, Create { title, description, agreement }: Create) ->
     let items = vec![Held::new(entry, None, true)];
     state.commit(Change { notes: vec![entered], group: Some(Group { room, local: true, items }) })?;
     if let Some(description) = description {
-        state.edit_document(room, DocumentId::Description, Edit::text(&description))?;
+        state.describe_room(&cx.caller.session, room, &description)?;
     }
     // The first key is made and granted now, so that the first post is as quick as any.
     drop(state.sealer(room)?);
@@ -60,11 +57,13 @@ pub fn set(cx: &Context, Set { room, title, description, retention, erase }: Set
         check_nothing_expires(&state, room, Duration::from_secs(seconds))?;
     }
     let (id, secret) = (room.id, state.room_secret(room)?);
-    if let Some(title) = title {
-        state.write(id, (Record::Title(seal_title(&secret, &title)?), None), Vec::new())?;
-    }
+    let title = title.map(|title| seal_title(&secret, &title)).transpose()?;
+    // First, so that nothing is changed if it is refused.
     if let Some(description) = description {
-        state.edit_document(id, DocumentId::Description, Edit::text(&description))?;
+        state.describe_room(&cx.caller.session, id, &description)?;
+    }
+    if let Some(title) = title {
+        state.write(id, (Record::Title(title), None), Vec::new())?;
     }
     if let Some(seconds) = retention {
         state.write(id, (Record::Retention(seconds), None), Vec::new())?;

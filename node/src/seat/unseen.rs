@@ -15,8 +15,6 @@ use crate::{
 
 /// By room.
 const SEEN: Table<Mark> = Table::new("seen");
-/// Bounds the search among messages that turn out to be the operator's own.
-const LOOKED_AT: usize = 3 * MANY_UNREAD;
 
 fn seen(state: &State, room: RoomId) -> Mark {
     SEEN.get(state, &room.0.0).unwrap_or_default()
@@ -25,7 +23,7 @@ fn seen(state: &State, room: RoomId) -> Mark {
 fn unseen(state: &State, room: &Room, caller: &Caller, order: Order) -> impl Iterator<Item = Delivery> {
     let own = Some(state.blind(&caller.session));
     let since = state.rows(room).deliveries(seen(state, room.id), false, order);
-    since.take(LOOKED_AT).filter(move |delivery| delivery.by != own)
+    since.filter(move |delivery| delivery.by != own)
 }
 
 pub(super) fn first(state: &State, room: &Room, caller: &Caller) -> Option<ShortId> {

@@ -3,14 +3,14 @@
 use parlor_sync::RoomId;
 
 use super::{Session, reader::Reader};
-use crate::{api::sessions::Notice, node::Node};
+use crate::{api::sessions::Notice, node::Node, state::State};
 
 /// Each is called with the state unlocked, on every hook, so it must be quick.
 type Source = fn(&Node, &Session, &[RoomId]) -> Vec<Notice>;
 
 /// What cannot wait for the next turn: the agent may be working on something that it no longer holds.
 const PRESSING: &[Source] = &[crate::claims::notices];
-const OTHERS: &[Source] = &[crate::replication::notices, crate::workplace::notices, unreadable];
+const OTHERS: &[Source] = &[crate::replication::notices, unreadable];
 
 /// Without `everything`, only the pressing ones.
 pub fn untold(
@@ -22,6 +22,11 @@ pub fn untold(
 ) -> Vec<Notice> {
     let sources = PRESSING.iter().chain(if everything { OTHERS } else { &[] });
     let mut notices: Vec<Notice> = sources.flat_map(|source| source(node, session, rooms)).collect();
+    if everything {
+        // There can be very many of these, so they are sifted before they are worded.
+        let was_told = |state: &State, key: &str| reader.was_told(state, key);
+        notices.extend(crate::workplace::notices(node, session, rooms, &was_told));
+    }
     let state = node.lock();
     notices.retain(|notice| !reader.was_told(&state, &notice.key));
     notices

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod board;
+mod editing;
 mod notes;
 mod questions;
 mod reminders;

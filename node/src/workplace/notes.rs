@@ -10,30 +10,38 @@ use crate::{
     daemon::Context,
     fail,
     rooms::Loaded,
-    state::{Room, State, Table},
+    state::{Room, State},
     text,
 };
 
-/// By session and note: the rows that the note was made of when the session last read it.
-const READ: Table<Vec<u64>> = Table::new("note-read");
 const NAME: &str = "name";
 const MAX_NAME: usize = 200;
+/// How many notes an error names.
+const NAMED: usize = 50;
 
 #[derive(Serialize, Deserialize)]
 pub struct Summary {
     pub name: Option<String>,
     pub text: String,
     pub updated: Option<(Time, parlor_crypto::PublicKey)>,
+    /// Some of its edits cannot be read here.
     pub incomplete: bool,
+    pub has_other_versions: bool,
 }
 
 impl Summary {
     /// With one line of its text.
     pub fn view(&self, state: &State, line: &str) -> Option<NoteView> {
         let updated = self.updated.map(|(ts, by)| Event { ts, by: state.who(by), what: "edited".to_owned() });
-        let problems =
-            self.incomplete.then(|| "some of its edits cannot be read".to_owned()).into_iter().collect();
-        Some(NoteView { name: self.name.clone()?, text: text::clip(line, 200).to_owned(), updated, problems })
+        let mut problems = Vec::new();
+        if self.incomplete {
+            problems.push("some of its edits cannot be read".to_owned());
+        }
+        if self.has_other_versions {
+            problems.push("another version was written at the same time".to_owned());
+        }
+        let text = text::clip(line, 200).to_owned();
+        Some(NoteView { name: self.name.clone()?, text, updated, problems, other_versions: Vec::new() })
     }
 }
 
@@ -45,17 +53,14 @@ pub fn summaries(state: &mut State, room: RoomId) -> Result<Vec<(DocumentId, Sum
             let loaded = state.document(room, id)?;
             let content = loaded.document.content();
             Ok(Summary {
-                // A name that is not the one the note is filed under would let it pose as another.
-                name: content
-                    .field(NAME)
-                    .filter(|name| document(state, room, name).is_ok_and(|named| named == id))
-                    .map(str::to_owned),
+                name: own_name(state, room, id, &loaded).map(str::to_owned),
                 text: content.text.clone(),
                 updated: loaded
                     .edits
                     .last()
                     .map(|edit| (edit.row.time, room.replica.author(edit.row.slot.origin))),
-                incomplete: !loaded.problems.is_empty(),
+                incomplete: !loaded.unreadable.is_empty(),
+                has_other_versions: !loaded.other_versions.is_empty(),
             })
         });
         Ok((id, summary?))
@@ -63,7 +68,7 @@ pub fn summaries(state: &mut State, room: RoomId) -> Result<Vec<(DocumentId, Sum
     notes.into_iter().map(summary).collect()
 }
 
-fn document(state: &State, room: &Room, name: &str) -> Result<DocumentId> {
+pub fn document(state: &State, room: &Room, name: &str) -> Result<DocumentId> {
     let name = name.trim().to_lowercase();
     if name.is_empty() || name.len() > MAX_NAME {
         fail!(Usage, "a note's name takes 1 to {MAX_NAME} bytes.");
@@ -72,22 +77,24 @@ fn document(state: &State, room: &Room, name: &str) -> Result<DocumentId> {
     Ok(DocumentId::Note(std::array::from_fn(|byte| hash.0[byte])))
 }
 
-fn read_key(state: &State, cx: &Context, room: RoomId, id: DocumentId) -> Vec<u8> {
-    state.blind(parlor_sync::encode(&(&cx.caller.session, room, id))).to_vec()
+/// A name that is not the one the note is filed under would let it pose as another.
+fn own_name<'a>(state: &State, room: &Room, id: DocumentId, loaded: &'a Loaded) -> Option<&'a str> {
+    let name = loaded.document.content().field(NAME)?;
+    document(state, room, name).is_ok_and(|named| named == id).then_some(name)
 }
 
-fn view(state: &State, room: &Room, name: &str, loaded: &Loaded) -> NoteView {
-    let content = loaded.document.content();
+fn view(state: &State, room: &Room, id: DocumentId, name: &str, loaded: &Loaded) -> NoteView {
     NoteView {
-        name: content.field(NAME).unwrap_or(name).to_owned(),
-        text: content.text.clone(),
+        name: own_name(state, room, id, loaded).unwrap_or(name.trim()).to_owned(),
+        text: loaded.document.content().text.clone(),
         updated: loaded.edits.last().map(|edit| state.event(room, edit)),
-        problems: loaded.problems.clone(),
+        problems: loaded.warnings(),
+        other_versions: loaded.other_versions.clone(),
     }
 }
 
 /// The error for a note that has no text here.
-fn missing(state: &mut State, room: RoomId, name: &str, loaded: &Loaded) -> Result<NoteView> {
+pub fn missing<T>(state: &mut State, room: RoomId, name: &str, loaded: &Loaded) -> Result<T> {
     let (name, parlor, short) = (text::quote(name), state.dir.command(), room.short());
     if !loaded.unreadable.is_empty() {
         fail!(
@@ -97,26 +104,26 @@ fn missing(state: &mut State, room: RoomId, name: &str, loaded: &Loaded) -> Resu
         );
     }
     let live = summaries(state, room)?.into_iter().filter(|(_, note)| !note.text.is_empty());
-    fail!(
-        NotFound,
-        "there is no note {name}. The room's notes: {}.",
-        text::listed(live.filter_map(|(_, note)| note.name).take(50).map(|name| text::quote(&name)))
-    )
+    let mut names: Vec<String> =
+        live.filter_map(|(_, note)| note.name).map(|name| text::quote(&name)).collect();
+    if names.len() > NAMED {
+        let more = names.split_off(NAMED).len();
+        names.push(format!("and {more} more"));
+    }
+    let left_out: String = loaded.problems.iter().map(|problem| format!(" Warning: {problem}.")).collect();
+    fail!(NotFound, "there is no note {name}. The room's notes: {}.{left_out}", text::listed(names))
 }
 
-pub fn get(cx: &Context, GetNote { room, name }: GetNote) -> Result<NoteView> {
+pub fn get(cx: &Context, GetNote { room, name, glance }: GetNote) -> Result<NoteView> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     let id = document(&state, room, &name)?;
     let loaded = state.document(room, id)?;
-    let (note, room) = (view(&state, room, &name, &loaded), room.id);
+    let note = view(&state, room, id, &name, &loaded);
+    let room = room.id;
     // Finding none is a reading too: a note that arrives before the session writes its own is kept.
-    let (key, rows) =
-        (read_key(&state, cx, room, id), loaded.edits.iter().map(|edit| edit.row.seq()).collect());
-    if READ.get(&state, &key).as_ref() != Some(&rows) {
-        let read = READ.put(&state, &key, &rows);
-        // On a full disk the note can still be read, and not written.
-        _ = state.jot(vec![read]);
+    if !glance {
+        state.record_reading(&cx.caller.session, room, id, &loaded);
     }
     if note.text.is_empty() { missing(&mut state, room, &name, &loaded) } else { Ok(note) }
 }
@@ -129,26 +136,17 @@ pub fn put(cx: &Context, PutNote { room, name, text }: PutNote) -> Result<NoteVi
         fail!(Usage, "the note's text is empty. To remove a note, use `room note remove`.");
     }
     let id = document(&state, room, &name)?;
-    // The new text is compared with what the session read, so that what came since is not taken for deleted.
-    let key = read_key(&state, cx, room.id, id);
-    let mut base = state.document(room, id)?;
-    // A note that has been removed since is written afresh.
-    if let Some(read) =
-        READ.get(&state, &key).filter(|_| text.is_some() && !base.document.content().text.is_empty())
-    {
-        base = state.document_of(room, id, |row| read.contains(&row.seq()))?;
+    let current = state.document(room, id)?;
+    let fields = [(NAME, Some(own_name(&state, room, id, &current).unwrap_or(name.trim())))];
+    let room = room.id;
+    if text.is_none() && current.document.content().text.is_empty() {
+        return missing(&mut state, room, &name, &current);
     }
-    let (room, content) = (room.id, base.document.content());
-    if text.is_none() && content.text.is_empty() {
-        return missing(&mut state, room, &name, &base);
-    }
-    let fields = [(NAME, Some(content.field(NAME).unwrap_or(name.trim())))];
     let edit = Edit { fields: &fields, ..Edit::text(text.as_deref().unwrap_or_default()) };
-    if let Some(draft) = state.draft_edit(room, id, &base.document, edit)? {
-        state.write(room, draft, vec![READ.remove(&key)])?;
-    }
+    let edited = state.draft_edit(&cx.caller.session, room, id, &current, edit)?;
+    state.commit_edit(room, edited)?;
     let room = state.room(room)?;
-    Ok(view(&state, room, &name, &state.document(room, id)?))
+    Ok(view(&state, room, id, &name, &state.document(room, id)?))
 }
 
 pub fn list(cx: &Context, ListNotes { room }: ListNotes) -> Result<Notes> {

@@ -17,9 +17,6 @@ use crate::{
     text,
 };
 
-/// How far down a list is looked for what belongs to one session.
-const LOOKBACK: usize = 2000;
-
 pub fn ask(cx: &Context, Ask { room, mut draft, timeout, final_types }: Ask) -> Result<Shown> {
     if draft.to.is_empty() || draft.text.trim().is_empty() {
         fail!(Usage, "a question needs a text, and --to for whom to ask.");
@@ -99,7 +96,7 @@ pub fn ack(cx: &Context, Ack { room, id }: Ack) -> Result<Receipt> {
 }
 
 pub fn inbox(cx: &Context, Inbox { room, limit }: Inbox) -> Result<Owed> {
-    let (state, limit) = (cx.node.lock(), limit.min(MAX_PAGE));
+    let state = cx.node.lock();
     let only = room.map(|room| state.resolve(&cx.caller, &room).map(|room| room.id)).transpose()?;
     let visible = |room: &&Room| {
         only.map_or_else(
@@ -122,8 +119,9 @@ pub fn inbox(cx: &Context, Inbox { room, limit }: Inbox) -> Result<Owed> {
             let is_due = |delivery: &Delivery| {
                 list == List::Owed || (delivery.mark > heard && !rows.is_on(List::Owed, delivery.id))
             };
-            let due = rows.list(list).take(LOOKBACK).filter(is_mine).filter(is_due);
-            found.extend(due.take(limit + 1).map(|delivery| (list, room, delivery)));
+            let stands = |delivery: &Delivery| rows.get(delivery.seq).sight == Sight::Shown;
+            let due = rows.list(list).filter(is_mine).filter(is_due).filter(stands);
+            found.extend(due.take(limit.saturating_add(1)).map(|delivery| (list, room, delivery)));
         }
     }
     // What is owed is kept before what is only unread, and the newer before the older.

@@ -64,7 +64,7 @@ pub fn search(cx: &Context, search: Search) -> Result<Found> {
     let room = state.resolve(&cx.caller, &search.room)?;
     let author = search.author.as_ref().map(|who| state.resolve_ever_member(room, who)).transpose()?;
     let (room, words) = (room.id, search.text.split_whitespace().map(word).collect::<Result<_>>()?);
-    let query = Query { words, author, search: Search { limit: search.limit.min(MAX_PAGE), ..search } };
+    let query = Query { words, author, search };
     drop(state);
 
     let (mut found, mut before) = (Found::default(), query.search.before);
@@ -96,7 +96,7 @@ fn stride(
     let next = rows.last().filter(|_| rows.len() == STRIDE).map(|row| row.id.short());
     rows.retain(|row| query.admits(room.replica.author(row.slot.origin), row.time));
     let hits = state.sift(room, &rows, |plain| decode(plain).is_ok_and(|message| query.matches(&message)))?;
-    let wanted = query.search.limit - found.messages.len();
+    let wanted = query.search.limit.min(MAX_PAGE) - found.messages.len();
     found.more = hits.len() > wanted;
     for row in hits.iter().take(wanted) {
         found.messages.push(state.listed(room, row)?);
@@ -106,11 +106,13 @@ fn stride(
 
 fn documents(cx: &Context, room: RoomId, query: &Query, found: &mut Found) -> Result<()> {
     if query.is_kind("task") {
-        found.tasks = with_board(&cx.node, room, |board| {
+        (found.tasks, found.more_tasks) = with_board(&cx.node, room, |board| {
             let matching = board.all().filter(|task| {
                 query.admits(task.creator, task.updated) && task.title.is_some() && query.is_in(&task.texts())
             });
-            Ok(matching.rev().take(query.search.limit).map(|task| board.view(task)).collect())
+            let mut newest = matching.rev();
+            let shown = newest.by_ref().take(query.search.limit).map(|task| board.view(task)).collect();
+            Ok((shown, newest.count()))
         })?;
     }
     if query.is_kind("note") {
@@ -124,7 +126,9 @@ fn documents(cx: &Context, room: RoomId, query: &Query, found: &mut Found) -> Re
             let hit = note.text.lines().find(|line| query.words.iter().any(|word| word.is_match(line)));
             note.view(&state, hit.or(note.text.lines().next())?)
         };
-        found.notes = matching.filter_map(view).take(query.search.limit).collect();
+        let mut views = matching.filter_map(view);
+        found.notes = views.by_ref().take(query.search.limit).collect();
+        found.more_notes = views.count();
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use parlor_sync::{DocumentId, Record, Role, RoomId, TaskId, documents::Edit, enc
 
 use super::{
     board::{View, with_board},
+    editing::Edited,
     starting,
     task::{ASSIGNEE, BLOCKED, DEPENDENCY, PATH, Summary, TITLE},
 };
@@ -12,12 +13,15 @@ use crate::{
     api::{
         Who,
         messages::Draft,
-        workplace::{AddTask, Event, ListTasks, OnTask, TaskAction, TaskDetail, TaskEdit, TaskReply, Tasks},
+        workplace::{
+            AddTask, Event, ListTasks, OnTask, TaskAction, TaskDetail, TaskEdit, TaskReply, TaskState, Tasks,
+        },
     },
     claims::{self, tasks::TaskPath},
     clock::Time,
     daemon::Context,
     fail,
+    rooms::Loaded,
     sessions::Session,
     state::{Change, Note},
     text,
@@ -64,19 +68,20 @@ impl Revision {
             };
             state.compose(found, &Session::of(&state, &cx.caller), draft)
         };
-        let (message, base) =
-            (self.message.map(compose).transpose()?, state.document(found, document)?.document);
+        let (message, current) = (self.message.map(compose).transpose()?, state.document(found, document)?);
         let fields: Vec<(&str, Option<&str>)> =
             self.fields.iter().map(|(name, value)| (name.as_str(), value.as_deref())).collect();
         let edit = Edit { what: self.what, text: self.description.as_deref(), fields: &fields };
-        let mut drafts = Vec::from_iter(state.draft_edit(room, document, &base, edit)?);
+        let Edited { mut drafts, mut notes } =
+            state.draft_edit(&cx.caller.session, room, document, &current, edit)?;
+        notes.extend(self.notes);
         drafts.extend(self.records.into_iter().map(|record| (record, None)));
         if let Some(message) = message {
             let (sealed, body) = state.sealer(room)?(&encode(&message));
             drafts.push((Record::Message(sealed), Some(body)));
         }
         let group = state.sign(state.room(room)?, drafts)?;
-        state.commit(Change { notes: self.notes, group: Some(group) })
+        state.commit(Change { notes, group: Some(group) })
     }
 
     fn assign(mut self, view: &View, task: TaskId, to: Option<String>) -> Result<Self> {
@@ -162,7 +167,7 @@ pub fn add(cx: &Context, AddTask { room, mut edit, to }: AddTask) -> Result<Task
     let revision = Revision::of_paths("added", cx, &edit)?;
     with_board(&cx.node, room, |view| revision.edit(view, id, edit)?.assign(view, id, to))?
         .commit(cx, room, id)?;
-    detail(cx, room, id)
+    glance(cx, room, id)
 }
 
 pub fn act(cx: &Context, OnTask { room, task, action, timeout }: OnTask) -> Result<TaskReply> {
@@ -176,8 +181,10 @@ pub fn act(cx: &Context, OnTask { room, task, action, timeout }: OnTask) -> Resu
         revision?.commit(cx, room, id)
     };
     let job = || starting::Job::new(cx, room, timeout);
+    let shows_description =
+        matches!(action, TaskAction::Show | TaskAction::Claim { .. } | TaskAction::Adopt { .. });
     match action {
-        TaskAction::Show => {}
+        TaskAction::Show | TaskAction::Glance => {}
         TaskAction::Edit(edit) => {
             let revision = Revision::of_paths("edited", cx, &edit)?;
             revise(&|view, _| revision.clone().edit(view, id, edit.clone()))?;
@@ -212,7 +219,7 @@ pub fn act(cx: &Context, OnTask { room, task, action, timeout }: OnTask) -> Resu
         }
         TaskAction::Cancel => job()?.finish(id, true, None)?,
     }
-    detail(cx, room, id)
+    if shows_description { detail(cx, room, id) } else { glance(cx, room, id) }
 }
 
 pub fn list(cx: &Context, ListTasks { room, ready, mine, open, limit }: ListTasks) -> Result<Tasks> {
@@ -228,7 +235,20 @@ pub fn list(cx: &Context, ListTasks { room, ready, mine, open, limit }: ListTask
     })
 }
 
+/// A task in full. The session's next edit of the description is taken to be based on it.
 pub fn detail(cx: &Context, room: RoomId, id: TaskId) -> Result<TaskReply> {
+    let (reply, loaded) = load(cx, room, id)?;
+    if !matches!(reply.task.task.state, TaskState::Completed | TaskState::Canceled) {
+        cx.node.lock().record_reading(&cx.caller.session, room, DocumentId::Task(id), &loaded);
+    }
+    Ok(reply)
+}
+
+fn glance(cx: &Context, room: RoomId, id: TaskId) -> Result<TaskReply> {
+    load(cx, room, id).map(|(reply, _)| reply)
+}
+
+fn load(cx: &Context, room: RoomId, id: TaskId) -> Result<(TaskReply, Loaded)> {
     with_board(&cx.node, room, |view| {
         let (task, loaded) =
             (view.find(&id.to_string())?, view.state.document(view.room, DocumentId::Task(id))?);
@@ -239,7 +259,7 @@ pub fn detail(cx: &Context, room: RoomId, id: TaskId) -> Result<TaskReply> {
             by: view.state.who(end.by),
             what: view.state_of(task).to_string(),
         }));
-        let mut problems = loaded.problems;
+        let mut problems = loaded.warnings();
         for (field, values) in &loaded.document.content().fields {
             let losers = values
                 .iter()
@@ -262,8 +282,9 @@ pub fn detail(cx: &Context, room: RoomId, id: TaskId) -> Result<TaskReply> {
             token: view.claim(task).map(|claim| view.claims.view(claim).token),
             history,
             problems,
+            other_versions: loaded.other_versions.clone(),
         };
-        Ok(TaskReply { task })
+        Ok((TaskReply { task }, loaded))
     })
 }
 

@@ -4,6 +4,8 @@
 //! rebuilt from its changes, never saved, and all that touches Automerge runs where a panic is caught.
 
 mod bound;
+mod merge;
+mod versions;
 
 use std::{
     collections::BTreeMap,
@@ -16,6 +18,8 @@ use automerge::{
     transaction::{CommitOptions, Transactable},
 };
 use similar::{ChangeTag, TextDiff};
+use versions::History;
+pub use versions::Version;
 
 /// The longest text of a document, in bytes.
 pub const MAX_DOCUMENT: usize = 64 * 1024;
@@ -41,6 +45,8 @@ pub enum BadChange {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Content {
     pub text: String,
+    /// What was written apart from `text` and overlaps it. The next rewrite of the text settles these.
+    pub other_versions: Vec<Version>,
     /// Every value of a field that was set concurrently. The last one wins.
     pub fields: BTreeMap<String, Vec<String>>,
 }
@@ -70,6 +76,9 @@ pub fn describe(change: &[u8]) -> Option<String> {
 pub struct Document {
     automerge: AutoCommit,
     text: ObjId,
+    history: History,
+    /// How many changes it was given, counting those that it left out.
+    len: usize,
     content: Content,
 }
 
@@ -77,52 +86,84 @@ impl Document {
     /// Builds a document from changes in timeline order, and lists by position those that it left out.
     pub fn load(changes: &[Vec<u8>]) -> (Self, Vec<(usize, BadChange)>) {
         let mut document = Self::empty().expect("the first change is constant");
-        if document.apply(changes).is_ok() {
-            return (document, Vec::new());
-        }
-        let refused = changes.chunks(1).enumerate();
-        let refused = refused.filter_map(|(at, change)| Some((at, document.apply(change).err()?))).collect();
+        let refused = document.extend(changes);
         (document, refused)
+    }
+
+    /// Adds later changes, and lists by position those of them that it left out.
+    pub fn extend(&mut self, changes: &[Vec<u8>]) -> Vec<(usize, BadChange)> {
+        let mut refused = Vec::new();
+        if self.apply(self.len, changes).is_err() {
+            for (position, change) in (self.len..).zip(changes.chunks(1)) {
+                if let Err(cause) = self.apply(position, change) {
+                    refused.push((position, cause));
+                }
+            }
+        }
+        self.len += changes.len();
+        self.reconcile();
+        refused
     }
 
     pub fn content(&self) -> &Content {
         &self.content
     }
 
-    /// The change that makes an edit, or `None` if all is so
-    /// already. `actor` must be fresh: two changes with one actor and number cannot both be applied.
-    pub fn edit(
-        &self,
-        actor: [u8; 16],
-        Edit { what, text, fields }: Edit,
-    ) -> Result<Option<Vec<u8>>, BadChange> {
-        if let Some(text) = text.filter(|text| text.len() > MAX_DOCUMENT) {
+    /// The positions of the changes that have no effect, because one that they build on is missing.
+    pub fn detached(&mut self) -> Vec<usize> {
+        self.history.detached(&self.automerge.get_heads())
+    }
+
+    /// The changes that make an edit: none if all is so already, and otherwise nearly always one.
+    /// `actor` must be fresh: two changes with one actor and number cannot both be applied.
+    pub fn edit(&self, actor: [u8; 16], edit: Edit) -> Result<Vec<Vec<u8>>, BadChange> {
+        if let Some(text) = edit.text.filter(|text| text.len() > MAX_DOCUMENT) {
             return Err(BadChange::TooLong(text.len()));
         }
-        let change = contained(|| {
+        let changes = contained(|| {
             let mut copy = self.automerge.clone().with_actor(ActorId::from(actor));
-            if let Some(text) = text {
+            let mut changes = Vec::new();
+            if let Some(text) = edit.text {
+                while self.shorten(&mut copy)? {
+                    changes.extend(commit(&mut copy, edit.what));
+                }
                 self.rewrite(&mut copy, text)?;
             }
-            for (name, value) in fields {
+            for (name, value) in edit.fields {
                 match value {
                     Some(value) => copy.put(ROOT, *name, *value)?,
                     None => copy.delete(ROOT, *name)?,
                 }
             }
-            Ok(copy
-                .commit_with(CommitOptions::default().with_message(what))
-                .and_then(|_| copy.get_last_local_change())
-                .map(|change| change.raw_bytes().to_vec()))
+            changes.extend(commit(&mut copy, edit.what));
+            Ok(changes)
         })?;
-        change.as_deref().map(bound::check).transpose()?;
-        Ok(change)
+        for change in &changes {
+            bound::check(change)?;
+        }
+        Ok(changes)
     }
 
-    /// Edits word by word, so that two rewrites merge into words and not into a shuffle of letters.
+    /// Automerge holds the letters of all versions, which can be more than one change may delete.
+    /// Deletes some of that excess, and returns whether there was any.
+    fn shorten(&self, copy: &mut AutoCommit) -> Result<bool, AutomergeError> {
+        let excess = copy.length(&self.text).saturating_sub(MAX_DOCUMENT);
+        if excess > 0 {
+            copy.splice_text(&self.text, MAX_DOCUMENT, excess.min(MAX_DOCUMENT) as isize, "")?;
+        }
+        Ok(excess > 0 && copy.pending_ops() > 0)
+    }
+
+    /// Records only the words that differ.
     fn rewrite(&self, copy: &mut AutoCommit, text: &str) -> Result<(), AutomergeError> {
+        let old = copy.text(&self.text)?;
+        if old == text && !self.content.is_only(text) {
+            // Only a change to the text settles its versions.
+            copy.splice_text(&self.text, 0, 0, " ")?;
+            return copy.splice_text(&self.text, 0, 1, "");
+        }
         let mut at = 0;
-        let diff = TextDiff::configure().timeout(DIFF_EFFORT).diff_words(self.content.text.as_str(), text);
+        let diff = TextDiff::configure().timeout(DIFF_EFFORT).diff_words(old.as_str(), text);
         for word in diff.iter_all_changes() {
             let len = word.value().chars().count();
             match word.tag() {
@@ -137,24 +178,38 @@ impl Document {
         Ok(())
     }
 
+    /// Merges the rewrites that were made apart. Where crafted changes prevent that, Automerge's text stands.
+    fn reconcile(&mut self) {
+        if !self.history.has_branched() {
+            return;
+        }
+        if let Ok(Some((text, others))) =
+            contained(|| self.history.reconcile(&mut self.automerge, &self.text))
+        {
+            self.content.text = text;
+            self.content.other_versions = others;
+        }
+    }
+
     /// Every node makes the same first change, so members who start a document apart share its text.
     fn empty() -> Result<Self, AutomergeError> {
         let mut automerge =
             AutoCommit::new_with_encoding(TextEncoding::UnicodeCodePoint).with_actor(ActorId::from([0; 16]));
         let text = automerge.put_object(ROOT, TEXT, ObjType::Text)?;
         automerge.commit_with(CommitOptions::default().with_time(0));
-        Ok(Self { automerge, text, content: Content::default() })
+        Ok(Self { automerge, text, history: History::default(), len: 0, content: Content::default() })
     }
 
     /// Applies all of `changes` to a copy, and keeps the copy only if it can still be read.
-    fn apply(&mut self, changes: &[Vec<u8>]) -> Result<(), BadChange> {
+    /// `first` is the position of the first of them.
+    fn apply(&mut self, first: usize, changes: &[Vec<u8>]) -> Result<(), BadChange> {
         changes.iter().try_for_each(|change| bound::check(change).map(drop))?;
         let decode =
             |bytes: &Vec<u8>| contained(|| Ok(Change::from_bytes(bytes.clone()).ok())).ok().flatten();
         let changes = changes.iter().map(decode).collect::<Option<Vec<_>>>().ok_or(BadChange::Malformed)?;
         (self.automerge, self.content) = contained(|| {
             let mut copy = self.automerge.clone();
-            copy.apply_changes(changes)?;
+            copy.apply_changes(changes.clone())?;
             let mut content = Content { text: copy.text(&self.text)?, ..Content::default() };
             for name in copy.keys(ROOT).filter(|name| name != TEXT) {
                 let values = copy.get_all(ROOT, &name)?.into_iter();
@@ -164,6 +219,9 @@ impl Document {
             }
             Ok((copy, content))
         })?;
+        for (position, change) in (first..).zip(changes) {
+            self.history.add(position, change);
+        }
         Ok(())
     }
 }
@@ -172,6 +230,17 @@ impl Content {
     pub fn field(&self, name: &str) -> Option<&str> {
         self.fields.get(name)?.last().map(String::as_str)
     }
+
+    /// Whether this is its text, with no other version.
+    pub fn is_only(&self, text: &str) -> bool {
+        self.text == text && self.other_versions.is_empty()
+    }
+}
+
+/// The change that holds what was done to `copy` since its last one, if anything was.
+fn commit(copy: &mut AutoCommit, what: &str) -> Option<Vec<u8>> {
+    copy.commit_with(CommitOptions::default().with_message(what))?;
+    copy.get_last_local_change().map(|change| change.raw_bytes().to_vec())
 }
 
 fn contained<T>(work: impl FnOnce() -> Result<T, AutomergeError>) -> Result<T, BadChange> {

@@ -2,7 +2,7 @@
 
 use parlor_node::api::{
     messages::{MessageView, Read, Show},
-    workplace::{GetNote, TaskAction, TaskDetail},
+    workplace::{GetNote, OtherVersion, TaskAction, TaskDetail},
 };
 use parlor_sync::{RoomId, TaskId};
 
@@ -34,10 +34,23 @@ pub fn thread(picked: &MessageView) -> Job {
 
 pub fn note(room: RoomId, name: String) -> Job {
     Job::new(move |client| {
-        let note = client.call(&GetNote { room: room.to_string(), name })?;
+        let note = client.call(&GetNote { room: room.to_string(), name, glance: true })?;
         let (title, copy) = (format!("Note {}", note.name), Some(note.text.clone()));
-        Ok(Outcome::Page(Page::new(&title, copy, move |width| markup::rows(&note.text, width).collect())))
+        let lay_out = move |width| {
+            let warnings = warning_rows(&note.problems, &note.other_versions, width);
+            markup::rows(&note.text, width).chain(warnings).collect()
+        };
+        Ok(Outcome::Page(Page::new(&title, copy, lay_out)))
     })
+}
+
+fn warning_rows(problems: &[String], other_versions: &[OtherVersion], width: usize) -> Vec<Row> {
+    let mut rows: Vec<Row> = problems.iter().flat_map(|problem| prose(problem, WARN, width)).collect();
+    for version in other_versions.iter().filter(|version| !version.text.is_empty()) {
+        rows.extend(prose(&format!("The version by {}:", version.by), WARN, width));
+        rows.extend(markup::rows(&version.text, width));
+    }
+    rows
 }
 
 pub fn task(room: RoomId, id: TaskId) -> Job {
@@ -62,7 +75,7 @@ fn task_rows(detail: &TaskDetail, width: usize) -> Vec<Row> {
     for (what, fact) in facts.into_iter().filter_map(|(what, fact)| Some((what, fact?))) {
         rows.extend(wrap(Row::from(vec![span(format!("{what:7}"), DIM), span(fact, PLAIN)]), width));
     }
-    rows.extend(detail.problems.iter().flat_map(|problem| prose(problem, WARN, width)));
+    rows.extend(warning_rows(&detail.problems, &detail.other_versions, width));
     rows.push(Row::default());
     for event in &detail.history {
         let when = span(format!("{:10}", event.ts.relative()), DIM);

@@ -48,7 +48,8 @@ pub fn tabs(seat: &Seat, canvas: &mut Canvas, area: Rect) {
         let (name, (count, style)) = (format!("{tab:?}"), badge(tab));
         let name = if short && tab != seat.tab { &name[..2] } else { &name };
         let mut label = row(format!(" {name} "), if tab == seat.tab { ACCENT.bold() } else { PLAIN });
-        label.extend((count > 0 && !short).then(|| span(format!("{count} "), style)));
+        let or_more = if tab == Tab::Inbox && board.inbox_has_more { "+" } else { "" };
+        label.extend((count > 0 && !short).then(|| span(format!("{count}{or_more} "), style)));
         label.extend((!short).then(|| span(" ", PLAIN)));
         label
     };

@@ -54,6 +54,7 @@ pub fn search(seat: &Seat, canvas: &mut Canvas, mut area: Rect) {
     let (place, hits) = (take_top(&mut area, 3), seat.hits());
     let title = match &seat.found {
         Some(Ok(found)) if found.more && !hits.is_empty() => " Search: the newest matches ",
+        Some(Ok(found)) if found.left_out().is_some() => " Search: some of the matches ",
         _ => " Search ",
     };
     let inside = canvas.boxed(place, row(title, DIM), if seat.searching { ACCENT } else { DIM });
