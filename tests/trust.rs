@@ -150,7 +150,7 @@ fn no_text_is_on_disk_in_the_clear() {
     for node in [a, b] {
         node.stop();
         assert_eq!(files_holding(node.home.path(), "needle"), [] as [&std::path::Path; 0]);
-        assert!(!files_holding(node.home.path(), "parlor-store-1").is_empty());
+        assert!(!files_holding(node.home.path(), "parlor-store-2").is_empty());
     }
 }
 

@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(frame) = decode::<Frame>(bytes) {
         assert!(encode(&frame).len() <= bytes.len());
     }
-    if let Ok(message) = decode::<Message>(bytes) {
+    if let Ok(message) = Message::decode(bytes) {
         assert_eq!(decode(&encode(&message)), Ok(message));
     }
     _ = claims::Message::decode(bytes);

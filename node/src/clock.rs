@@ -1,4 +1,4 @@
-//! The date, for what is shown to people. Nothing that must be safe depends on it.
+//! The system's date, for what is shown to people. What is erased goes by `State::certain_time` instead.
 
 use std::{
     fmt,

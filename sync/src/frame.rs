@@ -44,6 +44,10 @@ pub enum Frame {
         #[serde(deserialize_with = "at_most::<MAX_FORETOLD, _, _>")]
         grants: Vec<ByteBuf>,
     },
+    /// "This is the date here", in microseconds since 1970. It needs version 2 of the protocol.
+    Clock { room: RoomId, time: u64 },
+    /// Every later kind of frame, which this version passes over. It needs version 2 of the protocol.
+    Extension { room: RoomId, content: ByteBuf },
 }
 
 /// An entry, with its body if it has one and the sender holds it.
@@ -63,7 +67,9 @@ impl Frame {
             | Self::Want { room, .. }
             | Self::Dismissed { room, .. }
             | Self::Linked { room, .. }
-            | Self::Foretold { room, .. } => *room,
+            | Self::Foretold { room, .. }
+            | Self::Clock { room, .. }
+            | Self::Extension { room, .. } => *room,
         }
     }
 }

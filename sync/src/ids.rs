@@ -4,7 +4,7 @@ use data_encoding::BASE32_DNSSEC as BASE32;
 use parlor_crypto::Hash;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// Names an entry and fixes its place in the timeline, which is the order of ids.
+/// Names an entry. The order of ids is a causal order, and while clocks agree it is also the timeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct EntryId {
     /// The author's clock in microseconds, or one more than the latest entry it names if that is later.
@@ -41,6 +41,17 @@ impl EntryId {
     pub fn short(&self) -> ShortId {
         let bytes = self.to_bytes();
         ShortId(std::array::from_fn(|index| bytes[index]))
+    }
+}
+
+impl ShortId {
+    pub fn stamp(&self) -> u64 {
+        self.0[..7].iter().fold(0, |stamp, byte| stamp << 8 | u64::from(*byte))
+    }
+
+    /// The start of the entry's hash.
+    pub fn hash(&self) -> [u8; 8] {
+        std::array::from_fn(|index| self.0[7 + index])
     }
 }
 

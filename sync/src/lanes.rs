@@ -3,7 +3,7 @@
 use parlor_crypto::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use crate::{EntryId, Origin};
+use crate::{EntryId, Origin, Position};
 
 /// Where an entry lies in its author's chain. The numbers are local to one replica.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,13 +40,16 @@ impl Lanes {
         previous: Option<Place>,
         seq: u64,
         seat: u32,
+        position: Position,
     ) -> Origin {
         if let Some(previous) = previous.filter(|place| self.of(*place).tip.1.place == *place) {
-            let origin = Origin { seq, seat, place: Place { index: previous.index + 1, ..previous } };
+            let place = Place { index: previous.index + 1, ..previous };
+            let origin = Origin { seq, seat, place, position };
             self.0[previous.lane as usize].tip = (id, origin);
             return origin;
         }
-        let origin = Origin { seq, seat, place: Place { lane: self.0.len() as u32, index: 0 } };
+        let place = Place { lane: self.0.len() as u32, index: 0 };
+        let origin = Origin { seq, seat, place, position };
         self.0.push(Lane { author, fork_of: previous, first_seq: seq, tip: (id, origin) });
         origin
     }

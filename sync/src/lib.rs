@@ -11,24 +11,31 @@
 pub mod claims;
 pub mod documents;
 mod entry;
+mod extension;
 mod frame;
 mod ids;
 mod lanes;
 mod link;
 mod membership;
 mod message;
+mod position;
+mod presence;
 mod record;
 mod refusal;
+mod removals;
 mod replica;
 
 pub use entry::{Entry, Header, MAX_ENTRY};
+pub use extension::{Extension, FORMAT, Known};
 pub use frame::{Frame, Item, MAX_FORETOLD, MAX_FRAME};
 pub use ids::{BadId, EntryId, RoomId, ShortId, TaskId};
 pub use lanes::Place;
 pub use link::Link;
 pub use membership::{MAX_MEMBERS, Member, Membership};
 pub use message::{Attachment, MAX_TEXT, Message, Recipient};
-pub use record::{Agreement, DocumentId, Finished, KeyId, MAX_BODY, Presence, Record, Role, Sealed};
+pub use position::{CLOCK_TOLERANCE, Position};
+pub use presence::Presence;
+pub use record::{Agreement, DocumentId, Finished, KeyId, MAX_BODY, Record, Role, Sealed};
 pub use refusal::Refusal;
 pub use replica::{History, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Origin, Replica, Slot};
 
@@ -46,8 +53,13 @@ pub fn encode_onto<T: serde::Serialize + ?Sized>(bytes: &mut Vec<u8>, value: &T)
 
 /// The inverse of [`encode`]. Bytes left over are an error.
 pub fn decode<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Refusal> {
-    match postcard::take_from_bytes(bytes) {
-        Ok((value, [])) => Ok(value),
+    match decode_prefix(bytes)? {
+        (value, []) => Ok(value),
         _ => Err(Refusal::Malformed),
     }
+}
+
+/// For a value that a later version may have added fields to. It also returns their bytes.
+fn decode_prefix<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<(T, &'a [u8]), Refusal> {
+    postcard::take_from_bytes(bytes).map_err(|_| Refusal::Malformed)
 }

@@ -39,11 +39,19 @@ pub(crate) struct Witness {
     pub seen: Vec<(EntryId, Origin)>,
 }
 
+/// A [`Known::Uphold`](crate::Known::Uphold), with the numbers of the removals that it names.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Uphold {
+    pub origin: Origin,
+    pub removals: Vec<u32>,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Membership {
     pub(crate) seats: Vec<Seat>,
     pub(crate) numbers: BTreeMap<EntryId, u32>,
     pub(crate) witnesses: Vec<Witness>,
+    pub(crate) upholds: Vec<Uphold>,
     roster: BTreeMap<PublicKey, Member>,
 }
 
@@ -66,6 +74,12 @@ impl Membership {
         let ends =
             self.seats.iter().filter(|seat| seat.member == *member && seat.counts && seat.role.is_none());
         ends.map(|seat| seat.id).max().filter(|_| self.role(member).is_none())
+    }
+
+    /// When the latest removal of anyone arrived here, whether or not it counts.
+    pub fn last_removal(&self) -> Option<u64> {
+        let removals = self.seats.iter().filter(|seat| seat.role.is_none() && !seat.own);
+        removals.map(|seat| seat.origin.seq).max()
     }
 
     pub(crate) fn live_seats(&self) -> impl Iterator<Item = &Seat> {
@@ -117,8 +131,35 @@ impl Membership {
         self.seat(seat.origin.seat).role
     }
 
-    /// Works out every seat's standing, in three rounds of which each depends only on those before:
-    /// what members did to themselves, what the founder did, and what admins did.
+    /// Whether `witness` can make a removal stand although its admin has lost the role. The admin itself
+    /// cannot, or a demotion would stop nothing.
+    pub(crate) fn may_uphold(&self, witness: PublicKey, removal: &Seat) -> bool {
+        let admin = self.seat(removal.origin.seat);
+        removal.role.is_none()
+            && admin.counts
+            && admin.role == Some(Role::Admin)
+            && witness != admin.member
+            && witness != removal.member
+    }
+
+    /// The removals that count only because a member with a standing role has upheld them.
+    fn upheld(&self, lanes: &Lanes) -> BTreeSet<usize> {
+        let mut upheld = BTreeSet::new();
+        for uphold in self.upholds.iter().filter(|uphold| self.held(lanes, uphold.origin, Role::Member, true))
+        {
+            let witness = self.seat(uphold.origin.seat).member;
+            for &number in &uphold.removals {
+                let removal = self.seat(number);
+                if !removal.counts && self.may_uphold(witness, removal) {
+                    upheld.insert(number as usize);
+                }
+            }
+        }
+        upheld
+    }
+
+    /// Works out every seat's standing, in four rounds of which each depends only on those before: what
+    /// members did to themselves, what the founder did, what admins did, and which removals were upheld.
     pub(crate) fn settle(&mut self, lanes: &Lanes) {
         let mut of_member: BTreeMap<PublicKey, Vec<usize>> = BTreeMap::new();
         for (number, seat) in self.seats.iter_mut().enumerate() {
@@ -131,18 +172,28 @@ impl Membership {
                 _ => !seat.own && self.by(seat) == round && self.counts(lanes, seat.origin, Role::Admin),
             };
             let counting: Vec<usize> = (0..self.seats.len()).filter(|&n| counts(&self.seats[n])).collect();
-            for end in counting {
-                self.seats[end].counts = true;
-                for &number in &of_member[&self.seats[end].member] {
-                    if self.ends(end, number) {
-                        self.seats[number].ended_by.push(end as u32);
-                    }
-                }
-            }
+            self.count_in(counting, &of_member);
         }
+        self.count_in(self.upheld(lanes), &of_member);
         let mut live: Vec<_> = self.live_seats().filter_map(|s| Some((s.role?, s.id, s.member))).collect();
         live.sort();
         self.roster = live.into_iter().map(|(role, seat, member)| (member, Member { role, seat })).collect();
+    }
+
+    /// Marks these seats as counting, and the seats that they end. `of_member` lists each member's roles.
+    fn count_in(
+        &mut self,
+        counting: impl IntoIterator<Item = usize>,
+        of_member: &BTreeMap<PublicKey, Vec<usize>>,
+    ) {
+        for end in counting {
+            self.seats[end].counts = true;
+            for &number in &of_member[&self.seats[end].member] {
+                if self.ends(end, number) {
+                    self.seats[number].ended_by.push(end as u32);
+                }
+            }
+        }
     }
 
     /// A seat ends those it replaces. A removal also wins over a change of role that it did not see,

@@ -3,7 +3,7 @@ use std::fmt;
 use parlor_crypto::{Card, Hash, PublicKey};
 use serde::{Deserialize, Serialize};
 
-use crate::{EntryId, MAX_TEXT, TaskId, encode};
+use crate::{EntryId, Extension, Known, MAX_TEXT, Presence, TaskId, encode};
 
 /// The largest sealed body: the longest text, and room for the fields around it.
 pub const MAX_BODY: usize = MAX_TEXT + 64 * 1024;
@@ -63,6 +63,8 @@ pub enum Record {
     /// For how many seconds messages are kept, if not for ever.
     Retention(Option<u64>),
     Finished(Finished),
+    /// Every later kind of record. A node of format 1 cannot decode it, and so is never sent one.
+    Extension(Extension),
 }
 
 /// The end of a task, as the claims register decided it. Any member that has read it there may write it.
@@ -83,17 +85,6 @@ impl Finished {
         let stamp = self.previous.map_or(0, |previous| previous.stamp.saturating_add(1));
         EntryId { stamp, hash: Hash::of(&encode(self)) }
     }
-}
-
-/// Where a member can be reached, and what it votes with. Its latest one stands.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Presence {
-    /// Multiaddrs.
-    pub addresses: Vec<String>,
-    /// Equal for the nodes of one home.
-    pub home: u64,
-    /// Names the member's store of votes. A lost or copied store has a new one.
-    pub voter: u64,
 }
 
 /// Stands in an entry for the body that travels beside it.
@@ -148,6 +139,15 @@ impl Record {
             | Self::Adopt { document: DocumentId::Description, .. } => Role::Admin,
             Self::Edit { .. } | Self::Adopt { .. } | Self::Finished(_) => Role::Member,
             Self::Message(_) | Self::Witness { .. } => Role::Member,
+            Self::Extension(extension) => extension.needs,
+        }
+    }
+
+    /// What it says, if it is an extension that this version understands.
+    pub fn known(&self) -> Option<Known> {
+        match self {
+            Self::Extension(extension) => extension.known(),
+            _ => None,
         }
     }
 
@@ -156,6 +156,7 @@ impl Record {
             Self::Message(sealed)
             | Self::Edit { change: sealed, .. }
             | Self::Adopt { change: sealed, .. } => Some(sealed),
+            Self::Extension(extension) => extension.body.as_ref(),
             _ => None,
         }
     }
@@ -170,6 +171,7 @@ impl Record {
         let (first, second): (&[EntryId], &[EntryId]) = match self {
             Self::Seat { replaces, seen, .. } => (replaces, seen),
             Self::Witness { seen } => (seen, &[]),
+            Self::Extension(extension) => (&extension.links, &[]),
             Self::Redact(target) | Self::Adopt { original: target, .. } => {
                 (std::slice::from_ref(target), &[])
             }

@@ -5,9 +5,10 @@ use parlor_crypto::{Card, Identity, PublicKey};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Entry, EntryId, Header, Membership, Place, Record, Refusal, Role, RoomId,
+    Entry, EntryId, Header, Known, Membership, Place, Position, Record, Refusal, Role, RoomId,
     lanes::Lanes,
-    membership::{Seat, Witness},
+    membership::{Seat, Uphold, Witness},
+    removals::Removals,
 };
 
 /// Entries are checked, stored and passed on in groups of at most this many, and this many bytes.
@@ -15,13 +16,21 @@ pub const MAX_GROUP_ENTRIES: usize = 1024;
 pub const MAX_GROUP_BYTES: usize = 1024 * 1024;
 const MAX_HEADS: usize = 64;
 
-/// What a replica noted of an entry when it accepted it. The numbers are local to that replica.
+/// What a replica noted of an entry when it accepted it. All but `position` is local to that replica.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     /// Its position in the order of arrival, which is a causal order.
     pub seq: u64,
     pub place: Place,
     pub(crate) seat: u32,
+    pub position: Position,
+}
+
+impl Origin {
+    /// Whether the entry is its author's first, or forks its author's chain.
+    pub fn starts_branch(&self) -> bool {
+        self.place.index == 0
+    }
 }
 
 /// What replication needs to know of a stored entry.
@@ -50,6 +59,7 @@ pub struct Replica {
     pub(crate) lanes: Lanes,
     membership: Membership,
     unwitnessed: Vec<(EntryId, Origin, Role)>,
+    removals: Removals,
 }
 
 /// The entries of a group that are checked and not yet accepted.
@@ -57,8 +67,8 @@ type Staged<'a> = HashMap<EntryId, &'a Header>;
 
 impl Replica {
     pub fn new(room: RoomId, me: PublicKey) -> Self {
-        let (heads, lanes, membership) = Default::default();
-        Self { room, me, len: 0, heads, lanes, membership, unwitnessed: Vec::new() }
+        let (heads, lanes, membership, removals) = Default::default();
+        Self { room, me, len: 0, heads, lanes, membership, unwitnessed: Vec::new(), removals }
     }
 
     /// How many entries it has accepted.
@@ -99,6 +109,18 @@ impl Replica {
     pub fn witness(&self) -> Option<Record> {
         let seen = newest(self.unwitnessed.iter().map(|(id, ..)| *id));
         (!seen.is_empty()).then_some(Record::Witness { seen })
+    }
+
+    /// The record that makes the removals stand which this node had counted, and which a demotion has undone.
+    pub fn uphold(&self) -> Option<Record> {
+        let undone = newest(self.removals.to_uphold(&self.membership, self.me));
+        (!undone.is_empty()).then(|| Known::Uphold.into_record(undone))
+    }
+
+    /// The members that are in the roster although this node once counted their removal, and nobody has
+    /// admitted them anew.
+    pub fn shut_out(&self) -> &BTreeSet<PublicKey> {
+        self.removals.shut_out()
     }
 
     /// Signs `records` as this node's next entries, or returns `None` if it is not a member.
@@ -220,6 +242,7 @@ impl Replica {
         }
         if reseats {
             self.membership.settle(&self.lanes);
+            self.removals.update(&self.membership);
             let (members, lanes) = (&self.membership, &self.lanes);
             let mut lost = [std::mem::take(&mut self.unwitnessed), counted].concat();
             lost.retain(|&(_, origin, needs)| {
@@ -242,8 +265,10 @@ impl Replica {
         let members = &mut self.membership;
         let number_of = |id: &EntryId| members.numbers.get(id).copied().ok_or(Refusal::UnknownAncestor);
         let seat = header.authority.as_ref().map_or(Ok(0), number_of)?;
-        let previous = header.previous.as_ref().map(find).transpose()?.map(|(_, origin)| origin.place);
-        let origin = self.lanes.push(entry.id, header.author, previous, self.len, seat);
+        let previous = header.previous.as_ref().map(find).transpose()?.map(|(_, origin)| origin);
+        let position = position_of(entry, previous, &lookup)?;
+        let previous = previous.map(|origin| origin.place);
+        let origin = self.lanes.push(entry.id, header.author, previous, self.len, seat, position);
         self.len += 1;
         for link in header.links() {
             self.heads.remove(link);
@@ -268,6 +293,9 @@ impl Replica {
             members.numbers.insert(id, number);
         } else if !seen.is_empty() {
             members.witnesses.push(Witness { origin, seen });
+        } else if header.record.known() == Some(Known::Uphold) {
+            let removals = header.record.links().filter_map(|id| number_of(id).ok()).collect();
+            members.upholds.push(Uphold { origin, removals });
         }
         Ok(origin)
     }
@@ -311,8 +339,30 @@ impl Replica {
 impl Entry {
     /// Whether it can change who is a member or which entries count.
     pub fn reseats(&self) -> bool {
-        matches!(self.header.record, Record::Found { .. } | Record::Seat { .. } | Record::Witness { .. })
+        let record = &self.header.record;
+        matches!(record, Record::Found { .. } | Record::Seat { .. } | Record::Witness { .. })
+            || record.known() == Some(Known::Uphold)
     }
+}
+
+fn position_of(
+    entry: &Entry,
+    previous: Option<Origin>,
+    lookup: impl Fn(&EntryId) -> Option<Origin>,
+) -> Result<Position, Refusal> {
+    let header = &entry.header;
+    // Its author's clock was ahead of all that it names, so none of that needs looking up.
+    if entry.id.stamp == header.time {
+        return Ok(Position::at(header.time));
+    }
+    let mut latest = previous.map(|origin| origin.position).unwrap_or_default();
+    // No position starts with more than its entry's stamp.
+    for id in header.links().filter(|id| Some(**id) != header.previous) {
+        if Position::at(id.stamp + 1) > latest {
+            latest = latest.max(lookup(id).ok_or(Refusal::UnknownAncestor)?.position);
+        }
+    }
+    Ok(latest.next(header.time))
 }
 
 /// Whom an entry seats, and as what.

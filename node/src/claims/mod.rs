@@ -10,7 +10,7 @@
 
 mod ask;
 mod board;
-mod boot_clock;
+pub(crate) mod boot_clock;
 mod calls;
 mod driver;
 mod guard;

@@ -4,7 +4,7 @@ use std::{fmt, time::Duration};
 
 use itertools::Itertools;
 use parlor_crypto::PublicKey;
-use parlor_sync::{Attachment, Message, Role, ShortId, decode};
+use parlor_sync::{Attachment, Message, Role, ShortId};
 
 use super::{place::harmless_name, shelf::Kept, wire::OfferId};
 use crate::{
@@ -88,7 +88,7 @@ impl Found {
         // Names are sealed, so every offer has to be opened. The rest of the work is for those that match.
         let rows: Vec<Row> = state.rows(room).attachments().collect();
         let rows = state.sift(room, &rows, |plain| {
-            decode::<Message>(plain).is_ok_and(|message| message.attachment.is_some_and(is_meant))
+            Message::decode(plain).is_ok_and(|message| message.attachment.is_some_and(is_meant))
         })?;
         let found: Vec<Self> = Self::each(state, room, rows).try_collect()?;
         if found.is_empty() {

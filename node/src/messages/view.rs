@@ -1,6 +1,6 @@
 //! From a row to the message that it holds.
 
-use parlor_sync::{Message, ShortId, decode};
+use parlor_sync::{Message, ShortId};
 
 use crate::{
     Code, Explain, Result,
@@ -26,10 +26,10 @@ impl State {
         Ok(row)
     }
 
-    /// A readable message as it was written, and its author's time.
+    /// A readable message as it was written, and its date.
     pub fn message(&self, room: &Room, row: &Row) -> Result<(Message, Time)> {
-        let (entry, plain) = self.plain(room, row)?;
-        Ok((decode(&plain).explain(Code::Storage, "cannot read a message")?, Time(entry.header.time)))
+        let (_, plain) = self.plain(room, row)?;
+        Ok((Message::decode(&plain).explain(Code::Storage, "cannot read a message")?, row.time))
     }
 
     /// A readable message as it appears in a list: whole, or if it is long, as a summary.

@@ -1,6 +1,10 @@
 //! What a peer's frames do to the state.
 
-use std::{io, sync::Arc, time::Instant};
+use std::{
+    io,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use foldhash::HashSet;
 use parlor_crypto::PublicKey;
@@ -12,10 +16,15 @@ use super::{
     outbound::newest,
     peers::{Handle, Peer, Shared},
 };
-use crate::state::{Change, Group, Held, Note, Room, State};
+use crate::{
+    clock::Time,
+    state::{Change, Excess, Group, Held, Note, Reading, Room, State},
+};
 
 /// How many bodies a peer may have asked for and not yet got. It asks for the rest again later.
 const MAX_WANTED: usize = 64 * MAX_GROUP_ENTRIES;
+/// How much work each body that a frame with grants brings or opens makes up for.
+const WORTH_OF_BODY: Duration = Duration::from_millis(1);
 
 /// A frame whose entries are decoded and whose bodies are hashed, which needs no lock.
 pub struct Arrival {
@@ -40,6 +49,8 @@ pub enum Fault {
     Stranger,
     #[error("it sent what is refused: {0}")]
     Refused(#[from] Refusal),
+    #[error("it sent what is refused: {0}")]
+    Excess(#[from] Excess),
     #[error("this node cannot store what it sends: {0}")]
     Storage(#[from] crate::Error),
     #[error("it sent what is refused: {0}")]
@@ -64,21 +75,21 @@ impl Peers {
 }
 
 /// A frame for a room that is not shared with the peer is ignored, just as one for an unknown room is.
-/// Returns whether it is free of charge: it brought something to store, and that was cheap to take in.
+/// Returns how much work the frame was worth. What it took beyond that is charged to the peer.
 pub fn take(
     state: &mut State,
     key: PublicKey,
     handle: &Arc<Handle>,
     Arrival { frame, items }: Arrival,
-) -> Result<bool, Fault> {
+) -> Result<Duration, Fault> {
     let id = frame.room();
     let is_shared = state.peers.current(&key, handle)?.rooms.contains_key(&id);
     // Before the room is looked up, or being dropped for a bad proof would show that it is known here.
     let proof = if let Frame::Offer { proof, .. } = &frame { &proof[..] } else { &[] };
     let proof = proof.iter().map(|entry| Entry::decode(entry.to_vec()));
     let proof = proof.collect::<Result<Vec<_>, _>>()?;
-    let Some(room) = state.find_room(id) else { return Ok(false) };
-    let mut free = false;
+    let Some(room) = state.find_room(id) else { return Ok(Duration::ZERO) };
+    let mut worth = Duration::ZERO;
     match frame {
         Frame::Offer { tips, .. } => {
             state.with_peers(|state, peers| {
@@ -87,7 +98,13 @@ pub fn take(
                 Ok::<_, Fault>(())
             })?;
         }
-        _ if !is_shared => return Ok(false),
+        _ if !is_shared => return Ok(Duration::ZERO),
+        Frame::Extension { .. } => return Ok(Duration::ZERO),
+        Frame::Clock { time, .. } => {
+            state.peers.current(&key, handle)?.clock = Some((id, Reading::of(Time(time))));
+            state.check_clock();
+            state.peers.ask_for_round();
+        }
         Frame::Dismissed { entry, .. } => {
             let entry = Entry::decode(entry.into_vec())?;
             if dismisses(state, room, &entry) {
@@ -100,7 +117,7 @@ pub fn take(
                 }
             });
         }
-        Frame::Entries { .. } => free = store(state, id, key, items)?,
+        Frame::Entries { .. } => worth = store(state, id, key, items)?,
         Frame::Foretold { grants, .. } => {
             let mut notes = Vec::new();
             for grant in grants {
@@ -117,7 +134,7 @@ pub fn take(
         }),
         Frame::Holds { ids, .. } => {
             on_link(state, id, key, |state, room, shared| _ = confirm(state, room, shared, &ids));
-            return Ok(false);
+            return Ok(Duration::ZERO);
         }
         Frame::Want { mut ids, .. } => {
             on_link(state, id, key, |_, _, shared| {
@@ -136,7 +153,7 @@ pub fn take(
     if room.unsynced && room.role().is_some() && room.admits(&key) && caught_up() {
         state.commit(vec![Note::Synced(id)].into())?;
     }
-    Ok(free)
+    Ok(worth)
 }
 
 fn on_link(state: &mut State, id: RoomId, key: PublicKey, work: impl FnOnce(&State, &Room, &mut Shared)) {
@@ -189,7 +206,7 @@ fn dismisses(state: &State, room: &Room, entry: &Entry) -> bool {
     member == room.me && room.joining.is_none() && room.dismissed.is_none() && credible
 }
 
-fn store(state: &mut State, id: RoomId, key: PublicKey, mut items: Vec<Held>) -> Result<bool, Fault> {
+fn store(state: &mut State, id: RoomId, key: PublicKey, mut items: Vec<Held>) -> Result<Duration, Fault> {
     let room = state.room(id)?;
     let new = room.replica.check(&state.rows(room), &items)?;
     items.iter_mut().zip(new).for_each(|(item, new)| item.new = new);
@@ -198,11 +215,18 @@ fn store(state: &mut State, id: RoomId, key: PublicKey, mut items: Vec<Held>) ->
         items.iter().map(|item| item.entry.id).filter(|id| !followed.contains(id)).collect();
 
     let mut group = Group { room: id, local: false, items };
+    state.check_quota(room, key, &group)?;
+    state.ration_bodies(room, &mut group);
     state.keep_useful(&mut group);
     let items = &group.items;
     let lacks = items.iter().any(|item| item.body().is_none() && item.entry.header.record.sealed().is_some());
     let (fills, first_new) = (items.iter().any(|item| !item.new), room.replica.accepted());
-    let free = !items.is_empty() && !items.iter().any(|item| rescans(&item.entry));
+    let is_useful = !items.is_empty() && !items.iter().any(|item| rescans(&item.entry));
+    let is_grant = |item: &Held| matches!(item.entry.header.record, Record::Grant { .. });
+    // A newcomer has asked for the whole history, with all its grants.
+    let has_grants = room.joining.is_none() && items.iter().any(is_grant);
+    let bodies = items.iter().filter(|item| item.body().is_some()).count() as u64;
+    let waited = room.waiting_rows();
     if !items.is_empty() {
         state.commit(Change { notes: Vec::new(), group: Some(group) })?;
     }
@@ -210,7 +234,7 @@ fn store(state: &mut State, id: RoomId, key: PublicKey, mut items: Vec<Held>) ->
         // Also what was here already: the peer ignored an acknowledgement that came before it had the entry.
         let earliest = confirm(state, room, shared, &tips).unwrap_or(u64::MAX);
         (shared.told, shared.tell) = (shared.told.min(earliest), true);
-        if free {
+        if is_useful {
             shared.fed = Some(Instant::now());
         }
         if lacks {
@@ -221,13 +245,20 @@ fn store(state: &mut State, id: RoomId, key: PublicKey, mut items: Vec<Held>) ->
             *since = Instant::now();
         }
     });
-    Ok(free)
+    let opened = waited.saturating_sub(state.room(id)?.waiting_rows());
+    Ok(match (is_useful, has_grants) {
+        (false, _) => Duration::ZERO,
+        (true, false) => Duration::MAX,
+        // A grant has this node unwrap a key, and look again at all that its author wrote.
+        (true, true) => WORTH_OF_BODY.saturating_mul((bodies + opened).try_into().unwrap_or(u32::MAX)),
+    })
 }
 
 /// Whether storing it has the whole room looked at again.
 fn rescans(entry: &Entry) -> bool {
     match &entry.header.record {
         Record::Seat { replaces, .. } => !replaces.is_empty(),
-        record => matches!(record, Record::Witness { .. }),
+        Record::Found { .. } => false,
+        _ => entry.reseats(),
     }
 }

@@ -17,25 +17,44 @@ pub use status::{CutOff, notices};
 
 use crate::{
     daemon::Routes,
-    net::{ConnectionId, Incoming, OpenError, StreamProtocol},
+    net::{ConnectionId, Incoming, OpenError, Stream, StreamProtocol},
     node::Node,
 };
 
-const PROTOCOL: StreamProtocol = StreamProtocol::new("/parlor/rooms/1");
 const ROUND: Duration = Duration::from_millis(300);
 /// How many streams one connection gets, and how long the side that accepts waits for the next.
 const OPENINGS: usize = 3;
 const REOPEN_TIME: Duration = Duration::from_secs(2);
 
+/// The version of the protocol on one stream.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Version {
+    /// It has no extensions, and no frame for the clock.
+    #[default]
+    One,
+    Two,
+}
+
+impl Version {
+    fn protocol(self) -> StreamProtocol {
+        StreamProtocol::new(match self {
+            Self::One => "/parlor/rooms/1",
+            Self::Two => "/parlor/rooms/2",
+        })
+    }
+}
+
 pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(status::status);
     routes.add(status::configure);
-    let (mut incoming, accepting) = (node.net.accept(PROTOCOL), node.clone());
-    tokio::spawn(async move {
-        while let Some(opened) = incoming.recv().await {
-            tokio::spawn(accept_stream(accepting.clone(), opened));
-        }
-    });
+    for version in [Version::One, Version::Two] {
+        let (mut incoming, accepting) = (node.net.accept(version.protocol()), node.clone());
+        tokio::spawn(async move {
+            while let Some(opened) = incoming.recv().await {
+                tokio::spawn(accept_stream(accepting.clone(), opened, version));
+            }
+        });
+    }
     tokio::spawn(open_streams(node.clone()));
     tokio::spawn(announce(node.clone()));
     tokio::spawn(rounds(node.clone()));
@@ -69,9 +88,9 @@ async fn open_stream(node: Arc<Node>, peer: PublicKey, connection: ConnectionId)
     let is_best =
         || node.net.routes.borrow().get(&peer).and_then(|route| route.connection) == Some(connection);
     for _ in 0..OPENINGS {
-        let problem = match node.net.open_on(peer, Some(connection), PROTOCOL).await {
+        let problem = match open_latest(&node, peer, connection).await {
             _ if !is_best() => return,
-            Ok(stream) => stream::run(&node, peer, stream).await,
+            Ok((stream, version)) => stream::run(&node, peer, stream, version).await,
             Err(error @ OpenError::Unsupported(_)) => Some(error.to_string()),
             Err(_) => break,
         };
@@ -84,9 +103,24 @@ async fn open_stream(node: Arc<Node>, peer: PublicKey, connection: ConnectionId)
     node.net.close(peer, connection, None);
 }
 
-async fn accept_stream(node: Arc<Node>, Incoming { peer, connection, stream }: Incoming) {
+/// Opens a stream in the latest version that the peer speaks.
+async fn open_latest(
+    node: &Node,
+    peer: PublicKey,
+    connection: ConnectionId,
+) -> Result<(Stream, Version), OpenError> {
+    let open = async |version: Version| {
+        node.net.open_on(peer, Some(connection), version.protocol()).await.map(|stream| (stream, version))
+    };
+    match open(Version::Two).await {
+        Err(OpenError::Unsupported(_)) => open(Version::One).await,
+        opened => opened,
+    }
+}
+
+async fn accept_stream(node: Arc<Node>, Incoming { peer, connection, stream }: Incoming, version: Version) {
     node.net.prefer(peer, connection);
-    let problem = stream::run(&node, peer, stream).await;
+    let problem = stream::run(&node, peer, stream, version).await;
     if problem.is_none() {
         tokio::time::sleep(REOPEN_TIME).await;
     }

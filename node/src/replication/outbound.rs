@@ -10,13 +10,15 @@ use parlor_sync::{
 use serde_bytes::ByteBuf;
 
 use super::{
+    Version,
     inbound::{Fault, dismissal},
     peers::{Handle, Shared},
 };
 use crate::{
     Result,
+    clock::Time,
     net::framing,
-    state::{Body, Room, Row, State},
+    state::{Body, Reading, Room, Row, State},
 };
 
 /// A room with more branches than this names only the latest, and is sent some entries twice.
@@ -72,7 +74,7 @@ pub fn next(state: &mut State, key: PublicKey, handle: &Arc<Handle>, ask_again: 
                 let shared = peer.rooms.entry(room.id).or_default();
                 shared.provisional = false;
                 shared.ask = shared.ask.or(ask_again.then_some(0));
-                serve(state, room, key, shared, linked, &mut due)?;
+                serve(state, room, key, peer.version, shared, linked, &mut due)?;
             }
         }
         let rooms = &peers.current(&key, handle)?.rooms;
@@ -100,6 +102,7 @@ fn serve(
     state: &State,
     room: &Room,
     key: PublicKey,
+    version: Version,
     shared: &mut Shared,
     linked: Option<Vec<PublicKey>>,
     due: &mut Due,
@@ -113,6 +116,9 @@ fn serve(
     }
     if !is_member {
         return Ok(());
+    }
+    if version == Version::Two && shared.link.is_answered() {
+        tell_clock(room, shared, due);
     }
     // The peer takes an acknowledgement to mean that the text is here too.
     shared
@@ -132,11 +138,7 @@ fn serve(
         due.push(Frame::Linked { room: id, members });
     }
     if let Some(from) = shared.ask.take() {
-        let (seqs, ids): (Vec<u64>, Vec<EntryId>) = rows.wanted(from).take(MAX_GROUP_ENTRIES).unzip();
-        shared.ask = seqs.last().filter(|_| seqs.len() == MAX_GROUP_ENTRIES).map(|last| last + 1);
-        if !ids.is_empty() {
-            due.push(Frame::Want { room: id, ids });
-        }
+        shared.ask = ask_for_bodies(state, room, from, due);
     }
     due.lacks_bodies |= rows.wanted(0).next().is_some();
 
@@ -144,7 +146,9 @@ fn serve(
         shared.ripe = replica.accepted();
     }
     foretell(state, room, key, shared, due)?;
-    let seqs = shared.link.next_batch(&rows, shared.ripe);
+    // An older peer would drop the stream at what it cannot decode. It gets the rest once it has upgraded.
+    let undecodable = room.extended_from.filter(|_| version == Version::One).unwrap_or(u64::MAX);
+    let seqs = shared.link.next_batch(&rows, shared.ripe.min(undecodable));
     let mut stored = rows.from(seqs.first().copied().unwrap_or(u64::MAX));
     let batch: Vec<Row> = seqs.iter().filter_map(|seq| stored.find(|row| row.seq() == *seq)).collect();
     send(state, room, batch, due)?;
@@ -153,6 +157,30 @@ fn serve(
         || !shared.wanted.is_empty()
         || (!seqs.is_empty() && shared.link.unsent(replica).next().is_some());
     Ok(())
+}
+
+/// Tells the peer this machine's date, and again whenever that has been set.
+fn tell_clock(room: &Room, shared: &mut Shared, due: &mut Due) {
+    let now = Reading::of(Time::now());
+    if !shared.told_clock.is_some_and(|told| now.follows(told)) {
+        shared.told_clock = Some(now);
+        due.push(Frame::Clock { room: room.id, time: now.date.0 });
+    }
+}
+
+/// Asks for some of the missing bodies from row `from` on. Returns the row from which to go on, if any.
+fn ask_for_bodies(state: &State, room: &Room, from: u64, due: &mut Due) -> Option<u64> {
+    let rows = state.rows(room);
+    let mut wanted: Vec<(u64, EntryId)> = rows.wanted(from).take(MAX_GROUP_ENTRIES).collect();
+    let next = wanted.last().filter(|_| wanted.len() == MAX_GROUP_ENTRIES).map(|(last, _)| last + 1);
+    let refused = state.over_quota(room);
+    if !refused.is_empty() {
+        wanted.retain(|(seq, _)| !refused.contains(&room.replica.author(rows.get(*seq).slot.origin)));
+    }
+    if !wanted.is_empty() {
+        due.push(Frame::Want { room: room.id, ids: wanted.into_iter().map(|(_, id)| id).collect() });
+    }
+    next
 }
 
 /// As many of the bodies that a peer asked for as fit in one frame.

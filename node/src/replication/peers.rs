@@ -13,9 +13,10 @@ use parlor_crypto::PublicKey;
 use parlor_sync::{EntryId, Frame, Link, Origin, Role, RoomId};
 use tokio::sync::{Notify, watch};
 
+use super::Version;
 use crate::{
     net::{Contacts, MAX_ADDRESSES},
-    state::{Change, Note, Room, State},
+    state::{Change, Note, Reading, Room, State},
 };
 
 /// A ticket's issuer that has sent nothing for this long is no longer waited for.
@@ -46,6 +47,9 @@ pub(super) struct Handle {
 #[derive(Default)]
 pub(super) struct Peer {
     pub handle: Arc<Handle>,
+    pub version: Version,
+    /// What the peer's clock showed, and the room in which it said so.
+    pub clock: Option<(RoomId, Reading)>,
     pub rooms: BTreeMap<RoomId, Shared>,
     /// For the writer: replies to offers of rooms that the peer is no longer in.
     pub dismissals: BTreeMap<RoomId, Frame>,
@@ -58,6 +62,8 @@ pub(super) struct Shared {
     /// The peer has only shown proof of an admission that has yet to arrive.
     pub provisional: bool,
     pub offered: bool,
+    /// What the peer was last told of this machine's clock.
+    pub told_clock: Option<Reading>,
     /// The tips of the peer's offer, until it is answered.
     pub unanswered: Option<Vec<EntryId>>,
     /// When the peer last sent something new.
@@ -122,6 +128,12 @@ impl Peers {
         self.streams.iter().filter(|(_, peer)| peer.handle.is_welcome()).map(|(key, _)| *key)
     }
 
+    /// What each connected peer has said of its clock, and in which room.
+    pub fn clocks(&self) -> impl Iterator<Item = (PublicKey, RoomId, Reading)> {
+        let said = |(key, peer): (&PublicKey, &Peer)| peer.clock.map(|(room, reading)| (*key, room, reading));
+        self.streams.iter().filter_map(said)
+    }
+
     /// Whether the peer and this node are exchanging this room.
     pub fn is_online(&self, room: RoomId, peer: &PublicKey) -> bool {
         self.link(room, peer).is_some_and(Link::is_answered)
@@ -150,6 +162,9 @@ impl Peers {
         if structural {
             self.publish_contacts(state);
         }
+        if change.notes.iter().any(|note| matches!(note, Note::Trusted(_))) {
+            self.ask_for_missing_bodies();
+        }
         let room = change.group.as_ref().and_then(|group| state.find_room(group.room));
         for (key, peer) in &self.streams {
             let urgent = room.is_some_and(|room| match peer.rooms.get(&room.id) {
@@ -162,6 +177,14 @@ impl Peers {
         }
         if room.is_some() && !self.streams.is_empty() {
             self.ask_for_round();
+        }
+    }
+
+    /// For when bodies that were left out for want of trust may be wanted now.
+    fn ask_for_missing_bodies(&mut self) {
+        for peer in self.streams.values_mut() {
+            peer.rooms.values_mut().for_each(|shared| shared.ask = Some(0));
+            peer.handle.wake.notify_one();
         }
     }
 

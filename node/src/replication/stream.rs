@@ -10,6 +10,7 @@ use parlor_sync::MAX_FRAME;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{
+    Version,
     inbound::{self, Arrival, Fault},
     outbound,
     peers::{Handle, Peer},
@@ -23,7 +24,7 @@ use crate::{
 /// A peer that shares no room gets this long to show that it does, and frames of this size to do it in.
 const STRANGER_TIME: Duration = Duration::from_secs(5);
 const STRANGER_FRAME: usize = 256 * 1024;
-/// The seconds of work that frames which bring nothing new, or cause a rescan, may cost: at once, and then per second.
+/// The seconds of work that a peer may cause beyond what its frames are worth: at once, and then per second.
 const IDLE_WORK: (f64, f64) = (1.0, 0.1);
 /// What a frame costs apart from its time with the state: for itself, and for each byte.
 const FRAME_COST: (f64, f64) = (30e-6, 5e-9);
@@ -31,8 +32,8 @@ const FRAME_COST: (f64, f64) = (30e-6, 5e-9);
 const ASK_AGAIN: Duration = Duration::from_secs(30);
 
 /// Runs until the stream ends or a newer one to the same peer takes its place. Returns what was wrong.
-pub async fn run(node: &Arc<Node>, peer: PublicKey, stream: Stream) -> Option<String> {
-    let fresh = Peer::default();
+pub async fn run(node: &Arc<Node>, peer: PublicKey, stream: Stream, version: Version) -> Option<String> {
+    let fresh = Peer { version, ..Peer::default() };
     let handle = fresh.handle.clone();
     node.with(move |state| {
         fresh.handle.set_welcome(state.rooms().any(|room| room.admits(&peer)));
@@ -101,10 +102,10 @@ struct Taken {
 
 fn take(state: &mut State, peer: PublicKey, handle: &Arc<Handle>, arrival: Arrival) -> Result<Taken, Fault> {
     let (id, began) = (arrival.frame.room(), Instant::now());
-    let free = inbound::take(state, peer, handle, arrival)?;
+    let worth = inbound::take(state, peer, handle, arrival)?;
     let link = state.find_room(id).zip(state.peers.link(id, &peer));
     let caught_up = link.is_some_and(|(room, link)| link.caught_up(&state.rows(room)));
-    Ok(Taken { caught_up, wasted: (!free).then(|| began.elapsed()) })
+    Ok(Taken { caught_up, wasted: began.elapsed().checked_sub(worth) })
 }
 
 async fn write(

@@ -82,11 +82,13 @@ impl State {
                     .for_each(|key| self.index.remove(key));
             }
             Note::Foretold(room, grant) => {
-                if let Some((room, entry)) = rooms.get_mut(room).zip(Entry::decode(grant.to_vec()).ok()) {
-                    self.index.put(Keys(room.number).foretold(&entry.id), grant);
-                    room.note_keys(&entry);
-                }
+                let Ok(entry) = Entry::decode(grant.to_vec()) else { return };
+                self.with_room(*room, |state, room| {
+                    state.index.put(Keys(room.number).foretold(&entry.id), grant);
+                    state.note_keys(room, &entry);
+                });
             }
+            Note::Redated(room, now) => _ = self.with_room(*room, |state, room| state.redate(room, *now)),
             Note::Put { key, value: Some(value) } => self.index.put(table::index_key(key), &(key, value)),
             Note::Put { key, value: None } => self.index.remove(table::index_key(key)),
         }
@@ -97,6 +99,10 @@ impl State {
         let slots = room.replica.accept(&self.rows(room), &new)?;
         for (entry, slot) in new.iter().zip(&slots) {
             room.note(entry, slot.origin, group.local);
+            self.note_keys(room, entry);
+            if matches!(entry.header.record, Record::Extension(_)) {
+                room.extended_from.get_or_insert(slots[0].origin.seq);
+            }
             if entry.header.record.shapes_room() {
                 self.untended.insert(room.id);
             }
@@ -112,6 +118,7 @@ impl State {
         for item in &group.items {
             let slot = if item.new { unplaced.next() } else { None };
             rows.push(self.place(room, item, slot, at).ok_or(Refusal::UnknownAncestor)?);
+            room.usage.entry(item.entry.header.author).or_default().add_body(item);
             at += item.stored_len() as u64;
         }
         for (item, mut row) in group.items.iter().zip(rows).filter(|(_, row)| row.kind != Kind::Other) {
@@ -156,7 +163,11 @@ impl State {
             if body != Body::Missing {
                 self.index.remove(keys.wanted().number(row.seq()));
             }
-            return Some(Row { at, body, ..row });
+            let row = Row { at, body, ..row };
+            if row.kind == Kind::Other {
+                self.index.put(keys.rows().number(row.seq()), &row);
+            }
+            return Some(row);
         };
         let kind = match record {
             Record::Message(_) => Kind::Message,

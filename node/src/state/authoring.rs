@@ -8,12 +8,11 @@ use zeroize::Zeroizing;
 
 use super::{
     Change, Group, Held, Note, Room, State,
-    keys::{body_context, grant_context},
+    keys::{KEYS_PER_GRANT, body_context, grant_context},
 };
-use crate::{Code, Explain, Result, clock::Time, fail, store::Durability};
+use crate::{Code, Explain, Result, fail, store::Durability};
 
-/// How many keys one grant wraps, and how many records one group of upkeep holds: both keep it in bounds.
-const KEYS_PER_GRANT: usize = 64;
+/// How many records one group of upkeep holds, which keeps it within a group's limits.
 const UPKEEP_PER_GROUP: usize = 128;
 
 /// A record, and the sealed body that it names if any.
@@ -45,7 +44,7 @@ impl State {
         self.require(room, Role::Relay)?;
         let (records, bodies): (Vec<_>, Vec<_>) = drafts.into_iter().unzip();
         let refused = "the room does not allow that";
-        let entries = room.replica.write(&self.identity, Time::now().0, records).unwrap_or(Ok(Vec::new()));
+        let entries = room.replica.write(&self.identity, self.now().0, records).unwrap_or(Ok(Vec::new()));
         let entries = entries.explain(Code::TooLarge, refused)?;
         room.replica.authorise(&self.rows(room), &entries).explain(Code::Forbidden, refused)?;
         let items =
@@ -88,8 +87,10 @@ impl State {
 
     /// The serial of this node's trust in `reader`, if that is a member that may hold keys.
     fn serial_for(&self, room: &Room, reader: &PublicKey) -> Option<u64> {
-        let trusted =
-            self.keyring.get(&reader.fingerprint()).filter(|_| room.role_of(reader) > Some(Role::Relay))?;
+        if !room.may_read(reader) {
+            return None;
+        }
+        let trusted = self.keyring.get(&reader.fingerprint())?;
         Some(trusted.serial).filter(|serial| !self.has_revoked(*serial))
     }
 
@@ -140,6 +141,7 @@ impl State {
     }
 
     fn try_tend(&mut self) -> Result<()> {
+        self.check_clock();
         if self.reunion_due {
             self.reunite()?;
             self.reunion_due = false;
@@ -160,6 +162,7 @@ impl State {
                 self.append(Change { notes: Vec::new(), group: Some(group) }, Durability::Synced)?;
             }
         }
+        self.correct_dates();
         self.enforce_retention()?;
         self.scrub()
     }
@@ -177,6 +180,9 @@ impl State {
     fn owed(&self, room: &Room) -> Result<Vec<Record>> {
         let Some(role) = room.role() else { return Ok(Vec::new()) };
         let mut owed = Vec::from_iter(room.replica.witness());
+        if room.may_extend() {
+            owed.extend(room.replica.uphold());
+        }
         if !self.presence.addresses.is_empty() && room.presence(&self.me) != Some(&self.presence) {
             owed.push(Record::Presence(self.presence.clone()));
         }

@@ -7,7 +7,10 @@ use parlor_sync::{Entry, EntryId, Item, Refusal, RoomId, ShortId, decode, encode
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::clock::Time;
+use crate::{
+    clock::Time,
+    store::{Durability, Priority},
+};
 
 /// What is stored together or not at all. The notes apply first.
 #[derive(Default)]
@@ -37,6 +40,8 @@ pub enum Note {
     Read(RoomId, Vec<ShortId>),
     /// A signed grant to it has come ahead of the entries that it follows.
     Foretold(RoomId, ByteBuf),
+    /// What the room holds that is dated well after this time was written by this time.
+    Redated(RoomId, Time),
 }
 
 /// Entries of one room that were checked together.
@@ -121,6 +126,16 @@ impl Change {
         Ok(Self { notes, group: Some(Group { room, local, items }) })
     }
 
+    /// How near to a full disk it may be stored.
+    pub(super) fn priority(&self, durability: Durability) -> Priority {
+        match &self.group {
+            Some(_) if self.items().any(|item| item.body.is_some()) => Priority::Content,
+            Some(Group { local: false, .. }) => Priority::Membership,
+            None if durability == Durability::Buffered => Priority::Bookkeeping,
+            _ => Priority::Essential,
+        }
+    }
+
     pub fn items(&self) -> impl Iterator<Item = &Held> {
         self.group.iter().flat_map(|group| &group.items)
     }
@@ -148,8 +163,12 @@ impl Held {
 
     pub fn drop_wrong_body(&mut self) {
         if self.has_wrong_body() {
-            self.body = None;
+            self.drop_body();
         }
+    }
+
+    pub(super) fn drop_body(&mut self) {
+        self.body = None;
     }
 
     /// How many bytes of the log the entry and its body take.

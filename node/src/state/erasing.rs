@@ -45,9 +45,9 @@ impl State {
         expired.into_iter().for_each(|row| self.erase(room, row));
     }
 
-    /// The clock is read here, and the log records what it said, so that applying needs none.
+    /// The date is read here, and the log records what it was, so that applying needs no clock.
     pub(super) fn enforce_retention(&mut self) -> Result<()> {
-        let now = Time::now();
+        let now = self.certain_time();
         let due = self.rooms().filter(|room| room.next_expiry().is_some_and(|expiry| expiry <= now));
         let notes: Vec<Note> =
             due.filter_map(|room| Some(Note::Expired(room.id, now.minus(room.retention()?)))).collect();

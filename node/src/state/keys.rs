@@ -4,11 +4,16 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 use parlor_crypto::{PublicKey, SealingKey};
-use parlor_sync::{Entry, Header, KeyId, Origin, Record, Role, RoomId, decode, encode};
+use parlor_sync::{Entry, EntryId, Header, KeyId, Origin, Record, Role, RoomId, decode, encode};
 use serde_bytes::ByteBuf;
 
 use super::{Held, Note, Room, Row, State, rows::Keys};
 use crate::{Result, fail};
+
+/// How many keys one grant wraps at most.
+pub(super) const KEYS_PER_GRANT: usize = 64;
+/// How many unwrapped keys are kept at hand.
+const MAX_UNWRAPPED: usize = 16 * 1024;
 
 /// Sender keys that have been unwrapped, in memory only. `None` for one whose grant does not open.
 pub(super) type Unwrapped = RefCell<HashMap<(RoomId, PublicKey, KeyId), Option<SealingKey>>>;
@@ -40,7 +45,7 @@ impl State {
 
     pub(super) fn open_row(&self, room: &Room, row: &Row) -> Result<Vec<u8>, Unopened> {
         let author = room.replica.author(row.slot.origin);
-        if room.granted.range((author, KeyId([0; 8]))..=(author, KeyId([0xff; 8]))).next().is_none() {
+        if !room.granters.contains(&author) {
             return Err(Unopened::NoKey);
         }
         self.open_held(room, &self.read(row).map_err(|_| Unopened::Lost)?)
@@ -66,14 +71,45 @@ impl State {
         if let Some(known) = self.keys.borrow().get(&(room.id, author, id)) {
             return known.clone();
         }
-        let grant = room.granted.get(&(author, id))?;
+        let grant = &self.grant_of(room, author, id)?;
         let grant = match self.index.get::<ByteBuf>(&Keys(room.number).foretold(grant)) {
             Some(foretold) => Entry::decode(foretold.into_vec()).ok()?,
             None => self.read(&self.rows(room).find(grant)?).ok()?.entry,
         };
         let key = self.unwrap(room, &grant).into_iter().find(|(key, _)| *key == id).map(|(_, secret)| secret);
-        self.keys.borrow_mut().insert((room.id, author, id), key.clone());
+        let mut unwrapped = self.keys.borrow_mut();
+        if unwrapped.len() >= MAX_UNWRAPPED {
+            unwrapped.clear();
+        }
+        unwrapped.insert((room.id, author, id), key.clone());
         key
+    }
+
+    /// The entry that wraps one of `author`'s keys for this node.
+    fn grant_of(&self, room: &Room, author: PublicKey, key: KeyId) -> Option<EntryId> {
+        self.index.get(&Keys(room.number).granted(author, key))
+    }
+
+    /// Takes note of the keys in `entry`, if it is a grant to this node. The first grant of a key stands.
+    pub(super) fn note_keys(&mut self, room: &mut Room, entry: &Entry) {
+        let Header { author, record: Record::Grant { reader, keys, .. }, .. } = &entry.header else { return };
+        if *reader != self.me {
+            return;
+        }
+        let mut brings_new_key = false;
+        for key in keys.iter().take(KEYS_PER_GRANT) {
+            if self.grant_of(room, *author, *key).is_none() {
+                self.index.put(Keys(room.number).granted(*author, *key), &entry.id);
+                brings_new_key = true;
+            }
+        }
+        if brings_new_key {
+            room.granters.insert(*author);
+            // What an untrusted author wrote is looked at when it becomes trusted.
+            if *author == self.me || self.ledger.trusted.contains(&author.fingerprint()) {
+                room.retry(author);
+            }
+        }
     }
 
     /// Empty unless `grant` is one for this node in this room.
@@ -93,7 +129,7 @@ impl State {
         // A restored keyring may hold a trust whose revocation has yet to arrive.
         let is_restored = room.unsynced && room.joining.is_none();
         let author = grant.header.author;
-        let is_new = |(key, _): &(KeyId, _)| !room.granted.contains_key(&(author, *key));
+        let is_new = |(key, _): &(KeyId, _)| self.grant_of(room, author, *key).is_none();
         // A bad signature is no fault of the peer's: in its turn, the entry after it may vouch for this one.
         let serves = !is_restored
             && self.keyring.get(&author.fingerprint()).is_some()

@@ -7,16 +7,20 @@
 mod apply;
 mod authoring;
 mod change;
+mod dating;
 mod erasing;
+mod formats;
 mod keys;
 mod lists;
 mod opening;
+mod quota;
 mod reading;
 mod room;
 mod rows;
 mod salvage;
 mod sifting;
 mod sight;
+mod steady_clock;
 mod summaries;
 mod table;
 
@@ -29,16 +33,18 @@ pub use authoring::Draft;
 pub use change::{Change, Group, Held, Note};
 use parlor_crypto::{Fingerprint, Identity, Keyring, PublicKey, SealingKey};
 use parlor_sync::{DocumentId, Presence, RoomId};
+pub use quota::Excess;
 pub use room::{Joining, Room};
 pub use rows::{Body, Delivery, Kind, List, Mark, Row, Rows, Sight};
 pub use salvage::set_damage_aside;
 use serde::{Deserialize, Serialize};
+pub use steady_clock::Reading;
 pub use table::{Blind, Table};
 
 use crate::{
     Code, Explain, NodeDir, Result, fail,
     replication::Peers,
-    store::{Durability, Index, Log},
+    store::{Durability, Index, Log, Reserve},
     workplace::Board,
 };
 
@@ -58,6 +64,8 @@ pub struct State {
     pub stirred: bool,
     index: Index,
     log: Log,
+    reserve: Reserve,
+    clock: dating::Clock,
     ledger: Ledger,
     /// The keyring has changed, and the log does not say so yet.
     trust_changed: bool,
@@ -122,12 +130,21 @@ impl State {
         self.append(notes.into(), Durability::Buffered)
     }
 
+    /// As [`jot`](Self::jot), for rows of tables that must hold for now even if the disk refuses them.
+    pub fn jot_or_remember(&mut self, notes: Vec<Note>) {
+        if let Err(error) = self.jot(notes.clone()) {
+            tracing::warn!(%error, "keeping a cursor or a session in memory only");
+            notes.iter().for_each(|note| self.apply_note(note));
+        }
+    }
+
     fn append(&mut self, mut change: Change, durability: Durability) -> Result<()> {
         if self.trust_changed {
             change.notes.insert(0, Note::Trusted(self.keyring.iter().map(|(who, _)| *who).collect()));
         }
         let (summary, payload) = change.encode();
-        let payload_at = self.log.append(&summary, &payload, durability).explain(
+        let admitted = self.reserve.admit(change.priority(durability), summary.len() + payload.len());
+        let payload_at = admitted.and_then(|()| self.log.append(&summary, &payload, durability)).explain(
             Code::Storage,
             format_args!(
                 "nothing was stored; free some space under {} if it is full",
@@ -168,6 +185,7 @@ impl State {
 
     /// Leaves the store so that the next start is quick, also after the machine restarts.
     pub fn close(&mut self) {
+        self.save_clock();
         self.checkpoint();
         self.index.close();
     }

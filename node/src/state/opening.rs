@@ -8,11 +8,13 @@ use parlor_sync::Presence;
 use super::{Change, Held, Ledger, Note, State, change::Undecodable};
 use crate::{
     Code, Explain, NodeDir, Result, fail,
-    store::{Index, Log, Provenance, Step},
+    store::{Index, Log, Priority, Provenance, Reserve, Step},
     write_atomically,
 };
 
-const FORMAT: &str = "parlor-store-1";
+const FORMAT: &str = "parlor-store-2";
+/// All that a store of these formats holds is valid in the present one.
+const EARLIER_FORMATS: [&str; 1] = ["parlor-store-1"];
 
 impl State {
     pub fn open(dir: NodeDir, identity: Arc<Identity>) -> Result<Self> {
@@ -29,7 +31,9 @@ impl State {
             me: identity.public(),
             local_key: identity.derive("local"),
             keyring: read_keyring(&dir)?,
-            presence: Presence { addresses: Vec::new(), home: dir.home.id()?, voter: provenance.voter },
+            presence: Presence::new(dir.home.id()?, provenance.voter),
+            reserve: Reserve::new(dir.path()),
+            clock: Default::default(),
             checkpointed: ledger.applied,
             peers: Default::default(),
             keys: Default::default(),
@@ -48,6 +52,7 @@ impl State {
         state.finish_rescans();
         let repaired = state.salvage().explain(Code::Storage, "cannot read the node's log")?;
         state.replay()?;
+        state.load_clock()?;
         state.trust_changed = !state.keyring.iter().map(|(who, _)| who).eq(&state.ledger.trusted);
         state.untended = state.ledger.rooms.keys().copied().collect();
         // In each of these cases the node may have done what it no longer knows of.
@@ -107,8 +112,14 @@ impl State {
             .error(format_args!("the node's log is damaged at byte {at}. Run `{parlor} node repair`."))
     }
 
+    /// Frees the reserved space if the disk is full. Call it before taking something back outside the log.
+    pub fn open_reserve(&mut self) {
+        _ = self.reserve.admit(Priority::Essential, 0);
+    }
+
     /// Changes the keyring. The file comes first: it outranks the log, which follows when it can.
     pub fn set_keyring(&mut self, keyring: Keyring) -> Result<()> {
+        self.open_reserve();
         write_atomically(&self.dir.file("keyring"), keyring.to_string().as_bytes())?;
         (self.keyring, self.trust_changed) = (keyring, true);
         self.untended = self.ledger.rooms.keys().copied().collect();
@@ -120,12 +131,12 @@ fn check_format(dir: &NodeDir) -> Result<()> {
     let path = dir.file("format");
     match fs::read_to_string(&path) {
         Ok(format) if format.trim() == FORMAT => Ok(()),
-        Ok(format) => fail!(
+        Ok(format) if !EARLIER_FORMATS.contains(&format.trim()) => fail!(
             Storage,
             "this node is stored as {:?}, and this Parlor reads {FORMAT}. Upgrade.",
             format.trim()
         ),
-        Err(_) => write_atomically(&path, format!("{FORMAT}\n").as_bytes()),
+        _ => write_atomically(&path, format!("{FORMAT}\n").as_bytes()),
     }
 }
 

@@ -7,11 +7,16 @@ use std::{
 
 use parlor_crypto::{Fingerprint, PublicKey};
 use parlor_sync::{
-    Agreement, Entry, EntryId, Header, KeyId, Member, Origin, Presence, Record, Replica, Role, RoomId,
+    Agreement, Entry, EntryId, KeyId, Member, Origin, Presence, Record, Replica, Role, RoomId,
 };
 use serde::{Deserialize, Serialize};
 
+use super::quota::Usage;
 use crate::clock::Time;
+
+/// For how many readers that were never members it is remembered that one author trusts them. An honest
+/// author has one only while the reader's admission is on its way here.
+const MAX_UNKNOWN_READERS: usize = 256;
 
 #[derive(Serialize, Deserialize)]
 pub struct Room {
@@ -41,8 +46,8 @@ pub struct Room {
     pub(super) trust: BTreeMap<(PublicKey, PublicKey), (EntryId, Option<u64>)>,
     /// The serials that this node has revoked.
     pub(super) revoked: BTreeSet<u64>,
-    /// Which entry wraps each author's keys for this node.
-    pub(super) granted: BTreeMap<(PublicKey, KeyId), EntryId>,
+    /// The authors that have wrapped a key for this node. The keys are in the index.
+    pub(super) granters: BTreeSet<PublicKey>,
     /// Who holds each of this node's sender keys.
     pub(super) holders: BTreeMap<PublicKey, BTreeSet<KeyId>>,
     pub(super) sender_key: Option<KeyId>,
@@ -52,6 +57,15 @@ pub struct Room {
     pub waiting: BTreeMap<PublicKey, Waiting>,
     /// Rows from this one on must be looked at again.
     pub(super) rescan: Option<u64>,
+    /// What each author has had this node store.
+    pub(super) usage: BTreeMap<PublicKey, Usage>,
+    /// The latest date of a message or edit, and the row up to which dates have been corrected.
+    pub(super) latest_date: Time,
+    pub(super) redated_until: u64,
+    /// The first row of the first group with an extension. A node of format 1 gets nothing from there on.
+    pub extended_from: Option<u64>,
+    /// How many records and messages hold something that only a later version understands.
+    pub newer_content: u64,
 }
 
 /// What the founding entry fixed for good.
@@ -95,12 +109,17 @@ impl Room {
             oldest: None,
             trust: BTreeMap::new(),
             revoked: BTreeSet::new(),
-            granted: BTreeMap::new(),
+            granters: BTreeSet::new(),
             holders: BTreeMap::new(),
             sender_key: None,
             readable: 0,
             waiting: BTreeMap::new(),
             rescan: None,
+            usage: BTreeMap::new(),
+            latest_date: Time::default(),
+            redated_until: 0,
+            extended_from: None,
+            newer_content: 0,
         }
     }
 
@@ -115,6 +134,11 @@ impl Room {
     /// This node's own role, unless it has left, was removed, or is still joining.
     pub fn role(&self) -> Option<Role> {
         self.role_of(&self.me).filter(|_| self.dismissed.is_none() && self.joining.is_none())
+    }
+
+    /// Whether `member` may be given keys and files, if this node trusts it.
+    pub fn may_read(&self, member: &PublicKey) -> bool {
+        self.role_of(member) > Some(Role::Relay) && !self.replica.shut_out().contains(member)
     }
 
     /// The current member with this fingerprint.
@@ -132,6 +156,11 @@ impl Room {
         self.waiting.values().map(|waiting| waiting.messages).sum()
     }
 
+    /// How many messages and edits are here and cannot be read.
+    pub fn waiting_rows(&self) -> u64 {
+        self.waiting.values().map(|waiting| waiting.rows).sum()
+    }
+
     pub fn presence(&self, member: &PublicKey) -> Option<&Presence> {
         self.presence.get(member).map(|(_, presence)| presence)
     }
@@ -139,6 +168,11 @@ impl Room {
     /// Whether `author` has said in this room that it trusts `reader`.
     pub fn trusts(&self, author: PublicKey, reader: PublicKey) -> bool {
         self.trust_serial(author, reader).is_some()
+    }
+
+    /// Whether this node's last word on `reader` in this room was to withdraw its trust.
+    pub fn has_revoked(&self, reader: PublicKey) -> bool {
+        matches!(self.trust.get(&(self.me, reader)), Some((_, None)))
     }
 
     /// The latest grant of each author that trusts `reader`.
@@ -174,17 +208,28 @@ impl Room {
         }
     }
 
-    /// Takes note of the keys in a grant to this node. The first grant of a key stands.
-    pub(super) fn note_keys(&mut self, grant: &Entry) {
-        let Header { author, record: Record::Grant { keys, .. }, .. } = &grant.header else { return };
-        keys.iter().for_each(|key| _ = self.granted.entry((*author, *key)).or_insert(grant.id));
-        self.retry(author);
+    /// Takes note of what `author` says of its trust in `reader`.
+    fn note_trust(&mut self, author: PublicKey, reader: PublicKey, id: EntryId, serial: Option<u64>) {
+        let is_known = self.trust.contains_key(&(author, reader))
+            || self.replica.membership().ever().any(|member| member == reader);
+        if !is_known {
+            let unknown_readers = &mut self.usage.entry(author).or_default().unknown_readers;
+            if *unknown_readers >= MAX_UNKNOWN_READERS {
+                return;
+            }
+            *unknown_readers += 1;
+        }
+        keep_latest(&mut self.trust, (author, reader), id, serial);
     }
 
     /// Takes note of what a newly accepted entry says. Where entries disagree, the latest id stands.
     pub(super) fn note(&mut self, entry: &Entry, origin: Origin, local: bool) {
         let (id, author) = (entry.id, entry.header.author);
         self.joining.take_if(|joining| joining.seat == id);
+        self.usage.entry(author).or_default().add_entry(entry, origin.starts_branch());
+        if entry.header.record.sealed().is_some() {
+            self.latest_date = self.latest_date.max(Time(entry.header.time));
+        }
         match &entry.header.record {
             Record::Found { title, agreement, voter, .. } => {
                 self.founding = Some(Founding { founder: author, agreement: *agreement, voter: *voter });
@@ -193,21 +238,21 @@ impl Room {
             Record::Title(title) => drop(self.titles.insert(id, (origin, title.clone()))),
             Record::Presence(presence) => keep_latest(&mut self.presence, author, id, presence.clone()),
             Record::Grant { reader, serial, keys, .. } => {
-                keep_latest(&mut self.trust, (author, *reader), id, Some(*serial));
+                self.note_trust(author, *reader, id, Some(*serial));
                 if author == self.me {
                     self.holders.entry(*reader).or_default().extend(keys);
                 }
                 if *reader == self.me {
-                    self.note_keys(entry);
                     self.sender_key = keys.first().copied().filter(|_| local).or(self.sender_key);
                 }
             }
             Record::Revoke { reader, serial } => {
-                keep_latest(&mut self.trust, (author, *reader), id, None);
+                self.note_trust(author, *reader, id, None);
                 self.revoked.extend((author == self.me).then_some(*serial));
             }
             Record::Retention(seconds) => _ = self.retentions.insert(id, (origin, *seconds)),
             Record::Message(_) => self.keep(Time(entry.header.time), origin.seq),
+            Record::Extension(extension) => self.newer_content += u64::from(extension.known().is_none()),
             Record::Seat { .. }
             | Record::Witness { .. }
             | Record::Edit { .. }

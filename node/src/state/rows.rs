@@ -1,6 +1,9 @@
 //! The index of one room: every table in it, and the questions that it answers.
 
-use parlor_sync::{DocumentId, EntryId, Finished, History, Origin, Role, ShortId, Slot, TaskId, encode};
+use parlor_crypto::PublicKey;
+use parlor_sync::{
+    DocumentId, EntryId, Finished, History, KeyId, Origin, Position, Role, ShortId, Slot, TaskId, encode,
+};
 use serde::{Deserialize, Serialize};
 
 use super::Blind;
@@ -16,7 +19,7 @@ pub struct Row {
     pub slot: Slot,
     /// Its position in the log. A body follows its entry.
     pub(super) at: u64,
-    /// By its author's clock.
+    /// By its author's clock, unless that was found to be ahead.
     pub time: Time,
     pub body: Body,
     pub kind: Kind,
@@ -85,6 +88,9 @@ pub struct Rows<'a> {
     pub(super) room: u32,
 }
 
+/// Sorts as the timeline does: by position, and then by the start of the entry's hash.
+pub type TimelineOrder = (Position, [u8; 8]);
+
 /// The keys of one room's tables.
 #[derive(Clone, Copy)]
 pub(super) struct Keys(pub u32);
@@ -101,7 +107,16 @@ impl Keys {
 
     /// By id: [`Origin`].
     pub fn origin(self, id: &EntryId) -> Key {
-        self.table(b'i').and(id.to_bytes())
+        self.origins().and(id.to_bytes())
+    }
+
+    fn origins(self) -> Key {
+        self.table(b'i')
+    }
+
+    /// By author and key: the id of the grant that wraps the key for this node.
+    pub fn granted(self, author: PublicKey, key: KeyId) -> Key {
+        self.table(b'y').and(author.0).and(key.0)
     }
 
     /// By id: a grant that came ahead of its turn.
@@ -114,9 +129,13 @@ impl Keys {
         self.table(b'w')
     }
 
-    /// By id: the row of a readable message.
+    /// In the order of the timeline: the row of a readable message.
     pub fn timeline(self) -> Key {
         self.table(b't')
+    }
+
+    pub fn timeline_at(self, (position, hash): TimelineOrder) -> Key {
+        self.timeline().and(position.to_bytes()).and(hash)
     }
 
     /// By id: the row of a readable message with an attachment.
@@ -154,6 +173,11 @@ impl Keys {
         self.table(b'k')
     }
 
+    /// By mark: [`Delivery`] of an urgent message that is addressed here.
+    pub fn urgent(self) -> Key {
+        self.table(b'x')
+    }
+
     /// By mark: [`Delivery`], of every message or only of those addressed here.
     pub fn deliveries(self, addressed: bool) -> Key {
         self.table(if addressed { b'a' } else { b'd' })
@@ -171,7 +195,11 @@ impl Row {
         self.slot.origin.seq
     }
 
-    /// Its key in a table that is in timeline order.
+    pub fn order(&self) -> TimelineOrder {
+        (self.slot.origin.position, self.id.short().hash())
+    }
+
+    /// Its key in a table that is in the order of ids.
     pub(super) fn key(&self, table: Key) -> Key {
         table.and(self.id.to_bytes())
     }
@@ -211,13 +239,29 @@ impl<'a> Rows<'a> {
         order: Order,
     ) -> impl Iterator<Item = Row> + use<'a> {
         let table = self.keys().timeline();
-        let start = after.map_or_else(|| table.clone(), |id| table.clone().and(id.0).end());
-        let end = before.map_or_else(|| table.end(), |id| table.clone().and(id.0));
+        let start = after.map_or_else(|| table.clone(), |id| self.timeline_key(id).end());
+        let end = before.map_or_else(|| table.end(), |id| self.timeline_key(id));
         self.listed(start..end, order)
     }
 
+    /// Where a message is in the timeline, or would be if it were readable.
+    pub fn order_of(self, id: ShortId) -> TimelineOrder {
+        let position = self.origin_of_short(id).map(|origin| origin.position);
+        (position.unwrap_or(Position::at(id.stamp())), id.hash())
+    }
+
+    fn timeline_key(self, id: ShortId) -> Key {
+        self.keys().timeline_at(self.order_of(id))
+    }
+
+    fn origin_of_short(self, id: ShortId) -> Option<Origin> {
+        self.index.scan(self.keys().origins().and(id.0).all(), Order::Forward).next()
+    }
+
+    /// A readable message.
     pub fn message(self, id: ShortId) -> Option<Row> {
-        self.listed(self.keys().timeline().and(id.0).all(), Order::Forward).next()
+        let row = self.get(self.origin_of_short(id)?.seq);
+        (row.kind == Kind::Message && row.sight == Sight::Shown).then_some(row)
     }
 
     /// The readable messages with an attachment, newest first.
@@ -243,6 +287,12 @@ impl<'a> Rows<'a> {
     ) -> impl Iterator<Item = Delivery> + use<'a> {
         let table = self.keys().deliveries(addressed);
         self.index.scan(mark.key(table.clone()).end()..table.end(), order)
+    }
+
+    /// The urgent messages to this node that became readable after `mark`, oldest first.
+    pub fn urgent(self, mark: Mark) -> impl Iterator<Item = Delivery> + use<'a> {
+        let table = self.keys().urgent();
+        self.index.scan(mark.key(table.clone()).end()..table.end(), Order::Forward)
     }
 
     /// Newest first.
@@ -275,7 +325,7 @@ impl<'a> Rows<'a> {
     /// Up to `count` readable messages before `before`, newest first. For many, it beats [`timeline`](Self::timeline).
     pub fn stretch(self, before: Option<ShortId>, count: usize) -> Vec<Row> {
         let table = self.keys().timeline();
-        let end = before.map_or_else(|| table.end(), |id| table.clone().and(id.0));
+        let end = before.map_or_else(|| table.end(), |id| self.timeline_key(id));
         let seqs: Vec<u64> = self.index.scan(table..end, Order::Backward).take(count).collect();
         // They mostly arrived together, so one pass over the rows finds most of them.
         let first = seqs.first().map_or(0, |newest| newest.saturating_sub(count as u64));

@@ -1,6 +1,6 @@
 //! Decides which messages and edits this node can read, and delivers each message when it first can.
 
-use parlor_sync::{Message, Role, decode};
+use parlor_sync::{Message, Role};
 
 use super::{
     Body, Delivery, Held, Kind, Mark, Room, Row, Sight, State, keys::Unopened, room::Waiting, rows::Keys,
@@ -49,9 +49,9 @@ impl State {
                 Err(Unopened::Garbled) => Sight::Hidden,
                 Ok(_) if row.kind != Kind::Message => Sight::Shown,
                 Ok(plain) => {
-                    message = decode::<Message>(&plain)
-                        .ok()
-                        .filter(|message| crate::messages::check(message).is_ok());
+                    let (decoded, is_newer) = Message::decode_noting_newer(&plain).ok().unzip();
+                    room.newer_content += u64::from(is_newer == Some(true) && !row.opened);
+                    message = decoded.filter(|message| crate::messages::check(message).is_ok());
                     if message.is_some() { Sight::Shown } else { Sight::Hidden }
                 }
             }
@@ -78,7 +78,7 @@ impl State {
         match row.sight {
             Sight::Shown if row.kind == Kind::Message => {
                 step(&mut room.readable);
-                let key = row.key(Keys(room.number).timeline());
+                let key = Keys(room.number).timeline_at(row.order());
                 if add { self.index.put(key, &row.seq()) } else { self.index.remove(key) }
             }
             Sight::Waiting => {
@@ -108,6 +108,9 @@ impl State {
         self.index.put(mark.key(keys.deliveries(false)), &delivery);
         if !delivery.to.is_empty() {
             self.index.put(mark.key(keys.deliveries(true)), &delivery);
+            if message.urgent {
+                self.index.put(mark.key(keys.urgent()), &delivery);
+            }
         }
         self.update_lists(room, &delivery, message);
         if let Some(question) = message.re {

@@ -11,7 +11,7 @@ use itertools::{Either, EitherOrBoth, Itertools};
 use parlor_sync::{decode, encode};
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Key, overlay::Overlay, pages::Pages};
+use super::{Key, Space, overlay::Overlay, pages::Pages};
 
 /// The free space, in bytes, below which no checkpoint is written.
 const RESERVE: u64 = 32 * 1024 * 1024;
@@ -92,10 +92,8 @@ impl Index {
     pub fn save(&mut self, checkpoint: &impl Serialize) {
         self.unsaved = 0;
         // sled does not survive a full disk, so near one the changes stay in memory.
-        let disk = self.folder.parent().and_then(|folder| rustix::fs::statvfs(folder).ok());
-        if disk.is_some_and(|disk| {
-            disk.f_bavail.saturating_mul(disk.f_frsize) < RESERVE + 512 * self.overlay.len() as u64
-        }) {
+        let space = self.folder.parent().and_then(Space::at);
+        if space.is_some_and(|space| space.free < RESERVE + 512 * self.overlay.len() as u64) {
             return tracing::warn!("the disk is nearly full, so the index is not written");
         }
         if let Some(pages) = &self.pages {

@@ -6,6 +6,7 @@ mod log;
 mod origin;
 mod overlay;
 mod pages;
+mod reserve;
 mod shelf;
 
 pub use index::{Index, Order};
@@ -13,3 +14,4 @@ pub use key::Key;
 pub use log::{Durability, Log, Step};
 pub use origin::Provenance;
 pub use pages::boot_id;
+pub use reserve::{Priority, Reserve, Space};

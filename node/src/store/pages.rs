@@ -32,7 +32,7 @@ const VACANCIES: &[u8] = &[0xff, 2];
 const SLED_CACHE: u64 = 4 * 1024 * 1024;
 const CACHED_PAGES: usize = 256;
 /// Changes with the layout of the index or the checkpoint. Another version's index is rebuilt.
-const LAYOUT: &str = "parlor-index-2";
+const LAYOUT: &str = "parlor-index-3";
 
 type Item<'a> = (&'a serde_bytes::Bytes, &'a serde_bytes::Bytes);
 type Items = Vec<(Bytes, Bytes)>;

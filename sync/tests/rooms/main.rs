@@ -1,10 +1,12 @@
 #![cfg(test)]
 
 mod documents;
+mod formats;
 mod membership;
 mod peer;
 mod refusals;
 mod simulation;
+mod timeline;
 
 /// Property tests draw the same cases on every run.
 fn seeded() -> proptest::test_runner::Config {

@@ -104,3 +104,45 @@ fn admin_that_leaves_from_an_old_fork_undoes_none_of_what_it_did() {
     founder.pull(&fork);
     assert_eq!([&friend, &removed, &admin].map(|peer| founder.role_of(peer)), [Some(Member), None, None]);
 }
+
+#[test]
+fn removal_that_a_member_witnessed_stands_although_its_admin_is_demoted() {
+    for demoted_to in [Some(Member), None] {
+        let (mut founder, [mut admin, mut witness, removed]) = room_with([Admin, Member, Member]);
+        admin.seat(&removed, None).unwrap();
+        witness.pull(&admin);
+        founder.seat(&admin, demoted_to).unwrap();
+        settle(&mut [&mut founder, &mut admin, &mut witness]);
+        assert_eq!([&founder, &admin, &witness].map(|peer| peer.role_of(&removed)), [None; 3]);
+
+        founder.seat(&removed, Some(Member)).unwrap();
+        witness.pull(&founder);
+        assert_eq!(witness.role_of(&removed), Some(Member));
+        assert!(witness.replica.shut_out().is_empty());
+    }
+}
+
+#[test]
+fn demoted_admin_cannot_remove_from_an_old_fork_and_uphold_that_itself() {
+    let (mut founder, [mut admin, mut member]) = room_with([Admin, Member]);
+    founder.seat(&admin, Some(Member)).unwrap();
+    let removal = admin.seat(&member, None).unwrap();
+    admin.pull(&founder);
+    admin.write(parlor_sync::Known::Uphold.into_record(vec![removal])).unwrap();
+    settle(&mut [&mut founder, &mut admin, &mut member]);
+    assert_eq!(founder.role_of(&member), Some(Member));
+    assert!(founder.replica.shut_out().is_empty());
+    assert!(admin.replica.shut_out().contains(&member.key()));
+}
+
+#[test]
+fn removed_member_upholds_nothing() {
+    let (mut founder, [mut admin, mut friend, member]) = room_with([Admin, Member, Member]);
+    founder.seat(&admin, None).unwrap();
+    founder.seat(&friend, None).unwrap();
+    let removal = admin.seat(&member, None).unwrap();
+    friend.pull(&admin);
+    friend.write(parlor_sync::Known::Uphold.into_record(vec![removal])).unwrap();
+    founder.pull(&friend);
+    assert_eq!(founder.role_of(&member), Some(Member));
+}

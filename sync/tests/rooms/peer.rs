@@ -91,7 +91,8 @@ impl Peer {
             self.history.seqs.insert(entry.id, self.history.rows.len());
             self.history.rows.push((slot, entry.clone()));
         }
-        self.replica.witness().map_or(Ok(()), |witness| self.write(witness).map(drop))
+        let owed = self.replica.witness().or_else(|| self.replica.uphold());
+        owed.map_or(Ok(()), |record| self.write(record).map(drop))
     }
 
     /// The link that `self` has once `to` has answered its offer.
@@ -121,9 +122,9 @@ impl Peer {
     pub fn timeline(&self) -> Vec<EntryId> {
         let messages = self.history.rows.iter().filter(|(_, entry)| entry.header.record.sealed().is_some());
         let counting = messages.filter(|(slot, _)| self.replica.counts(slot.origin, Role::Member));
-        let mut ids: Vec<EntryId> = counting.map(|(_, entry)| entry.id).collect();
-        ids.sort();
-        ids
+        let mut sorted: Vec<_> = counting.collect();
+        sorted.sort_by_key(|(slot, entry)| (slot.origin.position.to_bytes(), entry.id.hash));
+        sorted.into_iter().map(|(_, entry)| entry.id).collect()
     }
 
     pub fn role_of(&self, other: &Peer) -> Option<Role> {

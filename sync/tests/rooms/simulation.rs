@@ -57,6 +57,7 @@ fn run(seed: u64, fresh: &[Peer]) -> Vec<Peer> {
 fn every_replica_ends_with_the_same_timeline_and_roster() {
     let fresh = room(PEERS as u8);
     let (mut cut_off, mut witnessed) = (0, 0);
+    let mut upheld = 0;
     for seed in 0..std::env::var("PARLOR_SEEDS").map_or(100, |seeds| seeds.parse().unwrap()) {
         let peers = run(seed, &fresh);
         for peer in &peers {
@@ -70,8 +71,9 @@ fn every_replica_ends_with_the_same_timeline_and_roster() {
         let records = || peers[0].history.rows.iter().map(|(_, entry)| &entry.header.record);
         cut_off += records().filter_map(Record::sealed).count() - peers[0].timeline().len();
         witnessed += records().filter(|record| matches!(record, Record::Witness { .. })).count();
+        upheld += records().filter(|record| record.known() == Some(Known::Uphold)).count();
     }
-    assert!(cut_off > 0 && witnessed > 0, "the schedules never raced a removal");
+    assert!(cut_off > 0 && witnessed > 0 && upheld > 0, "the schedules never raced a removal");
 }
 
 #[test]
