@@ -24,6 +24,9 @@ use crate::{
 /// Where a person's agents live, since none may act as the person.
 pub(crate) const SHARED_NODE: &str = "agents";
 
+/// How long a proactive agent rests, unless the operator says.
+const DEFAULT_REST: Duration = Duration::from_secs(15 * 60);
+
 /// The operator's options.
 pub struct Order {
     pub name: Option<String>,
@@ -73,7 +76,7 @@ pub fn create(acting: &Client, order: Order, tell: &dyn Fn(&str)) -> Result<Agen
         role,
         system_prompt,
         exec_mode,
-        every,
+        every: (exec_mode == Mode::Proactive).then(|| every.unwrap_or(DEFAULT_REST)),
         engine,
         workspace,
         permissions,
@@ -137,9 +140,6 @@ impl Order {
         match (self.exec_mode, self.every, harness || overseer || permitted) {
             (_, Some(every), _) if every < Duration::from_secs(1) => {
                 fail!(Usage, "--every must be a second or more.")
-            }
-            (Some(Mode::Proactive), None, _) => {
-                fail!(Usage, "say how often a proactive agent starts, such as --every 15m.")
             }
             (Some(Mode::Proactive) | None, Some(_), _) => Ok(Mode::Proactive),
             (Some(_), Some(_), _) => fail!(Usage, "--every is for --exec-mode proactive."),

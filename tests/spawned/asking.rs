@@ -105,7 +105,7 @@ fn bad_options_are_refused_with_the_cause_and_leave_nothing() {
     for (name, options, code, cause) in [
         ("a/b", &[][..], 2, "cannot be a name"),
         ("terminal", &[], 6, "is taken"),
-        ("x", &["--exec-mode", "proactive"], 2, "--every"),
+        ("x", &["--exec-mode", "reactive", "--every", "5m"], 2, "--every"),
         ("x", &["--exec-mode", "reactive", "--allow-write"], 2, "no tools"),
         ("x", &["--allow-write", "--workspace", ".."], 2, "your nodes' keys"),
         ("x", &["--workspace", "nowhere"], 2, "cannot be the workspace"),

@@ -2,6 +2,7 @@
 
 mod asking;
 mod authority;
+mod defaults;
 mod limits;
 mod overseer;
 mod providers;
