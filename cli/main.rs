@@ -60,7 +60,9 @@ fn run(app: &App, command: Command) -> Result<()> {
         Command::Demo => demo::run(app),
         Command::Version => {
             let version = env!("CARGO_PKG_VERSION");
-            app.out.done(&serde_json::json!({ "version": version }), |_| format!("parlor {version}"))
+            let program = std::env::current_exe().unwrap_or_default();
+            let data = serde_json::json!({ "version": version, "program": program.to_string_lossy() });
+            app.out.done(&data, |_| format!("parlor {version}"))
         }
     }
 }

@@ -19,7 +19,7 @@ fn envelope_has_the_same_shape_for_a_result_a_failure_and_a_misuse() {
         );
         (outcome.code.unwrap(), envelope)
     };
-    let data = json!({ "version": env!("CARGO_PKG_VERSION") });
+    let data = json!({ "version": env!("CARGO_PKG_VERSION"), "program": PARLOR });
     let expected = json!({ "version": 1, "status": "ok", "command": "version", "data": data, "meta": { "ts": null }, "error": {} });
     assert_eq!(envelope(&["--json", "version"]), (0, expected));
     for (words, exit, code) in [

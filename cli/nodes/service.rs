@@ -1,10 +1,10 @@
 //! `parlor node service`: a unit with which the system keeps a node running.
 
-use std::path::Path;
+use std::{path::Path, process::Command};
 
 use clap::ValueEnum;
 use parlor_hooks::install::this_program;
-use parlor_node::{Code, Explain, Result, fail};
+use parlor_node::{Code, Explain, Result, daemon::SERVICE_VARIABLE, fail, text::shell_word};
 use serde_json::json;
 
 use crate::app::App;
@@ -19,19 +19,21 @@ pub enum Manager {
 struct Service {
     name: String,
     words: Vec<String>,
-    home: String,
+    variables: [(&'static str, String); 2],
 }
 
 pub fn print(app: &App, manager: Option<Manager>) -> Result<()> {
     let dir = app.client()?.dir;
-    let mut words = vec![absolute(&this_program()?)?, "--node".to_owned(), dir.name.clone()];
+    let program = absolute(&this_program()?)?;
+    let mut words = vec![program.clone(), "--node".to_owned(), dir.name.clone()];
     match &app.asked.passphrase_file {
         _ if !dir.vault()?.is_protected() => {}
         Some(file) => words.extend(["--passphrase-file".to_owned(), absolute(file)?]),
         None => fail!(Locked, "a service cannot ask for the node's passphrase. Add --passphrase-file FILE."),
     }
     words.extend(["node", "run"].map(str::to_owned));
-    let service = Service { name: format!("parlor-{}", dir.name), words, home: absolute(dir.home.path())? };
+    let variables = [("PARLOR_HOME", absolute(dir.home.path())?), (SERVICE_VARIABLE, program)];
+    let service = Service { name: format!("parlor-{}", dir.name), words, variables };
     let usual = if cfg!(target_os = "macos") { Manager::Launchd } else { Manager::Systemd };
     let name = &service.name;
     let (unit, path, enable) = match manager.unwrap_or(usual) {
@@ -41,13 +43,26 @@ pub fn print(app: &App, manager: Option<Manager>) -> Result<()> {
             format!("systemctl --user enable --now {name} && loginctl enable-linger"),
         ),
         Manager::Launchd => {
-            let path = format!("~/Library/LaunchAgents/{name}.plist");
-            (service.launchd(), path.clone(), format!("launchctl bootstrap gui/$(id -u) {path}"))
+            let user = user_name()?;
+            let label = format!("{name}.{user}");
+            let path = format!("/Library/LaunchDaemons/{label}.plist");
+            let enable = format!("sudo launchctl bootstrap system {}", shell_word(&path));
+            (service.launchd(&label, &user), path, enable)
         }
     };
     let start = format!("{} node detach && {enable}", dir.command());
-    app.out.hint(format!("Save this as {path}, then run:\n  {start}\n"));
+    let how = if path.starts_with('~') { "" } else { " (with `sudo tee`)" };
+    app.out.hint(format!("Save this as {path}{how}, then run:\n  {start}\n"));
     app.out.done(&json!({ "unit": unit, "path": path, "start": start }), |_| unit.clone())
+}
+
+fn user_name() -> Result<String> {
+    const FAILED: &str = "cannot find this user's name with `id -un`";
+    let output = Command::new("/usr/bin/id").arg("-un").output().explain(Code::Failed, FAILED)?;
+    if !output.status.success() {
+        fail!(Failed, "{FAILED}. Run it as a user who has an account on this machine.");
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 fn absolute(path: &Path) -> Result<String> {
@@ -67,33 +82,42 @@ impl Service {
         let arguments = self.words.iter().skip(1).map(|word| quote(word).replace('$', "$$"));
         let command: Vec<String> =
             self.words.iter().take(1).map(|word| quote(word)).chain(arguments).collect();
+        let variables = self.variables.each_ref().map(|(name, value)| quote(&format!("{name}={value}")));
         format!(
             "[Unit]\nDescription=Parlor node ({})\n\n\
              [Service]\nEnvironment={}\nEnvironment=MALLOC_ARENA_MAX=2\nExecStart={}\n\
              Restart=on-failure\nRestartSec=2\nNoNewPrivileges=yes\n\n\
              [Install]\nWantedBy=default.target",
             self.name,
-            quote(&format!("PARLOR_HOME={}", self.home)),
+            variables.join(" "),
             command.join(" ")
         )
     }
 
-    fn launchd(&self) -> String {
-        let string = |text: &String| {
+    /// A daemon that runs as `user`. Local Network privacy keeps a user's agents off the LAN, and exempts
+    /// daemons.
+    fn launchd(&self, label: &str, user: &str) -> String {
+        let string = |text: &str| {
             format!(
                 "<string>{}</string>",
                 text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
             )
         };
-        let (label, home) = (string(&self.name), string(&self.home));
-        let words: String = self.words.iter().map(string).collect();
+        let (label, user) = (string(label), string(user));
+        let words: String = self.words.iter().map(|word| string(word)).collect();
+        let variables = self
+            .variables
+            .each_ref()
+            .map(|(name, value)| format!("<key>{name}</key>{}", string(value)))
+            .concat();
         format!(
             r#"<?xml version="1.0" encoding="UTF-8"?>
 <plist version="1.0">
 <dict>
   <key>Label</key>{label}
+  <key>UserName</key>{user}
   <key>ProgramArguments</key><array>{words}</array>
-  <key>EnvironmentVariables</key><dict><key>PARLOR_HOME</key>{home}</dict>
+  <key>EnvironmentVariables</key><dict>{variables}</dict>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 </dict>

@@ -1,5 +1,6 @@
-use std::fmt::Display;
+use std::{fmt::Display, io};
 
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -58,6 +59,24 @@ impl Code {
     pub fn error(self, message: impl Display) -> Error {
         Error { code: self, message: message.to_string(), data: None }
     }
+
+    /// An error with this code and message, unless `cause` is a lack of descriptors. That is no fault of
+    /// a disk, a path or a port, so any advice about those would mislead.
+    pub fn error_from(self, cause: &impl Display, message: impl Display) -> Error {
+        if !is_out_of_descriptors(cause) {
+            return self.error(message);
+        }
+        Self::Failed.error(
+            "Parlor has too many open files, and could not finish. Try again. If that lasts, raise the limit \
+             (`ulimit -n`, or a service's LimitNOFILE) and restart the node.",
+        )
+    }
+}
+
+/// Libraries wrap the system's error in types of their own, which keep only its text.
+pub(crate) fn is_out_of_descriptors(cause: &impl Display) -> bool {
+    let cause = cause.to_string();
+    [Errno::MFILE, Errno::NFILE].into_iter().any(|errno| cause.contains(&io::Error::from(errno).to_string()))
 }
 
 impl Error {
@@ -86,6 +105,6 @@ pub trait Explain<T> {
 
 impl<T, E: Display> Explain<T> for Result<T, E> {
     fn explain(self, code: Code, doing: impl Display) -> Result<T> {
-        self.map_err(|cause| code.error(format_args!("{doing}: {cause}")))
+        self.map_err(|cause| code.error_from(&cause, format_args!("{doing}: {cause}")))
     }
 }

@@ -1,7 +1,10 @@
 //! Ports, announced addresses, tickets that dial the joiner, and being cut off. What takes a real network
 //! is in `network/`.
 
+#[cfg(target_os = "linux")]
+mod descriptors;
 mod frames;
+mod service;
 
 use std::net::{TcpListener, UdpSocket};
 
@@ -79,20 +82,4 @@ fn issuer_dials_the_joiner_at_the_address_given_also_after_a_restart() {
     Outcome::of(a.command(&["node", "attach", "--json"]).env("PARLOR_LISTEN", "/ip4/127.0.0.2/tcp/0")).data();
     relay.ok(&["room", "join", &ticket]);
     assert_eq!(relay.ok(&["node", "network"])["announce"], json!([at]));
-}
-
-#[test]
-fn service_unit_runs_the_node() {
-    let a = Node::new("a");
-    let unit =
-        |manager| a.ok(&["node", "service", "--manager", manager])["unit"].as_str().unwrap().to_owned();
-    assert!(unit("launchd").contains("<string>a</string><string>node</string><string>run</string>"));
-    let unit = unit("systemd");
-    let setting =
-        |name| shlex::split(unit.lines().find_map(|line| line.strip_prefix(name)).unwrap()).unwrap();
-    let mut command = a.home.program("env");
-    command.env_remove("PARLOR_HOME").args(setting("Environment=")).args(setting("ExecStart="));
-    let service = Running::start(&mut command);
-    until("it runs", || a.client().is_running().unwrap());
-    assert_eq!(a.ok(&["node", "status"])["pid"], service.child.id());
 }

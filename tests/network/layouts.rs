@@ -57,6 +57,24 @@ fn ipv6_alone_serves() {
 }
 
 #[test]
+fn many_ipv6_addresses_and_bridges_do_not_crowd_out_the_lan_and_the_vpn() {
+    let lan = Switch::new();
+    let (a, b) = (lan.machine("a", "192.168.1.1/24"), lan.machine("b", "192.168.1.2/24"));
+    b.host.drop_incoming("udp dport 5353");
+    a.host.sh(
+        "for n in $(seq 40); do ip addr add 2001:db8::$n/64 dev eth0; ip addr add 172.18.$n.1/24 dev eth0; done
+         ip addr add 100.64.0.7/32 dev eth0; ip addr add fd7a::7/128 dev eth0",
+    );
+    until("each network is published, for QUIC and TCP", || {
+        let published = a.ok(&["node", "status"])["addresses"].to_string();
+        let on_each =
+            ["/192.168.1.1/", "/100.64.0.7/", "/fd7a::7/", "/127.0.0.1/", "/2001:db8::", "/172.18."];
+        on_each.iter().all(|host| published.matches(host).count() >= 2)
+    });
+    gather(&[&a, &b]);
+}
+
+#[test]
 fn announced_name_is_dialled_from_a_machine_with_no_resolv_conf() {
     let internet = Switch::new();
     let (site, b) = (internet.site(1, Nat::RandomPorts), internet.public("b", 2));

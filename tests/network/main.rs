@@ -5,6 +5,7 @@
 mod floods;
 mod lab;
 mod layouts;
+mod punching;
 mod quick_start;
 mod relays;
 mod roaming;

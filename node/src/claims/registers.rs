@@ -182,7 +182,7 @@ impl Seat {
     /// The register may have counted votes that are not on disk, so nothing more of it may be heard.
     fn fail(&mut self, error: &io::Error) {
         tracing::warn!(%error, "cannot store votes");
-        let error = Code::Storage.error(format_args!(
+        let error = Code::Storage.error_from(error, format_args!(
             "this node cannot store its votes: {error}. Free some space under {} if it is full, and run the \
              command again.",
             self.folder.display()

@@ -15,7 +15,7 @@ use std::{
 
 use parking_lot::{RwLock, RwLockReadGuard};
 
-use super::{Context, Routes};
+use super::{Context, Routes, SERVICE_VARIABLE, service};
 use crate::{
     NodeDir, Result,
     api::{
@@ -91,24 +91,25 @@ impl Lifecycle {
         process::exit(0)
     }
 
-    /// A protected node is not locked again for a mere copy of the same version.
+    /// Whether to make way for the program of a client that is newer.
     pub fn yields_to(&self, node: &Node, newer: &Build) -> bool {
-        let running = Build::current();
-        newer.path == running.path
-            || newer.version > running.version
-            || node.dir.vault().is_ok_and(|vault| !vault.is_protected())
+        if successor(newer).is_some() {
+            return true;
+        }
+        // A service must not stop, and a protected node is not locked again for a copy of the same version.
+        service::current().is_none()
+            && (newer.version > Build::current().version
+                || node.dir.vault().is_ok_and(|vault| !vault.is_protected()))
     }
 
     /// Becomes the program that has replaced this one, with the key still unlocked and the same process id.
-    /// For one at another path it only stops: no client may choose what is run and handed the key.
+    /// For any other it only stops: no client may choose what is run and handed the key.
     pub fn upgrade(&self, node: &Node, newer: &Build) -> ! {
         tracing::info!(program = newer.path, "making way for a newer program");
-        if newer.path != Build::current().path {
-            self.stop(node);
-        }
+        let Some(program) = successor(newer) else { self.stop(node) };
         let starting = take(&node.dir, START_LOCK).ok().flatten();
         let _closed = self.wind_down(node);
-        become_daemon(node, starting)
+        become_daemon(node, program, starting)
     }
 
     /// Starts over from the log. A daemon that has only just started gives up, so as not to spin.
@@ -118,7 +119,7 @@ impl Lifecycle {
         if self.started.elapsed() < 5 * GRACE {
             process::exit(6);
         }
-        become_daemon(node, starting)
+        become_daemon(node, Path::new(&Build::current().path), starting)
     }
 
     fn wind_down<'a>(&self, node: &'a Node) -> crate::node::Locked<'a> {
@@ -137,11 +138,24 @@ impl Lifecycle {
     }
 }
 
+/// The program that has replaced this one: at its own path, or as the one that its service starts.
+fn successor(newer: &Build) -> Option<&Path> {
+    if newer.path == Build::current().path {
+        Some(Path::new(&newer.path))
+    } else {
+        service::current()?.successor()
+    }
+}
+
 /// The start lock goes along as standard output, which the new daemon closes once it listens.
-fn become_daemon(node: &Node, starting: Option<File>) -> ! {
-    let program = Path::new(&Build::current().path);
-    let failure = daemon_command(program, &node.dir, &Unlock::Seed(*node.identity.seed()))
-        .map(|mut command| command.stdout(starting.map_or_else(process::Stdio::null, Into::into)).exec());
+fn become_daemon(node: &Node, program: &Path, starting: Option<File>) -> ! {
+    let failure =
+        daemon_command(program, &node.dir, &Unlock::Seed(*node.identity.seed())).map(|mut command| {
+            if let Some(service) = service::current() {
+                command.env(SERVICE_VARIABLE, &service.program).stderr(process::Stdio::inherit());
+            }
+            command.stdout(starting.map_or_else(process::Stdio::null, Into::into)).exec()
+        });
     tracing::error!(?failure, "cannot start again");
     process::exit(6)
 }

@@ -4,6 +4,7 @@ mod lifecycle;
 mod logging;
 mod routes;
 mod serve;
+mod service;
 
 use std::{
     io::{self, Read},
@@ -13,6 +14,7 @@ use std::{
 pub(crate) use lifecycle::{DETACHED, Lifecycle};
 pub(crate) use routes::Routes;
 pub(crate) use serve::Context;
+pub use service::SERVICE_VARIABLE;
 use tokio::signal::unix::{SignalKind, signal};
 use zeroize::Zeroizing;
 
@@ -24,7 +26,8 @@ pub fn run(dir: NodeDir, unlock: Unlock, foreground: bool, ready: impl FnOnce())
     drop(unlock);
     let _only_daemon = lifecycle::lock(&dir)?;
     rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
-    logging::start(&dir, foreground);
+    service::detect(foreground);
+    logging::start(&dir, service::current().is_some());
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let runtime = runtime.worker_threads(2).enable_all().build().explain(Code::Failed, "cannot start")?;
     let _inside = runtime.enter();

@@ -1,6 +1,9 @@
 use std::{collections::HashMap, time::Duration};
 
-use super::Context;
+use super::{
+    Context,
+    service::{self, Service},
+};
 use crate::{
     Code, Explain, Result,
     api::{Access, Call, wire::Response},
@@ -35,10 +38,9 @@ impl Routes {
 
     pub(super) fn answer(&self, cx: &Context, call: &str, arguments: &[u8]) -> Result<Vec<u8>> {
         let Some(route) = self.0.get(call) else {
-            fail!(
-                Version,
-                "the daemon does not know the call {call:?}. Use the same version of Parlor throughout."
-            )
+            let usual = || "Use the same version of Parlor throughout.".to_owned();
+            let advice = service::current().map_or_else(usual, Service::advice);
+            fail!(Version, "the daemon does not know the call {call:?}. {advice}")
         };
         route(cx, arguments)
     }

@@ -18,6 +18,7 @@ pub struct Spool {
     len: u64,
     handed_over: u64,
     /// How much of its start stays in the page cache once it is on the disk.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux takes the advice"))]
     cached: u64,
 }
 
@@ -77,7 +78,7 @@ pub fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "The disk is full: free some space",
             _ => "Check that folder, or choose another",
         };
-        Code::Storage.error(format_args!("cannot write {}: {cause}. {advice}.", shown(path)))
+        Code::Storage.error_from(&cause, format_args!("cannot write {}: {cause}. {advice}.", shown(path)))
     }
 }
 
@@ -86,8 +87,10 @@ pub fn cannot_read(path: &Path) -> impl Fn(io::Error) -> Error {
         ErrorKind::NotFound => {
             Code::NotFound.error(format_args!("there is no {}. Check the path.", shown(path)))
         }
-        _ => Code::Failed
-            .error(format_args!("cannot read {}: {cause}. Check the path and its permissions.", shown(path))),
+        _ => Code::Failed.error_from(
+            &cause,
+            format_args!("cannot read {}: {cause}. Check the path and its permissions.", shown(path)),
+        ),
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use itertools::Itertools;
 use libp2p::{
-    Multiaddr, TransportError,
+    Multiaddr,
     core::Endpoint,
     swarm::{
         ConnectionId, DialError, NetworkBehaviour,
@@ -18,7 +18,9 @@ use tokio::{sync::oneshot, time::Instant};
 use super::{
     Command, MAX_ADDRESSES, address,
     driver::Driver,
+    failure,
     peer::{Guest, Peer},
+    punching::Punching,
     swarm::peer_id,
 };
 
@@ -68,8 +70,7 @@ pub struct Dialing {
     resolving: bool,
     /// What its names last stood for.
     resolved: Vec<Multiaddr>,
-    /// When next to try for a hole through the NATs, and how long to wait after that.
-    pub punch: Option<(Instant, Duration)>,
+    pub punching: Punching,
     pub failure: Option<String>,
     pub await_tcp: Vec<oneshot::Sender<ConnectionId>>,
 }
@@ -81,7 +82,8 @@ impl Dialing {
 
     /// Tries at once, without waiting for attempts that began when things stood otherwise.
     pub fn restart(&mut self) {
-        (self.backoff, self.punch) = (Backoff::default(), None);
+        self.backoff = Backoff::default();
+        self.punching = Punching::default();
         self.under_way.clear();
     }
 
@@ -256,19 +258,12 @@ impl Driver {
             if !peer.connections.is_empty() {
                 return;
             }
-            // Its loopback addresses say something only if it has no others.
             let far = !peer.addresses().all(address::is_loopback);
-            let refused = |(at, cause): &(Multiaddr, TransportError<std::io::Error>)| {
-                far != address::is_loopback(at) && format!("{cause:?}").contains("ConnectionRefused")
-            };
-            let cause = match error {
+            let cause = match failure::cause(error, far, cfg!(target_os = "macos")) {
                 _ if offline && far => "this machine has no network",
-                DialError::WrongPeerId { .. } => "another node answers at its address",
-                DialError::Transport(causes) if causes.iter().any(refused) => {
-                    "nothing listens at its address"
-                }
-                _ if way != Way::Tcp && peer.dialing.failure.is_some() => return,
-                _ => "none of its addresses answers",
+                Some(cause) => cause,
+                None if way != Way::Tcp && peer.dialing.failure.is_some() => return,
+                None => failure::SILENCE,
             };
             peer.dialing.failure = Some(cause.to_owned());
         });

@@ -152,9 +152,18 @@ impl Driver {
                 self.with_key(peer_id, |driver, key| driver.forget(key, connection_id));
                 self.reserve();
             }
+            SwarmEvent::Dialing { peer_id: Some(peer_id), connection_id } => {
+                self.with_key(peer_id, |driver, key| driver.on_libp2p_dial(key, connection_id));
+            }
             SwarmEvent::OutgoingConnectionError { peer_id: Some(peer_id), connection_id, error } => {
                 tracing::debug!(%peer_id, %error, "cannot connect");
-                self.with_key(peer_id, |driver, key| driver.on_dial_failure(key, connection_id, &error));
+                self.with_key(peer_id, |driver, key| {
+                    driver.log_failed_punch_dial(key, connection_id, &error);
+                    driver.on_dial_failure(key, connection_id, &error);
+                });
+            }
+            SwarmEvent::Behaviour(BehaviourEvent::Dcutr(punch)) => {
+                self.with_key(punch.remote_peer_id, |driver, key| driver.log_punch(key, punch.result));
             }
             SwarmEvent::Behaviour(BehaviourEvent::Ping(ping)) => {
                 self.with_key(ping.peer, |driver, key| driver.on_ping(key, ping));
@@ -193,7 +202,7 @@ impl Driver {
         let Some(peer) = self.peers.get_mut(&key) else { return };
         let believed = peer.is_wanted();
         let Some(connection) = peer.connection(id).filter(|found| found.is_direct()) else { return };
-        let first = !std::mem::replace(&mut connection.identified, true);
+        let first = connection.observed.replace(observed.clone()).is_none();
         if believed {
             self.on_observed(observed);
         }
@@ -308,6 +317,12 @@ impl Driver {
         change(&mut peer);
         if let Some(id) = (was_wanted != peer.is_wanted()).then(|| peer_id(key)).flatten() {
             self.known.set(id, peer.is_wanted());
+        }
+        // A joiner says where it sees this node before it is admitted, and not again for minutes.
+        if peer.is_wanted() && !was_wanted {
+            for observed in peer.connections.iter().filter_map(|found| found.observed.as_ref()) {
+                self.on_observed(observed);
+            }
         }
         let keep = peer.is_wanted() || !peer.connections.is_empty();
         let route = peer.route();

@@ -2,13 +2,15 @@
 //!
 //! One task, the [`driver`], owns the swarm. It keeps a connection to every contact, and never waits for
 //! the node's state or for any one peer. [`dialing`] finds a direct path, [`relaying`] a way round when
-//! there is none, and [`liveness`] drops what has died. [`gate`] and [`metered`] keep strangers in bounds.
+//! there is none, [`punching`] a direct path again, and [`liveness`] drops what has died. [`gate`] and
+//! [`metered`] keep strangers in bounds.
 
 pub mod address;
 mod batched;
 mod budget;
 mod dialing;
 mod driver;
+mod failure;
 pub mod framing;
 mod gate;
 mod identify;
@@ -17,6 +19,7 @@ mod liveness;
 mod metered;
 mod own;
 mod peer;
+mod punching;
 mod relaying;
 mod sightings;
 mod streams;
@@ -109,6 +112,19 @@ impl Net {
 
     /// On that connection or not at all. With `None`, on the best.
     pub async fn open_on(
+        &self,
+        peer: PublicKey,
+        on: Option<ConnectionId>,
+        protocol: StreamProtocol,
+    ) -> Result<Stream, OpenError> {
+        match self.open_once(peer, on, protocol.clone()).await {
+            // A connection that ends under a new stream looks like a refusal. Only a real one repeats.
+            Err(OpenError::Unsupported(_)) => self.open_once(peer, on, protocol).await,
+            opened => opened,
+        }
+    }
+
+    async fn open_once(
         &self,
         peer: PublicKey,
         on: Option<ConnectionId>,

@@ -1,8 +1,9 @@
 //! This node's own addresses: those it listens on, is told to announce, and is found to be reachable at.
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, BTreeSet, VecDeque},
-    net::IpAddr,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr},
     time::Duration,
 };
 
@@ -31,6 +32,8 @@ pub struct Own {
     listeners: BTreeMap<Multiaddr, ListenerId>,
     listening: BTreeSet<Multiaddr>,
     announced: Vec<Multiaddr>,
+    /// A member has said where it sees this node, so holes can be punched.
+    observed: bool,
     tested: BTreeSet<Multiaddr>,
     /// Where a member has dialled this node back, the latest first.
     confirmed: VecDeque<Multiaddr>,
@@ -65,19 +68,50 @@ impl Own {
         !self.listening.iter().all(address::is_loopback)
     }
 
+    pub fn is_observed(&self) -> bool {
+        self.observed
+    }
+
     fn settle(&mut self) {
         self.publish_at = Some(Instant::now() + SETTLING);
     }
 
     /// Returns whether the addresses have changed.
     pub fn publish(&mut self) -> bool {
-        let listening = self.listening.iter().sorted_by_key(|found| std::cmp::Reverse(address::scope(found)));
-        let all = self.announced.iter().chain(&self.confirmed).chain(listening).unique();
-        let all: Vec<String> = all.take(MAX_ADDRESSES).map(ToString::to_string).collect();
+        let mut all: Vec<&Multiaddr> = self.announced.iter().chain(&self.confirmed).unique().collect();
+        let others = self.listening.iter().filter(|found| !all.contains(found));
+        let listening = from_each_network(others, MAX_ADDRESSES.saturating_sub(all.len()));
+        all.extend(listening.into_iter().sorted_by_key(|found| (Reverse(address::scope(found)), *found)));
+        let all: Vec<String> = all.into_iter().map(ToString::to_string).collect();
         let changed = self.published.send_if_modified(|before| std::mem::replace(before, all) != *before);
         self.awaiting.drain(..).for_each(|waiter| _ = waiter.send(()));
         changed
     }
+}
+
+/// At most `limit` addresses, taken from each network in turn. A laptop can have dozens of temporary IPv6
+/// addresses on one network, and a build machine dozens of bridges for containers.
+fn from_each_network<'a>(addresses: impl Iterator<Item = &'a Multiaddr>, limit: usize) -> Vec<&'a Multiaddr> {
+    let mut taken = BTreeMap::new();
+    let with_turns = addresses.map(|found| {
+        let turn = taken.entry((network(found), address::is_quic(found))).or_insert(0);
+        *turn += 1;
+        (*turn, found)
+    });
+    // Within a turn IPv4 sorts first.
+    with_turns
+        .sorted_by_key(|(turn, found)| (*turn, address::ip(found)))
+        .take(limit)
+        .map(|(_, found)| found)
+        .collect()
+}
+
+/// The /64 of an IPv6 address. For IPv4 the /8, which sets LANs, VPNs and containers apart by custom.
+fn network(address: &Multiaddr) -> Option<IpAddr> {
+    address::ip(address).map(|ip| match ip {
+        IpAddr::V4(ip) => Ipv4Addr::from_bits(ip.to_bits() >> 24 << 24).into(),
+        IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
+    })
 }
 
 impl Driver {
@@ -110,6 +144,7 @@ impl Driver {
         else {
             return;
         };
+        self.own.observed = true;
         // QUIC dials from the port that it listens on. TCP does so only to punch a hole.
         let own = self.own.listeners.keys().filter_map(address::parts);
         let at_own_ports = own.map(|(_, port, quic)| address::socket(host.clone(), port, quic));

@@ -46,8 +46,8 @@ pub struct Connection {
     pub since: Instant,
     /// When its peer was last a contact or a guest.
     pub wanted: Instant,
-    /// The peer has said where it sees this node.
-    pub identified: bool,
+    /// Where the peer has said that it sees this node.
+    pub observed: Option<Multiaddr>,
     /// `None` for a peer that does not take pings.
     pub answered: Option<Instant>,
     pub round_trip: Option<Duration>,
@@ -70,7 +70,7 @@ impl Connection {
             address,
             since: now,
             wanted: now,
-            identified: false,
+            observed: None,
             answered: Some(now),
             round_trip: None,
             probe: None,

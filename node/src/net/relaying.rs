@@ -15,7 +15,6 @@ use tokio::time::Instant;
 use super::{
     Contact,
     address::{self, Scope},
-    dialing::Way,
     driver::Driver,
     gate::Known,
     peer::Peer,
@@ -25,8 +24,6 @@ const RELAYS_PER_ROOM: usize = 3;
 /// Circuits that strangers at one address may open at once, and the time in which they earn one more.
 const STRANGER_CIRCUITS: (NonZeroU32, Duration) =
     (NonZeroU32::MIN.saturating_add(15), Duration::from_secs(1));
-/// The first wait before a circuit is opened again to try for a direct path, and the longest.
-const PUNCH_AGAIN: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(1800));
 
 /// Only members may reserve, so every circuit ends at one. A stranger's lasts only the few seconds for
 /// which its connection is put up with, so a member's needs no limit in time or bytes.
@@ -73,7 +70,7 @@ impl Contact {
 impl Peer {
     /// Hole punching needs to know how the relay sees this node, so it is of no use before it has said.
     fn circuit(&self, key: PublicKey) -> Option<Multiaddr> {
-        address::circuit(&self.direct().filter(|found| found.identified)?.address, key)
+        address::circuit(&self.direct().filter(|found| found.observed.is_some())?.address, key)
     }
 }
 
@@ -81,7 +78,7 @@ impl Driver {
     /// The members of `room` that are connected directly and could relay, the best first.
     fn relays(&self, room: &RoomId) -> impl Iterator<Item = PublicKey> + use<> {
         let usable =
-            self.peers.iter().filter(|(_, peer)| peer.direct().is_some_and(|found| found.identified));
+            self.peers.iter().filter(|(_, peer)| peer.direct().is_some_and(|found| found.observed.is_some()));
         let ranked = usable.filter_map(|(key, peer)| {
             Some((peer.contact.as_ref().filter(|contact| contact.rooms.contains(room))?.rank()?, *key))
         });
@@ -124,21 +121,5 @@ impl Driver {
             .filter_map(|relay| self.peers.get(&relay)?.circuit(relay))
             .take(8)
             .collect()
-    }
-
-    /// libp2p tries to punch a hole only when a circuit opens, so the lower key opens one now and then.
-    pub(super) fn punch_if_due(&mut self, key: PublicKey) {
-        let Some(peer) = self.peers.get_mut(&key) else { return };
-        if self.me > key || !peer.is_sought() || peer.connections.is_empty() {
-            peer.dialing.punch = None;
-            return;
-        }
-        let now = Instant::now();
-        let (due, wait) = peer.dialing.punch.get_or_insert((now + PUNCH_AGAIN.0, PUNCH_AGAIN.0));
-        if *due <= now {
-            *wait = PUNCH_AGAIN.1.min(*wait * 8);
-            *due = now + *wait;
-            self.dial(key, Way::Circuit);
-        }
     }
 }

@@ -10,7 +10,6 @@ mod rooms;
 use std::{
     fs::File,
     io::Read,
-    os::fd::AsFd,
     path::PathBuf,
     process::{Child, Command, Stdio},
     sync::{Arc, Mutex},
@@ -19,7 +18,6 @@ use std::{
 };
 
 pub use rooms::*;
-use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 use crate::support::{Home, Node, Outcome, Running, until};
 
@@ -57,6 +55,20 @@ pub fn is_available() -> bool {
     Command::new("unshare").args(["--net", "true"]).output().is_ok_and(|output| output.status.success())
 }
 
+#[cfg(target_os = "linux")]
+fn join_namespace(namespace: File) {
+    use std::os::fd::AsFd;
+
+    use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
+
+    move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network)).unwrap();
+}
+
+#[cfg(not(target_os = "linux"))]
+fn join_namespace(_: File) {
+    panic!("only Linux has network namespaces");
+}
+
 impl Host {
     pub fn new() -> Self {
         let mut holder = Command::new("unshare");
@@ -89,7 +101,7 @@ impl Host {
     pub fn inside<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         let enter = || {
             let namespace = File::open(self.namespace()).unwrap();
-            move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network)).unwrap();
+            join_namespace(namespace);
             work()
         };
         thread::scope(|scope| scope.spawn(enter).join().unwrap())
