@@ -17,14 +17,18 @@ pub struct App {
     pub out: Output,
     /// The passphrase file was named on the command line, and not by its variable.
     pub typed_passphrase_file: bool,
+    /// The same for the node.
+    pub typed_node: bool,
 }
 
 impl App {
     pub fn new(Global { node, session, json, passphrase_file }: Global, matches: &ArgMatches) -> Self {
         let path = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
         let given = |value: Option<String>| value.filter(|value| !value.is_empty());
+        let node = given(node);
         Self {
-            asked: Asked { node: given(node), session: given(session), passphrase_file },
+            typed_node: node.is_some() && matches.value_source("node") == Some(ValueSource::CommandLine),
+            asked: Asked { node, session: given(session), passphrase_file },
             out: Output::new(json, path.map(|(name, _)| name).collect::<Vec<_>>().join("/")),
             typed_passphrase_file: matches.value_source("passphrase_file") == Some(ValueSource::CommandLine),
         }

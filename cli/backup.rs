@@ -1,10 +1,10 @@
 //! `parlor node backup|restore|repair`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use indicatif::HumanBytes;
-use parlor_node::{Home, NodeDir, Result, backup};
+use parlor_node::{Home, NodeDir, Result, backup, text::listed};
 use serde_json::json;
 
 use crate::{app::App, nodes::current_passphrase};
@@ -43,12 +43,7 @@ impl Command {
                     )
                 })
             }
-            Self::Restore { file } => {
-                let fingerprint = backup::restore(&dir, &file)?;
-                app.out.done(&json!({ "fingerprint": fingerprint }), |_| {
-                    format!("Restored node `{}`: {fingerprint}\nStop it wherever else it runs, then start it with `{} node attach`.", dir.name, dir.command())
-                })
-            }
+            Self::Restore { file } => restore(app, &dir, &file),
             Self::Repair => {
                 let passphrase = current_passphrase(app, &dir)?;
                 let broken = backup::repair(&dir)?;
@@ -67,4 +62,29 @@ impl Command {
             }
         }
     }
+}
+
+fn restore(app: &App, dir: &NodeDir, file: &Path) -> Result<()> {
+    let keyring = backup::restore(dir, file)?;
+    let vault = dir.vault()?;
+    let (fingerprint, protected) = (vault.public.fingerprint(), vault.is_protected());
+    let mut on_hold: Vec<String> = keyring.entries().map(|(_, trusted)| trusted.alias.clone()).collect();
+    on_hold.sort();
+
+    let parlor = dir.command();
+    let key = if protected { "protected by a passphrase" } else { "with no passphrase" };
+    let mut text = format!(
+        "Restored node `{}`, {key}: {fingerprint}\n\
+         Stop it wherever else it runs, then start it with `{parlor} node attach`. Its tickets are void.",
+        dir.name
+    );
+    if !on_hold.is_empty() {
+        text += &format!(
+            "\nIts trust in {} is on hold until it has caught up with every member of its rooms. If you have \
+             removed any of them since the backup, run `{parlor} trust remove ALIAS` first. To wait for nobody, \
+             run `{parlor} trust confirm`.",
+            listed(on_hold.iter().cloned())
+        );
+    }
+    app.out.done(&json!({ "fingerprint": fingerprint, "protected": protected, "on_hold": on_hold }), |_| text)
 }

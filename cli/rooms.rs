@@ -9,9 +9,11 @@ use std::{
 use clap::Subcommand;
 use parlor_node::{
     Code, Explain, Result,
+    api::Who,
     api::rooms::{
-        Bind, Create, Invite, Invited, Join, Leave, List, Member, Members, Reseat, Reseated, RoomName,
-        RoomSummary, Roster, Set, Status,
+        Bind, Create, Invite, Invited, Join, Leave, List, ListTickets, Member, Members, OpenTicket,
+        RemoveMember, RemovedMember, Reseated, Revoke, RoomName, RoomSummary, Roster, Set, SetRole, Status,
+        Tickets,
     },
     fail,
     text::{count, listed, printable},
@@ -55,6 +57,16 @@ pub enum Command {
         #[arg(long, value_name = "ADDRESS")]
         at: Option<String>,
     },
+    /// List this node's tickets by which someone can still join
+    Tickets { room: String },
+    /// Take back a ticket that this node made. Whoever has joined by it stays
+    #[command(after_help = "Example:\n  parlor room revoke launch 3f9a01c2d4")]
+    Revoke {
+        room: String,
+        /// Its id as `room tickets` shows it, the ticket itself, or `-` for standard input
+        #[arg(value_name = "ID")]
+        ticket: String,
+    },
     /// Join a room. The node that made the ticket must be running
     #[command(after_help = "Example:\n  parlor room join ticket1...")]
     Join {
@@ -79,8 +91,17 @@ pub enum Command {
     Roster { room: String },
     /// Leave a room. What this node could read stays readable
     Leave { room: String },
-    /// Remove a member
-    Remove { room: String, who: String },
+    /// Remove a member, with their agents if it is a person's own node, and void the room's tickets
+    Remove {
+        room: String,
+        who: String,
+        /// Also remove the agents' nodes on its machine, whatever kind of node it is
+        #[arg(long, conflicts_with = "only")]
+        with_agents: bool,
+        /// Remove no other node
+        #[arg(long)]
+        only: bool,
+    },
     /// Change a member's role
     #[command(after_help = "Example:\n  parlor room role launch laptop admin")]
     Role {
@@ -133,6 +154,11 @@ impl Command {
                     invited.ticket.clone()
                 })
             }
+            Self::Tickets { room } => app.answer(&ListTickets { room }, tickets),
+            Self::Revoke { room, ticket } => app
+                .answer(&Revoke { room, ticket: input::text(ticket)? }, |revoked| {
+                    format!("Revoked ticket {}. Whoever has joined by it stays a member.", revoked.id)
+                }),
             Self::Join { ticket, timeout, all_nodes } => {
                 app.require_operator()?;
                 let join = Join { ticket: input::text(ticket)?, timeout };
@@ -161,8 +187,11 @@ impl Command {
             Self::Status { room } => crate::status::run(app, room),
             Self::Roster { room } => app.answer(&Roster { room }, roster),
             Self::Leave { room } => app.answer(&Leave { room }, reseated),
-            Self::Remove { room, who } => app.answer(&Reseat { room, who, role: None }, reseated),
-            Self::Role { room, who, role } => app.answer(&Reseat { room, who, role: Some(role) }, reseated),
+            Self::Remove { room, who, with_agents, only } => {
+                let with_agents = (with_agents || only).then_some(with_agents);
+                app.answer(&RemoveMember { room, who, with_agents }, removed)
+            }
+            Self::Role { room, who, role } => app.answer(&SetRole { room, who, role }, reseated),
             Self::Set { room, title, description, retention, yes } => {
                 set(app, Set { room, title, description: text(description)?, retention, erase: yes })
             }
@@ -238,6 +267,16 @@ pub fn what_it_opens(Invited { name, role, uses, expires, .. }: &Invited) -> Str
     )
 }
 
+fn tickets(Tickets { name, tickets }: &Tickets) -> String {
+    if tickets.is_empty() {
+        return format!("Nobody can join room {name} by a ticket of this node.");
+    }
+    let row = |OpenTicket { id, role, uses_left, expires }: &OpenTicket| {
+        [id.clone(), role.to_string(), uses_left.to_string(), expires.to_string()]
+    };
+    table(["ID", "ROLE", "USES LEFT", "EXPIRES"], tickets.iter().map(row))
+}
+
 fn listing(room: &RoomSummary) -> [String; 6] {
     let role =
         room.role.map_or(if room.joining { "joining" } else { "former" }.to_owned(), |role| role.to_string());
@@ -273,4 +312,27 @@ fn reseated(Reseated { name, member, role, advice }: &Reseated) -> String {
         ),
     };
     advice.iter().fold(what, |text, advice| text + "\n" + advice)
+}
+
+fn removed(RemovedMember { removal, agents, staying, voided_tickets }: &RemovedMember) -> String {
+    let mut lines = vec![reseated(removal)];
+    if !agents.is_empty() {
+        lines.push(format!(
+            "Also removed, as the agents on its machine: {}.",
+            listed(agents.iter().map(Who::name))
+        ));
+    }
+    if !staying.is_empty() {
+        lines.push(format!(
+            "Still in the room, on the same machine: {}.",
+            listed(staying.iter().map(Who::name))
+        ));
+    }
+    if *voided_tickets > 0 {
+        lines.push(format!(
+            "Every earlier ticket is void, which includes {} of this node. Make new ones for whoever has yet to join.",
+            count(*voided_tickets, "ticket")
+        ));
+    }
+    lines.join("\n")
 }

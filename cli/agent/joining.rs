@@ -7,7 +7,7 @@ use parlor_node::{
     api::{
         Client,
         rooms::{Bind, Invite, Join, RoomName, Roster, Status},
-        trust::Add,
+        trust::{Add, Import},
     },
     repository::Repository,
 };
@@ -92,7 +92,14 @@ impl Entry {
                 ))?
             {
                 let add = Add { alias: dir.name.clone(), fingerprint: dir.vault()?.public.fingerprint() };
-                match as_operator(app, neighbour.clone()).call(&add) {
+                // As an import, so that setting a harness up again undoes no `trust remove`.
+                match as_operator(app, neighbour.clone()).call(&Import { entries: vec![add] }) {
+                    Ok(imported) if !imported.removed.is_empty() => {
+                        advice.push(format!(
+                            "Node `{}` has removed its trust in `{}`.",
+                            neighbour.name, dir.name
+                        ));
+                    }
                     Ok(_) => {
                         app.out.hint(format!("Node `{}` now trusts `{}`.", neighbour.name, dir.name));
                         awaited.push(member.who.fingerprint);

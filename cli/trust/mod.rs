@@ -3,15 +3,17 @@
 mod review;
 mod sharing;
 
+use std::collections::BTreeMap;
+
 use clap::{Args, Subcommand};
-use parlor_crypto::Fingerprint;
+use parlor_crypto::{Fingerprint, Scope};
 use parlor_node::{
     Code, Explain, Home, NodeDir, Result,
     api::{
         Client,
-        trust::{Add, Keyring, List, Remove, Rename, Trusted},
+        trust::{self, Add, Confirm, Keyring, List, Removal, Removed, Rename, Trusted},
     },
-    text::listed,
+    text::{listed, printable},
 };
 pub use review::review;
 
@@ -42,22 +44,30 @@ enum Command {
         alias: String,
         fingerprint: String,
     },
-    /// Stop reading a node, and keep from it all that this one writes from now on
-    Remove { alias: String },
+    /// Stop reading a node, and keep from it all that is written here from now on
+    #[command(
+        after_help = "It applies to every node of this machine, unless --node names one. No import undoes it."
+    )]
+    Remove {
+        /// An alias or a fingerprint
+        alias: String,
+    },
     /// Change your name for a node
     Rename { old: String, new: String },
-    /// List the nodes that this one trusts
+    /// List the nodes that this one trusts, and those whose trust was removed
     List,
+    /// After a restore, put the trust that is on hold in force without waiting for every member
+    Confirm,
     /// Ask about each member of this node's rooms that it does not trust yet
     Review,
-    /// Print `ALIAS FINGERPRINT` for this machine's nodes and those that this one trusts
+    /// Print `ALIAS FINGERPRINT` for each node of this machine
     #[command(after_help = "Example:\n  parlor trust export >> team.txt")]
     Export {
         /// What to call this machine in the aliases of its nodes [default: its host name]
         #[arg(long = "as", value_name = "NAME")]
         machine: Option<String>,
     },
-    /// Trust every node in a file of `ALIAS FINGERPRINT` lines
+    /// Trust every node in a file of `ALIAS FINGERPRINT` lines, but for those whose trust was removed
     #[command(after_help = "Example:\n  parlor trust import team.txt --all-nodes")]
     Import {
         /// The file, or `-` for standard input
@@ -85,14 +95,16 @@ impl Trust {
                     Ok((Some(trusted), text))
                 })
             }
-            Command::Remove { alias } => app.on_nodes(all, |client| {
-                let gone = client.call(&Remove { alias: alias.clone() })?;
-                let text = format!(
-                    "{} can read nothing that this node writes from now on. \
-                     What it could read stays readable.",
-                    gone.alias
-                );
-                Ok((gone, text))
+            Command::Remove { alias } => {
+                // PARLOR_NODE is set for a whole shell, and should not narrow a removal unnoticed.
+                let scope = if app.typed_node && !all { Scope::Node } else { Scope::Machine };
+                app.out.done(&trust::remove(&app.client()?, &alias, scope)?, closed)
+            }
+            Command::Confirm => app.on_nodes(all, |client| {
+                let confirmed = client.call(&Confirm)?;
+                let aliases = listed(confirmed.trusted.iter().map(|one| one.alias.clone()));
+                let text = format!("No longer on hold: {aliases}.{}", passed_over(client, &confirmed));
+                Ok((confirmed, text))
             }),
             Command::Rename { old, new } => app.on_nodes(all, |client| {
                 Ok((
@@ -113,25 +125,68 @@ impl Trust {
                     "Newly trusted: {}.{needed}",
                     listed(trusted.iter().map(|one| one.alias.clone()))
                 );
-                Ok((Keyring { trusted }, text))
+                Ok((Keyring { trusted, removed: Vec::new() }, text))
             }),
-            Command::Export { machine } => sharing::export(app, machine, all),
+            Command::Export { machine } => sharing::export(app, machine),
             Command::Import { file } => sharing::import(app, file, all),
         }
     }
 }
 
 fn listing(client: &Client, keyring: &Keyring) -> String {
+    let parlor = client.dir.command();
     let row = |one: &Trusted| {
         [one.alias.clone(), yes_no(one.trusts_me), one.rooms.len().to_string(), one.fingerprint.to_string()]
     };
-    match keyring.trusted.len() {
-        0 => format!(
-            "This node trusts nobody yet. Run `{} trust add ALIAS FINGERPRINT`.",
-            client.dir.command()
-        ),
+    let mut text = match keyring.trusted.len() {
+        0 => format!("This node trusts nobody yet. Run `{parlor} trust add ALIAS FINGERPRINT`."),
         _ => table(["ALIAS", "TRUSTS ME", "SHARED ROOMS", "FINGERPRINT"], keyring.trusted.iter().map(row)),
+    };
+    let on_hold: Vec<String> =
+        keyring.trusted.iter().filter(|one| one.on_hold).map(|one| one.alias.clone()).collect();
+    if !on_hold.is_empty() {
+        text += &format!(
+            "\nOn hold since the restore: {}. Remove any that you no longer trust, then run `{parlor} trust confirm`.",
+            listed(on_hold)
+        );
     }
+    if !keyring.removed.is_empty() {
+        text += &format!("\nRemoved: {}.", listed(keyring.removed.iter().map(name_of)));
+    }
+    text
+}
+
+fn name_of(removed: &Removed) -> String {
+    removed.alias.as_deref().map_or_else(|| removed.fingerprint.short(), printable)
+}
+
+/// A further line for each node that was left untrusted because its trust was removed.
+fn passed_over(client: &Client, keyring: &Keyring) -> String {
+    let line = |removed: &Removed| {
+        format!(
+            "\nNot trusted, since its trust was removed: {}. To trust it after all, run `{} trust add ALIAS {}`.",
+            name_of(removed),
+            client.dir.command(),
+            removed.fingerprint
+        )
+    };
+    keyring.removed.iter().map(line).collect()
+}
+
+/// Says what a removal has closed, and what it has not.
+fn closed(Removal { distrusted, nodes }: &Removal) -> String {
+    let alias = &distrusted.former.alias;
+    let mut text = format!(
+        "{alias} can read nothing that these nodes write from now on: {}. What it could read stays readable.",
+        listed(nodes.iter().map(|one| one.node.clone()))
+    );
+    let beside = nodes.iter().flat_map(|one| &one.result.still_trusted);
+    let beside: BTreeMap<_, _> = beside.rev().map(|who| (who.fingerprint, who.name())).collect();
+    if !beside.is_empty() {
+        text +=
+            &format!("\nStill trusted, on the same machine as {alias}: {}.", listed(beside.into_values()));
+    }
+    text
 }
 
 /// Says what the trust has opened.

@@ -6,7 +6,7 @@ use parlor_node::{
     Code, Result,
     api::{
         Client, rooms,
-        trust::{Add, Trusted},
+        trust::{Add, Import, List, Trusted},
     },
     text::listed,
 };
@@ -17,6 +17,7 @@ use crate::{app::App, input};
 
 /// Asks about each member that `client`'s node does not trust, and returns those that it now does.
 /// With `yes` it asks nothing, and trusts only nodes of this same machine: a stranger is never a default.
+/// It leaves out those whose trust was removed.
 pub fn review(app: &App, client: &mut Client, yes: bool) -> Result<Vec<Trusted>> {
     let mut strangers = BTreeMap::<_, Vec<String>>::new();
     for room in
@@ -29,6 +30,9 @@ pub fn review(app: &App, client: &mut Client, yes: bool) -> Result<Vec<Trusted>>
                 .or_default()
                 .push(format!("{} of {}", member.role, room.name));
         }
+    }
+    for removed in client.call(&List)?.removed {
+        strangers.remove(&removed.fingerprint);
     }
     let mut trusted = Vec::new();
     for (fingerprint, seats) in strangers {
@@ -55,16 +59,26 @@ pub fn review(app: &App, client: &mut Client, yes: bool) -> Result<Vec<Trusted>>
                 app.out.hint("Type a name for it, or just press Enter to skip it.");
                 continue;
             }
-            match client.call(&Add { alias, fingerprint }) {
+            match add(client, Add { alias, fingerprint }, !yes) {
                 Err(error) if matches!(error.code, Code::Usage | Code::Exists) => app.out.hint(error.message),
                 added => {
-                    let added = added?;
-                    app.out.hint(opened(&added));
-                    trusted.push(added);
-                    break;
+                    // If nothing was added, the next round says so.
+                    if let Some(added) = added? {
+                        app.out.hint(opened(&added));
+                        trusted.push(added);
+                        break;
+                    }
                 }
             }
         }
     }
     Ok(trusted)
+}
+
+/// Only the operator's own answer may undo a removal that was made for the whole machine.
+fn add(client: &mut Client, entry: Add, was_asked: bool) -> Result<Option<Trusted>> {
+    if was_asked {
+        return client.call(&entry).map(Some);
+    }
+    Ok(client.call(&Import { entries: vec![entry] })?.trusted.pop())
 }

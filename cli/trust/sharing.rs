@@ -3,34 +3,28 @@
 use parlor_crypto::Fingerprint;
 use parlor_node::{
     Code, Error, Explain, NodeDir, Result,
-    api::trust::{Add, Import, List},
+    api::trust::{Add, Import},
     fail,
     text::{clip, listed, quote},
 };
 use serde_json::json;
 
+use super::passed_over;
 use crate::{app::App, input};
 
-pub fn export(app: &App, machine: Option<String>, all: bool) -> Result<()> {
+/// Only this machine's nodes: whom they trust is not theirs to pass on.
+pub fn export(app: &App, machine: Option<String>) -> Result<()> {
     let acting = app.client()?;
     let host = machine
         .unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().split('.').take(1).collect());
     let host: String = host.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').take(16).collect();
     let host = Some(host.trim_start_matches('-')).filter(|host| !host.is_empty()).unwrap_or("host");
     let mut entries: Vec<Add> = Vec::new();
-    let nodes = acting.dir.home.nodes();
-    for dir in &nodes {
+    for dir in acting.dir.home.nodes() {
         let alias =
             if dir.name == NodeDir::DEFAULT { host.to_owned() } else { format!("{host}-{}", dir.name) };
         entries
             .push(Add { alias: clip(&alias, 32).to_owned(), fingerprint: dir.vault()?.public.fingerprint() });
-    }
-    for dir in nodes.into_iter().filter(|dir| all || dir.name == acting.dir.name) {
-        for trusted in app.asked.client_for(dir, acting.caller.clone()).call(&List)?.trusted {
-            if entries.iter().all(|known| known.fingerprint != trusted.fingerprint) {
-                entries.push(Add { alias: trusted.alias, fingerprint: trusted.fingerprint });
-            }
-        }
     }
     let lines: Vec<String> =
         entries.iter().map(|entry| format!("{} {}", entry.alias, entry.fingerprint)).collect();
@@ -56,7 +50,7 @@ pub fn import(app: &App, file: String, all: bool) -> Result<()> {
         let text = format!(
             "Newly trusted: {}. This opens to them all that this node writes and has written in the rooms that you share.",
             listed(added.trusted.iter().map(|one| one.alias.clone()))
-        );
+        ) + &passed_over(client, &added);
         Ok((added, text))
     })
 }

@@ -19,7 +19,7 @@ pub use card::{BadCard, Card};
 pub use fingerprint::{Fingerprint, FingerprintError};
 pub use hash::Hash;
 pub use identity::{Identity, PublicKey, Signature};
-pub use keyring::{Keyring, KeyringError, Trusted};
+pub use keyring::{Keyring, KeyringError, Removed, Scope, Trusted};
 pub use sealing::{SEAL_OVERHEAD, SealingKey, Unsealable};
 
 /// A value from the operating system's randomness, by way of a cryptographic generator.

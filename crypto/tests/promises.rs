@@ -5,7 +5,8 @@ use chacha20poly1305::{
     aead::{Aead, KeyInit, Payload},
 };
 use parlor_crypto::{
-    BadCard, Fingerprint, FingerprintError, Hash, Identity, Keyring, KeyringError, SealingKey, Unsealable,
+    BadCard, Fingerprint, FingerprintError, Hash, Identity, Keyring, KeyringError, Scope, SealingKey,
+    Unsealable,
     vault::{self, Vault, VaultError},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -39,6 +40,29 @@ proptest! {
         let (nonce, rest) = sealed.split_first_chunk::<24>().unwrap();
         let expected = XChaCha20Poly1305::new(&secret.into()).encrypt(nonce.into(), Payload { msg: &plain, aad: &context });
         prop_assert_eq!(rest, expected.unwrap());
+    }
+
+    #[test]
+    fn keyring_reads_back_and_only_an_addition_undoes_a_removal(steps: Vec<(u8, u8)>) {
+        let mut keyring = Keyring::default();
+        let mut removed = std::collections::BTreeSet::new();
+        for (node, step) in steps {
+            let who = Fingerprint(Hash([node % 4; 32]));
+            match step % 5 {
+                0 => {
+                    keyring.add(&format!("node-{}", node % 4), who).unwrap();
+                    removed.remove(&who);
+                }
+                1 | 2 => {
+                    keyring.remove(who, if step % 5 == 1 { Scope::Node } else { Scope::Machine });
+                    removed.insert(who);
+                }
+                other => _ = keyring.set_on_hold(&who, other == 3),
+            }
+        }
+        prop_assert!(keyring.removals().map(|(who, _)| who).eq(&removed));
+        prop_assert!(removed.iter().all(|who| keyring.entry(who).is_none()));
+        prop_assert_eq!(keyring.to_string().replace('\n', "\r\n").parse(), Ok(keyring));
     }
 
     #[test]

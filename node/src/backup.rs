@@ -11,8 +11,9 @@ use std::{
 };
 
 use itertools::Itertools;
-use parlor_crypto::{Fingerprint, Keyring, vault::Vault};
+use parlor_crypto::{Keyring, PublicKey, vault::Vault};
 use sha2::{Digest, Sha256};
+use zeroize::Zeroizing;
 
 use crate::{
     Code, Explain, NodeDir, Result,
@@ -28,6 +29,8 @@ use crate::{
 
 const FILES: [&str; 5] = ["key", "keyring", "format", "listen.json", "repaired"];
 const CHECKSUM: &str = "sha256";
+/// The node's folder within the temporary one of a restore.
+const UNPACKED: &str = "node";
 
 /// Passes bytes through, and hashes them.
 struct Hashing<'a, R>(R, &'a mut Sha256);
@@ -90,24 +93,43 @@ fn is_segment(name: &str) -> bool {
     start.is_some_and(|start| u64::from_str_radix(start, 16).is_ok())
 }
 
-/// Makes `dir` the node in the backup. If `dir` is that node already, its folder is kept beside the
-/// new one, and so is the keyring that it has now.
-pub fn restore(dir: &NodeDir, from: &Path) -> Result<Fingerprint> {
+/// Makes `dir` the node in the backup, and returns its keyring. If `dir` is that node already, its key and
+/// keyring stay as they are now, and the rest of its folder is kept beside the new one.
+pub fn restore(dir: &NodeDir, from: &Path) -> Result<Keyring> {
     let nodes = dir.home.path().join("nodes");
     let unpacked = create_private(&nodes)
         .and_then(|()| tempfile::Builder::new().prefix(".restoring-").tempdir_in(&nodes));
     let unpacked = unpacked.explain(Code::Storage, format_args!("cannot write in {}", nodes.display()))?;
-    let folder = unpacked.path().join("node");
+    let folder = unpacked.path().join(UNPACKED);
     let unusable = format!("nothing was restored: cannot use {}", from.display());
     unpack(from, &folder).explain(Code::Storage, &unusable)?;
-    let key = fs::read_to_string(folder.join("key")).explain(Code::Storage, &unusable)?;
-    let public = Vault::parse(&key).explain(Code::Storage, &unusable)?.public;
-    if let Some(other) = dir
-        .home
-        .nodes()
-        .iter()
-        .find(|other| other.name != dir.name && other.vault().is_ok_and(|vault| vault.public == public))
-    {
+    let public = owner_of(&folder.join("key")).explain(Code::Storage, &unusable)?;
+    check_identity(dir, public)?;
+
+    let _stopped = dir.path().exists().then(|| stop(dir)).transpose()?;
+    // The present key file may have a passphrase that the backup's lacks, and the keyring later removals.
+    for (name, is_sound) in [("key", dir.vault().is_ok()), ("keyring", dir.keyring().is_ok())] {
+        if is_sound && dir.file(name).exists() {
+            let present = fs::read(dir.file(name)).explain(Code::Storage, dir.file(name).display())?;
+            write_atomically(&folder.join(name), &Zeroizing::new(present))?;
+        }
+    }
+    let swap = || {
+        if dir.path().exists() {
+            fs::rename(dir.path(), nodes.join(format!(".{}-before-{}", dir.name, Time::now().0)))?;
+        }
+        fs::rename(&folder, dir.path())?;
+        File::open(&nodes)?.sync_all()
+    };
+    swap().explain(Code::Storage, format_args!("cannot replace {}", dir.path().display()))?;
+    remove_stray_keys(dir)?;
+    dir.keyring()
+}
+
+/// Checks that the identity `public` may live in `dir`.
+fn check_identity(dir: &NodeDir, public: PublicKey) -> Result<()> {
+    let has_it = |other: &NodeDir| other.vault().is_ok_and(|vault| vault.public == public);
+    if let Some(other) = dir.home.nodes().iter().find(|other| other.name != dir.name && has_it(other)) {
         fail!(
             Exists,
             "that backup is of node `{}`, and one identity must not run twice. Restore it with `--node {0}`.",
@@ -121,21 +143,39 @@ pub fn restore(dir: &NodeDir, from: &Path) -> Result<Fingerprint> {
             dir.name
         );
     }
-    let _stopped = dir.path().exists().then(|| stop(dir)).transpose()?;
-    if let Some(keyring) =
-        fs::read_to_string(dir.file("keyring")).ok().filter(|text| text.parse::<Keyring>().is_ok())
-    {
-        write_atomically(&folder.join("keyring"), keyring.as_bytes())?;
-    }
-    let swap = || {
-        if dir.path().exists() {
-            fs::rename(dir.path(), nodes.join(format!(".{}-before-{}", dir.name, Time::now().0)))?;
+    Ok(())
+}
+
+fn owner_of(key_file: &Path) -> io::Result<PublicKey> {
+    let text = Zeroizing::new(fs::read_to_string(key_file)?);
+    Vault::parse(&text).map(|vault| vault.public).map_err(io::Error::other)
+}
+
+/// Deletes the copies of `dir`'s key from the folders that restores have set aside or left unfinished.
+/// A passphrase that is set or changed later would not cover them.
+pub(crate) fn remove_stray_keys(dir: &NodeDir) -> Result<()> {
+    let public = dir.vault()?.public;
+    let nodes = dir.home.path().join("nodes");
+    let remove = || {
+        for folder in fs::read_dir(&nodes)? {
+            let folder = folder?;
+            let name = folder.file_name().to_string_lossy().into_owned();
+            let key_file = if name.starts_with(".restoring-") {
+                folder.path().join(UNPACKED).join("key")
+            } else if name.starts_with('.') && name.contains("-before-") {
+                folder.path().join("key")
+            } else {
+                continue;
+            };
+            // Through a link, that file could be the node's own.
+            if folder.file_type()?.is_dir() && owner_of(&key_file).is_ok_and(|owner| owner == public) {
+                fs::remove_file(key_file)?;
+            }
         }
-        fs::rename(&folder, dir.path())?;
-        File::open(&nodes)?.sync_all()
+        io::Result::Ok(())
     };
-    swap().explain(Code::Storage, format_args!("cannot replace {}", dir.path().display()))?;
-    Ok(public.fingerprint())
+    remove()
+        .explain(Code::Storage, format_args!("cannot delete old copies of the key in {}", nodes.display()))
 }
 
 fn unpack(from: &Path, into: &Path) -> io::Result<()> {
@@ -177,7 +217,7 @@ pub fn repair(dir: &NodeDir) -> Result<u64> {
 }
 
 /// Stops the daemon, and keeps any from starting for as long as the result is held.
-fn stop(dir: &NodeDir) -> Result<[File; 2]> {
+pub(crate) fn stop(dir: &NodeDir) -> Result<[File; 2]> {
     for _ in 0..100 {
         let starting = try_lock(dir, START_LOCK)?;
         Client::new(dir.clone(), Caller::terminal()).detach()?;

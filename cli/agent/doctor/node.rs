@@ -93,7 +93,7 @@ fn examine_room(report: &mut Report, client: &mut Client, room: String, connecte
         report.fail("trust", format_args!("{} {detail}", gap.who), &gap.advice);
     }
     if gaps.is_empty() {
-        let readers = others.iter().filter(|member| member.role > Role::Relay).count();
+        let readers = others.iter().filter(|member| member.trusted && member.trusts_me).count();
         report.ok("trust", format_args!("both ways with {}", count(readers, "member")));
     }
     // One member that is away is a laptop asleep. With all away, nothing gets in or out.

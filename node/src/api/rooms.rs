@@ -59,12 +59,44 @@ call!(Invite, "room/invite", Operator => Invited);
 #[derive(Serialize, Deserialize)]
 pub struct Invited {
     pub ticket: String,
+    /// Names the ticket without giving it away.
+    pub id: String,
     #[serde(flatten)]
     pub name: RoomName,
     pub role: Role,
     pub uses: u32,
     pub expires: Time,
 }
+
+/// The tickets of this node by which someone can still join.
+#[derive(Serialize, Deserialize)]
+pub struct ListTickets {
+    pub room: String,
+}
+call!(ListTickets, "room/tickets", Operator => Tickets);
+
+#[derive(Serialize, Deserialize)]
+pub struct Tickets {
+    #[serde(flatten)]
+    pub name: RoomName,
+    pub tickets: Vec<OpenTicket>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct OpenTicket {
+    pub id: String,
+    pub role: Role,
+    pub uses_left: u32,
+    pub expires: Time,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Revoke {
+    pub room: String,
+    /// Its id, or the ticket itself.
+    pub ticket: String,
+}
+call!(Revoke, "room/revoke", Operator => OpenTicket);
 
 /// Reports how many entries have arrived while it catches up.
 #[derive(Serialize, Deserialize)]
@@ -88,14 +120,34 @@ pub struct Leave {
 }
 call!(Leave, "room/leave", Operator => Reseated);
 
-/// Changes a member's role, or with `None` removes it.
 #[derive(Serialize, Deserialize)]
-pub struct Reseat {
+pub struct SetRole {
     pub room: String,
     pub who: String,
-    pub role: Option<Role>,
+    pub role: Role,
 }
-call!(Reseat, "room/reseat", Operator => Reseated);
+call!(SetRole, "room/role", Operator => Reseated);
+
+#[derive(Serialize, Deserialize)]
+pub struct RemoveMember {
+    pub room: String,
+    pub who: String,
+    /// Whether the agents' nodes on its machine go too. By default they do if it is their operator's node.
+    pub with_agents: Option<bool>,
+}
+call!(RemoveMember, "room/remove", Operator => RemovedMember);
+
+#[derive(Serialize, Deserialize)]
+pub struct RemovedMember {
+    #[serde(flatten)]
+    pub removal: Reseated,
+    /// The agents' nodes that went with it.
+    pub agents: Vec<Who>,
+    /// The members on its machine that stay, if that is another machine than this one.
+    pub staying: Vec<Who>,
+    /// How many of this node's tickets stood until now.
+    pub voided_tickets: usize,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Reseated {

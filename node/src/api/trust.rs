@@ -1,6 +1,9 @@
 //! The keyring.
 
-use parlor_crypto::Fingerprint;
+mod removal;
+
+use parlor_crypto::{Fingerprint, Scope};
+pub use removal::{Removal, RemovalOnNode, remove};
 use serde::{Deserialize, Serialize};
 
 use super::{Who, call, rooms::RoomName};
@@ -12,19 +15,34 @@ pub struct Add {
 }
 call!(Add, "trust/add", Operator => Trusted);
 
-/// Trusts all of these or none. This node itself, and any that it trusts already, are passed over.
+/// Trusts all of these or none. It passes over this node itself, any that it trusts already, and any whose
+/// trust was removed, which the reply names.
 #[derive(Serialize, Deserialize)]
 pub struct Import {
     pub entries: Vec<Add>,
 }
 call!(Import, "trust/import", Operator => Keyring);
 
+/// One node's part in a removal. Use [`remove`], which reaches every node that `scope` covers.
 #[derive(Serialize, Deserialize)]
 pub struct Remove {
-    /// An alias or a fingerprint.
-    pub alias: String,
+    pub fingerprint: Fingerprint,
+    pub scope: Scope,
 }
-call!(Remove, "trust/remove", Operator => Trusted);
+call!(Remove, "trust/remove", Operator => Distrusted);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Distrusted {
+    #[serde(flatten)]
+    pub former: Trusted,
+    /// The nodes on the same machine as that one which are still trusted.
+    pub still_trusted: Vec<Who>,
+}
+
+/// Puts in force the trust that a restored node has on hold, but for what it knows to have been removed.
+#[derive(Serialize, Deserialize)]
+pub struct Confirm;
+call!(Confirm, "trust/confirm", Operator => Keyring);
 
 #[derive(Serialize, Deserialize)]
 pub struct Rename {
@@ -40,15 +58,25 @@ call!(List, "trust/list", Anyone => Keyring);
 #[derive(Serialize, Deserialize)]
 pub struct Keyring {
     pub trusted: Vec<Trusted>,
+    pub removed: Vec<Removed>,
 }
 
+/// A node whose trust was removed.
 #[derive(Serialize, Deserialize)]
+pub struct Removed {
+    pub alias: Option<String>,
+    pub fingerprint: Fingerprint,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Trusted {
     pub alias: String,
     pub fingerprint: Fingerprint,
     /// The rooms that the two share, in which trust opens what this node wrote.
     pub rooms: Vec<RoomName>,
     pub trusts_me: bool,
+    /// This node was restored, and for now the trust opens nothing.
+    pub on_hold: bool,
 }
 
 /// Why this node and a member cannot read each other.

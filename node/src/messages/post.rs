@@ -109,7 +109,11 @@ pub fn post(cx: &Context, Post { room, drafts, wait, dry_run }: Post) -> Result<
 
 /// Which of `recipients`, or if nobody can read this node all members, cannot read what it writes.
 pub fn gaps(state: &State, room: &Room, recipients: &BTreeSet<PublicKey>) -> Vec<Gap> {
-    let reads = |member: &PublicKey| room.trusts(*member, state.me) && room.trusts(state.me, *member);
+    let reads = |member: &PublicKey| {
+        room.trusts(*member, state.me)
+            && room.trusts(state.me, *member)
+            && state.keyring.get(&member.fingerprint()).is_some()
+    };
     let unheard = recipients.is_empty() && !room.members().keys().any(reads);
     let everyone = room.members().keys().filter(|_| unheard);
     recipients

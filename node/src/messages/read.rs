@@ -44,12 +44,7 @@ pub fn read(cx: &Context, Read { room, limit, after, from, before, thread, glanc
         messages.reverse();
     }
     let read = unread_among(&state, room, &messages).filter(|_| !glance);
-    let gaps = room
-        .waiting
-        .keys()
-        .filter_map(|author| state.gap(room, *author))
-        .filter(|gap| gap.messages > 0)
-        .collect();
+    let gaps = state.gaps_hiding_messages(room);
     let page = Page {
         messages,
         more: found.next().is_some(),

@@ -6,10 +6,12 @@ use futures::AsyncWriteExt;
 use itertools::Itertools;
 use parlor_crypto::PublicKey;
 use parlor_sync::{History, MAX_MEMBERS, Role, RoomId};
-use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use super::ticket::{Admission, Application, MAX_EXCHANGE, Rejection, Ticket};
+use super::{
+    invitations::{INVITATIONS, Invitation, giver_of, ticket_id},
+    ticket::{Admission, Application, MAX_EXCHANGE, Rejection, Ticket},
+};
 use crate::{
     Result,
     api::rooms::{Invite, Invited},
@@ -18,34 +20,15 @@ use crate::{
     fail,
     net::{Incoming, Multiaddr, address, framing},
     node::Node,
-    state::{Blind, State, Table},
+    state::State,
 };
 
-/// By token.
-const INVITATIONS: Table<Invitation> = Table::new("invitation");
 const EXCHANGE_TIME: Duration = Duration::from_secs(10);
+/// How long a node that has just started or woken waits to hear from the other admins before it admits anyone.
+const CATCH_UP_TIME: Duration = Duration::from_secs(3);
 const RELAYS_IN_TICKET: usize = 2;
 /// How often the joiner of an `--at` ticket is dialled: at first, and once it has kept the issuer waiting.
 const KNOCK_EVERY: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(8));
-
-#[derive(Serialize, Deserialize)]
-struct Invitation {
-    room: RoomId,
-    role: Role,
-    expires: Time,
-    uses_left: u32,
-    /// How many entries the room had, so that it is no way back in for someone removed since.
-    issued_at: u64,
-    /// Its own key in the table, and where to dial the joiner.
-    at: Option<(Blind, Vec<Multiaddr>)>,
-    /// Who last came in by it.
-    joiner: Option<PublicKey>,
-}
-
-/// The least role that may give `role`.
-pub fn giver_of(role: Role) -> Role {
-    if role >= Role::Admin { Role::Founder } else { Role::Admin }
-}
 
 pub fn invite(cx: &Context, Invite { room, role, ttl, uses, at }: Invite) -> Result<Invited> {
     if role == Role::Founder || uses == 0 || ttl.is_zero() {
@@ -76,7 +59,7 @@ pub fn invite(cx: &Context, Invite { room, role, ttl, uses, at }: Invite) -> Res
     let note = INVITATIONS.put(&state, &key, &invitation);
     state.commit(vec![note].into())?;
     cx.node.runtime.spawn(knock(cx.node.clone(), invitation));
-    Ok(Invited { ticket: ticket.to_string(), name, role, uses, expires })
+    Ok(Invited { ticket: ticket.to_string(), id: ticket_id(&key), name, role, uses, expires })
 }
 
 fn joiner_at(node: &Node, at: &str, uses: u32) -> Result<Vec<Multiaddr>> {
@@ -110,9 +93,11 @@ async fn knock(node: Arc<Node>, invitation: Invitation) {
         let Some(now) = INVITATIONS.get(state, &key).filter(|now| now.expires > Time::now()) else {
             return false;
         };
-        now.joiner
-            .zip(state.find_room(now.room))
-            .is_none_or(|(joiner, room)| room.role_of(&joiner).is_some() && room.presence(&joiner).is_none())
+        let Some(room) = state.find_room(now.room) else { return false };
+        match now.joiner {
+            Some(joiner) => room.role_of(&joiner).is_some() && room.presence(&joiner).is_none(),
+            None => !now.predates_removal(room),
+        }
     };
     while node.with(is_open).await {
         node.net.knock(&addresses).await;
@@ -127,7 +112,8 @@ pub async fn redeem_tickets(node: Arc<Node>, mut incoming: mpsc::Receiver<Incomi
     while let Some(Incoming { peer, mut stream, .. }) = incoming.recv().await {
         let node = node.clone();
         tokio::spawn(tokio::time::timeout(EXCHANGE_TIME, async move {
-            let application = framing::read(&mut stream, MAX_EXCHANGE).await?;
+            let application: Application = framing::read(&mut stream, MAX_EXCHANGE).await?;
+            _ = tokio::time::timeout(CATCH_UP_TIME, hear_other_admins(&node, application.token)).await;
             let verdict = node.with(move |state| admit(state, peer, application)).await;
             match &verdict {
                 Ok(_) => tracing::info!(peer = %peer.fingerprint(), "admitted"),
@@ -139,28 +125,45 @@ pub async fn redeem_tickets(node: Arc<Node>, mut incoming: mpsc::Receiver<Incomi
     }
 }
 
+/// Another admin may have removed someone while this node was away, which voids the ticket.
+async fn hear_other_admins(node: &Arc<Node>, token: [u8; 16]) {
+    while node.net.sightings.settled_for() < CATCH_UP_TIME
+        && node.with(move |state| is_behind_an_admin(state, token)).await
+    {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}
+
+fn is_behind_an_admin(state: &State, token: [u8; 16]) -> bool {
+    let invitation = INVITATIONS.get(state, &state.blind(token));
+    let Some(room) = invitation.and_then(|invitation| state.find_room(invitation.room)) else { return false };
+    let has_caught_up = |admin: &PublicKey| {
+        state.peers.link(room.id, admin).is_some_and(|link| link.caught_up(&state.rows(room)))
+    };
+    room.members()
+        .iter()
+        .any(|(key, member)| member.role >= Role::Admin && *key != state.me && !has_caught_up(key))
+}
+
 fn admit(
     state: &mut State,
     peer: PublicKey,
     Application { token, card }: Application,
 ) -> Result<Admission, Rejection> {
     let key = state.blind(token);
-    let mut invitation = INVITATIONS.get(state, &key).ok_or(Rejection::Unknown)?;
+    let mut invitation = INVITATIONS.get(state, &key).ok_or(Rejection::Void)?;
     let id = invitation.room;
-    let room = state.find_room(id).ok_or(Rejection::Unknown)?;
+    let room = state.find_room(id).ok_or(Rejection::Void)?;
     // A member whose first attempt was cut short, or who lost its store, gets the same answer again.
     if room.role_of(&peer).is_none() {
         let departure =
             room.replica.membership().departure(&peer).and_then(|id| state.rows(room).origin(&id));
-        let reasons = [
-            (invitation.expires < Time::now(), Rejection::Expired),
-            (invitation.uses_left == 0, Rejection::Spent),
-            (departure.is_some_and(|departure| departure.seq >= invitation.issued_at), Rejection::Departed),
-            (room.role() < Some(giver_of(invitation.role)), Rejection::Powerless),
-            (room.members().len() >= MAX_MEMBERS, Rejection::Full),
-        ];
-        if let Some((_, rejection)) = reasons.into_iter().find(|(applies, _)| *applies) {
-            return Err(rejection);
+        if departure.is_some_and(|departure| departure.seq >= invitation.issued_at) {
+            return Err(Rejection::Departed);
+        }
+        invitation.check(room)?;
+        if room.members().len() >= MAX_MEMBERS {
+            return Err(Rejection::Full);
         }
         (invitation.uses_left, invitation.joiner) = (invitation.uses_left - 1, Some(peer));
         let (seat, spent) = (
@@ -169,7 +172,7 @@ fn admit(
         );
         state.write(id, (seat, None), vec![spent]).map_err(|_| Rejection::Failed)?;
     }
-    let room = state.find_room(id).ok_or(Rejection::Unknown)?;
+    let room = state.find_room(id).ok_or(Rejection::Void)?;
     let member = room.members().get(&peer).ok_or(Rejection::Failed)?;
     Ok(Admission {
         seat: member.seat,

@@ -3,12 +3,16 @@
 use parlor_crypto::PublicKey;
 use parlor_sync::{Role, RoomId};
 
-use super::invite::giver_of;
+use super::{
+    invitations::{self, giver_of},
+    machines,
+};
 use crate::{
     Result,
-    api::rooms::{Leave, Reseat, Reseated},
+    api::rooms::{Leave, RemoveMember, RemovedMember, Reseated, SetRole},
     daemon::Context,
     fail,
+    state::{Change, Room, State},
 };
 
 pub fn leave(cx: &Context, Leave { room }: Leave) -> Result<Reseated> {
@@ -32,38 +36,69 @@ pub fn leave(cx: &Context, Leave { room }: Leave) -> Result<Reseated> {
     let seat = room.replica.seat(me, None);
     state.write(id, (seat, None), Vec::new())?;
     drop(state);
-    report(cx, id, me, None)
+    report_departure(cx, id, me, &[])
 }
 
-pub fn reseat(cx: &Context, Reseat { room, who, role }: Reseat) -> Result<Reseated> {
+pub fn set_role(cx: &Context, SetRole { room, who, role }: SetRole) -> Result<Reseated> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
-    let (id, (member, _)) = (room.id, state.resolve_member(room, &who)?);
+    let (member, _) = state.resolve_member(room, &who)?;
     let before = room.role_of(&member);
-    if member == state.me && role.is_none() {
-        fail!(Usage, "that is this node. To leave, run `{} room leave {}`.", state.dir.command(), id.short());
-    }
-    if [before, role].contains(&Some(Role::Founder)) {
-        fail!(Forbidden, "a room has one founder, who cannot be removed or given another role.");
-    }
-    state.require(room, giver_of(before.max(role).unwrap_or(Role::Member)))?;
-    if role != before {
-        if role.is_some() && [before, role].contains(&Some(Role::Relay)) {
+    require_authority(&state, room, before.max(Some(role)))?;
+    let name = state.name(room);
+    if before != Some(role) {
+        if before == Some(Role::Relay) || role == Role::Relay {
             fail!(
                 Forbidden,
                 "a relay is a node that never had the room's secret. Remove it, and invite a node in the new role."
             );
         }
-        let card = state.card(room, &member)?;
-        let seat = room.replica.seat(member, role.map(|role| (role, card)));
-        state.write(id, (seat, None), Vec::new())?;
+        let seat = room.replica.seat(member, Some((role, state.card(room, &member)?)));
+        state.write(name.room, (seat, None), Vec::new())?;
     }
-    drop(state);
-    report(cx, id, member, role)
+    Ok(Reseated { name, member: state.who(member), role: Some(role), advice: None })
 }
 
-fn report(cx: &Context, id: RoomId, member: PublicKey, role: Option<Role>) -> Result<Reseated> {
-    let advice = role.is_none().then(|| crate::claims::after_departure(&cx.node, id, member)).flatten();
+pub fn remove(cx: &Context, RemoveMember { room, who, with_agents }: RemoveMember) -> Result<RemovedMember> {
+    let mut state = cx.node.lock();
+    let room = state.resolve(&cx.caller, &room)?;
+    let id = room.id;
+    let (member, _) = state.resolve_member(room, &who)?;
+    if member == state.me {
+        fail!(Usage, "that is this node. To leave, run `{} room leave {}`.", state.dir.command(), id.short());
+    }
+    require_authority(&state, room, room.role_of(&member))?;
+    let agents = machines::agents_to_remove(&state, room, member, with_agents)?;
+    let mut staying = room.neighbours(member);
+    if staying.contains(&state.me) {
+        staying.clear();
+    }
+    staying.retain(|neighbour| !agents.contains(neighbour));
+    let voided_tickets = invitations::standing(&state, room).len();
+
+    // One group, so that no member ever sees the person gone and their agents still in.
+    let seats = std::iter::once(&member).chain(&agents).map(|node| (room.replica.seat(*node, None), None));
+    let group = state.sign(room, seats.collect())?;
+    state.commit(Change { notes: Vec::new(), group: Some(group) })?;
+    drop(state);
+
+    let removal = report_departure(cx, id, member, &agents)?;
     let state = cx.node.lock();
-    Ok(Reseated { name: state.name(state.room(id)?), member: state.who(member), role, advice })
+    let named = |nodes: Vec<PublicKey>| nodes.into_iter().map(|node| state.who(node)).collect();
+    Ok(RemovedMember { removal, agents: named(agents), staying: named(staying), voided_tickets })
+}
+
+/// Checks that this node may give or take away `role`.
+fn require_authority(state: &State, room: &Room, role: Option<Role>) -> Result<()> {
+    if role == Some(Role::Founder) {
+        fail!(Forbidden, "a room has one founder, who cannot be removed or given another role.");
+    }
+    state.require(room, giver_of(role.unwrap_or(Role::Member))).map(drop)
+}
+
+fn report_departure(cx: &Context, id: RoomId, member: PublicKey, agents: &[PublicKey]) -> Result<Reseated> {
+    let mut departed = std::iter::once(&member).chain(agents);
+    let advice = departed.find_map(|node| crate::claims::after_departure(&cx.node, id, *node));
+    let state = cx.node.lock();
+    Ok(Reseated { name: state.name(state.room(id)?), member: state.who(member), role: None, advice })
 }

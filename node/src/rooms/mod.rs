@@ -3,8 +3,10 @@
 mod bindings;
 mod documents;
 mod founding;
+mod invitations;
 mod invite;
 mod join;
+mod machines;
 mod members;
 mod naming;
 mod status;
@@ -14,17 +16,22 @@ use std::sync::Arc;
 
 pub use documents::Loaded;
 pub use founding::open_title;
+pub use invitations::void_all_tickets;
 pub use ticket::Ticket;
 
 use crate::{daemon::Routes, node::Node};
 
 pub fn start(node: &Arc<Node>, routes: &mut Routes) {
+    machines::announce_kind(&mut node.lock());
     routes.add(founding::create);
     routes.add(founding::set);
     routes.add(invite::invite);
+    routes.add(invitations::list);
+    routes.add(invitations::revoke);
     routes.add(join::join);
     routes.add(members::leave);
-    routes.add(members::reseat);
+    routes.add(members::remove);
+    routes.add(members::set_role);
     routes.add(status::list);
     routes.add(status::roster);
     routes.add(status::status);

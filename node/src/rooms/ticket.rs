@@ -44,8 +44,10 @@ pub struct Admission {
 
 #[derive(Debug, Serialize, Deserialize, thiserror::Error)]
 pub enum Rejection {
-    #[error("its issuer does not know this ticket")]
-    Unknown,
+    #[error(
+        "the ticket is void: since it was made it was revoked, a member was removed, or its issuer was restored"
+    )]
+    Void,
     #[error("the ticket has expired")]
     Expired,
     #[error("the ticket is spent: it has been used as often as it may be")]

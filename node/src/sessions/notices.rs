@@ -36,15 +36,10 @@ fn unreadable(node: &Node, _: &Session, rooms: &[RoomId]) -> Vec<Notice> {
     let state = node.lock();
     let mut notices = Vec::new();
     for room in rooms.iter().filter_map(|id| state.find_room(*id)) {
-        let gaps = room.waiting.keys().filter_map(|author| state.gap(room, *author));
-        notices.extend(gaps.filter(|gap| gap.messages > 0 && !(gap.trusted && gap.trusts_me)).map(|gap| {
-            Notice {
-                key: format!(
-                    "unreadable {} {} {} {}",
-                    room.id, gap.who.fingerprint, gap.trusted, gap.trusts_me
-                ),
-                text: format!("For your operator, in {}: {}", state.name(room), gap.advice),
-            }
+        let gaps = state.gaps_hiding_messages(room).into_iter();
+        notices.extend(gaps.filter(|gap| !(gap.trusted && gap.trusts_me)).map(|gap| Notice {
+            key: format!("unreadable {} {} {} {}", room.id, gap.who.fingerprint, gap.trusted, gap.trusts_me),
+            text: format!("For your operator, in {}: {}", state.name(room), gap.advice),
         }));
     }
     notices

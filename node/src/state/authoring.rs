@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use parlor_crypto::{Card, PublicKey, SealingKey};
+use parlor_crypto::{Card, PublicKey, Scope, SealingKey};
 use parlor_sync::{EntryId, KeyId, Record, Role, RoomId, Sealed, encode};
 use zeroize::Zeroizing;
 
@@ -170,9 +170,9 @@ impl State {
     /// A revocation that this node recorded in a room outranks a keyring from before it.
     fn obey_revocations(&mut self) -> Result<()> {
         let mut keyring = self.keyring.clone();
-        for (who, trusted) in self.keyring.iter().filter(|(_, trusted)| self.has_revoked(trusted.serial)) {
+        for (who, trusted) in self.keyring.entries().filter(|(_, trusted)| self.has_revoked(trusted.serial)) {
             tracing::info!(alias = trusted.alias, "the keyring is older than a revocation, which stands");
-            keyring.remove(who);
+            keyring.remove(*who, Scope::Node);
         }
         if keyring == self.keyring { Ok(()) } else { self.set_keyring(keyring) }
     }
@@ -190,7 +190,7 @@ impl State {
         let readers: BTreeSet<PublicKey> =
             room.replica.membership().ever().filter(|who| *who != self.me).collect();
         for reader in readers.into_iter().filter(|_| role > Role::Relay) {
-            let known = self.keyring.get(&reader.fingerprint()).map(|trusted| trusted.serial);
+            let known = self.keyring.entry(&reader.fingerprint()).map(|trusted| trusted.serial);
             match (room.trust_serial(self.me, reader), self.serial_for(room, &reader)) {
                 _ if owed.len() >= UPKEEP_PER_GROUP => break,
                 (Some(serial), _) if known != Some(serial) => owed.push(Record::Revoke { reader, serial }),

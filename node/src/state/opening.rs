@@ -1,6 +1,6 @@
 //! From a node's folder to its state: the last checkpoint, then the rest of the log.
 
-use std::{fs, io, sync::Arc};
+use std::{fs, sync::Arc};
 
 use parlor_crypto::{Identity, Keyring};
 use parlor_sync::Presence;
@@ -30,7 +30,7 @@ impl State {
         let mut state = Self {
             me: identity.public(),
             local_key: identity.derive("local"),
-            keyring: read_keyring(&dir)?,
+            keyring: dir.keyring()?,
             presence: Presence::new(dir.home.id()?, provenance.voter),
             reserve: Reserve::new(dir.path()),
             clock: Default::default(),
@@ -55,12 +55,13 @@ impl State {
         state.load_clock()?;
         state.trust_changed = !state.keyring.iter().map(|(who, _)| who).eq(&state.ledger.trusted);
         state.untended = state.ledger.rooms.keys().copied().collect();
+        if provenance.is_new {
+            state.put_trust_on_hold()?;
+        }
         // In each of these cases the node may have done what it no longer knows of.
         if provenance.is_new || shortened || repaired {
-            state.append(
-                [vec![Note::Restored], state.ways_back()].concat().into(),
-                crate::store::Durability::Synced,
-            )?;
+            let notes = [vec![Note::Restored], state.ways_back(), crate::rooms::void_all_tickets(&state)];
+            state.append(notes.concat().into(), crate::store::Durability::Synced)?;
             state.checkpoint();
             provenance.adopt()?;
         }
@@ -120,7 +121,7 @@ impl State {
     /// Changes the keyring. The file comes first: it outranks the log, which follows when it can.
     pub fn set_keyring(&mut self, keyring: Keyring) -> Result<()> {
         self.open_reserve();
-        write_atomically(&self.dir.file("keyring"), keyring.to_string().as_bytes())?;
+        self.dir.write_keyring(&keyring)?;
         (self.keyring, self.trust_changed) = (keyring, true);
         self.untended = self.ledger.rooms.keys().copied().collect();
         Ok(())
@@ -138,15 +139,4 @@ fn check_format(dir: &NodeDir) -> Result<()> {
         ),
         _ => write_atomically(&path, format!("{FORMAT}\n").as_bytes()),
     }
-}
-
-fn read_keyring(dir: &NodeDir) -> Result<Keyring> {
-    let path = dir.file("keyring");
-    let text = match fs::read_to_string(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
-        read => read,
-    };
-    text.explain(Code::Storage, path.display())?
-        .parse()
-        .explain(Code::Storage, format_args!("correct {}", path.display()))
 }

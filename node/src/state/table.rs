@@ -39,6 +39,14 @@ impl<V: Serialize + DeserializeOwned> Table<V> {
         rows.filter_map(|row| open(state, row)).collect()
     }
 
+    /// Every row, with its key.
+    pub fn entries(&self, state: &State) -> Vec<(Vec<u8>, V)> {
+        let start = self.key(&[]);
+        let rows = state.index.scan(index_key(&start).all(), Order::Forward);
+        rows.filter_map(|row: (ByteBuf, ByteBuf)| Some((row.0[start.len()..].to_vec(), open(state, row)?)))
+            .collect()
+    }
+
     /// The note that sets a row, to be committed.
     pub fn put(&self, state: &State, key: &[u8], value: &V) -> Note {
         let key = self.key(key);

@@ -1,15 +1,15 @@
 //! Comparing a fingerprint, and giving or ending trust.
 
-use parlor_crypto::Fingerprint;
+use parlor_crypto::{Fingerprint, Scope};
 use parlor_node::{
     Code, Explain, Result,
-    api::trust::{Add, Remove},
+    api::trust::{self, Add},
     fail,
 };
 
 use super::{Form, Page, form::Field};
 use crate::seat::client::{
-    jobs::Job,
+    jobs::{Job, Outcome},
     look::{ACCENT, BOLD, PLAIN, Row, chop, prose, row},
     seat::Seat,
 };
@@ -61,11 +61,14 @@ fn compare(fingerprint: Fingerprint, answer: &str) -> Result<()> {
 }
 
 pub fn remove(alias: String) -> Form {
-    let question =
-        format!("Stop reading {alias}, and keep from it all that you write from now on, in every room?");
+    let question = format!(
+        "Have every node of this machine stop reading {alias}, and keep from it all that they write from now on?"
+    );
     let form = Form::new("End trust", [], move |[]| {
-        Ok(Job::say(Remove { alias: alias.clone() }, |removed| {
-            format!("No longer trusting {}.", removed.alias)
+        let alias = alias.clone();
+        Ok(Job::new(move |client| {
+            trust::remove(client, &alias, Scope::Machine)?;
+            Ok(Outcome::Said(format!("No longer trusting {alias}.")))
         }))
     });
     form.saying(question)

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 
 use super::{
     canvas::{Canvas, rule, take_bottom, take_top},
-    composer, members, message, welcome,
+    composer, message, welcome,
 };
 use crate::seat::client::{
     keys::Action,
@@ -33,8 +33,9 @@ pub fn draw(seat: &mut Seat, canvas: &mut Canvas, mut area: Rect) {
 /// One line on why there is less to read than there might be.
 fn warn(seat: &Seat, canvas: &mut Canvas, area: &mut Rect) {
     let Some(status) = &seat.board.status else { return };
-    let strangers = seat.board.members().iter().filter(|member| members::is_stranger(member)).count();
-    let warning = match (strangers, status.summary.unreadable) {
+    let strangers = status.members.gaps.iter().filter(|gap| gap.who.alias.is_none()).count();
+    let unreadable: u64 = status.members.gaps.iter().map(|gap| gap.messages).sum();
+    let warning = match (strangers, unreadable) {
         (0, 0) => return,
         (0, unreadable) => format!("! {} cannot be read yet. See Members.", count(unreadable, "message")),
         (strangers, _) => format!("! {} not trusted yet. Tab goes to Members.", count(strangers, "member")),

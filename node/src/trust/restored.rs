@@ -1,0 +1,110 @@
+//! The trust of a node whose folder is a copy.
+//!
+//! The node may have removed a trust or a member since the copy was taken, and any one member may be the
+//! only one that holds the record of it. So all trust is on hold until the node has caught up with every
+//! member, or its operator confirms it.
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use parlor_crypto::{Fingerprint, PublicKey};
+use parlor_sync::RoomId;
+
+use super::{describe, removed_nodes, replace};
+use crate::{
+    Result,
+    api::trust::{Confirm, Keyring, Removed},
+    daemon::Context,
+    node::Node,
+    state::State,
+};
+
+/// Bounds what looking costs a busy node that waits for a member who never comes.
+const PAUSE: Duration = Duration::from_millis(20);
+
+/// The members that this node has caught up with since it started, by room.
+type Heard = BTreeSet<(RoomId, PublicKey)>;
+
+impl State {
+    pub(crate) fn put_trust_on_hold(&mut self) -> Result<()> {
+        let mut keyring = self.keyring.clone();
+        for (who, _) in self.keyring.iter() {
+            keyring.set_on_hold(who, true);
+        }
+        if keyring == self.keyring { Ok(()) } else { self.set_keyring(keyring) }
+    }
+}
+
+pub fn start(node: &Arc<Node>) {
+    // A node that shares no room has nobody to wait for.
+    if !end_hold_if_due(&mut node.lock(), &mut Heard::new()) {
+        tokio::spawn(await_members(node.clone()));
+    }
+}
+
+async fn await_members(node: Arc<Node>) {
+    let mut changes = node.changes();
+    let mut heard = Heard::new();
+    while changes.changed().await.is_ok() {
+        let look = move |state: &mut State| (!end_hold_if_due(state, &mut heard)).then_some(heard);
+        let Some(so_far) = node.with(look).await else { return };
+        heard = so_far;
+        tokio::time::sleep(PAUSE).await;
+    }
+}
+
+/// Returns whether there is nothing left to wait for.
+fn end_hold_if_due(state: &mut State, heard: &mut Heard) -> bool {
+    if state.keyring.on_hold().next().is_none() {
+        return true;
+    }
+    if !has_heard_everyone(state, heard) {
+        return false;
+    }
+    if let Err(error) = end_hold(state) {
+        tracing::warn!(%error, "the trust stays on hold");
+    }
+    true
+}
+
+/// A member whose trust was removed is not waited for.
+fn has_heard_everyone(state: &State, heard: &mut Heard) -> bool {
+    let mut everyone = true;
+    for room in state.rooms().filter(|room| room.role().is_some()) {
+        for member in room.members().keys().filter(|member| **member != state.me) {
+            if state.peers.link(room.id, member).is_some_and(|link| link.caught_up(&state.rows(room))) {
+                heard.insert((room.id, *member));
+            }
+            let is_removed = || state.keyring.removal(&member.fingerprint()).is_some();
+            everyone = everyone && (heard.contains(&(room.id, *member)) || is_removed());
+        }
+    }
+    everyone
+}
+
+pub fn confirm(cx: &Context, _: Confirm) -> Result<Keyring> {
+    end_hold(&mut cx.node.lock())
+}
+
+/// Puts the trust that is on hold in force, and drops what is known to have been removed.
+fn end_hold(state: &mut State) -> Result<Keyring> {
+    let known_removed = removed_nodes(state)?;
+    let on_hold: Vec<(Fingerprint, String)> =
+        state.keyring.on_hold().map(|(who, trusted)| (*who, trusted.alias.clone())).collect();
+    let (removed, confirmed): (Vec<_>, Vec<_>) =
+        on_hold.into_iter().partition(|(who, _)| known_removed.contains(who));
+    let mut keyring = state.keyring.clone();
+    for (who, _) in &removed {
+        keyring.remove(*who, parlor_crypto::Scope::Node);
+    }
+    for (who, _) in &confirmed {
+        keyring.set_on_hold(who, false);
+    }
+    replace(state, keyring)?;
+    Ok(Keyring {
+        trusted: confirmed.into_iter().map(|(who, alias)| describe(state, alias, who)).collect(),
+        removed: removed
+            .into_iter()
+            .map(|(fingerprint, alias)| Removed { alias: Some(alias), fingerprint })
+            .collect(),
+    })
+}
