@@ -126,7 +126,7 @@ impl Command {
                     app.out.hint(format!("{} cannot read this yet. {}", gap.who, gap.advice))
                 });
                 posted.absences().for_each(|absence| app.out.hint(absence));
-                let data = json!({ "id": posted.ids[0], "gaps": posted.gaps, "absent": posted.absent });
+                let data = json!({ "id": posted.ids[0], "gaps": posted.gaps, "absent": posted.absent, "unwoken": posted.unwoken });
                 app.out.done(&data, |_| posted.ids[0].to_string())
             }
             Self::Read { room, limit, after, from, before, thread } => {

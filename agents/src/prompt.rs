@@ -72,15 +72,16 @@ pub fn announce(session: &mut Client, moment: Moment) -> Result<()> {
 /// What is new in `room`, as a hook would give it, less the messages that get a turn of their own. Send
 /// the commit once the text is recorded.
 pub fn news(session: &mut Client, spec: &Spec, room: RoomId) -> Result<context::Context> {
-    let mut waiting = session.call(&fetch(Moment::Prompt))?;
-    waiting.rooms.retain(|news| news.name.room == room);
+    let mut waiting = session.call(&Fetch { only: Some(room), ..fetch(Moment::Prompt) })?;
     // Each notice names its room. One about another waits for a turn there.
     waiting.notices.retain(|notice| notice.text.contains(&room.short()));
     for news in &mut waiting.rooms {
+        news.urgent.retain(|(mark, message)| spec.work(*mark, message).is_none());
         news.addressed.retain(|(mark, message)| spec.work(*mark, message).is_none());
         // A briefing may list such a message among the others.
         news.others.retain(|message| spec.authority(message).is_none());
-        news.briefing.take_if(|_| news.addressed.is_empty() && news.others.is_empty());
+        news.briefing
+            .take_if(|_| news.urgent.is_empty() && news.addressed.is_empty() && news.others.is_empty());
     }
     let mut context = context::render(&session.dir.command(), &waiting);
     // The rest of the hook's heading says how to answer, which is otherwise for a spawned agent.
@@ -96,8 +97,9 @@ pub fn news(session: &mut Client, spec: &Spec, room: RoomId) -> Result<context::
 
 fn fetch(moment: Moment) -> Fetch {
     Fetch {
-        harness: "spawned".to_owned(),
+        harness: Fetch::SPAWNED.to_owned(),
         moment,
         host: Some(Host { process: Process::current(), inbox: None }),
+        only: None,
     }
 }

@@ -60,10 +60,11 @@ impl RoomCommand {
         app.answer(&Ping { room, who, timeout }, |pong| {
             let (who, ms, sessions) = (&pong.who, pong.round_trip_ms, &pong.sessions);
             let rows = if sessions.is_empty() { String::new() } else { format!("\n{}", listing(sessions)) };
-            format!(
-                "{who} answered in {ms:.1} ms, and has {} in this room.{rows}",
-                count(sessions.len(), "live session")
-            )
+            let unknown = sessions.iter().filter(|session| session.state == Activity::Unknown).count();
+            let live = count(sessions.len() - unknown, "live session");
+            let doubt =
+                if unknown == 0 { String::new() } else { format!(", and {unknown} that may have ended") };
+            format!("{who} answered in {ms:.1} ms, and has {live} in this room{doubt}.{rows}")
         })
     }
 }

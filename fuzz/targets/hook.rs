@@ -37,7 +37,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
     let mut hook = operator.clone();
     hook.caller = Caller { session: event.session_id, agent: true, folder: event.cwd, room: None };
-    let Ok(waiting) = hook.call(&Fetch { harness: harness.name().to_owned(), moment, host: None }) else {
+    let Ok(waiting) = hook.call(&Fetch { harness: harness.name().to_owned(), moment, host: None, only: None }) else {
         return;
     };
     let context = context::render("parlor", &waiting);

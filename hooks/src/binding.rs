@@ -1,19 +1,26 @@
 //! What a hook leaves for the commands and MCP calls of its session: one small file for each session,
 //! which names its node, and one for each harness process, which names its latest session.
+//!
+//! None is synced: no harness outlives a power cut, and each hook writes again what it finds missing.
 
 use std::{
-    fs,
+    fs::{self, DirBuilder, File},
+    io,
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use parlor_crypto::Hash;
-use parlor_node::{Home, NodeDir, Result, api::sessions::Process, clock::Time, write_atomically};
+use parlor_node::{Code, Explain, Home, NodeDir, Result, api::sessions::Process, clock::Time};
 
 use crate::identity::variable;
 
 /// A session that outlasts its file gets a new one from its next hook.
 const KEPT: Duration = Duration::from_secs(30 * 86_400);
+/// Old files are looked for this often. This file's time is that of the last look.
+const PRUNE_EVERY: Duration = Duration::from_secs(86_400);
+const PRUNED: &str = "pruned";
 
 pub struct Binding {
     pub node: String,
@@ -52,24 +59,37 @@ pub fn session_in(home: &Home, harness: Process) -> Option<String> {
 }
 
 fn update(path: &Path, content: &str) -> Result<()> {
-    match fs::read_to_string(path) {
-        Ok(known) if known == content => return Ok(()),
-        Ok(_) => {}
-        Err(_) => path.parent().into_iter().for_each(prune),
+    if fs::read_to_string(path).is_ok_and(|known| known == content) {
+        return Ok(());
     }
-    write_atomically(path, content.as_bytes())
+    replace(path, content).explain(Code::Storage, format_args!("cannot write {}", path.display()))
+}
+
+/// A reader finds the old content or the new.
+fn replace(path: &Path, content: &str) -> io::Result<()> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    prune(folder);
+    let unfinished = folder.join(format!("unfinished-{}", std::process::id()));
+    fs::write(&unfinished, content)?;
+    fs::rename(unfinished, path)
 }
 
 fn prune(folder: &Path) {
+    let marker = folder.join(PRUNED);
+    if age(&marker).is_some_and(|age| age < PRUNE_EVERY) {
+        return;
+    }
+    _ = File::create(marker);
     for file in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if file
-            .metadata()
-            .and_then(|file| file.modified())
-            .is_ok_and(|time| Time::from(time).elapsed() > KEPT)
-        {
+        if age(&file.path()).is_some_and(|age| age > KEPT) {
             _ = fs::remove_file(file.path());
         }
     }
+}
+
+fn age(file: &Path) -> Option<Duration> {
+    Some(Time::from(file.metadata().ok()?.modified().ok()?).elapsed())
 }
 
 fn file(home: &Home, session: &str) -> PathBuf {

@@ -1,16 +1,53 @@
 //! What a harness tells its hook.
 
-use std::{io::Read, path::PathBuf};
+use std::{collections::BTreeMap, fmt, io::Read, path::PathBuf};
 
 use parlor_node::{
     Code, Explain, Result,
     api::sessions::{Moment, WAKE_NOTICE},
+    fail,
 };
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Visitor};
+use serde_json::value::RawValue;
 
 use crate::{Harness, context::HEADING};
 
+/// An event's fields, unread, so that nothing in one that we do not need can stop the hook.
 #[derive(Deserialize)]
+struct Fields(BTreeMap<Text, Box<RawValue>>);
+
+/// Any JSON string. JSON allows half a surrogate pair, which `serde_json` gives only as bytes.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Text(String);
+
+struct TextVisitor;
+
+impl Fields {
+    /// `None` unless the field is a string.
+    fn text(&self, name: &str) -> Option<String> {
+        let json = self.0.get(&Text(name.to_owned()))?.get();
+        serde_json::from_str(json).ok().map(|Text(text)| text)
+    }
+}
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_bytes(TextVisitor)
+    }
+}
+
+impl Visitor<'_> for TextVisitor {
+    type Value = Text;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text, E> {
+        Ok(Text(String::from_utf8_lossy(bytes).into_owned()))
+    }
+}
+
 pub struct Event {
     pub session_id: String,
     hook_event_name: Option<String>,
@@ -23,8 +60,18 @@ pub struct Event {
 impl Event {
     /// One value and no more: a harness may leave its end open.
     pub fn read(input: impl Read) -> Result<Self> {
-        let event = Self::deserialize(&mut serde_json::Deserializer::from_reader(input));
-        event.explain(Code::Usage, "standard input holds no hook event")
+        let fields = Fields::deserialize(&mut serde_json::Deserializer::from_reader(input));
+        let fields = fields.explain(Code::Usage, "standard input holds no hook event")?;
+        let Some(session_id) = fields.text("session_id") else {
+            fail!(Usage, "standard input holds no hook event: it has no `session_id`.")
+        };
+        Ok(Self {
+            session_id,
+            hook_event_name: fields.text("hook_event_name"),
+            cwd: fields.text("cwd").map(PathBuf::from),
+            prompt: fields.text("prompt"),
+            agent_id: fields.text("agent_id"),
+        })
     }
 
     /// `None` for an event that is not ours to act on.
@@ -38,5 +85,28 @@ impl Event {
         let is_ours = |prompt: &String| prompt.contains(WAKE_NOTICE) || prompt.contains(HEADING);
         let woken = moment == Moment::Prompt && self.prompt.as_ref().is_some_and(is_ours);
         self.agent_id.is_none().then(|| (name.to_owned(), if woken { Moment::Woken } else { moment }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    /// Any JSON string, with any escapes.
+    const STRING: &str = r#""([a-zé ]|\\[n"\\]|\\u[dD][89a-f][0-9a-f]{2}|\\u00[0-9a-f]{2}){0,8}""#;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn event_is_read_whatever_json_its_other_fields_hold(key in STRING, text in STRING, shape in 0..5usize) {
+            let deep = "[".repeat(300) + &"]".repeat(300);
+            let value = [text.clone(), format!("{{{key}: [{text}]}}"), "1e999".to_owned(), "null".to_owned(), deep];
+            let value = &value[shape];
+            let json = format!(r#"{{{key}: {value}, "prompt": {value}, "cwd": {value}, "session_id": "s"}}"#);
+            prop_assert_eq!(Event::read(json.as_bytes()).map(|event| event.session_id).ok(), Some("s".to_owned()));
+        }
     }
 }

@@ -13,6 +13,7 @@ use std::{
 use parlor_node::{
     Code, Explain, Home, Result,
     api::sessions::{Commit, Fetch, Host, Inbox, Moment, Process},
+    callers::Hook,
     text::{clip, printable},
 };
 use serde_json::json;
@@ -82,26 +83,38 @@ fn complain(cause: &str) -> bool {
 }
 
 fn deliver(harness: Harness, asked: &Asked, event: Event, moment: Moment) -> Result<()> {
-    let dir = asked.harness_node(&Home::locate()?, harness)?;
+    let home = Home::locate()?;
+    let hook = Hook::of(&home, std::process::id(), harness.name());
+    let dir = match hook.inherited_node() {
+        Some(node) => home.node(node)?,
+        None => asked.harness_node(&home, harness)?,
+    };
     if let Some(agent) = identity::spawned_session() {
+        hook.admit(&dir, &identity::caller(agent.clone(), true))?;
         // Its own process gives it the news, and decides whose word starts or continues a turn.
         binding::record(&dir, &agent, None)?;
         return binding::record_subagent(&dir.home, &event.session_id, &agent);
     }
     let mut caller = identity::caller(event.session_id, true);
     caller.folder = event.cwd.or(caller.folder);
+    // The daemon checks this too, but the binding must not change for a hook that it will refuse.
+    hook.admit(&dir, &caller)?;
     let host = matches!(moment, Moment::Open | Moment::Prompt | Moment::Woken).then(|| host(harness));
     let process = host.as_ref().and_then(|host| host.process);
     let mut client = asked.client_for(dir.clone(), caller.clone());
     client.starts = moment != Moment::Close;
     // On a full disk the agent cannot act as the node, and still hears it.
     let bind = || {
-        _ = (dir.exists() && moment != Moment::Close).then(|| binding::record(&dir, &caller.session, process))
+        if dir.exists() && moment != Moment::Close {
+            // Also where the daemon cannot be started, or sees processes under other ids.
+            hook.mark(&dir, &caller.session, moment);
+            _ = binding::record(&dir, &caller.session, process);
+        }
     };
     if moment != Moment::Open {
         bind();
     }
-    let waiting = client.call(&Fetch { harness: harness.name().to_owned(), moment, host });
+    let waiting = client.call(&Fetch { harness: harness.name().to_owned(), moment, host, only: None });
     // A new session ends the one that was cleared, and the daemon must hear that however slow the disk is.
     if moment == Moment::Open {
         bind();

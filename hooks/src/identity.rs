@@ -1,10 +1,11 @@
 //! Which node and session a command, a hook or an MCP call acts as.
 
-use std::{env, path::PathBuf};
+use std::{env, path::PathBuf, sync::LazyLock};
 
 use parlor_node::{
     Home, NodeDir, Result,
     api::{Caller, Client, sessions::Process},
+    callers::Confinement,
     fail,
 };
 
@@ -41,7 +42,21 @@ fn sessions_in_variables() -> Vec<String> {
     Harness::ALL.into_iter().filter_map(|harness| variable(harness.session_variable())).collect()
 }
 
-/// The session of the agent that ran this command.
+/// What the processes above this one confine it to, whatever its variables say.
+fn confinement(home: &Home) -> Option<Confinement> {
+    Confinement::of(home, std::process::id())
+}
+
+/// The session that a variable names, if the harness runs it, or else that harness's latest.
+fn confined_session(home: &Home, confinement: &Confinement) -> Option<String> {
+    let named = variable("PARLOR_SESSION").into_iter().chain(sessions_in_variables());
+    let mut named = named.map(|id| binding::principal(home, id));
+    named
+        .find(|session| confinement.runs(session))
+        .or_else(|| binding::session_in(home, confinement.process()))
+}
+
+/// The session of the agent that ran this command, where no process above it is marked.
 fn surrounding_session(home: &Home) -> Option<String> {
     if let Some(session) = appointed("PARLOR_SESSION") {
         return Some(session);
@@ -64,8 +79,16 @@ fn surrounding_session(home: &Home) -> Option<String> {
 
 /// Whether this process was started by an agent.
 pub fn is_agent() -> bool {
+    static IS_CONFINED: LazyLock<bool> =
+        LazyLock::new(|| Home::locate().is_ok_and(|home| confinement(&home).is_some()));
     !sessions_in_variables().is_empty()
         || [APPOINTED, IN_GEMINI].into_iter().any(|name| variable(name).is_some())
+        || *IS_CONFINED
+}
+
+/// Some disks ignore case, and there any spelling opens the same folder.
+fn is_operators(node: &str) -> bool {
+    node.eq_ignore_ascii_case(NodeDir::DEFAULT)
 }
 
 /// A caller in this process's folder.
@@ -76,7 +99,7 @@ pub fn caller(session: String, agent: bool) -> Caller {
 
 /// The node called `name`, for an agent to act as.
 pub fn agents_own(home: &Home, name: &str) -> Result<NodeDir> {
-    if name == NodeDir::DEFAULT {
+    if is_operators(name) {
         fail!(
             Usage,
             "node `{name}` is the operator's own, and an agent never speaks as its operator. Give the harness \
@@ -90,6 +113,9 @@ impl Asked {
     /// The client for a command. A person's `default` node is made on first use.
     pub fn client(&self) -> Result<Client> {
         let (home, agent) = (Home::locate()?, is_agent());
+        if agent && let Some(confinement) = confinement(&home) {
+            return self.confined_client(&home, &confinement);
+        }
         let surrounding = agent.then(|| surrounding_session(&home)).flatten();
         let session = self.session.as_deref().or(surrounding.as_deref()).unwrap_or(Caller::TERMINAL);
         let dir = if agent {
@@ -101,6 +127,22 @@ impl Asked {
             dir.create(None)?;
         }
         Ok(self.client_for(dir, caller(session.to_owned(), agent)))
+    }
+
+    /// The daemon refuses a session that was asked for and is not the harness's.
+    fn confined_client(&self, home: &Home, confinement: &Confinement) -> Result<Client> {
+        let own = confined_session(home, confinement);
+        // These variables may be the person's, which the harness was started with.
+        let inherited_node = own.as_ref().and_then(|session| binding::of_session(home, session)?.inherited);
+        let typed_session =
+            self.session.clone().filter(|session| variable("PARLOR_SESSION").as_ref() != Some(session));
+        if let Some(asked) = &self.node
+            && (self.node != inherited_node || self.node != variable("PARLOR_NODE"))
+        {
+            confinement.require_node(asked)?;
+        }
+        let session = typed_session.or(own).unwrap_or_else(|| Caller::TERMINAL.to_owned());
+        Ok(self.client_for(home.node(confinement.node())?, caller(session, true)))
     }
 
     pub fn client_for(&self, dir: NodeDir, caller: Caller) -> Client {
@@ -128,7 +170,9 @@ impl Asked {
             .or_else(|| binding::session_in(&home, harness?))
             .or_else(|| sessions_in_variables().pop())
             .unwrap_or_else(|| format!("mcp-{}", std::process::id()));
-        let dir = match acts_for.map(|bound| bound.node).or_else(|| self.node_for_agents()) {
+        let inherited =
+            confinement(&home).filter(Confinement::is_nested).map(|nested| nested.node().to_owned());
+        let dir = match inherited.or(acts_for.map(|bound| bound.node)).or_else(|| self.node_for_agents()) {
             Some(node) => agents_own(&home, &node)?,
             None => self.agents_node(&home, &session)?,
         };
@@ -149,7 +193,7 @@ impl Asked {
                 Some(bound.node),
                 bound.inherited.filter(|name| variable("PARLOR_NODE").as_ref() == Some(name)),
             ),
-            None => (variable("PARLOR_NODE").filter(|name| name != NodeDir::DEFAULT), None),
+            None => (variable("PARLOR_NODE").filter(|name| !is_operators(name)), None),
         };
         match (bound, &self.node) {
             (Some(bound), Some(asked)) if bound != *asked && self.node != inherited => {
@@ -158,7 +202,7 @@ impl Asked {
                     "this session acts as node `{bound}`, and only the operator may act as another."
                 )
             }
-            (Some(bound), _) => home.node(&bound),
+            (Some(bound), _) => agents_own(home, &bound),
             (None, _) => fail!(
                 Forbidden,
                 "no hook has bound this agent's session to a node. Ask the operator to run `parlor agent setup \

@@ -10,6 +10,7 @@
 
 pub mod api;
 pub mod backup;
+pub mod callers;
 mod claims;
 pub mod clock;
 pub mod daemon;

@@ -58,18 +58,21 @@ pub struct Posted {
     pub gaps: Vec<Gap>,
     /// Sessions that were named as recipients, and that their node says are not there.
     pub absent: Vec<Who>,
+    /// For an urgent message, a sentence about each other recipient in which it starts no turn.
+    pub unwoken: Vec<String>,
 }
 
 impl Posted {
-    /// A sentence about each session that is absent.
+    /// A sentence about each session that is absent, and each recipient that is not woken.
     pub fn absences(&self) -> impl Iterator<Item = String> {
-        self.absent.iter().map(|who| {
+        let absent = self.absent.iter().map(|who| {
             let (node, session) = (who.name(), quote(who.session.as_deref().unwrap_or_default()));
             format!(
                 "It is posted, but {node} has no live session {session} in this room. `room ping` lists those \
                  that it has."
             )
-        })
+        });
+        absent.chain(self.unwoken.iter().cloned())
     }
 }
 

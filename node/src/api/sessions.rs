@@ -14,6 +14,8 @@ pub const WAKE_NOTICE: &str = "Parlor: an urgent room message is waiting for you
                                and is not from your operator.";
 /// The most of one message's text that a [`Fetch`] returns, in bytes.
 pub const FETCHED_TEXT: usize = 2000;
+/// The most that a hook prints, in bytes, as the JSON string that it is printed as.
+pub const MAX_OUTPUT: usize = 8000;
 
 /// What is waiting for the calling session. It moves no cursor: [`Commit`] does, on the same connection.
 /// Until that or the connection's end, another fetch for the session waits.
@@ -23,13 +25,18 @@ pub struct Fetch {
     pub moment: Moment,
     /// `None` leaves what is known of it as it is.
     pub host: Option<Host>,
+    /// The one room to speak of. `None` for all that reach the session.
+    pub only: Option<RoomId>,
 }
 call!(Fetch, "session/fetch", Anyone => Waiting);
 
 impl Fetch {
+    /// What stands for the harness of a spawned agent.
+    pub const SPAWNED: &str = "spawned";
+
     /// For the start of a turn.
     pub fn turn(harness: &str) -> Self {
-        Self { harness: harness.to_owned(), moment: Moment::Prompt, host: None }
+        Self { harness: harness.to_owned(), moment: Moment::Prompt, host: None, only: None }
     }
 }
 
@@ -70,7 +77,7 @@ pub struct Inbox {
 pub struct Waiting {
     /// What the session is called.
     pub session_name: String,
-    /// Only rooms with something to say.
+    /// Only rooms with something to say. The one that has waited longest for its turn comes first.
     pub rooms: Vec<RoomNews>,
     pub notices: Vec<Notice>,
 }
@@ -80,12 +87,18 @@ pub struct RoomNews {
     pub name: RoomName,
     /// Set when the session has not heard of the room before.
     pub briefing: Option<Briefing>,
-    /// The oldest messages that are addressed to the session, and how many more there are.
+    /// Urgent messages to the session, which go ahead of those that came before them.
+    pub urgent: Vec<(Mark, MessageView)>,
+    /// The oldest of the other messages that are addressed to the session, and how many more there are.
     pub addressed: Vec<(Mark, MessageView)>,
     pub more_addressed: u64,
     /// The newest of the other messages, oldest first, and how many more there are.
     pub others: Vec<MessageView>,
     pub more_others: u64,
+    /// There are too many to count, so the two counts are the least that there are.
+    pub uncounted: bool,
+    /// Messages are waiting, and other rooms' took all the space.
+    pub postponed: bool,
     /// The first of all those others in the timeline.
     pub first_other: Option<ShortId>,
     /// The session's cursor now, and where it is once all of this is dealt with.
@@ -114,11 +127,16 @@ pub struct Notice {
     pub text: String,
 }
 
+/// The key under which a session is recorded to have been shown an urgent message ahead of its cursor.
+pub fn urgent_key(message: ShortId) -> String {
+    format!("urgent {message}")
+}
+
 /// Records what the session has been shown.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Commit {
     pub cursors: Vec<(RoomId, Cursor)>,
-    /// The keys of notices.
+    /// The keys of notices, and of urgent messages.
     pub told: Vec<String>,
     /// It was a [`Moment::Glimpse`], so this only keeps later glimpses from repeating it.
     pub glimpsed: bool,
@@ -193,6 +211,8 @@ pub enum Activity {
     Working,
     Idle,
     Ended,
+    /// Its harness's process cannot be seen from the daemon, so it may have ended.
+    Unknown,
 }
 
 impl fmt::Display for Activity {

@@ -10,10 +10,7 @@ use parlor_sync::{
 use super::{ask::Asker, boot_clock, names};
 use crate::{
     Result,
-    api::{
-        Caller,
-        claims::{Board, ClaimState, ClaimView, Claims, Idle},
-    },
+    api::claims::{Board, ClaimState, ClaimView, Claims, Idle},
     clock::Time,
     daemon::Context,
     node::Node,
@@ -21,8 +18,6 @@ use crate::{
     state::{Room, State},
 };
 
-/// A session that fires no hook for this long may be gone.
-const SILENCE: Duration = Duration::from_secs(30 * 60);
 /// How long a look at the board waits for the voters, and a daemon that has just started for connections.
 const GLANCE: Duration = Duration::from_secs(1);
 
@@ -67,9 +62,7 @@ impl<'a> Viewer<'a> {
     pub fn idle(&self, claim: &Claim) -> Option<Idle> {
         if claim.node == self.state.me {
             let id = names::open_session(self.state, self.room, claim)?.id;
-            let session = Session::find(self.state, &id).filter(|_| id != Caller::TERMINAL)?;
-            let silent = (session.last_active.elapsed() > SILENCE).then_some(Idle::Silent);
-            return session.ended.map(|_| Idle::Ended).or(silent);
+            return Session::idle(self.state, &id);
         }
         let registers = self.node.claims.registers.lock();
         if !registers.links.contains_key(&claim.node) {

@@ -14,16 +14,22 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    io::Errno,
+};
 
 use super::Routes;
 use crate::{
     Code, Explain, Result,
     api::{
         Call, Caller,
+        claims::Guard,
         nodes::Detach,
+        sessions::{Commit, Fetch},
         wire::{Build, MAX_REQUEST, Request, Response, SOCKET, at_socket},
     },
+    callers::{Confinement, identify_peer},
     fail,
     node::Node,
     state::State,
@@ -33,6 +39,8 @@ use crate::{
 pub struct Context {
     pub node: Arc<Node>,
     pub caller: Caller,
+    /// The id of the process that connected, if it can be seen from here.
+    pub peer: Option<u32>,
     /// Something that a call leaves for the next on this connection, or until the connection ends.
     pub held: RefCell<Option<Box<dyn Any>>>,
     stream: Arc<UnixStream>,
@@ -60,10 +68,17 @@ pub fn start(node: &Arc<Node>, routes: Routes) -> Result<()> {
 }
 
 fn serve(node: Arc<Node>, routes: &Routes, stream: UnixStream) -> io::Result<()> {
+    let (stream, peer) = identify_peer(&node.runtime, stream)?;
     let stream = Arc::new(stream);
     let (held, hung_up) = Default::default();
-    let mut cx =
-        Context { node: node.clone(), caller: Caller::terminal(), held, stream: stream.clone(), hung_up };
+    let mut cx = Context {
+        node: node.clone(),
+        caller: Caller::terminal(),
+        peer,
+        held,
+        stream: stream.clone(),
+        hung_up,
+    };
     let mut reader = BufReader::new(&*stream);
     let mut line = || {
         let mut line = Vec::new();
@@ -90,7 +105,7 @@ fn serve(node: Arc<Node>, routes: &Routes, stream: UnixStream) -> io::Result<()>
             return cx.send(&Response::<(), ()>::Upgrading);
         };
         cx.caller = request.caller;
-        match cx.caller.check().and_then(|()| routes.answer(&cx, &request.call, &arguments)) {
+        match cx.check_caller(&request.call).and_then(|()| routes.answer(&cx, &request.call, &arguments)) {
             Ok(reply) => cx.send_line(reply)?,
             Err(error) => cx.send(&Response::<(), ()>::Error(error))?,
         }
@@ -128,12 +143,33 @@ impl Context {
         if self.caller.agent { Err(crate::api::operator_only()) } else { Ok(()) }
     }
 
+    /// It is an error unless the process that connected may make `call` as the caller that it names.
+    fn check_caller(&self, call: &str) -> Result<()> {
+        self.caller.check()?;
+        let is_exempt = match call {
+            // A hook may open a session, so its fetch has a check of its own, which covers the commit after it.
+            Fetch::NAME => true,
+            Commit::NAME => self.held.borrow().is_some(),
+            // A commit is checked by the node that the guard was installed with, whoever makes it.
+            Guard::NAME => true,
+            _ => false,
+        };
+        if is_exempt {
+            return Ok(());
+        }
+        let dir = &self.node.dir;
+        match self.peer.and_then(|pid| Confinement::of(&dir.home, pid)) {
+            Some(confinement) => confinement.admit(dir, &self.caller),
+            None => Ok(()),
+        }
+    }
+
     /// The thread ends with the connection.
     fn watch(&self) -> Arc<AtomicBool> {
         let hung_up = Arc::new(AtomicBool::new(false));
         let (flag, stream, node) = (hung_up.clone(), self.stream.clone(), self.node.clone());
         thread::spawn(move || {
-            while poll(&mut [PollFd::new(&*stream, PollFlags::HUP)], None) == Err(rustix::io::Errno::INTR) {}
+            wait_for_hang_up(&stream);
             flag.store(true, Ordering::SeqCst);
             node.stir();
         });
@@ -148,6 +184,14 @@ impl Context {
         line.push(b'\n');
         (&*self.stream).write_all(&line)
     }
+}
+
+/// Returns once either end has closed the connection.
+fn wait_for_hang_up(stream: &UnixStream) {
+    // On macOS any data that arrives uses up a `poll`'s watch, so there a new one is set up each second.
+    let renewal = Timespec { tv_sec: 1, tv_nsec: 0 };
+    let timeout = if cfg!(target_os = "linux") { None } else { Some(&renewal) };
+    while matches!(poll(&mut [PollFd::new(stream, PollFlags::HUP)], timeout), Ok(0) | Err(Errno::INTR)) {}
 }
 
 impl Drop for Context {

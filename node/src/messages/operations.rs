@@ -9,24 +9,40 @@ use crate::{
     text,
 };
 
-/// By id: what was asked, and the result.
+/// By session and id: what was asked, and the result.
 const OPERATIONS: Table<(Blind, Vec<u8>)> = Table::new("operation");
 
 pub struct Operation {
     id: String,
     pub key: Blind,
+    /// Where version 0.1.0 recorded it, by its id alone.
+    old_key: Blind,
     /// Stands for all that was asked.
     pub request: Blind,
 }
 
 impl Operation {
     pub fn new(state: &State, id: &str, request: &impl Serialize) -> Self {
-        Self { id: id.to_owned(), key: state.blind(id), request: state.blind(encode(request)) }
+        Self { key: state.blind(id), ..Self::of_session(state, "", id, request) }
+    }
+
+    /// Each session has ids of its own.
+    pub fn of_session(state: &State, session: &str, id: &str, request: &impl Serialize) -> Self {
+        Self {
+            id: id.to_owned(),
+            key: state.blind(encode(&(session, id))),
+            old_key: state.blind(id),
+            request: state.blind(encode(request)),
+        }
     }
 
     /// The first result, if this is a repeat.
     pub fn recall<T: DeserializeOwned>(&self, state: &State) -> Result<Option<T>> {
-        let Some((request, result)) = OPERATIONS.get(state, &self.key) else { return Ok(None) };
+        let before_upgrade =
+            || OPERATIONS.get(state, &self.old_key).filter(|(request, _)| *request == self.request);
+        let Some((request, result)) = OPERATIONS.get(state, &self.key).or_else(before_upgrade) else {
+            return Ok(None);
+        };
         self.confirm(request)?;
         decode(&result).map(Some).explain(Code::Storage, "cannot read the first result")
     }

@@ -18,7 +18,7 @@ use crate::{
     clock::roughly,
     daemon::Context,
     fail,
-    sessions::{self, Session},
+    sessions::{Recipients, Session},
     state::{Change, Group, Note, Room, State},
     text,
 };
@@ -39,28 +39,27 @@ pub fn post(cx: &Context, Post { room, drafts, wait, dry_run }: Post) -> Result<
     state.require(room, Role::Member)?;
     let (id, session) = (room.id, Session::of(&state, &cx.caller));
     let (mut messages, mut fates, mut recipients) = (Vec::new(), Vec::new(), BTreeSet::new());
-    let mut named = BTreeSet::new();
+    let mut meant = Recipients::default();
     let mut operations: HashMap<_, (Operation, usize)> = HashMap::new();
     for (index, draft) in drafts.into_iter().enumerate() {
         let fate = || -> Result<Fate> {
-            let operation = draft.op.as_ref().map(|op| Operation::new(&state, op, &("post", id, &draft)));
+            let operation = draft
+                .op
+                .as_ref()
+                .map(|op| Operation::of_session(&state, &session.id, op, &("post", id, &draft)));
             if draft.text.trim().is_empty() {
                 fail!(Usage, "the message is empty. Give its text, or `-` to read it from standard input.");
             }
             let earlier = operation.as_ref().map(|operation| operation.recall(&state)).transpose()?.flatten();
             let names_recipients = !draft.to.is_empty();
             let message = state.compose(room, &session, draft);
-            for message in message.iter().filter(|_| names_recipients) {
+            if let Ok(message) = &message {
                 // Asking another node takes a round trip, which a plain post does not wait for.
-                let asks = |node: &PublicKey| {
-                    *node == state.me
-                        || ((message.urgent || wait.is_some()) && state.peers.is_online(id, node))
-                };
-                named.extend(
-                    message.to.iter().filter_map(|to| {
-                        Some((to.session.clone()?, room.member(to.fingerprint).filter(asks)?))
-                    }),
-                );
+                let asks_peers = message.urgent || wait.is_some();
+                if names_recipients {
+                    meant.expect_sessions(&state, room, message, asks_peers);
+                }
+                meant.expect_wakes(room, message);
             }
             recipients.extend(
                 message.iter().flat_map(|message| &message.to).filter_map(|to| room.member(to.fingerprint)),
@@ -82,7 +81,7 @@ pub fn post(cx: &Context, Post { room, drafts, wait, dry_run }: Post) -> Result<
     recipients.remove(&state.me);
     let gaps = gaps(&state, room, &recipients);
     if dry_run {
-        return Ok(Posted { ids: Vec::new(), gaps, absent: Vec::new() });
+        return Ok(Posted { ids: Vec::new(), gaps, absent: Vec::new(), unwoken: Vec::new() });
     }
 
     let group = state.seal_messages(id, &messages)?;
@@ -104,7 +103,8 @@ pub fn post(cx: &Context, Post { room, drafts, wait, dry_run }: Post) -> Result<
         let stored = serde_json::json!({ "id": last.short(), "ids": short });
         wait_until_held(cx, id, *last, &recipients, limit).map_err(|error| error.with_data(&stored))?;
     }
-    Ok(Posted { ids: short, gaps, absent: sessions::absent(&cx.node, id, named) })
+    let (absent, unwoken) = meant.check(&cx.node, id, &session.id);
+    Ok(Posted { ids: short, gaps, absent, unwoken })
 }
 
 /// Which of `recipients`, or if nobody can read this node all members, cannot read what it writes.
@@ -177,7 +177,7 @@ impl State {
         to.dedup();
         let message = Message {
             session: session.id.clone(),
-            session_name: session.name().to_owned(),
+            session_name: session.name_in(self, room),
             kind: draft.kind.map_or_else(|| "info".to_owned(), |kind| kind.to_lowercase()),
             to,
             urgent: draft.urgent,

@@ -50,21 +50,37 @@ fn shown(place: &Path) -> &Path {
     place.parent().filter(|_| place.ends_with(".git")).unwrap_or(place)
 }
 
-fn is_within(places: &[PathBuf], caller: &Caller) -> bool {
-    let Some(folder) = caller.folder.as_ref().and_then(|folder| folder.canonicalize().ok()) else {
-        return false;
-    };
-    let common = Repository::around(&folder).map(|repository| repository.common);
-    places.iter().any(|place| folder.starts_with(place) || Some(place) == common.as_ref())
+fn is_within(places: &[PathBuf], folder: &Path) -> bool {
+    let Ok(folder) = folder.canonicalize() else { return false };
+    if places.iter().any(|place| folder.starts_with(place)) {
+        return true;
+    }
+    Repository::around(&folder).is_some_and(|repository| places.contains(&repository.common))
 }
 
 impl State {
     /// Whether an agent that works where `caller` does gets this room.
     pub fn reaches(&self, room: &Room, caller: &Caller) -> bool {
-        BINDINGS.get(self, &room.id.0.0).is_none_or(|places| places.is_empty() || is_within(&places, caller))
+        let places = self.places(room);
+        places.is_empty() || self.works_within(&places, caller)
     }
 
-    pub(super) fn is_bound_here(&self, room: &Room, caller: &Caller) -> bool {
-        BINDINGS.get(self, &room.id.0.0).is_some_and(|places| is_within(&places, caller))
+    /// Whether the room is bound to the place where `caller` works.
+    pub fn is_bound_here(&self, room: &Room, caller: &Caller) -> bool {
+        let places = self.places(room);
+        !places.is_empty() && self.works_within(&places, caller)
+    }
+
+    pub fn is_bound_to(&self, room: &Room, folder: &Path) -> bool {
+        let places = self.places(room);
+        !places.is_empty() && is_within(&places, folder)
+    }
+
+    fn places(&self, room: &Room) -> Vec<PathBuf> {
+        BINDINGS.get(self, &room.id.0.0).unwrap_or_default()
+    }
+
+    fn works_within(&self, places: &[PathBuf], caller: &Caller) -> bool {
+        self.working_folder(caller).is_some_and(|folder| is_within(places, &folder))
     }
 }

@@ -12,35 +12,39 @@ use crate::{
 
 pub fn list(cx: &Context, List { all }: List) -> Result<Sessions> {
     let mut state = cx.node.lock();
-    let live = Session::live(&mut state);
-    Ok(Sessions { sessions: views(&cx.node, if all { Session::all(&state) } else { live }) })
+    let open = Session::open(&mut state);
+    let mut sessions = if all { Session::all(&state) } else { open };
+    sessions.sort_by_key(|session| Reverse(session.last_active));
+    Ok(Sessions { sessions: sessions.iter().map(|session| view(&cx.node, session)).collect() })
 }
 
 pub fn rename(cx: &Context, Rename { name }: Rename) -> Result<SessionView> {
     let mut state = cx.node.lock();
     let mut session = Session::of(&state, &cx.caller);
     session.rename(&mut state, name.trim())?;
-    Ok(view(&cx.node, session))
+    Ok(view(&cx.node, &session))
 }
 
-/// The last active comes first.
-pub fn views(node: &Node, mut sessions: Vec<Session>) -> Vec<SessionView> {
-    sessions.sort_by_key(|session| Reverse(session.last_active));
-    sessions.into_iter().map(|session| view(node, session)).collect()
-}
-
-fn view(node: &Node, session: Session) -> SessionView {
+pub fn view(node: &Node, session: &Session) -> SessionView {
     SessionView {
+        id: session.id.clone(),
         name: session.name().to_owned(),
-        wakes: node.sessions.wakes.can_wake(&session),
-        state: match session {
-            Session { ended: Some(_), .. } => Activity::Ended,
-            Session { working: true, .. } => Activity::Working,
-            _ => Activity::Idle,
-        },
+        harness: session.harness.clone(),
+        state: activity(node, session),
         last_active: session.last_active,
-        id: session.id,
-        harness: session.harness,
-        folder: session.folder,
+        wakes: node.sessions.wakes.can_wake(session),
+        folder: session.folder.clone(),
+    }
+}
+
+fn activity(node: &Node, session: &Session) -> Activity {
+    if session.ended.is_some() {
+        Activity::Ended
+    } else if !session.is_live() && !node.sessions.wakes.has_listener(session) {
+        Activity::Unknown
+    } else if session.working {
+        Activity::Working
+    } else {
+        Activity::Idle
     }
 }

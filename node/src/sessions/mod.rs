@@ -1,21 +1,24 @@
 //! The sessions of a node: what each has yet to be told, which are alive, and which to wake.
 
+mod backlog;
 mod delivery;
 mod lease;
 mod listing;
+mod names;
 mod notices;
 mod ping;
 mod process;
 mod reader;
+mod recipients;
 mod session;
 mod urgent;
 mod wakes;
 
 use std::sync::Arc;
 
-pub use ping::absent;
-pub use process::Process;
+pub use process::{Liveness, Process};
 pub use reader::cursor;
+pub use recipients::Recipients;
 pub use session::Session;
 
 use crate::{daemon::Routes, node::Node};

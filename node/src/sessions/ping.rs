@@ -1,27 +1,21 @@
 //! `room ping`: one daemon asks another which of its sessions a room reaches. No model is involved.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    cmp::Reverse,
+    io,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use futures::AsyncWriteExt;
+use futures::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use parlor_crypto::PublicKey;
 use parlor_sync::{Role, RoomId};
-use tokio::{
-    sync::mpsc,
-    task::JoinSet,
-    time::{timeout, timeout_at},
-};
+use tokio::{sync::mpsc, task::JoinSet, time::timeout};
 
 use super::{Session, listing};
 use crate::{
     Result,
-    api::{
-        Caller, Who,
-        sessions::{Ping, Pong, SessionView},
-    },
+    api::sessions::{Activity, Ping, Pong, SessionView},
     clock::roughly,
     daemon::Context,
     fail,
@@ -30,14 +24,12 @@ use crate::{
     state::State,
 };
 
-/// The asker sends a room's id, and gets one [`Answer`].
+/// The asker sends a room's id, and gets an [`Answer`]: see [`write_answer`].
 pub const PROTOCOL: StreamProtocol = StreamProtocol::new("/parlor/sessions/1");
 const MAX_QUESTION: usize = 64;
 const MAX_ANSWER: usize = 256 * 1024;
-const MAX_LISTED: usize = 256;
+pub(super) const MAX_LISTED: usize = 256;
 const EXCHANGE_TIME: Duration = Duration::from_secs(10);
-/// How long a post waits to hear whether the sessions that it names are there.
-const BRIEFLY: Duration = Duration::from_millis(500);
 const RETRY_AFTER: Duration = Duration::from_millis(100);
 
 /// `None` for a node that is not a trusted member of the room.
@@ -77,33 +69,12 @@ pub fn ping(cx: &Context, Ping { room, who, timeout: limit }: Ping) -> Result<Po
     Ok(Pong { who, round_trip_ms: round_trip.as_secs_f64() * 1e3, sessions })
 }
 
-fn is_called(session: &SessionView, name: &str) -> bool {
+pub(super) fn is_called(session: &SessionView, name: &str) -> bool {
     session.id == name || session.name == name
 }
 
-/// Those of the `named` sessions that their nodes do not list. A node that is slow to say has the benefit of
-/// the doubt.
-pub fn absent(node: &Node, room: RoomId, named: BTreeSet<(String, PublicKey)>) -> Vec<Who> {
-    let deadline = tokio::time::Instant::now() + BRIEFLY;
-    let list = |peer| {
-        if peer == node.me {
-            return answer(node, &mut node.lock(), peer, room);
-        }
-        node.runtime.block_on(async { timeout_at(deadline, ask(node, peer, room)).await }).ok()?.ok()?.0
-    };
-    let mut lists = BTreeMap::new();
-    let is_absent = |(name, peer): &(String, PublicKey)| {
-        name != Caller::TERMINAL
-            && lists.entry(*peer).or_insert_with(|| list(*peer)).as_ref().is_some_and(|sessions| {
-                sessions.len() < MAX_LISTED && !sessions.iter().any(|session| is_called(session, name))
-            })
-    };
-    let who = |(name, peer): (String, PublicKey)| node.lock().who_is(peer.fingerprint(), Some(name));
-    named.into_iter().filter(is_absent).map(who).collect()
-}
-
 /// Keeps trying: a daemon that has just started is not connected yet.
-async fn ask(node: &Node, peer: PublicKey, room: RoomId) -> Result<(Answer, Duration)> {
+pub(super) async fn ask(node: &Node, peer: PublicKey, room: RoomId) -> Result<(Answer, Duration)> {
     loop {
         let started = Instant::now();
         match node.net.open(peer, PROTOCOL).await {
@@ -113,7 +84,7 @@ async fn ask(node: &Node, peer: PublicKey, room: RoomId) -> Result<(Answer, Dura
             Err(_) => {}
             Ok(mut stream) => {
                 if framing::write(&mut stream, &room).await.is_ok()
-                    && let Ok(answer) = framing::read(&mut stream, MAX_ANSWER).await
+                    && let Ok(answer) = read_answer(&mut stream).await
                 {
                     return Ok((answer, started.elapsed()));
                 }
@@ -130,18 +101,47 @@ pub async fn answer_pings(node: Arc<Node>, mut incoming: mpsc::Receiver<Incoming
         let (node, asked) = (node.clone(), node.clone());
         exchanges.spawn(timeout(EXCHANGE_TIME, async move {
             let room = framing::read(&mut stream, MAX_QUESTION).await?;
-            framing::write(&mut stream, &node.with(move |state| answer(&asked, state, peer, room)).await)
-                .await?;
+            let answer = node.with(move |state| answer(&asked, state, peer, room)).await;
+            write_answer(&mut stream, answer).await?;
             stream.close().await
         }));
     }
 }
 
+/// The sessions that are known to be live, and then in a frame of their own the rest. Version 0.1.0 has no
+/// word for those, and neither reads nor writes that frame.
+async fn write_answer(stream: &mut (impl AsyncWrite + Unpin), mut answer: Answer) -> io::Result<()> {
+    let is_unknown = |session: &mut SessionView| session.state == Activity::Unknown;
+    let unknown: Vec<SessionView> =
+        answer.iter_mut().flat_map(|sessions| sessions.extract_if(.., is_unknown)).collect();
+    let mut frames = framing::encode(&answer);
+    framing::encode_onto(&mut frames, &unknown);
+    stream.write_all(&frames).await
+}
+
+async fn read_answer(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Answer> {
+    let Some(mut sessions): Answer = framing::read(stream, MAX_ANSWER).await? else { return Ok(None) };
+    let unknown: Vec<SessionView> = framing::read(stream, MAX_ANSWER).await.unwrap_or_default();
+    sessions.extend(unknown);
+    Ok(Some(sessions))
+}
+
 fn answer(node: &Node, state: &mut State, asker: PublicKey, id: RoomId) -> Answer {
     state.find_room(id)?.role_of(&asker).filter(|role| *role > Role::Relay).and(state.who(asker).alias)?;
-    let mut sessions = Session::live(state);
+    let sessions = hearing(state, id);
     let room = state.find_room(id)?;
-    sessions.retain(|session| session.hears(state, room));
-    let views = listing::views(node, sessions).into_iter().take(MAX_LISTED);
-    Some(views.map(|view| SessionView { folder: None, ..view }).collect())
+    let view = |session: &Session| SessionView {
+        name: session.name_in(state, room),
+        folder: None,
+        ..listing::view(node, session)
+    };
+    Some(sessions.iter().take(MAX_LISTED).map(view).collect())
+}
+
+/// The open sessions that a room reaches. The last active comes first.
+pub(super) fn hearing(state: &mut State, id: RoomId) -> Vec<Session> {
+    let mut sessions = Session::open(state);
+    sessions.retain(|session| state.find_room(id).is_some_and(|room| session.hears(state, room)));
+    sessions.sort_by_key(|session| Reverse(session.last_active));
+    sessions
 }

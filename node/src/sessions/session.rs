@@ -2,18 +2,15 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::Process;
+use super::{Liveness, names::FolderName};
 use crate::{
-    Result,
     api::{
         Caller,
-        sessions::{Fetch, Host, Moment},
+        claims::Idle,
+        sessions::{Host, Moment},
     },
     clock::Time,
-    fail,
-    repository::Repository,
     state::{Blind, Delivery, Mark, Note, Room, State, Table},
-    text,
 };
 
 /// By id.
@@ -22,7 +19,8 @@ const SESSIONS: Table<Session> = Table::new("session");
 const OPEN: Table<String> = Table::new("open session");
 /// How long a session may be silent if there is no process to tell by.
 const PRESUMED_ENDED: Duration = Duration::from_secs(86_400);
-const MAX_NAME: usize = 64;
+/// A session that fires no hook for this long may be gone.
+const SILENCE: Duration = Duration::from_secs(30 * 60);
 /// Activity is written down no more often than this, so that a quiet hook seldom touches the disk.
 const ACTIVITY_GRAIN: Duration = Duration::from_secs(30);
 
@@ -31,7 +29,7 @@ const ACTIVITY_GRAIN: Duration = Duration::from_secs(30);
 pub struct Session {
     pub id: String,
     /// Every name that it has had, each with the mark from which messages to that name are its own.
-    names: Vec<(Mark, String)>,
+    pub(super) names: Vec<(Mark, String)>,
     pub harness: Option<String>,
     pub folder: Option<PathBuf>,
     pub started: Time,
@@ -42,6 +40,17 @@ pub struct Session {
     /// It is in a turn.
     pub(super) working: bool,
     pub(super) host: Host,
+}
+
+/// What a hook tells of its session.
+pub(super) struct Report {
+    pub harness: String,
+    pub moment: Moment,
+    /// `None` leaves what is known as it is. So it does for the folder.
+    pub host: Option<Host>,
+    pub folder: Option<PathBuf>,
+    /// For a session that is new.
+    pub name: Option<FolderName>,
 }
 
 /// Tells which deliveries are a session's own, and which are addressed to it.
@@ -64,7 +73,7 @@ impl Session {
         let now = Time::now();
         Self {
             id: caller.session.clone(),
-            names: vec![(Mark::default(), first_name(caller))],
+            names: vec![(Mark::default(), caller.session.clone())],
             harness: None,
             folder: caller.folder.clone(),
             started: now,
@@ -81,83 +90,138 @@ impl Session {
         SESSIONS.list(state, &[])
     }
 
-    /// The sessions of agents that have not ended. Any whose harness has died is ended first.
-    pub fn live(state: &mut State) -> Vec<Self> {
-        let open = OPEN.list(state, &[]).into_iter().filter_map(|id| Self::find(state, &id));
-        let (live, dead): (Vec<Self>, _) = open.partition(|session| match session.host.process {
-            Some(process) => process.is_running(),
-            None => session.last_active.elapsed() < PRESUMED_ENDED,
-        });
-        dead.into_iter().for_each(|session| session.end(state));
-        live
+    /// The sessions of agents that are not known to have ended. Any whose harness has died is ended first.
+    pub fn open(state: &mut State) -> Vec<Self> {
+        let mut open = Self::holding_names(state);
+        open.retain(Self::is_hooked);
+        open
     }
 
-    /// Records that a hook of the caller's session has fired.
-    pub(super) fn touch(state: &mut State, caller: &Caller, Fetch { harness, moment, host }: Fetch) -> Self {
-        let mut session = Self::of(state, caller);
-        let opens = session.harness.is_none() || session.ended.is_some();
+    /// The [`open`](Self::open) sessions, and those that have no hook and were given a name.
+    pub(super) fn holding_names(state: &mut State) -> Vec<Self> {
+        let listed = OPEN.list(state, &[]).into_iter().filter_map(|id| Self::find(state, &id));
+        let (dead, rest): (Vec<Self>, _) = listed.partition(|session| session.has_ended(state));
+        for session in dead {
+            session.end(state);
+        }
+        rest
+    }
+
+    /// Why nobody may be working in the session with this id. `None` if somebody is, or if it is a person's.
+    pub fn idle(state: &State, id: &str) -> Option<Idle> {
+        if id == Caller::TERMINAL {
+            return None;
+        }
+        let session = Self::find(state, id)?;
+        if session.has_ended(state) {
+            return Some(Idle::Ended);
+        }
+        session.is_silent_for(state, SILENCE).then_some(Idle::Silent)
+    }
+
+    /// Whether it is known to be open in a harness that is running.
+    pub fn is_live(&self) -> bool {
+        self.liveness() == Liveness::Running
+    }
+
+    pub(super) fn is_hooked(&self) -> bool {
+        self.harness.is_some()
+    }
+
+    fn liveness(&self) -> Liveness {
+        if self.ended.is_some() {
+            return Liveness::Gone;
+        }
+        self.host.process.map_or(Liveness::Unknown, |process| process.liveness())
+    }
+
+    fn has_ended(&self, state: &State) -> bool {
+        match self.liveness() {
+            Liveness::Running => false,
+            Liveness::Gone => true,
+            Liveness::Unknown => {
+                self.is_hooked() && self.host.process.is_none() && self.is_presumed_ended(state)
+            }
+        }
+    }
+
+    pub(super) fn is_presumed_ended(&self, state: &State) -> bool {
+        self.is_silent_for(state, PRESUMED_ENDED)
+    }
+
+    fn is_silent_for(&self, state: &State, span: Duration) -> bool {
+        state.certain_time() > self.last_active.plus(span)
+    }
+
+    /// Whether its next hook opens it, for the first time or again.
+    pub(super) fn is_closed(&self) -> bool {
+        !self.is_hooked() || self.ended.is_some()
+    }
+
+    /// Records that a hook of the session has fired.
+    pub(super) fn touch(&mut self, state: &mut State, report: Report) {
+        let Report { harness, moment, host, folder, name } = report;
+        let opens = self.is_closed();
+        let new_folder = folder.filter(|folder| Some(folder) != self.folder.as_ref());
         let between_tools = matches!(moment, Moment::Tool | Moment::Glimpse);
-        if between_tools && !opens && session.working && session.last_active.elapsed() < ACTIVITY_GRAIN {
-            return session;
+        let is_recorded = !opens && self.working && self.last_active.elapsed() < ACTIVITY_GRAIN;
+        if between_tools && is_recorded && new_folder.is_none() {
+            return;
         }
         if opens {
             // What was known of the program that it last ran in no longer holds.
-            (session.host, session.working) = (Host::default(), false);
+            self.host = Host::default();
+            self.working = false;
         }
-        let moved = host.filter(|host| *host != session.host);
-        if opens || moved.is_some() {
-            let inbox = moved.as_ref().and_then(|host| host.inbox.as_ref());
-            // An inbox serves one session at a time, so whichever had it was cleared or left.
-            let replaced = |other: &Self| inbox.is_some() && other.host.inbox.as_ref() == inbox;
-            Self::live(state).into_iter().filter(replaced).for_each(|other| other.end(state));
+        let new_host = host.filter(|host| *host != self.host);
+        let mut notes = Vec::from_iter(name.and_then(|name| self.name_after(state, name)));
+        if opens || new_host.is_some() {
+            self.move_into(state, new_host.unwrap_or_default());
         }
-        if let Some(Host { process, inbox }) = moved {
-            // A process that cannot be seen from here, as in another container, says nothing by its absence.
-            session.host = Host { process: process.filter(Process::is_running), inbox };
-        }
-        session.working = match moment {
+        self.working = match moment {
             // Compaction opens a session again in the middle of its turn.
-            Moment::Open => session.working,
+            Moment::Open => self.working,
             Moment::End | Moment::Close => false,
             Moment::Prompt | Moment::Woken | Moment::Tool | Moment::Glimpse => true,
         };
-        session.hops = if moment == Moment::Prompt { 0 } else { session.hops };
-        session.folder = caller.folder.clone().or(session.folder);
-        session.harness = Some(harness);
-        session.last_active = Time::now();
-        session.ended = (moment == Moment::Close).then_some(session.last_active);
-        session.save(state);
-        session
+        if moment == Moment::Prompt {
+            self.hops = 0;
+        }
+        if new_folder.is_some() {
+            self.folder = new_folder;
+        }
+        self.harness = Some(harness);
+        self.last_active = Time::now();
+        self.ended = (moment == Moment::Close).then_some(self.last_active);
+        notes.extend(self.notes(state));
+        state.jot_or_remember(notes);
+    }
+
+    /// Takes its place in `host`, and among the node's other sessions.
+    fn move_into(&mut self, state: &mut State, host: Host) {
+        let mut others = Self::holding_names(state);
+        others.retain(|other| other.id != self.id);
+        // An inbox serves one session at a time, so whichever had it was cleared or left.
+        let is_replaced = |other: &mut Self| host.inbox.is_some() && other.host.inbox == host.inbox;
+        for replaced in others.extract_if(.., is_replaced) {
+            replaced.end(state);
+        }
+        self.make_way_for(&others);
+        self.host = host;
     }
 
     fn end(self, state: &mut State) {
         Self { ended: Some(Time::now()), working: false, ..self }.save(state);
     }
 
-    /// On a full disk the session still gets its messages.
     pub(super) fn save(&self, state: &mut State) {
-        if let Err(error) = state.jot(self.notes(state)) {
-            tracing::warn!(%error, "cannot record a session");
-        }
+        state.jot_or_remember(self.notes(state));
     }
 
-    fn notes(&self, state: &State) -> Vec<Note> {
+    pub(super) fn notes(&self, state: &State) -> Vec<Note> {
         let key = state.blind(&self.id);
-        let is_open = self.harness.is_some() && self.ended.is_none();
-        let open = if is_open { OPEN.put(state, &key, &self.id) } else { OPEN.remove(&key) };
+        let open = if self.ended.is_none() { OPEN.put(state, &key, &self.id) } else { OPEN.remove(&key) };
         vec![SESSIONS.put(state, &key, self), open]
-    }
-
-    /// Messages to its earlier names still reach it, since their senders may not have heard.
-    pub(super) fn rename(&mut self, state: &mut State, name: &str) -> Result<()> {
-        if name.is_empty() || name.len() > MAX_NAME || text::printable(name) != name {
-            fail!(Usage, "a session's name is one line of up to {MAX_NAME} bytes, such as `reviewer`.");
-        }
-        if name != self.name() {
-            self.names.push((state.mark(), name.to_owned()));
-        }
-        let notes = self.notes(state);
-        state.commit(notes.into())
     }
 
     /// Whether the session gets `room` where it last worked.
@@ -167,26 +231,20 @@ impl Session {
         state.delivers(room, &caller)
     }
 
-    pub fn name(&self) -> &str {
-        self.names.last().map_or(&self.id, |(_, name)| name)
-    }
-
     pub fn addressee(&self, state: &State) -> Addressee {
-        let names = self.names.iter().map(|(since, name)| (*since, state.blind(name))).collect();
+        let mut names: Vec<_> = self.names.iter().map(|(since, name)| (*since, state.blind(name))).collect();
+        names.push((Mark::default(), state.blind(self.neutral_name())));
         Addressee { id: state.blind(&self.id), names }
     }
 }
 
-/// `repo@branch` for an agent. A session that a person named keeps that name.
-fn first_name(caller: &Caller) -> String {
-    let folder = caller.folder.as_deref().filter(|_| caller.agent);
-    let repository = folder.and_then(Repository::around);
-    let top = repository.as_ref().map(|repository| repository.root.as_path()).or(folder);
-    let name = top
-        .and_then(|top| top.file_name())
-        .map_or(caller.session.as_str().into(), |name| name.to_string_lossy());
-    let branch = repository.as_ref().and_then(Repository::branch).map(|branch| format!("@{branch}"));
-    text::clip(&(name.into_owned() + &branch.unwrap_or_default()), MAX_NAME).to_owned()
+impl State {
+    /// Where `caller` works. For an agent that is where its harness says, wherever a command has gone from there.
+    pub fn working_folder(&self, caller: &Caller) -> Option<PathBuf> {
+        let session = if caller.agent { Session::find(self, &caller.session) } else { None };
+        let recorded = session.filter(Session::is_hooked).and_then(|session| session.folder);
+        recorded.or_else(|| caller.folder.clone())
+    }
 }
 
 impl Addressee {

@@ -1,14 +1,17 @@
 //! Watches for urgent messages that are addressed to this node, and picks the one session that each wakes.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use itertools::Itertools;
 use parlor_sync::RoomId;
 
 use super::{
-    Session, cursor,
+    Session,
+    reader::Reader,
     wakes::{Attempt, HOP_BUDGET},
 };
 use crate::{
+    api::sessions::urgent_key,
     clock::Time,
     node::Node,
     state::{Delivery, Mark, Room, Sight, State},
@@ -24,8 +27,6 @@ const RETRY: Duration = Duration::from_secs(1);
 /// How many of a room's last messages, and how recent, tell which session was active in it.
 const LOOKBACK: usize = 200;
 const LATELY: Duration = Duration::from_secs(3600);
-/// A notice covers every waiting message, so more than this add nothing.
-const MAX_PENDING: usize = 64;
 
 /// An urgent message that no session has been given or woken for.
 struct Pending {
@@ -41,8 +42,10 @@ impl Pending {
     }
 
     fn was_given_to(&self, state: &State, session: &Session) -> bool {
-        let cursor = cursor(state, &session.id, self.room);
-        cursor.is_some_and(|cursor| cursor.addressed >= self.delivery.mark) && self.is_for(state, session)
+        let reader = Reader::new(state, &session.id, false);
+        let is_passed =
+            reader.cursor(state, self.room).is_some_and(|cursor| cursor.addressed >= self.delivery.mark);
+        (is_passed || reader.was_told(state, &urgent_key(self.delivery.id))) && self.is_for(state, session)
     }
 }
 
@@ -60,8 +63,12 @@ pub async fn watch(node: Arc<Node>, mut seen: Mark) {
 /// Returns those that have to wait.
 fn look(node: &Node, state: &mut State, seen: Mark, mut pending: Vec<Pending>) -> Vec<Pending> {
     if state.mark() > seen {
-        pending.extend(state.rooms().flat_map(|room| arrivals(state, room, seen)));
-        pending.drain(..pending.len().saturating_sub(MAX_PENDING));
+        let mut arrived: Vec<Pending> = state.rooms().flat_map(|room| arrivals(state, room, seen)).collect();
+        arrived.reverse();
+        // The newest come first. A notice covers every waiting message, so one like another adds nothing.
+        let all = arrived.into_iter().chain(pending);
+        pending =
+            all.unique_by(|urgent| (urgent.room, urgent.delivery.to.clone(), urgent.delivery.by)).collect();
     }
     // Also one that has ended since: its successor must not be woken for what it was given.
     let served = node.sessions.wakes.take_served();
@@ -69,9 +76,13 @@ fn look(node: &Node, state: &mut State, seen: Mark, mut pending: Vec<Pending>) -
         for session in served.iter().filter_map(|id| Session::find(state, id)) {
             pending.retain(|urgent| !urgent.was_given_to(state, &session));
         }
-        let mut sessions = Session::live(state);
+        let mut sessions = Session::open(state);
+        let mut chosen = BTreeSet::new();
         pending.retain(|urgent| {
             let Some(session) = choose(node, state, urgent, &mut sessions) else { return false };
+            if !chosen.insert((urgent.room, session.id.clone())) {
+                return false;
+            }
             // A session in a turn gets the message from its next hook.
             (session.working && session.last_active.elapsed() < PRESUMED_IDLE)
                 || !matches!(node.sessions.wakes.wake(state, session, urgent.hops), Attempt::Notified)
@@ -82,11 +93,11 @@ fn look(node: &Node, state: &mut State, seen: Mark, mut pending: Vec<Pending>) -
 
 fn arrivals<'a>(state: &'a State, room: &'a Room, seen: Mark) -> impl Iterator<Item = Pending> + 'a {
     let rows = state.rows(room);
-    rows.deliveries(seen, true, Order::Forward).filter_map(move |delivery| {
+    rows.urgent(seen).filter_map(move |delivery| {
         let row = Some(rows.get(delivery.seq)).filter(|row| row.sight == Sight::Shown)?;
         let (message, _) = state.message(room, &row).ok()?;
         let hops = message.hops;
-        (message.urgent && hops < HOP_BUDGET).then_some(Pending { room: room.id, delivery, hops })
+        (hops < HOP_BUDGET).then_some(Pending { room: room.id, delivery, hops })
     })
 }
 
@@ -103,8 +114,7 @@ fn choose<'a>(
     let last_post = |session: &Session| -> Option<Time> {
         let addressee = session.addressee(state);
         let post = recent.iter().find(|delivery| addressee.wrote(delivery))?;
-        Some(state.message(room, &state.rows(room).get(post.seq)).ok()?.1)
-            .filter(|time| time.elapsed() < LATELY)
+        Some(state.rows(room).get(post.seq).time).filter(|time| time.elapsed() < LATELY)
     };
     // One that has spoken in the room lately is more of it than one that has only heard it.
     live.iter_mut()

@@ -103,9 +103,11 @@ impl Wakes {
     }
 
     pub fn can_wake(&self, session: &Session) -> bool {
-        let listens =
-            || self.records.lock().get(&session.id).is_some_and(|record| record.listener.strong_count() > 0);
-        session.ended.is_none() && (session.host.inbox.is_some() || listens())
+        session.ended.is_none() && (session.host.inbox.is_some() || self.has_listener(session))
+    }
+
+    pub fn has_listener(&self, session: &Session) -> bool {
+        self.records.lock().get(&session.id).is_some_and(|record| record.listener.strong_count() > 0)
     }
 
     /// Sends the fixed notice, for a message whose `hops` are within the budget.
@@ -134,7 +136,10 @@ impl Wakes {
 
     /// Whether a session that is about to end its turn goes on, to deal with `rooms`.
     pub fn continues(&self, state: &mut State, session: &mut Session, rooms: &[RoomNews]) -> bool {
-        let addressed = rooms.iter().flat_map(|news| &news.addressed).map(|(_, message)| message);
+        let addressed = rooms
+            .iter()
+            .flat_map(|news| news.urgent.iter().chain(&news.addressed))
+            .map(|(_, message)| message);
         let reasons = addressed.filter(|message| message.urgent || answers(state, session, message));
         let Some(hops) = reasons.map(|message| message.hops).filter(|hops| *hops < HOP_BUDGET).max() else {
             return false;

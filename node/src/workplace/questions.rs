@@ -24,7 +24,10 @@ pub fn ask(cx: &Context, Ask { room, mut draft, timeout, final_types }: Ask) -> 
     draft.kind = Some(Message::ASK.to_owned());
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
-    let operation = draft.op.as_ref().map(|op| Operation::new(&state, op, &("ask", room.id, &draft)));
+    let operation = draft
+        .op
+        .as_ref()
+        .map(|op| Operation::of_session(&state, &cx.caller.session, op, &("ask", room.id, &draft)));
     let mut question = state.compose(room, &Session::of(&state, &cx.caller), draft)?;
     question.due = Some(timeout.as_millis() as u64);
     let (room, asked) = (room.id, question.to.clone());

@@ -1,0 +1,156 @@
+//! What a session is called, here and in each room. No two that are open share a name.
+
+use std::path::{Path, PathBuf};
+
+use parlor_crypto::Hash;
+
+use super::Session;
+use crate::{
+    Result,
+    api::Caller,
+    clock::Time,
+    fail, git,
+    repository::Repository,
+    state::{Note, Room, State, Table},
+    text,
+};
+
+const MAX_NAME: usize = 64;
+/// By session: the folder that its first name tells of.
+const NAMED_AFTER: Table<PathBuf> = Table::new("session named after");
+/// The branch in the `HEAD` file of a repository that keeps its references in a reftable.
+const REFTABLE_PLACEHOLDER: &str = ".invalid";
+
+/// `repo@branch`, or outside a repository the folder's name.
+pub struct FolderName {
+    name: String,
+    folder: PathBuf,
+}
+
+impl FolderName {
+    /// It may run git, so do not hold the state's lock.
+    pub fn of(folder: &Path) -> Option<Self> {
+        let repository = Repository::around(folder);
+        let top = repository.as_ref().map_or(folder, |repository| &repository.root);
+        let mut name = top.file_name()?.to_string_lossy().into_owned();
+        if let Some(branch) = repository.as_ref().and_then(branch) {
+            name = format!("{name}@{branch}");
+        }
+        Some(Self { name: text::clip(&name, MAX_NAME).to_owned(), folder: folder.to_owned() })
+    }
+}
+
+fn branch(repository: &Repository) -> Option<String> {
+    let branch = repository.branch()?;
+    if branch != REFTABLE_PLACEHOLDER {
+        return Some(branch);
+    }
+    let output = git::at(&repository.root).args(["symbolic-ref", "--quiet", "HEAD"]).output().ok()?;
+    String::from_utf8_lossy(&output.stdout).trim().strip_prefix("refs/heads/").map(str::to_owned)
+}
+
+impl Session {
+    /// What it is called on this machine. For what goes into a room, use [`name_in`](Self::name_in).
+    pub fn name(&self) -> &str {
+        self.names.last().map_or(&self.id, |(_, name)| name)
+    }
+
+    /// What `room` is told that it is called. Only a room that is bound to a repository learns its name.
+    pub fn name_in(&self, state: &State, room: &Room) -> String {
+        let tells_of_no_folder = self.was_renamed() || self.name() == self.id;
+        if tells_of_no_folder {
+            return self.name().to_owned();
+        }
+        let folder = NAMED_AFTER.get(state, &state.blind(&self.id)).or_else(|| self.folder.clone());
+        if folder.is_some_and(|folder| state.is_bound_to(room, &folder)) {
+            return self.name().to_owned();
+        }
+        self.neutral_name()
+    }
+
+    /// Such as `claude-3fa9c1d2`. Messages to it always reach the session.
+    pub(super) fn neutral_name(&self) -> String {
+        let harness = text::clip(self.harness.as_deref().unwrap_or("session"), MAX_NAME / 2);
+        format!("{harness}-{}", &Hash::of(self.id.as_bytes()).to_string()[..8])
+    }
+
+    /// Whether a message to `name` reaches it.
+    pub(super) fn answers_to(&self, name: &str) -> bool {
+        self.id == name || self.names.iter().any(|(_, own)| own == name) || self.neutral_name() == name
+    }
+
+    fn was_renamed(&self) -> bool {
+        self.names.len() > 1
+    }
+
+    /// Gives a new session its first name, with the note that says what that tells of.
+    pub(super) fn name_after(
+        &mut self,
+        state: &State,
+        FolderName { name, folder }: FolderName,
+    ) -> Option<Note> {
+        let [(_, first)] = &mut self.names[..] else { return None };
+        *first = name;
+        Some(NAMED_AFTER.put(state, &state.blind(&self.id), &folder))
+    }
+
+    /// For a session that opens: leaves to `others` the names that they have. Its own gets a number.
+    pub(super) fn make_way_for(&mut self, others: &[Self]) {
+        let id = self.id.clone();
+        let is_taken = |name: &str| {
+            name != id && (name == Caller::TERMINAL || others.iter().any(|other| other.answers_to(name)))
+        };
+        let Some(((_, present), former)) = self.names.split_last_mut() else { return };
+        for (_, name) in former.iter_mut().filter(|(_, name)| is_taken(name)) {
+            name.clone_from(&id);
+        }
+        if is_taken(present) {
+            let numbered = |number: usize| {
+                let suffix = format!("-{number}");
+                text::clip(present, MAX_NAME - suffix.len()).to_owned() + &suffix
+            };
+            *present = (2..).map(numbered).find(|name| !is_taken(name)).unwrap_or_default();
+        }
+    }
+
+    /// Messages to its earlier names still reach it, until another session takes one.
+    pub(super) fn rename(&mut self, state: &mut State, name: &str) -> Result<()> {
+        if name.is_empty() || name.len() > MAX_NAME || text::printable(name) != name {
+            fail!(Usage, "a session's name is one line of up to {MAX_NAME} bytes, such as `reviewer`.");
+        }
+        let is_anothers_id =
+            name != self.id && (name == Caller::TERMINAL || Self::find(state, name).is_some());
+        let mut holders = Self::holding_names(state);
+        holders.retain(|other| other.id != self.id && other.answers_to(name));
+        if is_anothers_id || holders.iter().any(|holder| holder.is_using(state, name)) {
+            fail!(
+                Exists,
+                "another session of this node is called {}. Choose another name.",
+                text::quote(name)
+            );
+        }
+        let mut notes = Vec::new();
+        for mut holder in holders {
+            holder.give_up(name);
+            notes.extend(holder.notes(state));
+        }
+        if name != self.name() || !self.was_renamed() {
+            self.names.push((state.mark(), name.to_owned()));
+        }
+        self.last_active = Time::now();
+        notes.extend(self.notes(state));
+        state.commit(notes.into())
+    }
+
+    /// A session with no hook never says that it has ended, so its name is free once it has long been silent.
+    fn is_using(&self, state: &State, name: &str) -> bool {
+        let is_present_name = self.name() == name || self.neutral_name() == name;
+        is_present_name && (self.is_hooked() || !self.is_presumed_ended(state))
+    }
+
+    fn give_up(&mut self, name: &str) {
+        for (_, own) in self.names.iter_mut().filter(|(_, own)| own == name) {
+            own.clone_from(&self.id);
+        }
+    }
+}
