@@ -4,28 +4,11 @@ use parlor_crypto::{Identity, SealingKey};
 use parlor_sync::*;
 
 use crate::support::{
-    impostor::{Impostor, Wire},
+    impostor::{Impostor, Stored, Wire, entries, next},
     *,
 };
 
-type Stored = [(Entry, Option<Vec<u8>>)];
 type Misdeed<'a> = &'a dyn Fn(&mut Wire, &Stored) -> bool;
-
-/// The header of the entry that `author` would write next.
-fn next(stored: &Stored, author: &Identity, record: Record) -> Header {
-    let author = author.public();
-    let seat = |(entry, _): &&(Entry, _)| matches!(entry.header.record, Record::Seat { member, .. } if member == author);
-    let authority = stored.iter().rfind(seat).map(|(entry, _)| entry.id);
-    let previous = stored.iter().rfind(|(entry, _)| entry.header.author == author).map(|(entry, _)| entry.id);
-    Header { author, time: 1, authority, previous, heads: vec![], record }
-}
-
-fn entries(room: RoomId, entry: &[u8], body: Option<&[u8]>) -> Frame {
-    Frame::Entries {
-        room,
-        items: vec![Item { entry: entry.to_vec().into(), body: body.map(|body| body.to_vec().into()) }],
-    }
-}
 
 #[test]
 fn bad_entries_and_frames_drop_the_peer_with_the_cause_and_harm_nothing() {

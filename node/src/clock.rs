@@ -27,14 +27,19 @@ impl Time {
         Self(self.0.saturating_sub(Self(0).plus(span).0))
     }
 
+    /// How long after `earlier` it is. Zero if it is not.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_micros(self.0.saturating_sub(earlier.0))
+    }
+
     /// How long ago it was. Zero if it is yet to come.
     pub fn elapsed(self) -> Duration {
-        Duration::from_micros(Self::now().0.saturating_sub(self.0))
+        Self::now().since(self)
     }
 
     /// How long until it comes. Zero if it has passed.
     pub fn remaining(self) -> Duration {
-        Duration::from_micros(self.0.saturating_sub(Self::now().0))
+        self.since(Self::now())
     }
 
     /// `3m ago`, `just now` or `in 2h`.

@@ -70,7 +70,7 @@ fn full_disk_fails_posts_clearly_keeps_reading_and_resumes_unaided() {
     a.post("for the hook", &["--wait", "30"]);
     disk.fill();
     let long = "x".repeat(20_000);
-    b.run(&["room", "post", ROOM, &long]).refused(6, "No space left");
+    b.run(&["room", "post", ROOM, &long]).refused(6, "free some space");
     a.run(&["room", "post", ROOM, &format!("meanwhile {long}"), "--wait", "1"]).refused(5, "did not reach");
     assert!(b.hook("s").contains("for the hook"));
     b.kill();
@@ -104,11 +104,49 @@ fn disk_that_fills_during_a_transfer_fails_it_clearly_and_gets_its_space_back() 
     assert!(ended["error"]["message"].to_string().contains("The disk is full"), "{ended}");
     let folder = b.home.path().join("parlor/in");
     assert_eq!(files_under(&folder), [] as [std::path::PathBuf; 0]);
-    b.post("there is room for this", &[]);
+    assert!(disk.free_bytes() > 900_000);
 
     b.run(&words).refused(6, "is too full");
     disk.free();
     b.ok(&words);
     assert!(fs::read(folder.join("large")).unwrap() == bytes);
     b.stop();
+}
+
+#[test]
+fn revoking_removing_and_erasing_work_on_a_disk_that_another_program_has_filled() {
+    let [a, b, c] = team(["a", "b", "c"]);
+    a.stop();
+    let disk = Disk::under(&a.home);
+    in_step(&[&a, &b, &c]);
+    let regretted = a.post("regretted", &[]);
+    a.post("old", &[]);
+    disk.fill();
+    a.run(&["room", "post", ROOM, "more"]).refused(6, "kept for revoking");
+    a.ok(&["trust", "remove", "b"]);
+    a.ok(&["room", "remove", ROOM, "c"]);
+    a.ok(&["room", "redact", ROOM, &regretted]);
+    a.ok(&["room", "set", ROOM, "--retention", "1s", "--yes"]);
+    until("all is erased", || a.texts().is_empty() && b.texts().is_empty());
+    assert!(b.member(&c).is_none() && b.member(&a).unwrap()["trusts_me"] == false);
+    a.stop();
+}
+
+#[test]
+fn untrusted_member_gets_a_share_of_the_disk_and_the_rest_comes_with_trust() {
+    let [a, heavy] = room(["a", "heavy"]);
+    heavy.trust(&a);
+    a.stop();
+    let disk = Disk::of_size(&a.home, "64m");
+    in_step(&[&a, &heavy]);
+    let (free, text) = (disk.free_bytes(), "x".repeat(500_000));
+    heavy.post_all((0..40).map(|_| serde_json::json!({ "text": text })));
+    until("all entries arrive", || a.ok(&["room", "read", ROOM])["unreadable"] == 40);
+    in_step(&[&a, &heavy]);
+    assert!(free - disk.free_bytes() < 6_000_000, "{}", free - disk.free_bytes());
+    assert!(a.text(&["room", "status", ROOM]).contains("used up its share"));
+
+    a.trust(&heavy);
+    until("all can be read", || a.ok(&["room", "read", ROOM, "--limit", "1"])["total"] == 40);
+    a.stop();
 }

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod checker;
+mod clocks;
 mod disks;
 mod faults;
 #[path = "../network/lab/mod.rs"]

@@ -15,9 +15,14 @@ pub struct Disk(PathBuf);
 impl Disk {
     /// It starts with what the home holds, whose daemons must be stopped.
     pub fn under(home: &Home) -> Self {
-        let script =
-            "mv parlor before; mkdir parlor; mount -t tmpfs -o size=600m none parlor; cp -a before/. parlor";
-        assert!(home.program("sh").args(["-ec", script]).status().unwrap().success());
+        Self::of_size(home, "600m")
+    }
+
+    pub fn of_size(home: &Home, size: &str) -> Self {
+        let script = format!(
+            "mv parlor before; mkdir parlor; mount -t tmpfs -o size={size} none parlor; cp -a before/. parlor"
+        );
+        assert!(home.program("sh").args(["-ec", &script]).status().unwrap().success());
         Self(home.path().join("parlor"))
     }
 
@@ -31,6 +36,11 @@ impl Disk {
         fs::write(&spare, vec![1; bytes]).unwrap();
         self.fill();
         fs::remove_file(spare).unwrap();
+    }
+
+    pub fn free_bytes(&self) -> u64 {
+        let disk = rustix::fs::statvfs(&self.0).unwrap();
+        disk.f_bavail * disk.f_frsize
     }
 
     pub fn free(&self) {
@@ -70,28 +80,16 @@ impl Member {
     }
 
     pub fn revive(&self) {
-        let faketime = library("faketime/libfaketimeMT.so.1");
-        let mut run = self.machine.command(&["node", "run", "--passphrase-file", "secret"]);
-        run.env("LD_PRELOAD", faketime)
-            .env("FAKETIME_TIMESTAMP_FILE", self.machine.home.path().join("clock"));
-        run.env("FAKETIME_CACHE_DURATION", "1")
-            .env("FAKETIME_DONT_FAKE_MONOTONIC", "1")
-            .env("MALLOC_ARENA_MAX", "2");
-        *self.daemon.lock().unwrap() = Some(Running::start(&mut run));
-        until("the daemon is up", || self.machine.client().is_running().unwrap());
+        let daemon = run_on_its_own_clock(&self.machine, &["--passphrase-file", "secret"]);
+        *self.daemon.lock().unwrap() = Some(daemon);
     }
 
     pub fn kill(&self) {
         self.daemon.lock().unwrap().take();
     }
 
-    /// Sets the daemon's date so many seconds from the true one.
     pub fn set_clock(&self, offset: i64) {
-        parlor_node::write_atomically(
-            &self.machine.home.path().join("clock"),
-            format!("{offset:+}\n").as_bytes(),
-        )
-        .unwrap();
+        set_clock(&self.machine, offset);
     }
 
     pub fn usage(&self) -> Usage {
@@ -106,6 +104,25 @@ impl Member {
             .sum();
         Usage { megabytes: pages / 256, descriptors: fs::read_dir(process.join("fd")).unwrap().count(), disk }
     }
+}
+
+/// Runs a node's daemon on the clock that [`set_clock`] sets.
+pub fn run_on_its_own_clock(node: &Node, options: &[&str]) -> Running {
+    let mut run = node.command(&[&["node", "run"], options].concat());
+    run.env("LD_PRELOAD", library("faketime/libfaketimeMT.so.1"))
+        .env("FAKETIME_TIMESTAMP_FILE", node.home.path().join("clock"))
+        .env("FAKETIME_CACHE_DURATION", "1")
+        .env("FAKETIME_DONT_FAKE_MONOTONIC", "1")
+        .env("MALLOC_ARENA_MAX", "2");
+    let daemon = Running::start(&mut run);
+    until("the daemon is up", || node.client().is_running().unwrap());
+    daemon
+}
+
+/// Sets the daemon's date so many seconds from the true one.
+pub fn set_clock(node: &Node, offset: i64) {
+    let text = format!("{offset:+}\n");
+    parlor_node::write_atomically(&node.home.path().join("clock"), text.as_bytes()).unwrap();
 }
 
 fn library(name: &str) -> PathBuf {

@@ -8,7 +8,7 @@ use libp2p::{
 };
 use libp2p_stream::{Control, IncomingStreams};
 use parlor_crypto::{Identity, PublicKey, vault::Vault};
-use parlor_sync::{Entry, Frame, RoomId, decode, encode};
+use parlor_sync::{Entry, Frame, Header, Item, Record, RoomId, decode, encode};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{runtime::Runtime, time::timeout};
 
@@ -16,6 +16,9 @@ use super::{Node, ROOM, eventually};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const ROOMS: &str = "/parlor/rooms/1";
+
+/// Entries in causal order, with their bodies.
+pub type Stored = [(Entry, Option<Vec<u8>>)];
 
 pub struct Impostor {
     pub identity: Identity,
@@ -143,5 +146,21 @@ impl Wire<'_> {
             }
         }
         stored
+    }
+}
+
+/// The header of the entry that `author` would write next.
+pub fn next(stored: &Stored, author: &Identity, record: Record) -> Header {
+    let author = author.public();
+    let seat = |(entry, _): &&(Entry, _)| matches!(entry.header.record, Record::Seat { member, .. } if member == author);
+    let authority = stored.iter().rfind(seat).map(|(entry, _)| entry.id);
+    let previous = stored.iter().rfind(|(entry, _)| entry.header.author == author).map(|(entry, _)| entry.id);
+    Header { author, time: 1, authority, previous, heads: vec![], record }
+}
+
+pub fn entries(room: RoomId, entry: &[u8], body: Option<&[u8]>) -> Frame {
+    Frame::Entries {
+        room,
+        items: vec![Item { entry: entry.to_vec().into(), body: body.map(|body| body.to_vec().into()) }],
     }
 }

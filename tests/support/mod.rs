@@ -63,9 +63,17 @@ pub fn trust_all(nodes: &[&Node]) {
     in_step(nodes);
 }
 
+pub fn start_all(nodes: &[&Node]) {
+    nodes.iter().for_each(|node| node.start());
+}
+
+pub fn stop_all(nodes: &[&Node]) {
+    nodes.iter().for_each(|node| node.stop());
+}
+
 /// Starts any that are stopped, and waits until each of `nodes` has all that the others have.
 pub fn in_step(nodes: &[&Node]) {
-    nodes.iter().for_each(|node| node.start());
+    start_all(nodes);
     let sees_all = |node: &&Node| {
         nodes.iter().all(|other| node.member(other).is_some_and(|other| other["in_step"] == true))
     };

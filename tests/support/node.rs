@@ -2,7 +2,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    sync::Arc,
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -25,6 +25,8 @@ pub struct Home {
     folder: TempDir,
     /// The network namespace in which its programs run, with Parlor's default settings.
     network: Option<PathBuf>,
+    /// The build of Parlor that it has.
+    installed: Mutex<PathBuf>,
 }
 
 #[derive(Clone)]
@@ -43,7 +45,13 @@ impl Home {
     }
 
     pub fn on_network(network: Option<PathBuf>) -> Arc<Self> {
-        Arc::new(Self { folder: tempfile::Builder::new().prefix("parlor-test-").tempdir().unwrap(), network })
+        let folder = tempfile::Builder::new().prefix("parlor-test-").tempdir().unwrap();
+        Arc::new(Self { folder, network, installed: Mutex::new(PARLOR.into()) })
+    }
+
+    /// Has later commands run another build of Parlor.
+    pub fn install(&self, program: PathBuf) {
+        *self.installed.lock().unwrap() = program;
     }
 
     pub fn path(&self) -> &Path {
@@ -65,7 +73,7 @@ impl Home {
     }
 
     pub fn parlor(&self, words: &[&str]) -> Command {
-        let mut command = self.program(PARLOR);
+        let mut command = self.program(self.installed.lock().unwrap().as_path());
         command.args(words);
         command
     }

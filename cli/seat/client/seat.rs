@@ -318,7 +318,11 @@ impl Seat {
     /// Where a message is among the entries, or the nearest to it.
     pub fn index_of(&self, id: Option<ShortId>) -> Option<usize> {
         let (entries, id) = (self.entries(), id?);
-        Some(entries.partition_point(|entry| entry.message.id < id).min(entries.len().checked_sub(1)?))
+        let at = |wanted: fn(ShortId, ShortId) -> bool| {
+            entries.iter().position(|entry| wanted(entry.message.id, id))
+        };
+        // Ids are in the timeline's order except after a wrong clock.
+        at(|found, id| found == id).or(at(|found, id| found > id)).or(entries.len().checked_sub(1))
     }
 
     fn picked_on<'a, T>(&self, tab: Tab, list: &'a [T]) -> Option<&'a T> {

@@ -1,7 +1,12 @@
 //! The thread that looks after the shelf: it takes on offers that are addressed here, and frees what has
 //! expired, was withdrawn or redacted, or belongs to a room that this node is out of.
 
-use std::{collections::BTreeMap, sync::Arc, thread, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
 
 use tokio::{task::JoinHandle, time::sleep};
 
@@ -32,13 +37,15 @@ struct Keeper {
     /// Up to where messages have been looked at.
     seen: Option<Mark>,
     /// When to sweep next.
-    due: Option<Time>,
+    due: Option<Instant>,
     fetching: BTreeMap<OfferId, JoinHandle<()>>,
 }
 
 pub fn start(node: &Arc<Node>, shelf: &Arc<Shelf>) {
     let (node, shelf) = (node.clone(), shelf.clone());
-    thread::spawn(|| Keeper { node, shelf, seen: None, due: Some(Time(0)), fetching: BTreeMap::new() }.run());
+    thread::spawn(|| {
+        Keeper { node, shelf, seen: None, due: Some(Instant::now()), fetching: BTreeMap::new() }.run()
+    });
 }
 
 impl Keeper {
@@ -50,11 +57,11 @@ impl Keeper {
                 thread::sleep(Duration::from_secs(1));
             }
             thread::sleep(REST);
-            let wait = self.due.map_or(Duration::MAX, |due| due.remaining().min(SWEEP));
+            let wait = self.due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
             self.node.runtime.block_on(async {
                 tokio::select! {
                     biased;
-                    () = self.shelf.changed.notified() => self.due = Some(Time(0)),
+                    () = self.shelf.changed.notified() => self.due = Some(Instant::now()),
                     _ = changes.changed() => {}
                     () = sleep(wait) => {}
                 }
@@ -73,11 +80,11 @@ impl Keeper {
             None => (recent(&state), false),
         };
         drop(state);
-        self.due = self.due.map(|due| due.min(Time::now().plus(SWEEP_AFTER_CHANGE)));
+        self.due = self.due.map(|due| due.min(Instant::now() + SWEEP_AFTER_CHANGE));
         if withdrawals || !offers.is_empty() {
             // First, so that the space of what was withdrawn is there for what replaces it.
             self.sweep()?;
-            self.due = Some(Time(0));
+            self.due = Some(Instant::now());
         }
         offers.iter().try_for_each(|offer| prefetch::take_on(&self.node, &self.shelf, offer))?;
         self.seen = Some(mark);
@@ -85,7 +92,7 @@ impl Keeper {
     }
 
     fn sweep_if_due(&mut self) -> Result<()> {
-        if self.due.is_some_and(|due| due <= Time::now()) { self.sweep() } else { Ok(()) }
+        if self.due.is_some_and(|due| due <= Instant::now()) { self.sweep() } else { Ok(()) }
     }
 
     fn sweep(&mut self) -> Result<()> {
@@ -105,7 +112,9 @@ impl Keeper {
             }
             self.node.lock().commit(over.iter().map(Kept::remove).collect::<Vec<_>>().into())?;
         }
-        self.due = live.iter().map(|kept| kept.until).min().map(|first| first.min(Time::now().plus(SWEEP)));
+        let now = self.node.lock().certain_time();
+        let soonest = live.iter().map(|kept| kept.until.since(now)).min();
+        self.due = soonest.map(|wait| Instant::now() + wait.min(SWEEP));
         Ok(())
     }
 }
@@ -115,7 +124,8 @@ fn is_over(state: &State, kept: &Kept) -> bool {
         |offer: Found| kept.stage == Stage::Wanted && !is_trusted_member(state, offer.id, offer.author);
     // An offer that cannot be read just now, as when the log is damaged, keeps its file until it expires.
     let ended = |offer: Found| !offer.is_open() || unwanted(offer);
-    kept.until <= Time::now() || Found::by_id(state, kept.offer).is_ok_and(|offer| offer.is_none_or(ended))
+    kept.until <= state.certain_time()
+        || Found::by_id(state, kept.offer).is_ok_and(|offer| offer.is_none_or(ended))
 }
 
 /// The offers addressed here since `seen`, and whether any withdrawal was.
@@ -136,7 +146,10 @@ fn news(state: &State, seen: Mark) -> (Vec<Found>, bool) {
 /// The offers addressed here that the daemon may have stopped before it took on.
 fn recent(state: &State) -> Vec<Found> {
     let each = state.rooms().flat_map(|room| {
-        let rows = state.rows(room).attachments().take_while(|row| Time(row.id.stamp).elapsed() < KEPT_FOR);
+        let rows = state
+            .rows(room)
+            .attachments()
+            .take_while(|row| state.certain_time().since(Time(row.id.stamp)) < KEPT_FOR);
         Found::each(state, room, rows).flatten()
     });
     each.filter(|offer| offer.view.to.iter().any(|to| to.is_self())).collect()

@@ -1,6 +1,6 @@
 //! The offers in a room: what they say, whether they still stand, and which one a name means.
 
-use std::{fmt, time::Duration};
+use std::fmt;
 
 use itertools::Itertools;
 use parlor_crypto::PublicKey;
@@ -47,7 +47,7 @@ impl Found {
         let shown = FileView::from(file.clone());
         let standing = if state.rows(room).replies(id.id).any(withdraws) {
             Standing::Withdrawn
-        } else if shown.expires.remaining() == Duration::ZERO {
+        } else if shown.expires <= state.certain_time() {
             Standing::Expired
         } else if Kept::find(state, id).is_some_and(|kept| kept.stage.is_whole()) {
             Standing::Stored
@@ -149,9 +149,8 @@ impl fmt::Display for Found {
 
 /// Whether bytes may pass between this node and `peer` at this moment.
 pub fn is_trusted_member(state: &State, offer: OfferId, peer: PublicKey) -> bool {
-    let reads = |role| role > Some(Role::Relay);
-    state.keyring.get(&peer.fingerprint()).is_some()
-        && state.find_room(offer.room).is_some_and(|room| reads(room.role()) && reads(room.role_of(&peer)))
+    let both_read = |room: &Room| room.role() > Some(Role::Relay) && room.may_read(&peer);
+    state.keyring.get(&peer.fingerprint()).is_some() && state.find_room(offer.room).is_some_and(both_read)
 }
 
 pub fn list(cx: &Context, Files { room, all }: Files) -> Result<Offers> {

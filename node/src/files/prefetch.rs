@@ -12,7 +12,7 @@ use super::{
     verify,
     wire::{Declined, OfferId},
 };
-use crate::{Code, Result, api::files::DEFAULT_TIMEOUT, clock::Time, fail, node::Node};
+use crate::{Code, Result, api::files::DEFAULT_TIMEOUT, fail, node::Node};
 
 /// The largest offer that is fetched unasked, and how much of those the shelf holds.
 pub const LARGEST: u64 = 1 << 30;
@@ -26,8 +26,9 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// Decides, once, whether to fetch `offer`.
 pub fn take_on(node: &Node, shelf: &Shelf, offer: &Found) -> Result<()> {
     let mut state = node.lock();
-    let until = offer.view.file.expires.min(offer.view.ts.min(Time::now()).plus(KEPT_FOR));
-    let wanted = offer.is_open() && until > Time::now() && is_trusted_member(&state, offer.id, offer.author);
+    let until = offer.view.file.expires.min(offer.view.ts.min(state.now()).plus(KEPT_FOR));
+    let wanted =
+        offer.is_open() && until > state.certain_time() && is_trusted_member(&state, offer.id, offer.author);
     if !wanted || Kept::find(&state, offer.id).is_some() {
         return Ok(());
     }

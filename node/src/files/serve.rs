@@ -17,7 +17,6 @@ use super::{
     wire::{Ask, Holding, MAX_FRAME, OfferId, PROTOCOL, Part, Refusal},
 };
 use crate::{
-    clock::Time,
     net::{Incoming, Stream, framing},
     node::Node,
     state::State,
@@ -116,7 +115,7 @@ fn allowed(state: &State, offer: OfferId, peer: PublicKey) -> Result<Kept, Refus
         return Err(Refusal::Untrusted);
     }
     // A message that was redacted has no author here, and offers nothing.
-    let stands = |kept: &Kept| kept.until > Time::now() && author(state, offer) == Some(state.me);
+    let stands = |kept: &Kept| kept.until > state.certain_time() && author(state, offer) == Some(state.me);
     Kept::find(state, offer).filter(stands).ok_or(Refusal::Gone)
 }
 

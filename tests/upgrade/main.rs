@@ -1,0 +1,8 @@
+//! The last release and the present program in one room. Run it with `.ci/upgrade`.
+
+#![cfg(test)]
+
+mod machines;
+mod rooms;
+#[path = "../support/mod.rs"]
+pub mod support;
