@@ -45,6 +45,9 @@ pub fn status(cx: &Context, Status { room }: Status) -> Result<RoomStatus> {
     if state.orphans(room.id) > 0 {
         problems.push("Damage to the store has taken entries that others follow. They show again once a member that has them connects.".to_owned());
     }
+    problems.extend(state.format_problems(room));
+    problems.extend(member_problems(&state, room));
+    problems.extend(state.clock_problem());
     problems.extend(CutOff::of(&cx.node, &state, room).map(|cut_off| cut_off.to_string()));
     Ok(RoomStatus {
         summary: summary(&state, room),
@@ -54,6 +57,26 @@ pub fn status(cx: &Context, Status { room }: Status) -> Result<RoomStatus> {
         members: members(&cx.node, &state, room),
         problems,
     })
+}
+
+/// The members to which this node gives, or from which it takes, less than their role would suggest.
+fn member_problems(state: &State, room: &Room) -> Vec<String> {
+    let mut problems = Vec::new();
+    for member in room.replica.shut_out().iter().filter(|member| **member != state.me) {
+        problems.push(format!(
+            "{} was removed, and is back only because of a change of roles that was made meanwhile. This node \
+             gives it no keys. Have an admin remove it again, and give it a new ticket if it is to stay.",
+            state.who(*member)
+        ));
+    }
+    for member in state.over_quota(room).into_iter().filter(|member| room.role_of(member).is_some()) {
+        problems.push(format!(
+            "{} is not trusted and has used up its share of this disk, so the text of what it writes is no \
+             longer stored here. It is fetched if you trust that member.",
+            state.who(member)
+        ));
+    }
+    problems
 }
 
 fn summary(state: &State, room: &Room) -> RoomSummary {
