@@ -6,6 +6,7 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::Subcommand;
 use indicatif::HumanBytes;
+use parlor_hooks::identity;
 use parlor_node::{
     Result,
     api::files::{DEFAULT_TIMEOUT, Destination, Files, Get, Got, Offer, Offers, SendFile, Standing, Unsend},
@@ -25,6 +26,9 @@ pub enum Command {
     Send {
         room: String,
         path: PathBuf,
+        /// Also send a folder's .git and the files that git ignores (not for an agent)
+        #[arg(long)]
+        all: bool,
         /// A message to go with it, or `-` for standard input
         #[arg(long, default_value = "", hide_default_value = true)]
         text: String,
@@ -44,9 +48,9 @@ pub enum Command {
         room: String,
         #[arg(value_name = "NAME|ID")]
         offer: String,
-        /// Put it in this folder, numbered if its name is taken
-        #[arg(long, value_name = "FOLDER", default_value = ".")]
-        dir: PathBuf,
+        /// Put it in this folder, numbered if its name is taken [default: this one, or an agent's download folder]
+        #[arg(long, value_name = "FOLDER")]
+        dir: Option<PathBuf>,
         /// Put it at this path, which must not exist
         #[arg(long, value_name = "PATH", conflicts_with = "dir")]
         out: Option<PathBuf>,
@@ -72,12 +76,15 @@ pub enum Command {
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
-            Self::Send { room, path, text, details, ttl, wait } => {
+            Self::Send { room, path, all, text, details, ttl, wait } => {
                 require_named(&path)?;
-                let call = SendFile { room, path, within: None, draft: details.draft(text)?, ttl, wait };
+                let call = SendFile { room, path, all, draft: details.draft(text)?, ttl, wait };
                 let sent = progress::follow(app, &call)?;
                 let (name, size) = (quote(&sent.file.name), HumanBytes(sent.file.size));
                 app.out.hint(format!("Offered {name}, {size}. It expires {}.", sent.file.expires.relative()));
+                if let Some(left_out @ 1..) = sent.left_out {
+                    app.out.hint(left_out_hint(left_out));
+                }
                 wait.inspect(|_| app.out.hint("Every recipient holds it, so this node can go offline."));
                 for gap in &sent.gaps {
                     app.out.hint(format!("{} cannot fetch it yet. {}", gap.who, gap.advice));
@@ -85,8 +92,9 @@ impl Command {
                 app.out.done(&sent, |sent| sent.id.to_string())
             }
             Self::Get { room, offer, dir, out, timeout } => {
-                require_named(out.as_ref().unwrap_or(&dir))?;
-                let to = out.map_or(Destination::Dir(dir), Destination::Out);
+                out.iter().chain(&dir).try_for_each(|path| require_named(path))?;
+                let to =
+                    out.map(Destination::Out).or(dir.map(Destination::Dir)).unwrap_or(Destination::Usual);
                 let call = Get { to, timeout: timeout.unwrap_or(DEFAULT_TIMEOUT), ..Get::new(room, offer) };
                 let got = progress::follow(app, &call)?;
                 app.out.hint(describe(&got));
@@ -110,7 +118,16 @@ fn require_named(path: &std::path::Path) -> Result<()> {
     Ok(())
 }
 
-fn describe(Got { offer, resumed, older, .. }: &Got) -> String {
+fn left_out_hint(left_out: usize) -> String {
+    if identity::is_agent() {
+        format!("Left out as ignored, hidden or secret: {left_out} of its entries.")
+    } else {
+        format!("Left out as git's own or ignored: {left_out} of its entries. With --all they go too.")
+    }
+}
+
+fn describe(got: &Got) -> String {
+    let Got { offer, resumed, older, .. } = got;
     let (name, size) = (quote(&offer.file.name), HumanBytes(offer.file.size));
     let mut lines = vec![format!("Got {name}, {size}, from {}. Its SHA-256 matches.", offer.from)];
     if *older > 0 {
@@ -120,6 +137,7 @@ fn describe(Got { offer, resumed, older, .. }: &Got) -> String {
     if *resumed > 0 {
         lines.push(format!("An earlier attempt had brought {} of it.", HumanBytes(*resumed)));
     }
+    lines.extend(got.renaming());
     lines.join("\n")
 }
 

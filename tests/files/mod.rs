@@ -1,6 +1,7 @@
 //! Files beside the room.
 
 mod addressed;
+mod confinement;
 mod folders;
 mod hostile;
 mod liar;

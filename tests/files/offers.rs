@@ -5,10 +5,6 @@ use std::os::unix::{
     net::UnixListener,
 };
 
-use parlor_node::{
-    Code,
-    api::files::{Destination, Get, SendFile},
-};
 use parlor_sync::ShortId;
 
 use super::{liar::FILES, *};
@@ -162,25 +158,12 @@ fn a_repeat_with_the_same_op_offers_nothing_again() {
 }
 
 #[test]
-fn a_confined_call_cannot_leave_its_folder() {
+fn a_name_of_255_bytes_arrives_unchanged_and_can_still_be_numbered() {
     let [a] = room(["a"]);
-    let id = a.offer("private", "text", &[]);
-    fs::create_dir(a.path("work")).unwrap();
-    symlink("..", a.path("work/up")).unwrap();
-    let mut client = a.client();
-    client.caller.folder = Some(a.path("work"));
-    let within = || Some(a.path("work"));
-    let mut get = |to| client.call(&Get { to, within: within(), ..Get::new(ROOM, &id) }).map(|got| got.path);
-    for way_out in ["..", "up", "up/new", "new/../.."] {
-        assert!(get(Destination::Dir(way_out.into())).is_err(), "{way_out}");
+    let name = "é".repeat(125) + "x.txt";
+    a.offer(&name, "text", &[]);
+    for _ in 0..2 {
+        assert_eq!(fetched(&a.get(&name, &[])), b"text");
     }
-    assert!(get(Destination::Out("up/copy".into())).is_err());
-    assert_eq!(get(Destination::Dir("new/er".into())).unwrap(), a.path("work/new/er/private"));
-
-    let mut send = |path: &str| {
-        let call = SendFile { room: ROOM.into(), path: path.into(), within: within(), ..Default::default() };
-        client.call(&call).err().map(|error| error.code)
-    };
-    let refused = Some(Code::Forbidden);
-    assert_eq!(["../private", "up/private", "new"].map(&mut send), [refused, refused, None]);
+    assert_eq!(a.received(), ["é".repeat(124) + "-2.txt", name]);
 }

@@ -7,6 +7,7 @@ mod limits;
 mod overseer;
 mod providers;
 mod resuming;
+mod secrets;
 mod server;
 mod stage;
 mod workspace;

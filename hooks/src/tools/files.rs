@@ -1,15 +1,14 @@
-//! The tools for files. They run outside any sandbox, so they keep to the working folder themselves.
+//! The tools for files. The daemon keeps them to the agent's workspace.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use parlor_node::{
-    Code, Result,
+    Result,
     api::{
         Client,
         files::{self, Destination, Get, Standing},
-        messages::{Draft, Show},
+        messages::Draft,
     },
-    fail,
     text::quote,
 };
 use schemars::JsonSchema;
@@ -21,31 +20,18 @@ pub fn tools() -> Vec<Tool> {
     vec![tool::<SendFile>(), tool::<GetFile>(), tool::<Files>()]
 }
 
-fn working_folder(client: &Client) -> Result<PathBuf> {
-    let Some(folder) = client.caller.folder.clone() else {
-        fail!(Forbidden, "this session has no working folder, so it cannot move files. Ask your operator.")
-    };
-    Ok(folder)
+/// The room that was named, or else the one bound to the folder. Being the only room is not enough: it may
+/// be another project's.
+fn room_to_send_to(given: Option<String>) -> String {
+    given.filter(|given| !given.trim().is_empty()).unwrap_or_else(|| ".".to_owned())
 }
 
-/// Where `dir` is within `folder`, with every link followed. It need not exist yet.
-fn place_within(folder: &Path, dir: &str) -> Option<PathBuf> {
-    let whole = folder.join(dir);
-    let real = whole
-        .ancestors()
-        .find_map(|above| Some(above.canonicalize().ok()?.join(whole.strip_prefix(above).ok()?)))?;
-    Some(real.strip_prefix(folder.canonicalize().ok()?).ok()?.to_owned())
-}
-
-/// Git, harnesses and editors run what they find under names such as `.git`, `.claude` and `.mcp.json`.
-fn is_hidden(path: &str) -> bool {
-    path.split(['/', '\\']).any(|part| part.trim().starts_with('.'))
-}
-
-/// Offer the room a file or folder from your working folder.
+/// Offer the room a file or folder from your workspace. A folder goes without what git ignores, and
+/// credentials never go.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct SendFile {
+    /// Needed unless a room is bound to your folder.
     room: Option<String>,
     path: String,
     /// Members whose nodes should fetch it at once.
@@ -60,58 +46,53 @@ impl Arguments for SendFile {
 
     fn run(self, client: &mut Client) -> Result<String> {
         let draft = Draft { text: self.text.unwrap_or_default(), to: self.to, ..Draft::default() };
-        let (room, within) = (room(client, self.room)?, Some(working_folder(client)?));
-        let sent = client.call(&files::SendFile {
-            room,
-            path: self.path.into(),
-            within,
-            draft,
-            ..Default::default()
-        })?;
-        Ok(format!("Offered {} ({} bytes) as {}.", quote(&sent.file.name), sent.file.size, sent.id))
+        let room = room_to_send_to(self.room);
+        let sent =
+            client.call(&files::SendFile { room, path: self.path.into(), draft, ..Default::default() })?;
+        let offered =
+            format!("Offered {} ({} bytes) as {}.", quote(&sent.file.name), sent.file.size, sent.id);
+        Ok(match sent.left_out {
+            None | Some(0) => offered,
+            Some(left_out) => {
+                format!("{offered} Left out as ignored, hidden or secret: {left_out} of its entries.")
+            }
+        })
     }
 }
 
-/// Fetch an offered file or folder into your working folder. It never overwrites anything, and makes
-/// nothing under a hidden name.
+/// Fetch an offered file or folder into your download folder, and get its path. It never overwrites
+/// anything, and makes nothing under a hidden name or as a harness's instructions.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct GetFile {
     room: Option<String>,
     /// The offer's id or name.
     offer: String,
-    /// A folder inside your working folder to put it in.
+    /// A folder of your workspace to put it in instead.
     dir: Option<String>,
+    /// Another name to give it.
+    name: Option<String>,
 }
 
 impl Arguments for GetFile {
     const NAME: &str = "get_file";
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let (folder, room) = (working_folder(client)?, room(client, self.room)?);
-        let dir = self.dir.unwrap_or_else(|| ".".to_owned());
-        let by_id = match self.offer.parse().map(|id| client.call(&Show { room: room.clone(), id })) {
-            Ok(Err(error)) if error.code != Code::NotFound => return Err(error),
-            shown => shown.ok().and_then(|shown| shown.ok()?.message.file),
+        let to = match (self.dir, self.name) {
+            (None, None) => Destination::Usual,
+            (None, Some(name)) => Destination::Named(name),
+            (Some(dir), None) => Destination::Dir(dir.into()),
+            (Some(dir), Some(name)) => Destination::Out(Path::new(&dir).join(name)),
         };
-        let name = by_id.map_or_else(|| self.offer.clone(), |file| file.name);
-        // The daemon refuses a place that is outside the folder.
-        if is_hidden(&name)
-            || place_within(&folder, &dir).is_some_and(|place| is_hidden(&place.to_string_lossy()))
-        {
-            fail!(
-                Forbidden,
-                "that would put a peer's file under a hidden name, where programs may run it. Choose another \
-                 `dir`, or if the offer's own name is hidden, ask your operator to fetch it."
-            );
-        }
-        let to = Destination::Dir(dir.into());
-        let got = client.call(&Get { within: Some(folder), to, ..Get::new(room, self.offer) })?;
-        Ok(format!(
-            "Fetched from {} and checked: {}. Its content is a peer's.",
-            got.offer.from,
-            quote(&got.path.to_string_lossy())
-        ))
+        let room = room(client, self.room)?;
+        let got = client.call(&Get { to, ..Get::new(room, self.offer) })?;
+        let path = quote(&got.path.to_string_lossy());
+        let fetched =
+            format!("Fetched from {} and checked: {path}. Its content is a peer's.", got.offer.from);
+        Ok(match got.renaming() {
+            Some(renaming) => format!("{fetched} {renaming}"),
+            None => fetched,
+        })
     }
 }
 

@@ -1,5 +1,5 @@
 //! Files and folders that are offered beside a room. The daemon reads and writes the paths, and takes a
-//! relative one from the caller's folder.
+//! relative one from the caller's folder. It keeps an agent to its workspace.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -13,6 +13,7 @@ use super::{
     trust::Gap,
 };
 use crate::clock::Time;
+pub use crate::files::OpenFolder;
 
 pub const DEFAULT_TTL: Duration = Duration::from_secs(7 * 86_400);
 /// How long a sender may be away or silent before a [`Get`] gives up.
@@ -30,8 +31,8 @@ impl From<Attachment> for FileView {
 pub struct SendFile {
     pub room: String,
     pub path: PathBuf,
-    /// If set, `path` is refused unless it lies in this folder once links are followed.
-    pub within: Option<PathBuf>,
+    /// Also a folder's `.git` and ignored files. Only the operator may ask for them.
+    pub all: bool,
     /// The message that carries the offer. Its text may be empty, and its recipients fetch at once.
     pub draft: Draft,
     pub ttl: Option<Duration>,
@@ -48,6 +49,8 @@ pub struct Sent {
     pub file: FileView,
     /// Recipients, or if nobody can read it all members, that cannot read it yet.
     pub gaps: Vec<Gap>,
+    /// How many files and folders in it were left out. `None` if `--op` showed the call to be a repeat.
+    pub left_out: Option<usize>,
 }
 
 /// Fetches an offer, checks it, and gives it a name that nothing had.
@@ -57,8 +60,6 @@ pub struct Get {
     /// A name or an id.
     pub offer: String,
     pub to: Destination,
-    /// If set, `to` is refused unless it lies in this folder once links are followed.
-    pub within: Option<PathBuf>,
     pub timeout: Duration,
     /// The permissions that new files are not to have.
     pub umask: u16,
@@ -66,7 +67,7 @@ pub struct Get {
 call!(Get, "room/get", Anyone => Got, progress Progress, waits |_| Duration::MAX);
 
 impl Get {
-    /// Into the caller's folder, with this process's umask.
+    /// Into the usual folder, with this process's umask.
     pub fn new(room: impl Into<String>, offer: impl Into<String>) -> Self {
         // The only way to read it is to set it. For that instant it is as strict as can be.
         let own = umask(Mode::RWXG | Mode::RWXO);
@@ -74,8 +75,7 @@ impl Get {
         Self {
             room: room.into(),
             offer: offer.into(),
-            to: Destination::Dir(".".into()),
-            within: None,
+            to: Destination::Usual,
             timeout: DEFAULT_TIMEOUT,
             umask: own.bits() as _,
         }
@@ -84,6 +84,10 @@ impl Get {
 
 #[derive(Serialize, Deserialize)]
 pub enum Destination {
+    /// As `Dir`, into an agent's download folder or the operator's current one.
+    Usual,
+    /// As `Usual`, under this name in place of the offer's.
+    Named(String),
     /// Into this folder under the offer's name, numbered if that is taken.
     Dir(PathBuf),
     /// At this path, which must not exist.
@@ -100,6 +104,17 @@ pub struct Got {
     pub resumed: u64,
     /// How many older offers of the same name were passed over.
     pub older: usize,
+    /// How many entries of a folder got a `_` before their names, so that no program obeys them.
+    pub renamed: usize,
+}
+
+impl Got {
+    /// A sentence on the entries that were renamed, if any were.
+    pub fn renaming(&self) -> Option<String> {
+        let names = crate::text::count(self.renamed, "name");
+        (self.renamed > 0)
+            .then(|| format!("So that no program obeys them, `_` was put before {names} in it."))
+    }
 }
 
 /// Comes about ten times a second, and not at all from a call that is over sooner.
@@ -170,3 +185,39 @@ pub struct Unsend {
     pub offer: String,
 }
 call!(Unsend, "room/unsend", Anyone => Offers);
+
+/// How long the daemon may take to go through a large workspace.
+const WALK_TIME: Duration = Duration::from_secs(600);
+
+/// The content of a text file.
+#[derive(Serialize, Deserialize)]
+pub struct ReadText {
+    pub path: PathBuf,
+}
+call!(ReadText, "workspace/read", Anyone => String);
+
+/// The files under `path` that git does not ignore, named from the working folder.
+#[derive(Serialize, Deserialize)]
+pub struct ListFiles {
+    pub path: PathBuf,
+    /// The list ends once it is longer than this many bytes.
+    pub limit: usize,
+}
+call!(ListFiles, "workspace/list", Anyone => Vec<String>, waits |_| WALK_TIME);
+
+/// The lines in those files that match a regular expression, each as `FILE:NUMBER: TEXT`.
+#[derive(Serialize, Deserialize)]
+pub struct SearchFiles {
+    pub path: PathBuf,
+    pub pattern: String,
+    /// As for [`ListFiles`].
+    pub limit: usize,
+}
+call!(SearchFiles, "workspace/search", Anyone => Vec<String>, waits |_| WALK_TIME);
+
+/// Where `path` really is, if the caller may write there. The caller does the writing.
+#[derive(Serialize, Deserialize)]
+pub struct Writable {
+    pub path: PathBuf,
+}
+call!(Writable, "workspace/writable", Anyone => PathBuf);

@@ -5,7 +5,11 @@
 //! [`receive`] has [`download`] bring the bytes, [`verify`] check them on their way into a [`partial`]
 //! file, and [`place`] name the result. The [`keeper`] clears the shelf of what is over, and has
 //! [`prefetch`] put offers that are addressed here on it. A [`folder`] is one run of bytes throughout.
+//!
+//! [`confinement`] says which paths any of this may touch, as it does for the [`workspace`] calls of
+//! spawned agents.
 
+mod confinement;
 mod delivery;
 mod disk;
 mod download;
@@ -13,6 +17,7 @@ mod folder;
 mod keeper;
 mod meter;
 mod offers;
+mod open_folder;
 mod partial;
 mod place;
 mod prefetch;
@@ -23,8 +28,11 @@ mod serve;
 mod shelf;
 mod verify;
 mod wire;
+mod workspace;
 
 use std::sync::Arc;
+
+pub use open_folder::OpenFolder;
 
 use crate::{
     Result,
@@ -44,4 +52,8 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(move |cx: &Context, call| receive::get(cx, &getting, call));
     routes.add(move |cx: &Context, call| send::unsend(cx, &withdrawing, call));
     routes.add(offers::list);
+    routes.add(workspace::read);
+    routes.add(workspace::list);
+    routes.add(workspace::search);
+    routes.add(workspace::writable);
 }

@@ -1,17 +1,16 @@
 //! The hidden file that a `get` fills, beside where the result is to be. The next `get` goes on with it.
 
 use std::{
-    fs::{self, File, TryLockError},
+    ffi::{OsStr, OsString},
+    fs::{File, TryLockError},
     io::{self, ErrorKind},
-    os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt},
+    os::unix::fs::{FileExt, MetadataExt},
     path::{Path, PathBuf},
     thread,
 };
 
-use rustix::fs::OFlags;
-
 use super::{
-    Each,
+    Each, OpenFolder,
     disk::{Spool, cannot_read, cannot_write},
     meter::{Meter, TICK},
     offers::Found,
@@ -26,18 +25,22 @@ pub const PREFIX: &str = ".parlor-";
 const CACHED: u64 = 64 << 20;
 
 /// It is locked for as long as this lives.
-pub struct Partial {
+pub struct Partial<'a> {
+    pub folder: &'a OpenFolder,
+    pub name: OsString,
     pub path: PathBuf,
     pub spool: Spool,
 }
 
-impl Partial {
+impl<'a> Partial<'a> {
     /// Waits for any other `get` of the same bytes into `folder`.
-    pub fn open(folder: &Path, offer: &Found, meter: &Meter) -> Result<Self> {
-        let path = path(folder, offer);
+    pub fn open(folder: &'a OpenFolder, offer: &Found, meter: &Meter) -> Result<Self> {
+        let name = name_for(offer);
+        let path = folder.path().join(&name);
         loop {
-            if let Some(file) = lock(&path).map_err(cannot_write(&path))? {
-                return Ok(Self { spool: Spool::new(file, CACHED).map_err(cannot_write(&path))?, path });
+            if let Some(file) = lock(folder, &name).map_err(cannot_write(&path))? {
+                let spool = Spool::new(file, CACHED).map_err(cannot_write(&path))?;
+                return Ok(Self { folder, name, path, spool });
             }
             meter.at(Phase::Waiting, 0)?;
             thread::sleep(TICK / 10);
@@ -46,30 +49,29 @@ impl Partial {
 
     /// Removes what is left of an offer that can no longer be completed.
     pub fn forget(folder: &Path, offer: &Found) {
-        let path = path(folder, offer);
-        if path.exists()
-            && let Ok(Some(_locked)) = lock(&path)
+        let name = name_for(offer);
+        if let Ok(folder) = OpenFolder::open(folder)
+            && folder.info(&name).is_ok()
+            && let Ok(Some(_locked)) = lock(&folder, &name)
         {
-            _ = fs::remove_file(&path);
+            _ = folder.remove_file(&name);
         }
     }
 
     pub fn remove(self) {
-        _ = fs::remove_file(&self.path);
+        _ = self.folder.remove_file(&self.name);
     }
 }
 
 /// Named after the hash, so that a new offer of the same bytes resumes too.
-fn path(folder: &Path, offer: &Found) -> PathBuf {
-    folder.join(format!("{PREFIX}{}.part", &offer.view.file.sha256[..32]))
+fn name_for(offer: &Found) -> OsString {
+    format!("{PREFIX}{}.part", &offer.view.file.sha256[..32]).into()
 }
 
 /// `None` while another holds it.
-fn lock(path: &Path) -> io::Result<Option<File>> {
-    let mut options = File::options();
-    options.read(true).write(true).custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32);
-    let (file, fresh) = match options.clone().create_new(true).open(path) {
-        Err(taken) if taken.kind() == ErrorKind::AlreadyExists => match options.open(path) {
+fn lock(folder: &OpenFolder, name: &OsStr) -> io::Result<Option<File>> {
+    let (file, fresh) = match folder.create_file(name) {
+        Err(taken) if taken.kind() == ErrorKind::AlreadyExists => match folder.edit_file(name) {
             Err(gone) if gone.kind() == ErrorKind::NotFound => return Ok(None),
             opened => (opened?, false),
         },
@@ -81,14 +83,14 @@ fn lock(path: &Path) -> io::Result<Option<File>> {
     }
     // Whoever held it may have given it its final name meanwhile.
     let held = file.metadata()?;
-    if !path.symlink_metadata().is_ok_and(|named| named.ino() == held.ino()) {
+    if !folder.info(name).is_ok_and(|named| named.inode == held.ino()) {
         return Ok(None);
     }
     let ours = held.is_file() && held.nlink() == 1 && held.uid() == rustix::process::geteuid().as_raw();
     if fresh || ours { Ok(Some(file)) } else { Err(io::Error::other("something else has that name")) }
 }
 
-impl Sink for Partial {
+impl Sink for Partial<'_> {
     fn replay(&mut self, each: Each) -> Result<()> {
         let len = self.spool.len();
         let mut buffer = vec![0; len.min(CHUNK as u64) as usize];

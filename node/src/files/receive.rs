@@ -2,40 +2,47 @@
 
 use std::{
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     thread,
     time::{Duration, Instant},
 };
 
 use super::{
     Each,
+    confinement::Bounds,
     disk::{cannot_write, require_space},
     download::download,
-    folder,
+    folder::{self, Manner},
     meter::{Meter, TICK},
     offers::{Found, is_trusted_member},
     partial::Partial,
-    place::{Bounds, Target, Umask},
+    place::{Target, Umask},
     shelf::{Kept, Shelf, Stage},
     verify,
 };
 use crate::{
     Code, Result,
-    api::files::{Get, Got, Phase},
+    api::files::{Destination, Get, Got, Phase},
     daemon::Context,
     fail,
 };
 
 pub fn get(cx: &Context, shelf: &Shelf, call: Get) -> Result<Got> {
-    let Get { room, offer, to, within, timeout, umask } = call;
+    let Get { room, offer, to, timeout, umask } = call;
+    let bounds = Bounds::new(cx)?;
+    // A folder that is out of bounds is the first thing to say, whatever is on offer.
+    if let Destination::Dir(folder) = &to {
+        bounds.to_fetch_into(folder, Path::new(""))?;
+    }
     let state = cx.node.lock();
     let (offer, older) = Found::choose(Found::named(&state, state.resolve(&cx.caller, &room)?, &offer)?)?;
     drop(state);
-    let target = Target::new(&Bounds::new(cx, within.as_deref())?, &to, &offer.file.name)?;
+    let target = Target::new(&bounds, &to, &offer.file.name)?;
     offer.require_open().inspect_err(|_| Partial::forget(&target.folder, &offer))?;
     let (meter, umask) = (Meter::for_call::<Get>(cx, offer.file.size), Umask(umask));
-    target.create_folder(umask)?;
-    let mut partial = Partial::open(&target.folder, &offer, &meter)?;
+    let manner = Manner { umask, disarms: bounds.is_agents() };
+    let folder = target.open_folder(umask)?;
+    let mut partial = Partial::open(&folder, &offer, &meter)?;
     // A folder is on the disk twice for a moment.
     let needed = offer.file.size.saturating_mul(1 + u64::from(offer.file.folder));
     let had = partial.spool.len();
@@ -46,7 +53,7 @@ pub fn get(cx: &Context, shelf: &Shelf, call: Get) -> Result<Got> {
 
     let job = Job { cx, shelf, offer: &offer, meter: &meter, timeout };
     let outcome = verify::fill(&mut partial, &offer, &meter, |offset, each| job.bring(offset, each))
-        .and_then(|resumed| Ok((resumed, job.finish(&partial, &target, umask)?)));
+        .and_then(|resumed| Ok((resumed, job.finish(&partial, &target, manner)?)));
     let spent = match &outcome {
         Ok(_) => offer.file.folder,
         // It is wrong, can never be completed, or has filled the disk.
@@ -54,11 +61,11 @@ pub fn get(cx: &Context, shelf: &Shelf, call: Get) -> Result<Got> {
         Err(_) => partial.spool.len() == 0,
     };
     spent.then(|| partial.remove());
-    let (resumed, path) = outcome?;
+    let (resumed, (path, renamed)) = outcome?;
     if let Err(error) = Kept::advance(&mut cx.node.lock(), offer.id, Stage::Whole, Stage::Taken) {
         tracing::warn!(%error, "cannot note that a stored file was taken");
     }
-    Ok(Got { path, offer: offer.view.clone(), resumed, older })
+    Ok(Got { path, offer: offer.view.clone(), resumed, older, renamed })
 }
 
 struct Job<'a> {
@@ -115,18 +122,20 @@ impl Job<'_> {
         }
     }
 
-    fn finish(&self, partial: &Partial, target: &Target, umask: Umask) -> Result<PathBuf> {
-        let file = &partial.spool.file;
+    /// Returns the path of the result, and how many entries of a folder got another name.
+    fn finish(&self, partial: &Partial, target: &Target, manner: Manner) -> Result<(PathBuf, usize)> {
+        let (folder, file) = (partial.folder, &partial.spool.file);
         if !self.offer.file.folder {
-            _ = file.set_permissions(umask.permissions(false));
+            _ = file.set_permissions(manner.umask.permissions(false));
             file.sync_all().map_err(cannot_write(&partial.path))?;
-            return target.name(&partial.path, false);
+            return Ok((target.name(folder, &partial.name, false)?, 0));
         }
         // The lock on the partial file covers this name too.
-        let staging = partial.path.with_extension("unpack");
-        _ = fs::remove_dir_all(&staging);
-        folder::unpack(file, &staging, umask, self.meter)
-            .and_then(|()| target.name(&staging, true))
-            .inspect_err(|_| _ = fs::remove_dir_all(&staging))
+        let staging = Path::new(&partial.name).with_extension("unpack").into_os_string();
+        let clear = || _ = fs::remove_dir_all(folder.path().join(&staging));
+        clear();
+        folder::unpack(file, folder, &staging, manner, self.meter)
+            .and_then(|renamed| Ok((target.name(folder, &staging, true)?, renamed)))
+            .inspect_err(|_| clear())
     }
 }

@@ -7,12 +7,12 @@ use parlor_sync::{Attachment, Message, Role, RoomId};
 use sha2::{Digest, Sha256};
 
 use super::{
+    confinement::{Bounds, Selection},
     delivery,
-    disk::{cannot_read, shown},
+    disk::shown,
     folder::Source,
     meter::Meter,
     offers::{Found, UNSEND},
-    place::Bounds,
     shelf::{Kept, Shelf, Slot, Stage},
     verify::Sink,
     wire::OfferId,
@@ -23,7 +23,6 @@ use crate::{
         files::{DEFAULT_TTL, Offer, Offers, Phase, SendFile, Sent, Standing, Unsend},
         messages::{Draft, FileView},
     },
-    clock::Time,
     daemon::Context,
     fail,
     messages::{Operation, gaps},
@@ -32,18 +31,27 @@ use crate::{
 };
 
 pub fn send(cx: &Context, shelf: &Shelf, call: SendFile) -> Result<Sent> {
-    let SendFile { room, path, within, draft, ttl, wait } = call;
+    let SendFile { room, path, all, draft, ttl, wait } = call;
     let ttl = ttl.unwrap_or(DEFAULT_TTL);
     if ttl.is_zero() {
         fail!(Usage, "with a --ttl of 0 the offer would be over at once. Give a time such as 2h or 7d.");
     }
-    let bounds = Bounds::new(cx, within.as_deref())?;
+    if all {
+        cx.require_operator()?;
+    }
+    let bounds = Bounds::new(cx)?;
+    let selection = match (bounds.is_agents(), all) {
+        (true, _) => Selection::AgentReads,
+        (false, true) => Selection::Everything,
+        (false, false) => Selection::Unignored,
+    };
     let path = bounds.absolute(&path)?;
 
     let state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     state.require(room, Role::Member)?;
-    let request = ("send", room.id, path.as_os_str().as_encoded_bytes(), &draft, ttl);
+    let verb = if all { "send all" } else { "send" };
+    let request = (verb, room.id, path.as_os_str().as_encoded_bytes(), &draft, ttl);
     let operation = draft.op.as_ref().map(|op| Operation::new(&state, op, &request));
     let earlier = operation.as_ref().map(|operation| operation.recall(&state)).transpose()?.flatten();
     let message = state.compose(room, &Session::of(&state, &cx.caller), draft)?;
@@ -55,37 +63,36 @@ pub fn send(cx: &Context, shelf: &Shelf, call: SendFile) -> Result<Sent> {
     let (room, gaps) = (room.id, gaps(&state, room, &recipients));
     drop(state);
 
+    let mut left_out = None;
     let (offer, file): (OfferId, FileView) = match earlier {
         Some(earlier) => earlier,
         None => {
+            let source = survey(cx, &bounds, &path, selection)?;
+            left_out = Some(source.left_out);
             let slot = Slot::fresh();
-            let made = snapshot(cx, shelf, &slot, &bounds, &path, ttl)
+            let made = snapshot(cx, shelf, &slot, &source, ttl)
                 .and_then(|file| announce(cx, room, message, file, &slot, operation));
             made.inspect_err(|_| shelf.free(&slot))?
         }
     };
     shelf.changed.notify_one();
-    let sent = Sent { id: offer.id, file, gaps };
+    let sent = Sent { id: offer.id, file, gaps, left_out };
     if let Some(limit) = wait {
         delivery::wait(cx, offer, &sent, recipients, limit).map_err(|error| error.with_data(&sent))?;
     }
     Ok(sent)
 }
 
-fn snapshot(
-    cx: &Context,
-    shelf: &Shelf,
-    slot: &Slot,
-    bounds: &Bounds,
-    path: &Path,
-    ttl: Duration,
-) -> Result<Attachment> {
-    let real = path.canonicalize().map_err(cannot_read(path))?;
-    bounds.admit(&real)?;
-    let Some(name) = path.file_name().or(real.file_name()).filter(|_| !bounds.holds_nodes(&real)) else {
-        fail!(Forbidden, "{} holds the keys of this machine's nodes. Send a folder in it.", shown(&real))
-    };
-    let source = Source::survey(&real, &Meter::for_call::<SendFile>(cx, 0))?;
+fn survey<'a>(cx: &Context, bounds: &'a Bounds, path: &Path, selection: Selection) -> Result<Source<'a>> {
+    let top = bounds.to_read(path)?;
+    if bounds.holds_nodes(&top.path) {
+        fail!(Forbidden, "{} holds the keys of this machine's nodes. Send a folder in it.", shown(&top.path));
+    }
+    let name = path.file_name().unwrap_or(&top.name).to_string_lossy().into_owned();
+    Source::survey(bounds, top, name, selection, &Meter::for_call::<SendFile>(cx, 0))
+}
+
+fn snapshot(cx: &Context, shelf: &Shelf, slot: &Slot, source: &Source, ttl: Duration) -> Result<Attachment> {
     let meter = Meter::for_call::<SendFile>(cx, source.size);
     let (mut writer, mut hasher, mut size) = (shelf.writer(slot, source.size)?, Sha256::new(), 0);
     source.read(&mut |bytes| {
@@ -96,11 +103,11 @@ fn snapshot(
     })?;
     writer.finish()?;
     Ok(Attachment {
-        name: name.to_string_lossy().into_owned(),
+        name: source.name.clone(),
         size,
         sha256: Hash(hasher.finalize().into()),
-        folder: source.is_folder,
-        expires: Time::now().plus(ttl).0.div_ceil(1_000_000),
+        folder: source.is_folder(),
+        expires: cx.node.lock().now().plus(ttl).0.div_ceil(1_000_000),
     })
 }
 

@@ -1,17 +1,15 @@
 //! Reads what is to be sent.
 
 use std::{
-    fs::{self, File, Metadata},
     io::{ErrorKind, Read},
     os::unix::{
         ffi::{OsStrExt, OsStringExt},
-        fs::{FileTypeExt, MetadataExt, OpenOptionsExt},
+        fs::MetadataExt,
     },
     path::Path,
 };
 
-use rustix::fs::OFlags;
-use walkdir::WalkDir;
+use rustix::fs::{FileType, Mode};
 
 use super::{Entry, Kind, MAX_DEPTH, MAX_ENTRIES, stays_inside};
 use crate::{
@@ -20,6 +18,7 @@ use crate::{
     fail,
     files::{
         Each,
+        confinement::{self, Bounds, Selection, Walk},
         disk::{cannot_read, shown},
         meter::Meter,
         sealed::CHUNK,
@@ -29,103 +28,125 @@ use crate::{
 
 /// A file or a folder in which nothing was found that cannot be sent.
 pub struct Source<'a> {
-    path: &'a Path,
-    pub is_folder: bool,
+    bounds: &'a Bounds,
+    top: confinement::Entry,
+    selection: Selection,
+    /// What it is offered as.
+    pub name: String,
     /// How many bytes it would have given when it was surveyed.
     pub size: u64,
+    /// How many of a folder's entries the selection left out then.
+    pub left_out: usize,
 }
 
 impl<'a> Source<'a> {
-    /// `path` must not be a link.
-    pub fn survey(path: &'a Path, meter: &Meter) -> Result<Self> {
-        let found = path.symlink_metadata().map_err(cannot_read(path))?;
-        if !found.is_dir() {
-            return require_file(path, &found).map(|()| Self { path, is_folder: false, size: found.len() });
+    pub fn survey(
+        bounds: &'a Bounds,
+        top: confinement::Entry,
+        name: String,
+        selection: Selection,
+        meter: &Meter,
+    ) -> Result<Self> {
+        let source = Self { bounds, size: top.info.size, top, selection, name, left_out: 0 };
+        if !source.is_folder() {
+            require_file(&source.top)?;
+            return Ok(source);
         }
         let mut size = 0;
-        walk(path, |_, entry, found| {
-            size += framing::encode(entry).len() as u64 + if found.is_file() { found.len() } else { 0 };
+        let left_out = source.walk(|found, packed| {
+            size += framing::encode(packed).len() as u64;
+            if found.info.kind.is_file() {
+                size += found.info.size;
+            }
             meter.at(Phase::Copying, 0)
         })?;
-        Ok(Self { path, is_folder: true, size })
+        Ok(Self { size, left_out, ..source })
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.top.is_folder()
     }
 
     pub fn read(&self, each: Each) -> Result<()> {
         let mut buffer = vec![0; CHUNK];
-        if !self.is_folder {
-            let found = self.path.symlink_metadata().map_err(cannot_read(self.path))?;
-            return copy(self.path, &found, &mut buffer, each);
+        if !self.is_folder() {
+            return copy(&self.top, &mut buffer, each);
         }
-        walk(self.path, |path, entry, found| {
-            each(&framing::encode(entry))?;
-            if found.is_file() { copy(path, found, &mut buffer, each) } else { Ok(()) }
-        })
+        self.walk(|found, packed| {
+            each(&framing::encode(packed))?;
+            if found.info.kind.is_file() { copy(found, &mut buffer, each) } else { Ok(()) }
+        })?;
+        Ok(())
+    }
+
+    /// Returns how many entries were left out.
+    fn walk(&self, mut visit: impl FnMut(&confinement::Entry, &Entry) -> Result<()>) -> Result<usize> {
+        let mut walk = Walk::new(self.bounds, &self.top, self.selection)?;
+        for (count, item) in walk.by_ref().enumerate() {
+            let (depth, found) = item?;
+            if count >= MAX_ENTRIES || depth > MAX_DEPTH {
+                fail!(
+                    TooLarge,
+                    "a folder can hold {MAX_ENTRIES} entries, {MAX_DEPTH} deep, and {} has more. Send an archive of it.",
+                    shown(&self.top.path)
+                );
+            }
+            let name = found.name.as_bytes().to_vec().into();
+            visit(&found, &Entry { depth, name, kind: kind_of(&found, depth)? })?;
+        }
+        Ok(walk.left_out)
     }
 }
 
-/// In the order of names, so that the same folder always has the same hash.
-fn walk(top: &Path, mut visit: impl FnMut(&Path, &Entry, &Metadata) -> Result<()>) -> Result<()> {
-    let unreadable = |error: walkdir::Error| {
-        let path = error.path().unwrap_or(top).to_owned();
-        cannot_read(&path)(error.into_io_error().unwrap_or(ErrorKind::Other.into()))
-    };
-    for (count, item) in WalkDir::new(top).min_depth(1).sort_by_file_name().into_iter().enumerate() {
-        let item = item.map_err(unreadable)?;
-        let (path, depth, found) = (item.path(), item.depth() - 1, item.metadata().map_err(unreadable)?);
-        if count >= MAX_ENTRIES || depth > MAX_DEPTH {
-            fail!(
-                TooLarge,
-                "a folder can hold {MAX_ENTRIES} entries, {MAX_DEPTH} deep, and {} has more. Send an archive of it.",
-                shown(top)
-            );
+fn kind_of(found: &confinement::Entry, depth: usize) -> Result<Kind> {
+    match found.info.kind {
+        FileType::Directory => Ok(Kind::Folder),
+        FileType::Symlink => Ok(Kind::Link(link_target(found, depth)?.into())),
+        _ => {
+            require_file(found)?;
+            Ok(Kind::File { size: found.info.size, executable: found.info.mode.contains(Mode::XUSR) })
         }
-        let kind = if found.is_dir() {
-            Kind::Folder
-        } else if found.is_symlink() {
-            Kind::Link(link_target(path, depth)?.into())
-        } else {
-            require_file(path, &found)?;
-            Kind::File { size: found.len(), executable: found.mode() & 0o100 != 0 }
-        };
-        visit(path, &Entry { depth, name: item.file_name().as_bytes().to_vec().into(), kind }, &found)?;
     }
-    Ok(())
 }
 
-fn link_target(path: &Path, depth: usize) -> Result<Vec<u8>> {
-    let target = fs::read_link(path).map_err(cannot_read(path))?;
-    if !stays_inside(depth, target.as_os_str().as_bytes()) {
+fn link_target(link: &confinement::Entry, depth: usize) -> Result<Vec<u8>> {
+    let target = link.parent.folder.link_target(&link.name).map_err(cannot_read(&link.path))?;
+    if !stays_inside(depth, target.as_bytes()) {
         fail!(
             Failed,
             "{} is a link to {}, which may lead outside the folder. Make it a plain relative link, remove it, \
              or send an archive.",
-            shown(path),
-            shown(&target)
+            shown(&link.path),
+            shown(target.as_ref())
         );
     }
-    Ok(target.into_os_string().into_vec())
+    Ok(target.into_vec())
 }
 
-fn require_file(path: &Path, found: &Metadata) -> Result<()> {
-    let what = match found.file_type() {
-        kind if kind.is_file() => return Ok(()),
-        kind if kind.is_fifo() => "a pipe",
-        kind if kind.is_socket() => "a socket",
+fn require_file(found: &confinement::Entry) -> Result<()> {
+    let what = match found.info.kind {
+        FileType::RegularFile => return Ok(()),
+        FileType::Symlink => return Err(changed(&found.path)),
+        FileType::Fifo => "a pipe",
+        FileType::Socket => "a socket",
         _ => "a device",
     };
     fail!(
         Failed,
         "{} is {what}, and only files and folders can be sent. Save what it gives in a file.",
-        shown(path)
+        shown(&found.path)
     )
 }
 
 /// Gives as many bytes as the file had when it was `found`. One that grows meanwhile, as a log does, is fine.
-fn copy(path: &Path, found: &Metadata, buffer: &mut [u8], each: Each) -> Result<()> {
-    // A link or a pipe may have taken its place.
-    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
-    let mut file = File::options().read(true).custom_flags(flags).open(path).map_err(cannot_read(path))?;
-    let mut left = found.len();
+fn copy(found: &confinement::Entry, buffer: &mut [u8], each: Each) -> Result<()> {
+    let (path, size) = (&found.path, found.info.size);
+    let mut file = found.open().map_err(cannot_read(path))?;
+    let before = file.metadata().map_err(cannot_read(path))?;
+    if before.ino() != found.info.inode {
+        return Err(changed(path));
+    }
+    let mut left = size;
     while left > 0 {
         let piece = &mut buffer[..left.min(CHUNK as u64) as usize];
         match file.read_exact(piece) {
@@ -136,11 +157,10 @@ fn copy(path: &Path, found: &Metadata, buffer: &mut [u8], each: Each) -> Result<
         left -= piece.len() as u64;
     }
     // The kernel's own files claim to be empty.
-    let hid_bytes = found.len() == 0 && file.read(buffer).is_ok_and(|len| len > 0);
+    let hid_bytes = size == 0 && file.read(buffer).is_ok_and(|len| len > 0);
     let after = file.metadata().map_err(cannot_read(path))?;
-    let rewritten =
-        after.len() <= found.len() && (hid_bytes || after.modified().ok() != found.modified().ok());
-    if rewritten || after.ino() != found.ino() { Err(changed(path)) } else { Ok(()) }
+    let rewritten = after.len() <= size && (hid_bytes || after.modified().ok() != before.modified().ok());
+    if rewritten { Err(changed(path)) } else { Ok(()) }
 }
 
 fn changed(path: &Path) -> Error {

@@ -1,10 +1,10 @@
 //! Makes a folder from a peer's bytes. They match the announced hash, which makes them no more honest.
 
 use std::{
-    ffi::OsStr,
+    ffi::{OsStr, OsString},
     fs::File,
     io::{self, BufRead, BufReader, ErrorKind, Write},
-    os::unix::{ffi::OsStrExt, fs::symlink},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
@@ -15,9 +15,11 @@ use crate::{
     Code, Error, Result,
     api::files::Phase,
     files::{
+        OpenFolder,
+        confinement::FoldedName,
         disk::{cannot_write, shown},
         meter::Meter,
-        place::Umask,
+        place::{LONGEST_NAME, Umask},
         sealed::CHUNK,
     },
     net::framing,
@@ -26,18 +28,35 @@ use crate::{
 /// Up to so many entries are synced one by one. Past that, syncing their whole file system is quicker.
 const SYNCED_SINGLY: usize = if cfg!(target_os = "linux") { 64 } else { usize::MAX };
 
-/// Creates `top`, and has all of it on disk when it returns. `packed` is read from where it stands.
-pub fn unpack(packed: &File, top: &Path, umask: Umask, meter: &Meter) -> Result<()> {
-    let written = cannot_write(top);
-    umask.create_folder(top).map_err(&written)?;
+/// How a folder's entries are to be made.
+#[derive(Clone, Copy)]
+pub struct Manner {
+    pub umask: Umask,
+    /// Whether a name that programs obey gets a `_` before it.
+    pub disarms: bool,
+}
+
+/// Creates `name` in `parent`, and has all of it on disk when it returns. `packed` is read from where it
+/// stands. Returns how many entries got another name.
+pub fn unpack(
+    packed: &File,
+    parent: &OpenFolder,
+    name: &OsStr,
+    manner: Manner,
+    meter: &Meter,
+) -> Result<usize> {
+    let path = parent.path().join(name);
+    let written = cannot_write(&path);
+    let top = parent.create_folder(name, Some(&manner.umask.permissions(true))).map_err(&written)?;
     // Opened first, so that a sync through it reports every failed write since.
-    let opened = File::open(top).map_err(&written)?;
+    let opened = top.handle().try_clone().map_err(&written)?;
     let mut unpacker = Unpacker {
         input: BufReader::with_capacity(CHUNK, packed),
-        folders: vec![top.to_owned()],
+        folders: vec![top],
         made: Vec::new(),
         done: 0,
-        umask,
+        renamed: 0,
+        manner,
         meter,
     };
     let mut count = 0;
@@ -50,21 +69,24 @@ pub fn unpack(packed: &File, top: &Path, umask: Umask, meter: &Meter) -> Result<
     }
     #[cfg(target_os = "linux")]
     if unpacker.made.len() >= SYNCED_SINGLY {
-        return rustix::fs::syncfs(&opened).map_err(|error| written(error.into()));
+        rustix::fs::syncfs(&opened).map_err(|error| written(error.into()))?;
+        return Ok(unpacker.renamed);
     }
     // On macOS only the last of these has the drive empty its cache, for all of them.
     let synced = unpacker.made.iter().try_for_each(|path| Ok(rustix::fs::fsync(File::open(path)?)?));
-    synced.and_then(|()| opened.sync_all()).map_err(written)
+    synced.and_then(|()| opened.sync_all()).map_err(written)?;
+    Ok(unpacker.renamed)
 }
 
 struct Unpacker<'a> {
     input: BufReader<&'a File>,
     /// The top, and each folder down to the last that was made.
-    folders: Vec<PathBuf>,
+    folders: Vec<OpenFolder>,
     /// The first [`SYNCED_SINGLY`] files and folders.
     made: Vec<PathBuf>,
     done: u64,
-    umask: Umask,
+    renamed: usize,
+    manner: Manner,
     meter: &'a Meter<'a>,
 }
 
@@ -74,11 +96,13 @@ impl Unpacker<'_> {
         let Entry { depth, name, kind } = frame.map_err(|_| malformed("an entry is malformed"))?;
         let plain = !matches!(&name[..], b"" | b"." | b"..") && !name.contains(&b'/') && !name.contains(&0);
         let name = Path::new(OsStr::from_bytes(&name));
-        let Some(parent) = self.folders.get(depth).filter(|_| plain && depth <= MAX_DEPTH) else {
+        if !plain || depth > MAX_DEPTH || depth >= self.folders.len() {
             return Err(malformed(format_args!("{} has no place inside it", shown(name))));
-        };
-        let path = parent.join(name);
+        }
+        let new_name = self.name_for(name.as_os_str());
         self.folders.truncate(depth + 1);
+        let parent = &self.folders[depth];
+        let path = parent.path().join(&new_name);
         // Each of these refuses a name that is taken, by a link above all.
         let failed = |error: io::Error| match error.kind() {
             ErrorKind::AlreadyExists => {
@@ -90,14 +114,17 @@ impl Unpacker<'_> {
             Kind::Link(target) if !stays_inside(depth, &target) => {
                 return Err(malformed(format_args!("the link {} may point outside it", shown(name))));
             }
-            Kind::Link(target) => return symlink(OsStr::from_bytes(&target), &path).map_err(failed),
+            Kind::Link(target) => {
+                return parent.create_link(&new_name, OsStr::from_bytes(&target)).map_err(failed);
+            }
             Kind::Folder => {
-                self.umask.create_folder(&path).map_err(failed)?;
-                self.folders.push(path.clone());
+                let permissions = self.manner.umask.permissions(true);
+                let folder = parent.create_folder(&new_name, Some(&permissions)).map_err(failed)?;
+                self.folders.push(folder);
             }
             Kind::File { size, executable } => {
-                let file = File::create_new(&path).map_err(failed)?;
-                _ = file.set_permissions(self.umask.permissions(executable));
+                let file = parent.create_file(&new_name).map_err(failed)?;
+                _ = file.set_permissions(self.manner.umask.permissions(executable));
                 self.content(file, &path, size)?;
             }
         }
@@ -105,6 +132,15 @@ impl Unpacker<'_> {
             self.made.push(path);
         }
         self.meter.at(Phase::Unpacking, self.done)
+    }
+
+    fn name_for(&mut self, offered: &OsStr) -> OsString {
+        if !self.manner.disarms || !FoldedName::of(offered).is_obeyed() {
+            return offered.to_owned();
+        }
+        self.renamed += 1;
+        let name = format!("_{}", offered.to_string_lossy());
+        crate::text::clip(&name, LONGEST_NAME).into()
     }
 
     fn content(&mut self, mut file: File, path: &Path, mut left: u64) -> Result<()> {
@@ -159,7 +195,9 @@ mod tests {
             let (around, mut packed) = (tempfile::tempdir().unwrap(), tempfile::tempfile().unwrap());
             packed.write_all(&entries.concat()).and_then(|()| packed.rewind()).unwrap();
             let top = around.path().canonicalize().unwrap().join("top");
-            let outcome = unpack(&packed, &top, Umask(0o22), &Meter::new(0, |_| Ok(())));
+            let parent = OpenFolder::open(top.parent().unwrap()).unwrap();
+            let manner = Manner { umask: Umask(0o22), disarms: false };
+            let outcome = unpack(&packed, &parent, "top".as_ref(), manner, &Meter::new(0, |_| Ok(())));
             prop_assert!(outcome.err().is_none_or(|error| error.code == Code::Refused));
             prop_assert_eq!(fs::read_dir(around.path()).unwrap().count(), 1);
             for made in walkdir::WalkDir::new(&top) {

@@ -1,0 +1,109 @@
+//! An entry of a folder, with what it takes to say whether it may go out.
+
+use std::{
+    ffi::OsString,
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+use super::{FoldedName, Secret, content, git_view::GitView};
+use crate::{
+    Result,
+    files::{OpenFolder, disk::cannot_read, open_folder::EntryInfo},
+};
+
+/// A folder that was reached by stepping down from another.
+pub struct Level {
+    pub folder: OpenFolder,
+    git: GitView,
+    /// It, or a folder that was stepped through, has a hidden name.
+    is_hidden: bool,
+    /// It, or a folder that was stepped through, is ignored.
+    is_ignored: bool,
+}
+
+pub struct Entry {
+    pub parent: Rc<Level>,
+    pub name: OsString,
+    pub path: PathBuf,
+    pub info: EntryInfo,
+    /// The caller asked for it by name, so that it is ignored does not count against what it holds.
+    pub is_named: bool,
+    /// The caller's bounds start here, so that it is hidden does not count against what it holds.
+    pub is_top: bool,
+}
+
+impl Level {
+    pub fn open(real: &Path) -> Result<Self> {
+        let folder = OpenFolder::open(real).map_err(cannot_read(real))?;
+        let git = GitView::default().enter(&folder);
+        Ok(Self { folder, git, is_hidden: false, is_ignored: false })
+    }
+
+    /// As [`open`](Self::open), with none of the folder's own rules.
+    pub fn bare(real: &Path) -> Result<Self> {
+        let folder = OpenFolder::open(real).map_err(cannot_read(real))?;
+        Ok(Self { folder, git: GitView::default(), is_hidden: false, is_ignored: false })
+    }
+
+    pub fn entry(self: &Rc<Self>, name: OsString) -> Result<Entry> {
+        let path = self.folder.path().join(&name);
+        let info = self.folder.info(&name).map_err(cannot_read(&path))?;
+        Ok(Entry { parent: self.clone(), name, path, info, is_named: false, is_top: false })
+    }
+}
+
+impl Entry {
+    pub fn is_folder(&self) -> bool {
+        self.info.kind.is_dir()
+    }
+
+    pub fn open(&self) -> io::Result<File> {
+        self.parent.folder.file(&self.name)
+    }
+
+    pub fn enter(&self) -> Result<Level> {
+        let folder = self.parent.folder.folder(&self.name).map_err(cannot_read(&self.path))?;
+        let git = self.parent.git.enter(&folder);
+        let is_ignored = !self.is_named && self.is_under_a_rule();
+        let is_hidden = !self.is_top && self.is_hidden();
+        Ok(Level { folder, git, is_hidden, is_ignored })
+    }
+
+    pub fn is_ignored(&self) -> bool {
+        self.is_under_a_rule() && !self.is_tracked()
+    }
+
+    /// Why no agent may learn even that it is there.
+    pub fn secret_by_name(&self) -> Option<Secret> {
+        Secret::named(&FoldedName::of(&self.name))
+    }
+
+    /// Why no agent may have it.
+    pub fn secret(&self) -> Result<Option<Secret>> {
+        if let Some(secret) = self.secret_by_name() {
+            return Ok(Some(secret));
+        }
+        if self.is_hidden() && !self.is_tracked() {
+            return Ok(Some(Secret::Hidden));
+        }
+        if !self.info.kind.is_file() {
+            return Ok(None);
+        }
+        self.open().and_then(content::secret_in).map_err(cannot_read(&self.path))
+    }
+
+    fn is_hidden(&self) -> bool {
+        self.parent.is_hidden || FoldedName::of(&self.name).is_hidden()
+    }
+
+    fn is_under_a_rule(&self) -> bool {
+        self.parent.is_ignored || self.parent.git.has_rule_against(&self.path, self.is_folder())
+    }
+
+    fn is_tracked(&self) -> bool {
+        self.parent.git.tracks(&self.path)
+    }
+}

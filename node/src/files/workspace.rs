@@ -1,0 +1,103 @@
+//! Reading, listing and searching for a spawned agent's tools.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, ErrorKind},
+    path::{Path, PathBuf},
+};
+
+use itertools::Either;
+use regex::Regex;
+
+use super::{
+    confinement::{Bounds, Entry, Selection, Walk},
+    disk::shown,
+};
+use crate::{
+    Code, Explain, Result,
+    api::files::{ListFiles, ReadText, SearchFiles, Writable},
+    daemon::Context,
+    text::{clip, printable},
+};
+
+/// The largest file that is read, in bytes.
+const LARGEST: u64 = 16 * 1024 * 1024;
+/// How much of a matching line is shown, in bytes.
+const SHOWN: usize = 300;
+
+pub fn read(cx: &Context, ReadText { path }: ReadText) -> Result<String> {
+    let file = Bounds::new(cx)?.to_read(&path)?;
+    let text = open(&file).and_then(io::read_to_string);
+    text.explain(Code::Failed, format_args!("cannot read {}", shown(&path)))
+}
+
+pub fn list(cx: &Context, ListFiles { path, limit }: ListFiles) -> Result<Vec<String>> {
+    let bounds = Bounds::new(cx)?;
+    let names = files(&bounds, &path, Selection::AgentSees)?.map(|file| name_of(&bounds, &file));
+    Ok(up_to(limit, names))
+}
+
+pub fn search(cx: &Context, SearchFiles { path, pattern, limit }: SearchFiles) -> Result<Vec<String>> {
+    let pattern = &Regex::new(&pattern).explain(Code::Usage, "the pattern is malformed")?;
+    let bounds = Bounds::new(cx)?;
+    let found = files(&bounds, &path, Selection::AgentReads)?.flat_map(|file| {
+        let name = name_of(&bounds, &file);
+        let matching = text_lines(&file).zip(1u64..).filter(|(line, _)| pattern.is_match(line));
+        matching.map(move |(line, number)| format!("{name}:{number}: {}", clip(&line, SHOWN)))
+    });
+    Ok(up_to(limit, found))
+}
+
+pub fn writable(cx: &Context, Writable { path }: Writable) -> Result<PathBuf> {
+    Bounds::new(cx)?.to_write(&path)
+}
+
+/// The file at `path`, or those under it. Any that cannot be reached are passed over.
+fn files<'a>(
+    bounds: &'a Bounds,
+    path: &Path,
+    selection: Selection,
+) -> Result<impl Iterator<Item = Entry> + use<'a>> {
+    let top = bounds.to_read(path)?;
+    let entries = if top.is_folder() {
+        Either::Left(Walk::new(bounds, &top, selection)?.flatten().map(|(_, entry)| entry))
+    } else {
+        Either::Right(std::iter::once(top))
+    };
+    Ok(entries.filter(|entry| entry.info.kind.is_file()))
+}
+
+fn name_of(bounds: &Bounds, file: &Entry) -> String {
+    printable(&bounds.relative(&file.path).to_string_lossy())
+}
+
+fn open(file: &Entry) -> io::Result<File> {
+    if !file.info.kind.is_file() {
+        return Err(io::Error::other("it is not a file"));
+    }
+    if file.info.size > LARGEST {
+        return Err(ErrorKind::FileTooLarge.into());
+    }
+    file.open()
+}
+
+/// They end where the file turns out not to be text.
+fn text_lines(file: &Entry) -> impl Iterator<Item = String> + use<> {
+    let lines = open(file).into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
+    let lines = lines.map_while(|line| line.ok().filter(|line| !line.contains(&0)));
+    lines.map(|line| String::from_utf8_lossy(&line).trim_end_matches('\r').to_owned())
+}
+
+/// The first `lines`, up to the one with which they pass `limit` bytes.
+fn up_to(limit: usize, lines: impl Iterator<Item = String>) -> Vec<String> {
+    let mut taken = Vec::new();
+    let mut bytes = 0;
+    for line in lines {
+        bytes += line.len();
+        taken.push(line);
+        if bytes > limit {
+            break;
+        }
+    }
+    taken
+}
