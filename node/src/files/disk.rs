@@ -7,7 +7,11 @@ use std::{
     path::Path,
 };
 
-use crate::{Code, Error, Result, fail, text};
+use crate::{
+    Code, Error, Result, fail,
+    store::{Priority, Space},
+    text,
+};
 
 /// The disk is set to work after so many bytes, so that the sync at the end finds little left to do.
 const STRIDE: u64 = 8 * 1024 * 1024;
@@ -53,10 +57,10 @@ impl Spool {
     }
 }
 
-/// Fails now what would fail only once the disk is full. A disk that gives no figures passes.
+/// Fails now what would fail only once the disk is down to its reserve. A disk that gives no figures passes.
 pub fn require_space(folder: &Path, needed: u64) -> Result<()> {
-    let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0);
-    match disk.map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize)) {
+    let usable = |space: Space| space.free.saturating_sub(space.kept_from(Priority::Content));
+    match Space::at(folder).map(usable) {
         Some(free) if free < needed => fail!(
             Storage,
             "the disk of {} is too full: this takes {}, and {} are free. Free some space.",
