@@ -112,7 +112,8 @@ fn claude_hands_work_and_a_file_to_codex() {
 
         let turn = claude.prompt("hand it over");
         let step = claude.calls(claude.asks(), "claim", json!({ "work": WORK }));
-        let step = claude.calls(step, "send_file", json!({ "path": "plan.txt", "to": ["codex"] }));
+        let step =
+            claude.calls(step, "send_file", json!({ "room": ROOM, "path": "plan.txt", "to": ["codex"] }));
         turn.ends_with(claude.calls(
             step,
             "handoff",
@@ -123,7 +124,7 @@ fn claude_hands_work_and_a_file_to_codex() {
         let turn = codex.prompt("anything for you?");
         let step = codex.asks().holds(1, "half done").holds(1, "offers file");
         let step = codex.calls(step, "claim", json!({ "work": WORK }));
-        turn.ends_with(codex.calls(step, "get_file", json!({ "offer": "plan.txt" })));
+        turn.ends_with(codex.calls(step, "get_file", json!({ "offer": "plan.txt", "dir": "." })));
         assert_eq!(fs::read_to_string(codex.folder().join("plan.txt")).unwrap(), "1. Fix the login.\n");
         let claim = &codex.node.ok(&["room", "board", ROOM])["claims"][0];
         assert_eq!([&claim["state"], &claim["holder"]["fingerprint"]], ["held", &codex.node.fingerprint]);
