@@ -2,11 +2,14 @@
 
 mod doctor;
 mod joining;
+mod protection;
 mod sessions;
 mod setup;
 
+use std::path::PathBuf;
+
 use clap::{Subcommand, builder::TypedValueParser};
-use parlor_hooks::{Harness, identity};
+use parlor_hooks::{Harness, identity, install::Started};
 use parlor_node::{
     NodeDir, Result,
     api::{Caller, Client},
@@ -75,6 +78,9 @@ pub enum Command {
         #[arg(value_parser = harness())]
         harness: Harness,
     },
+    /// What setup runs to learn whether a version manager's shim leads to this program
+    #[command(hide = true)]
+    Which,
     #[command(flatten)]
     Spawned(crate::spawned::Command),
 }
@@ -87,6 +93,11 @@ fn harness() -> impl TypedValueParser<Value = Harness> {
 /// A person's client for a harness's node.
 fn as_operator(app: &App, dir: NodeDir) -> Client {
     app.asked.client_for(dir, identity::caller(Caller::TERMINAL.to_owned(), false))
+}
+
+/// Where a session that was started here would work.
+fn working_folder() -> PathBuf {
+    std::env::current_dir().unwrap_or_else(|_| "/".into())
 }
 
 impl TopCommand {
@@ -113,6 +124,7 @@ impl Command {
             }
             Self::Mcp => parlor_hooks::mcp::serve(&app.asked),
             Self::Listen { harness } => parlor_hooks::listen::run(harness, &app.asked),
+            Self::Which => app.out.done(&Started::here()?, |started| started.program.display().to_string()),
             Self::Spawned(command) => command.run(app),
         }
     }

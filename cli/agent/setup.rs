@@ -4,17 +4,20 @@ use clap::Args;
 use parlor_hooks::{
     Harness,
     identity::agents_own,
-    install::{Edit, Launch, Part, Wiring, codex},
+    install::{Edit, Launch, Obstacle, Part, Severity, Wiring, codex, obstacles, write_all},
 };
 use parlor_node::{
-    Home, NodeDir, Result,
+    Code, Home, NodeDir, Result,
     api::rooms::List,
     fail,
     text::{count, listed, printable},
 };
 use serde_json::{Value, json};
 
-use super::joining::Entry;
+use super::{
+    joining::Entry,
+    protection::{self, Protection},
+};
 use crate::{app::App, input};
 
 #[derive(Args)]
@@ -30,6 +33,8 @@ pub struct Setup {
     /// For Codex: also let the plain message and claim commands run outside its sandbox
     #[arg(long)]
     allow_commands: bool,
+    #[command(flatten)]
+    protection: protection::Choice,
     /// Ask nothing: change the settings, bind the room here, and trust only this machine's own nodes
     #[arg(long, short)]
     yes: bool,
@@ -46,11 +51,6 @@ fn node_of(app: &App, wiring: &Wiring) -> Result<NodeDir> {
 
 fn launch(app: &App, dir: &NodeDir) -> Result<Launch> {
     Launch::here(dir, app.asked.passphrase_file.as_deref())
-}
-
-fn write(edits: &[Edit]) -> Result<()> {
-    edits.iter().try_for_each(Edit::check)?;
-    edits.iter().try_for_each(Edit::write)
 }
 
 fn describe(edits: &[Edit]) -> String {
@@ -83,26 +83,23 @@ impl Setup {
         let plan = || wiring.install(&launch, self.allow_commands);
         let edits = plan()?;
         edits.iter().try_for_each(Edit::check)?;
+        let protection = self.protection.decide(app, &dir, !self.yes)?;
         let entry = Entry::find(app, &dir, self.room, self.ticket)?;
-        if !edits.is_empty() || !dir.exists() {
-            let node = if dir.exists() { String::new() } else { format!("\n  create node `{}`", dir.name) };
-            let trust =
-                if harness == Harness::Codex { "\n  mark those hooks as trusted in Codex" } else { "" };
-            app.out.hint(format!("To connect {harness}, this will{node}{}{trust}", describe(&edits)));
+        if !edits.is_empty() || protection.is_some() {
+            announce(app, harness, &dir, protection, &edits);
             if !self.yes && !input::confirm("Go ahead?")? {
                 fail!(Refused, "nothing was changed. Answer `y`, or run it with --yes.");
             }
         }
-        let is_new = !dir.exists() && dir.create(None)?;
+        let passphrase = protection.map_or(Ok(None), |protection| protection.passphrase(app))?;
         // Afresh, since a harness that is running may have saved its settings meanwhile.
         let edits = plan()?;
-        write(&edits)?;
-        let mut advice = Vec::new();
-        if harness == Harness::Codex
-            && let Err(error) = codex::trust(&wiring)
-        {
-            advice.push(format!("Codex skips the hooks until they are trusted: {}.", error.message));
+        let is_new = write_all(&edits, || Ok(!dir.exists() && dir.create(passphrase.as_deref())?))?;
+        if passphrase.is_some() {
+            super::as_operator(app, dir.clone()).attach(passphrase.as_deref())?;
         }
+        let mut advice = Vec::from_iter(protection::advice(app, &dir)?);
+        let blocking = verify(&wiring, &mut advice);
         let fingerprint = dir.vault()?.public.fingerprint();
         let room = entry.map(|entry| entry.enter(app, &dir, self.yes, &mut advice)).transpose()?;
         let has_rooms = || {
@@ -115,8 +112,17 @@ impl Setup {
         }
         let data = json!({
             "harness": harness, "node": dir.name, "fingerprint": fingerprint, "changed": changes(&edits),
-            "room": room.as_ref().map(|name| name.room), "advice": advice,
+            "room": room.as_ref().map(|name| name.room), "advice": advice, "obstacles": blocking,
         });
+        if !blocking.is_empty() {
+            let lines: Vec<String> =
+                blocking.iter().map(sentence).chain(advice).map(|line| printable(&line)).collect();
+            let failure =
+                format!("Parlor is in {harness}'s settings as node `{}`, but will not work yet.", dir.name);
+            return Err(Code::Refused
+                .error(format_args!("{failure}\n{}", lines.join("\n")))
+                .with_data(&data));
+        }
         app.out.done(&data, |_| {
             let state = if edits.is_empty() { "was already" } else { "is now" };
             let room = room.iter().map(|name| format!(", in room {name}")).collect::<String>();
@@ -130,11 +136,39 @@ impl Setup {
     }
 }
 
+fn announce(app: &App, harness: Harness, dir: &NodeDir, protection: Option<Protection>, edits: &[Edit]) {
+    let node = protection.map(|protection| format!("\n  create node `{}`{}", dir.name, protection.words()));
+    let trust = if harness == Harness::Codex { "\n  mark those hooks as trusted in Codex" } else { "" };
+    app.out.hint(format!(
+        "To connect {harness}, this will{}{}{trust}",
+        node.unwrap_or_default(),
+        describe(edits)
+    ));
+}
+
+/// Has the harness accept the settings. Returns what keeps it from using them, and adds the rest to `advice`.
+fn verify(wiring: &Wiring, advice: &mut Vec<String>) -> Vec<Obstacle> {
+    let trust_failure = if wiring.harness == Harness::Codex { codex::trust(wiring).err() } else { None };
+    let found = obstacles(wiring, &super::working_folder());
+    // Any other failure to trust is among the obstacles, with its cause.
+    if let Some(failure) = trust_failure.filter(|failure| failure.code == Code::Storage) {
+        advice.push(failure.message);
+    }
+    let (blocking, others): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|obstacle| obstacle.severity == Severity::Blocks);
+    advice.extend(others.iter().map(sentence));
+    blocking
+}
+
+fn sentence(obstacle: &Obstacle) -> String {
+    format!("{}. Fix: {}", obstacle.cause.trim_end_matches('.'), obstacle.fix)
+}
+
 pub fn remove(app: &App, harness: Harness) -> Result<()> {
     app.require_operator()?;
     let wiring = Wiring::locate(harness)?;
     let (node, edits) = (wiring.installed()?.map(|launch| launch.node), wiring.remove()?);
-    write(&edits)?;
+    write_all(&edits, || Ok(()))?;
     app.out.done(&json!({ "harness": harness, "changed": changes(&edits) }), |_| match &edits[..] {
         [] => format!("{harness}'s settings hold nothing of Parlor's."),
         edits => {

@@ -230,7 +230,7 @@ pub fn current_passphrase(app: &App, dir: &NodeDir) -> Result<Option<String>> {
     }
 }
 
-fn new_passphrase(file: Option<&PathBuf>) -> Result<String> {
+pub fn new_passphrase(file: Option<&PathBuf>) -> Result<String> {
     let passphrase =
         file.map_or_else(|| input::passphrase("New passphrase: "), |file| Unlock::passphrase_in(file))?;
     if passphrase.trim().is_empty() {

@@ -7,20 +7,20 @@ use std::{
 
 use super::*;
 
-const HARNESSES: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
+pub const HARNESSES: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
 
 /// With no real harness on `PATH`, whatever this machine has.
-fn command(home: &Home, words: &[&str]) -> Command {
+pub fn command(home: &Home, words: &[&str]) -> Command {
     let mut command = home.parlor(words);
     command.arg("--json").env("PATH", Path::new(PARLOR).parent().unwrap());
     command
 }
 
-fn run(home: &Home, words: &[&str]) -> Outcome {
+pub fn run(home: &Home, words: &[&str]) -> Outcome {
     Outcome::of(&mut command(home, words))
 }
 
-fn save(home: &Home, name: &str, text: &str) -> PathBuf {
+pub fn save(home: &Home, name: &str, text: &str) -> PathBuf {
     let path = home.path().join(name);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(&path, text).unwrap();
@@ -28,7 +28,7 @@ fn save(home: &Home, name: &str, text: &str) -> PathBuf {
 }
 
 /// Every file but the nodes' own.
-fn settings(home: &Home) -> BTreeMap<PathBuf, String> {
+pub fn settings(home: &Home) -> BTreeMap<PathBuf, String> {
     let files =
         files_under(home.path()).into_iter().filter(|path| !path.starts_with(home.path().join("parlor")));
     files.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
@@ -64,18 +64,20 @@ fn users_settings_stay_as_they_were_saved() {
     let home = Home::new();
     let json = "\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n\t\"hooks\": {\r\n\t\t\"SessionStart\": [\r\n\t\t\t\
                 { \"hooks\": [{ \"command\": \"say hi\" }] }, /* too */\r\n\t\t],\r\n\t},\r\n\t\"a\": \"é\",\r\n}\r\n";
-    for name in
-        [".claude.json", ".codex/hooks.json", ".gemini/settings.json", ".config/opencode/opencode.jsonc"]
-    {
-        save(&home, name, json);
-    }
+    // Each harness gets as much of that as it can load.
+    let commented = json.replace(", /* too */", " /* too */").replace("],", "]").replace("\"é\",", "\"é\"");
+    let plain = commented.replace("// mine", "\"mine\": 0,").replace(" /* too */", "");
+    save(&home, ".config/opencode/opencode.jsonc", json);
+    save(&home, ".gemini/settings.json", commented.trim_start_matches('\u{feff}'));
+    save(&home, ".claude.json", &plain);
+    save(&home, ".codex/hooks.json", plain.trim_start_matches('\u{feff}'));
     save(
         &home,
         ".codex/config.toml",
         "\u{feff}# mine\r\nmodel = 'x' # too\r\n\r\n[mcp_servers.other]\r\ncommand = 'y'\r\n",
     );
     let (target, link) =
-        (save(&home, "dotfiles/claude.json", json), home.path().join(".claude/settings.json"));
+        (save(&home, "dotfiles/claude.json", &plain), home.path().join(".claude/settings.json"));
     fs::set_permissions(&target, fs::Permissions::from_mode(0o640)).unwrap();
     fs::create_dir(link.parent().unwrap()).unwrap();
     symlink(&target, &link).unwrap();
@@ -85,8 +87,10 @@ fn users_settings_stay_as_they_were_saved() {
     {
         run(&home, &["agent", "setup", harness, "--node", node, "--yes"]).data();
     }
-    for text in before.keys().map(|path| fs::read_to_string(path).unwrap()) {
-        assert!(text.starts_with('\u{feff}') && !text.replace("\r\n", "").contains('\n'), "{text}");
+    for (path, saved) in &before {
+        let text = fs::read_to_string(path).unwrap();
+        assert_eq!(text.chars().next(), saved.chars().next());
+        assert!(!text.replace("\r\n", "").contains('\n'), "{text}");
         assert!(
             text.contains("second") && !text.contains("first") && text.find("mine") < text.find("second"),
             "{text}"

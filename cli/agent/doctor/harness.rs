@@ -1,17 +1,14 @@
 //! The checks on one harness's settings.
 
-use std::{
-    path::{Path, PathBuf},
-    process::{Command, Stdio},
-};
+use std::path::{Path, PathBuf};
 
 use parlor_hooks::{
     Harness,
-    install::{Launch, Wiring, codex, on_path},
+    install::{Launch, Obstacle, Severity, Wiring, obstacles, on_path, version_of},
 };
 use parlor_node::{Home, text::listed};
 
-use super::Report;
+use super::{Report, Verdict};
 
 /// Returns its node and that one's passphrase file, if it is wired to `asked` or, with `None`, to any node.
 pub fn examine(
@@ -35,9 +32,7 @@ pub fn examine(
     };
     settings(report, wiring, &launch);
     versions(report, harness, &launch);
-    if harness == Harness::Codex {
-        hook_trust(report, wiring);
-    }
+    acceptance(report, wiring);
     sandbox(report, wiring, &launch);
     match harness {
         Harness::Claude => report.ok("wake", "an idle session is woken through its inbox"),
@@ -70,21 +65,21 @@ fn settings(report: &mut Report, wiring: &Wiring, launch: &Launch) {
     if on_path("parlor").is_none() {
         report.note("wiring", "`parlor` is not on PATH, so the agent has the MCP tools and not the commands");
     }
-    if wiring.hooks_are_off() {
-        report.fail(
-            "wiring",
-            "its settings turn all hooks off",
-            "remove `disableAllHooks` or `hooksConfig.enabled` from its settings.json",
-        );
-    }
 }
 
-/// The first word that a program prints for `--version` and that is a number.
-fn version_of(program: &str) -> Option<String> {
-    let output = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?;
-    let printed = String::from_utf8_lossy(&output.stdout);
-    let mut words = printed.split_whitespace().map(|word| word.trim_start_matches('v'));
-    words.find(|word| word.starts_with(|c: char| c.is_ascii_digit())).map(str::to_owned)
+/// Whether the harness uses what is in its settings, in this folder.
+fn acceptance(report: &mut Report, wiring: &Wiring) {
+    let found = obstacles(wiring, &crate::agent::working_folder());
+    if found.is_empty() {
+        report.ok("settings", "nothing was found that keeps Parlor's hooks or tools out here");
+        if wiring.harness == Harness::Codex {
+            report.ok("hook trust", "Codex trusts Parlor's hooks");
+        }
+    }
+    for Obstacle { check, severity, cause, fix } in found {
+        let verdict = if severity == Severity::Unsure { Verdict::Note } else { Verdict::Fail };
+        report.add(check, verdict, cause, Some(fix));
+    }
 }
 
 fn versions(report: &mut Report, harness: Harness, launch: &Launch) {
@@ -107,17 +102,6 @@ fn versions(report: &mut Report, harness: Harness, launch: &Launch) {
             report.note("version", format_args!("{version}; Parlor was proved with {}", proved.join(" and ")))
         }
         None => report.note("version", format_args!("`{}` is not on PATH", harness.name())),
-    }
-}
-
-fn hook_trust(report: &mut Report, wiring: &Wiring) {
-    let fix = "parlor agent trust codex";
-    match codex::hooks(wiring) {
-        Ok(hooks) if hooks.iter().all(codex::Hook::is_trusted) => {
-            report.ok("hook trust", "Codex trusts Parlor's hooks")
-        }
-        Ok(_) => report.fail("hook trust", "Codex skips Parlor's hooks, since it does not trust them", fix),
-        Err(error) => report.fail("hook trust", error, fix),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{
     io::{BufRead, BufReader, Write},
+    path::Path,
     process::{Command, Stdio},
     sync::mpsc,
     thread,
@@ -12,10 +13,9 @@ use parlor_node::{Code, Explain, Result, fail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Edit, Launch, Wiring, json::Json, part::OWN_FILE, toml::Toml};
+use super::{Edit, Launch, Wiring, ask::PATIENCE, json::Json, part::OWN_FILE, toml::Toml, write_all};
 use crate::Harness;
 
-const PATIENCE: Duration = Duration::from_secs(30);
 /// None of these reads or writes a file, or changes trust or membership.
 const PLAIN_COMMANDS: [&str; 15] = [
     "list", "roster", "read", "show", "post", "ask", "inbox", "ack", "ping", "board", "claim", "renew",
@@ -24,12 +24,13 @@ const PLAIN_COMMANDS: [&str; 15] = [
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Hook {
+pub(super) struct Hook {
     key: String,
     #[serde(default)]
     command: String,
     current_hash: String,
     trust_status: String,
+    pub enabled: Option<bool>,
 }
 
 impl Hook {
@@ -44,33 +45,55 @@ pub(super) fn rules(node: &str) -> String {
     format!("# {OWN_FILE}.\n{plain}{}", rule(json!(["parlor", "--node", node, "room", PLAIN_COMMANDS])))
 }
 
-/// Parlor's hooks in the user's own settings, as Codex sees them. A project's are never among them.
-pub fn hooks(wiring: &Wiring) -> Result<Vec<Hook>> {
-    let listed = ask_for_hooks().explain(
-        Code::Failed,
-        "cannot ask Codex about its hooks. With `codex` on PATH run `parlor agent trust codex`, or review them when Codex asks",
-    )?;
-    let hooks = listed["data"][0]["hooks"].as_array().into_iter().flatten();
-    let own_file = wiring.file("hooks.json").canonicalize().ok();
-    let is_ours = |hook: &Hook| {
-        let file = hook.key.rsplitn(4, ':').last().and_then(|file| std::fs::canonicalize(file).ok());
-        file == own_file && Launch::of_hook_line(&hook.command).is_some()
-    };
-    let hooks: Vec<Hook> = hooks.filter_map(|hook| Hook::deserialize(hook).ok()).filter(is_ours).collect();
+/// What `codex app-server` says about one folder. Each is null if it gave no such answer.
+pub(super) struct View {
+    /// Its hooks, with the warnings and errors from loading them.
+    pub listing: Value,
+    pub config: Value,
+    /// What an administrator demands.
+    pub requirements: Value,
+}
+
+impl View {
+    pub fn ask(folder: &Path) -> Result<Self> {
+        let questions = [
+            ("hooks/list", json!({ "cwds": [folder.to_string_lossy()] })),
+            ("config/read", json!({ "cwd": folder.to_string_lossy() })),
+            ("configRequirements/read", Value::Null),
+        ];
+        let replies = ask_app_server(&questions).explain(Code::Failed, "cannot ask Codex about its hooks")?;
+        if let Some(error) = replies[0].get("error") {
+            fail!(Failed, "cannot ask Codex about its hooks: {error}");
+        }
+        Ok(Self {
+            listing: replies[0]["result"]["data"][0].clone(),
+            config: replies[1]["result"]["config"].clone(),
+            requirements: replies[2]["result"]["requirements"].clone(),
+        })
+    }
+
+    /// Parlor's hooks in the user's own settings. A project's are never among them.
+    pub fn own_hooks(&self, wiring: &Wiring) -> Vec<Hook> {
+        let own_file = wiring.file("hooks.json").canonicalize().ok();
+        let is_ours = |hook: &Hook| {
+            let file = hook.key.rsplitn(4, ':').last().and_then(|file| std::fs::canonicalize(file).ok());
+            file == own_file && Launch::of_hook_line(&hook.command).is_some()
+        };
+        let hooks = self.listing["hooks"].as_array().into_iter().flatten();
+        hooks.filter_map(|hook| Hook::deserialize(hook).ok()).filter(is_ours).collect()
+    }
+}
+
+/// Marks Parlor's hooks as trusted, and returns how many there are.
+pub fn trust(wiring: &Wiring) -> Result<usize> {
+    let hooks = View::ask(Path::new("/"))?.own_hooks(wiring);
     if hooks.is_empty() {
         fail!(
             NotFound,
-            "Codex finds no hook of Parlor's in {}. Run `parlor agent setup codex`. Codex warns: {}",
-            wiring.file("hooks.json").display(),
-            listed["data"][0]["warnings"]
+            "Codex loads no hook of Parlor's from {}. `parlor agent setup codex` adds them, or says why.",
+            wiring.file("hooks.json").display()
         );
     }
-    Ok(hooks)
-}
-
-/// Marks them as trusted, and returns how many there are.
-pub fn trust(wiring: &Wiring) -> Result<usize> {
-    let hooks = hooks(wiring)?;
     let mut config = Edit::open(&wiring.file("config.toml"))?;
     config.change("trust", |text| {
         let mut toml = Toml::parse(text)?;
@@ -80,12 +103,13 @@ pub fn trust(wiring: &Wiring) -> Result<usize> {
         Ok(toml.text())
     })?;
     if !config.subjects.is_empty() {
-        config.check().and_then(|()| config.write())?;
+        write_all(&[config], || Ok(()))?;
     }
     Ok(hooks.len())
 }
 
-fn ask_for_hooks() -> Result<Value, Box<dyn std::error::Error>> {
+/// Returns a whole reply for each method and its parameters.
+fn ask_app_server(questions: &[(&str, Value)]) -> Result<Vec<Value>, Box<dyn std::error::Error>> {
     let mut codex = Command::new("codex");
     codex
         .arg("app-server")
@@ -93,7 +117,7 @@ fn ask_for_hooks() -> Result<Value, Box<dyn std::error::Error>> {
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
-    let mut server = codex.spawn()?;
+    let mut server = codex.spawn().map_err(|error| format!("`codex` does not start: {error}"))?;
     let (mut input, output) = server.stdin.take().zip(server.stdout.take()).ok_or("it has no pipes")?;
     let (sender, replies) = mpsc::channel();
     thread::spawn(move || {
@@ -103,20 +127,29 @@ fn ask_for_hooks() -> Result<Value, Box<dyn std::error::Error>> {
     });
     let mut ask = |lines: String| -> Result<Value, Box<dyn std::error::Error>> {
         input.write_all(lines.as_bytes())?;
-        let mut reply = replies.recv_timeout(PATIENCE).map_err(|_| "`codex app-server` does not answer")?;
-        reply.get_mut("result").map(Value::take).ok_or_else(|| reply["error"].to_string().into())
+        Ok(replies.recv_timeout(PATIENCE).map_err(|_| "`codex app-server` does not answer")?)
     };
-    let client = json!({ "clientInfo": { "name": "parlor", "version": env!("CARGO_PKG_VERSION") } });
-    let list = json!({ "id": 2, "method": "hooks/list", "params": { "cwds": ["/"] } });
-    let listed = ask(format!("{}\n", json!({ "id": 1, "method": "initialize", "params": client })))
-        .and_then(|_| ask(format!("{}\n{list}\n", json!({ "method": "initialized" }))));
+    let request =
+        |id: usize, method: &str, params: &Value| json!({ "id": id, "method": method, "params": params });
+    let mut converse = || {
+        let client = json!({ "clientInfo": { "name": "parlor", "version": env!("CARGO_PKG_VERSION") } });
+        ask(format!("{}\n", request(0, "initialize", &client)))?;
+        let mut unsent = format!("{}\n", json!({ "method": "initialized" }));
+        let mut answers = Vec::new();
+        for (id, (method, params)) in (1..).zip(questions) {
+            unsent += &format!("{}\n", request(id, method, params));
+            answers.push(ask(std::mem::take(&mut unsent))?);
+        }
+        Ok(answers)
+    };
+    let answers = converse();
     // It ends with its input, which also closes its output.
     drop(input);
     if replies.recv_timeout(Duration::from_secs(2)) != Err(mpsc::RecvTimeoutError::Disconnected) {
         _ = server.kill();
     }
     _ = server.wait();
-    listed
+    answers
 }
 
 /// Drops the trust in our hooks, and moves that in each later hook to the place that it is about to have.

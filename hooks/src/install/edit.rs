@@ -1,13 +1,16 @@
 //! One settings file, before and after. However it was saved, it stays so: its byte-order mark, its line
-//! ends, its permissions, and the link that leads to it.
+//! ends, its owner and permissions, and the links and mounts that lead to it.
 
 use std::{
     fs,
-    io::ErrorKind,
+    io::{self, ErrorKind},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
-use parlor_node::{Code, Explain, Result, fail, write_atomically};
+use parlor_node::{Code, Explain, Result, fail};
+
+use super::save;
 
 const BOM: &str = "\u{feff}";
 
@@ -16,8 +19,10 @@ pub struct Edit {
     /// What is put in or taken out.
     pub subjects: Vec<String>,
     before: Option<String>,
-    /// With plain line ends and no mark. Empty for a file that holds nothing, and so can go.
+    /// With plain line ends and no mark.
     text: String,
+    is_deleted: bool,
+    missing_folders: Vec<PathBuf>,
 }
 
 fn read(path: &Path) -> Result<Option<String>> {
@@ -38,11 +43,32 @@ impl Edit {
         let before = read(path)?;
         let text = before.as_deref().unwrap_or_default().trim_start_matches(BOM);
         let text = if uses_crlf(text) { text.replace("\r\n", "\n") } else { text.to_owned() };
-        Ok(Self { path: path.to_owned(), subjects: Vec::new(), before, text })
+        Ok(Self {
+            path: path.to_owned(),
+            subjects: Vec::new(),
+            before,
+            text,
+            is_deleted: false,
+            missing_folders: save::missing_folders(path),
+        })
     }
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        self.before.is_some()
+    }
+
+    pub(super) fn has_byte_order_mark(&self) -> bool {
+        self.before.as_ref().is_some_and(|text| text.starts_with(BOM))
+    }
+
+    /// Words what is wrong in the text as an error.
+    pub(super) fn explain<T>(&self, result: Result<T, String>) -> Result<T> {
+        let path = self.path.display();
+        result.explain(Code::Failed, format_args!("nothing was changed. Correct {path}, and try again"))
     }
 
     /// `rewrite` fails with what is wrong in the text.
@@ -51,9 +77,7 @@ impl Edit {
         subject: &str,
         rewrite: impl FnOnce(&str) -> Result<String, String>,
     ) -> Result<()> {
-        let path = self.path.display();
-        let text = rewrite(&self.text)
-            .explain(Code::Failed, format_args!("nothing was changed. Correct {path}, and try again"))?;
+        let text = self.explain(rewrite(&self.text))?;
         if text != self.text {
             self.text = text;
             self.subjects.push(subject.to_owned());
@@ -61,15 +85,22 @@ impl Edit {
         Ok(())
     }
 
+    /// Has the file deleted if nothing is left in it, unless it is a link or has other names.
+    pub(super) fn delete_if_empty(&mut self) {
+        let is_empty = ["", "{}"].contains(&self.text.split_whitespace().collect::<String>().as_str());
+        let is_plain = fs::symlink_metadata(&self.path).is_ok_and(|file| file.is_file() && file.nlink() == 1);
+        self.is_deleted = is_empty && is_plain;
+    }
+
     pub fn verb(&self) -> &'static str {
         match self.before {
             None => "create",
-            Some(_) if self.text.is_empty() && !self.path.is_symlink() => "delete",
+            Some(_) if self.is_deleted => "delete",
             Some(_) => "edit",
         }
     }
 
-    /// Fails where [`write`](Self::write) would go against the file's owner.
+    /// Fails where writing would go against the file's owner.
     pub fn check(&self) -> Result<()> {
         if fs::metadata(&self.path).is_ok_and(|file| file.permissions().readonly()) {
             fail!(
@@ -81,29 +112,76 @@ impl Edit {
         Ok(())
     }
 
-    pub fn write(&self) -> Result<()> {
-        let path = self.path.display();
+    fn require_unchanged(&self) -> Result<()> {
         if read(&self.path)? != self.before {
-            fail!(Failed, "another program has just changed {path}. Run this again.");
+            fail!(Failed, "another program has just changed {}. Run this again.", self.path.display());
         }
-        if self.verb() == "delete" {
-            fs::remove_file(&self.path).explain(Code::Failed, format_args!("cannot delete {path}"))?;
-            // The skill's folder is ours, if nothing else was put there.
-            _ = self.path.parent().filter(|folder| folder.ends_with("parlor")).map(fs::remove_dir);
-            return Ok(());
-        }
-        let before = self.before.as_deref().unwrap_or_default();
-        let is_json =
-            self.path.extension().is_some_and(|extension| extension == "json" || extension == "jsonc");
-        let text = if self.text.is_empty() && is_json { "{}\n" } else { &self.text };
-        let text = if uses_crlf(before) { text.replace('\n', "\r\n") } else { text.to_owned() };
-        let target = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
-        let permissions = fs::metadata(&target).map(|file| file.permissions());
-        write_atomically(
-            &target,
-            [if before.starts_with(BOM) { BOM } else { "" }, &text].concat().as_bytes(),
-        )?;
-        let kept = permissions.map_or(Ok(()), |permissions| fs::set_permissions(&target, permissions));
-        kept.explain(Code::Failed, format_args!("cannot keep the permissions of {path}"))
+        Ok(())
     }
+
+    fn write(&self) -> io::Result<()> {
+        if self.is_deleted {
+            match self.delete() {
+                // It stays, with nothing in it.
+                Err(error) if save::forbids_replacing(&error) => {}
+                deleted => return deleted,
+            }
+        }
+        let Some(before) = &self.before else { return save::create(&self.path, self.text.as_bytes()) };
+        let mark = if self.has_byte_order_mark() { BOM } else { "" };
+        let text = if uses_crlf(before) { self.text.replace('\n', "\r\n") } else { self.text.clone() };
+        save::overwrite(&self.path, [mark, &text].concat().as_bytes())
+    }
+
+    fn delete(&self) -> io::Result<()> {
+        fs::remove_file(&self.path)?;
+        // The skill's folder is ours, if nothing else was put there.
+        if let Some(folder) = self.path.parent().filter(|folder| folder.ends_with("skills/parlor")) {
+            _ = fs::remove_dir(folder);
+        }
+        Ok(())
+    }
+
+    /// Puts back what was there, however far the writing got.
+    fn undo(&self) -> io::Result<()> {
+        match (&self.before, fs::read(&self.path)) {
+            (Some(before), Ok(now)) if now == before.as_bytes() => {}
+            (Some(before), Ok(_)) => save::overwrite(&self.path, before.as_bytes())?,
+            (Some(before), Err(_)) => save::create(&self.path, before.as_bytes())?,
+            (None, Ok(now)) if now == self.text.as_bytes() => fs::remove_file(&self.path)?,
+            (None, _) => {}
+        }
+        for folder in &self.missing_folders {
+            // This fails, rightly, for one that something else has been put in.
+            _ = fs::remove_dir(folder);
+        }
+        Ok(())
+    }
+}
+
+/// Writes the edits and then does `afterwards`. If any of that fails, every file is put back as it was.
+pub fn write_all<T>(edits: &[Edit], afterwards: impl FnOnce() -> Result<T>) -> Result<T> {
+    edits.iter().try_for_each(Edit::check)?;
+    let mut begun = Vec::new();
+    let written = edits.iter().try_for_each(|edit| {
+        edit.require_unchanged()?;
+        begun.push(edit);
+        edit.write().explain(Code::Storage, format_args!("cannot write {}", edit.path.display()))
+    });
+    written.and_then(|()| afterwards()).map_err(|error| {
+        let cause = error.message.trim_end_matches('.');
+        match undo_all(&begun)[..] {
+            [] => error.code.error(format_args!("nothing was changed: {cause}.")),
+            ref failures => error.code.error(format_args!("{cause}. {}.", failures.join(". "))),
+        }
+    })
+}
+
+/// Returns a sentence for each file that could not be put back.
+fn undo_all(begun: &[&Edit]) -> Vec<String> {
+    let failure = |edit: &&Edit| {
+        let error = edit.undo().err()?;
+        Some(format!("{} could not be put back: {error}", edit.path.display()))
+    };
+    begun.iter().rev().filter_map(failure).collect()
 }

@@ -6,73 +6,94 @@ use jsonc_parser::{
 };
 use serde_json::Value;
 
-/// Comments and trailing commas, as editors allow, and nothing that would hide a slip of the hand.
-const DIALECT: ParseOptions = ParseOptions {
-    allow_comments: true,
-    allow_trailing_commas: true,
-    allow_loose_object_property_names: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
-};
+use super::{dialect::Dialect, surrogates::Mask};
 
 /// Errors say what is wrong with the file.
 pub struct Json {
     root: CstRootNode,
+    mask: Mask,
     /// Nothing was changed, so the text is to stay as it is.
     original: Option<String>,
 }
 
+/// Nothing that would hide a slip of the hand.
+fn options(dialect: Dialect) -> ParseOptions {
+    ParseOptions {
+        allow_comments: dialect.comments,
+        allow_trailing_commas: dialect.trailing_commas,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    }
+}
+
+/// What `text` holds, for reading only. Null if it is no JSON.
+pub fn value_of(text: &str) -> Value {
+    let parse = |mask: Mask| CstRootNode::parse(&mask.hide(text), &options(Dialect::WIDEST)).ok();
+    let root = Mask::for_text(text).ok().and_then(parse);
+    root.and_then(|root| root.to_serde_value()).unwrap_or_default()
+}
+
 impl Json {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let source = if text.trim().is_empty() { "{}\n" } else { text };
-        let root = CstRootNode::parse(source, &DIALECT).map_err(|error| error.to_string())?;
-        root.object_value_or_create().ok_or("it holds no JSON object")?;
-        Ok(Self { root, original: Some(text.to_owned()) })
+        Self::parse_as(text, Dialect::WIDEST)
     }
 
-    /// Empty if nothing is left in it.
+    pub fn parse_as(text: &str, dialect: Dialect) -> Result<Self, String> {
+        let mask = Mask::for_text(text)?;
+        let source = mask.hide(if text.trim().is_empty() { "{}\n" } else { text });
+        let root = CstRootNode::parse(&source, &options(dialect)).map_err(|error| error.to_string())?;
+        root.object_value_or_create().ok_or("it holds no JSON object")?;
+        Ok(Self { root, mask, original: Some(text.to_owned()) })
+    }
+
     pub fn text(self) -> String {
-        let text = self.root.to_string();
-        self.original.unwrap_or(if text.split_whitespace().collect::<String>() == "{}" {
-            String::new()
-        } else {
-            text
-        })
+        self.original.unwrap_or_else(|| self.mask.reveal(&self.root.to_string()))
+    }
+
+    pub fn has(&self, keys: &[&str]) -> bool {
+        self.property(keys).is_some()
+    }
+
+    pub fn lists(&self, keys: &[&str], item: &Value) -> bool {
+        self.items(keys).iter().any(|found| found.to_serde_value().as_ref() == Some(item))
     }
 
     pub fn get(&self, keys: &[&str]) -> Option<Value> {
         self.property(keys)?.value()?.to_serde_value()
     }
 
-    /// Sets each field of the object at `keys`. Others that the user gave it stay.
+    /// Sets each field of the object at `keys`, at any depth, or removes it if it is null. Others that the
+    /// user gave it stay.
     pub fn merge(&mut self, keys: &[&str], fields: &Value) -> Result<(), String> {
         let object = self.object(keys)?;
         for (name, value) in fields.as_object().into_iter().flatten() {
-            match last_named(&object, name) {
-                Some(known)
-                    if known.value().and_then(|known| known.to_serde_value()).as_ref() == Some(value) =>
-                {
-                    continue;
+            let inner = [keys, &[name.as_str()]].concat();
+            match value {
+                Value::Null => self.remove(&inner),
+                Value::Object(_) => self.merge(&inner, value)?,
+                _ if self.get(&inner).as_ref() == Some(value) => {}
+                _ => {
+                    match last_named(&object, name) {
+                        Some(known) => known.set_value(input(value)),
+                        None => drop(object.append(name, input(value))),
+                    }
+                    self.original = None;
                 }
-                Some(known) => known.set_value(input(value)),
-                None => drop(object.append(name, input(value))),
             }
-            self.original = None;
         }
         Ok(())
     }
 
-    /// Removes what is at `keys`, and each object that is left empty.
     pub fn remove(&mut self, keys: &[&str]) {
         if let Some(property) = self.property(keys) {
             property.remove();
             self.original = None;
-            self.remove_if_empty(&keys[..keys.len() - 1]);
         }
     }
 
@@ -87,14 +108,13 @@ impl Json {
         Ok(())
     }
 
-    /// Removes `item` from the list at `keys`, and the list if that empties it.
+    /// Removes `item` from the list at `keys`.
     pub fn pull(&mut self, keys: &[&str], item: &Value) {
         for found in
             self.items(keys).into_iter().filter(|found| found.to_serde_value().as_ref() == Some(item))
         {
             found.remove();
             self.original = None;
-            self.remove_if_empty(keys);
         }
     }
 
@@ -114,25 +134,32 @@ impl Json {
         self.original = None;
     }
 
-    /// Removes a hook under `event`, and its group if it was the only one there.
-    pub fn remove_hook(&mut self, event: &str, hook: CstObject) {
+    /// Removes a hook, and its group if it was the only one there.
+    pub fn remove_hook(&mut self, hook: CstObject) {
         let siblings = hook.parent().and_then(|list| list.as_array()).as_ref().map(CstArray::elements);
         let group = hook.ancestors().find_map(|above| above.as_object());
         group.filter(|_| siblings.is_some_and(|siblings| siblings.len() == 1)).unwrap_or(hook).remove();
         self.original = None;
-        self.remove_if_empty(&["hooks", event]);
     }
 
-    /// One that holds only a comment is not empty.
-    fn remove_if_empty(&mut self, keys: &[&str]) {
-        let value = self.property(keys).and_then(|property| property.value());
-        if value.is_some_and(|value| {
-            value
-                .children()
-                .iter()
-                .all(|child| child.is_token() || (child.is_trivia() && !child.is_comment()))
-        }) {
-            self.remove(keys);
+    /// Deals with the object or list at `keys` if a change has emptied it. It goes if setup had added it, and
+    /// otherwise closes up again.
+    pub fn tidy(&mut self, keys: &[&str], was_added: bool) {
+        let Some(property) = self.property(keys).filter(|_| self.original.is_none()) else { return };
+        let Some(value) = property.value().filter(is_empty) else { return };
+        if was_added {
+            property.remove();
+        } else if value.as_array().is_some() {
+            property.set_value(CstInputValue::Array(Vec::new()));
+        } else {
+            property.set_value(CstInputValue::Object(Vec::new()));
+        }
+    }
+
+    /// Closes up the outermost object, if a change has emptied it.
+    pub fn tidy_root(&mut self) {
+        if self.original.is_none() && self.root.value().as_ref().is_some_and(is_empty) {
+            self.root.set_value(CstInputValue::Object(Vec::new()));
         }
     }
 
@@ -158,6 +185,13 @@ impl Json {
             property.object_value().ok_or(format!("`{name}` is not an object"))
         })
     }
+}
+
+/// An object or list that holds only a comment is not empty.
+fn is_empty(value: &CstNode) -> bool {
+    let is_container = value.as_object().is_some() || value.as_array().is_some();
+    let is_nothing = |child: &CstNode| child.is_token() || (child.is_trivia() && !child.is_comment());
+    is_container && value.children().iter().all(is_nothing)
 }
 
 /// Of two with one name, a harness reads the last.

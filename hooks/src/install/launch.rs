@@ -1,14 +1,15 @@
 //! How a harness is to start Parlor, and how to read that back from its settings.
 
-use std::{
-    collections::BTreeMap,
-    env,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, path::Path};
 
 use parlor_node::{Code, Explain, NodeDir, Result, fail, text::shell_word};
+use serde_json::{Value, json};
 
+use super::lasting_program;
 use crate::{Harness, identity::variable};
+
+/// The variables that setup writes. Any other in the MCP server's entry is the user's.
+const VARIABLES: [&str; 3] = ["PARLOR_HOME", "PARLOR_LISTEN", "PARLOR_PASSPHRASE_FILE"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
@@ -17,19 +18,6 @@ pub struct Launch {
     pub node: String,
     /// Spelt out, since some harnesses give an MCP server none of their own environment.
     pub env: BTreeMap<String, String>,
-}
-
-/// The file that a shell would run for `name`.
-pub fn on_path(name: &str) -> Option<PathBuf> {
-    let folders = env::split_paths(&env::var_os("PATH")?).collect::<Vec<_>>();
-    folders.iter().map(|folder| folder.join(name)).find(|path| path.is_absolute() && path.is_file())
-}
-
-/// By its link on `PATH` if it has one, since that outlasts an upgrade and the file behind it may not.
-pub fn this_program() -> Result<PathBuf> {
-    let running = env::current_exe().explain(Code::Failed, "cannot find this program's file")?;
-    let linked = on_path("parlor").filter(|path| path.canonicalize().ok() == running.canonicalize().ok());
-    Ok(linked.unwrap_or(running))
 }
 
 fn text(path: &Path) -> Result<String> {
@@ -50,7 +38,7 @@ impl Launch {
             ("PARLOR_PASSPHRASE_FILE", passphrase_file.map(text).transpose()?),
         ];
         Ok(Self {
-            program: text(&this_program()?)?,
+            program: text(&lasting_program()?)?,
             node: dir.name.clone(),
             env: env.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
         })
@@ -59,6 +47,20 @@ impl Launch {
     /// The arguments for `agent mcp`.
     pub fn server_arguments(&self) -> [&str; 4] {
         ["agent", "mcp", "--node", &self.node]
+    }
+
+    /// The MCP server's variables, with null for each of setup's own that is not to be set.
+    pub(super) fn server_variables(&self) -> Value {
+        VARIABLES.into_iter().map(|name| (name, json!(self.env.get(name)))).collect()
+    }
+
+    /// How an MCP server's entry in OpenCode's settings starts Parlor.
+    pub(super) fn of_opencode_server(server: &Value) -> Option<Self> {
+        let command: Vec<&str> = server["command"].as_array()?.iter().filter_map(Value::as_str).collect();
+        let [program, "agent", "mcp", "--node", node] = command[..] else { return None };
+        let setting = |name: &str| Some((name.to_owned(), server["environment"][name].as_str()?.to_owned()));
+        let env = VARIABLES.into_iter().filter_map(setting).collect();
+        Some(Self { program: program.to_owned(), node: node.to_owned(), env })
     }
 
     /// The hook, as a line for a shell.

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{Launch, json::Json, toml::Toml};
+use super::{Launch, footprint::InFile, json::Json, toml::Toml};
 use crate::Harness;
 
 /// Is in every file that is ours as a whole. One without it is the user's.
 pub(super) const OWN_FILE: &str = "`parlor agent setup` wrote this file";
 const HOOK_SECONDS: u64 = 10;
+const NAME_TAKEN: &str = "its MCP server `parlor` is another program, and Parlor needs that name; rename it";
 
 pub struct Part {
     /// What it is, for the operator.
@@ -21,7 +22,7 @@ pub struct Part {
 pub(super) enum Content {
     /// The line to run for each of a harness's events.
     Hooks(Harness, String),
-    /// The fields of the object or table with these keys.
+    /// The fields of the MCP server, in the object or table with these keys.
     JsonObject(&'static [&'static str], Value),
     TomlTable(&'static [&'static str], Value),
     /// An item of the list with these keys.
@@ -41,15 +42,20 @@ impl Part {
             Content::Hooks(harness, line) => in_json(text, |json| {
                 harness.events().into_iter().try_for_each(|(event, _)| add_hook(json, *harness, event, line))
             }),
-            Content::JsonObject(keys, fields) => in_json(text, |json| json.merge(keys, fields)),
-            Content::JsonItem(keys, item) => in_json(text, |json| {
-                let listed = json
-                    .get(keys)
-                    .is_some_and(|list| list.as_array().is_some_and(|list| list.contains(item)));
-                if listed { Ok(()) } else { json.push(keys, item) }
+            Content::JsonObject(keys, fields) => in_json(text, |json| {
+                if json.get(keys).as_ref().is_some_and(is_other_server) {
+                    return Err(NAME_TAKEN.to_owned());
+                }
+                json.merge(keys, fields)
             }),
+            Content::JsonItem(keys, item) => {
+                in_json(text, |json| if json.lists(keys, item) { Ok(()) } else { json.push(keys, item) })
+            }
             Content::TomlTable(keys, fields) => {
                 let mut toml = Toml::parse(text)?;
+                if is_other_server(&toml.value(keys)) {
+                    return Err(NAME_TAKEN.to_owned());
+                }
                 toml.merge(keys, fields).map(|()| toml.text())
             }
             Content::File(ours) if text.trim().is_empty() || text.contains(OWN_FILE) => Ok(ours.clone()),
@@ -57,27 +63,85 @@ impl Part {
         }
     }
 
-    pub(super) fn remove_from(&self, text: &str) -> Result<String, String> {
-        if let Content::File(_) = self.content {
+    pub(super) fn is_json(&self) -> bool {
+        matches!(self.content, Content::Hooks(..) | Content::JsonObject(..) | Content::JsonItem(..))
+    }
+
+    /// Whether the file is Parlor's as a whole.
+    pub(super) fn is_whole_file(&self) -> bool {
+        matches!(self.content, Content::File(_))
+    }
+
+    /// Notes what adding the part to `text` makes. Before the first setup, whatever is there is the user's.
+    pub(super) fn note_footprint(&self, text: &str, is_first_setup: bool, footprint: &mut InFile) {
+        if !self.is_json() {
+            return;
+        }
+        let Ok(json) = Json::parse(text) else { return };
+        let missing = self.containers().into_iter().filter(|keys| !json.has(keys));
+        footprint.added.extend(missing.map(|keys| keys.join(".")));
+        if let Content::JsonItem(keys, item) = &self.content
+            && is_first_setup
+            && json.lists(keys, item)
+        {
+            footprint.had_item.insert(keys.join("."));
+        }
+    }
+
+    /// The keys of the JSON objects and lists that hold the part, the innermost first.
+    fn containers(&self) -> Vec<Vec<&'static str>> {
+        let up_from =
+            |keys: &[&'static str]| (1..=keys.len()).rev().map(|end| keys[..end].to_vec()).collect();
+        match &self.content {
+            Content::Hooks(harness, _) => {
+                let events = harness.events().into_iter().map(|(event, _)| vec!["hooks", event]);
+                events.chain([vec!["hooks"]]).collect()
+            }
+            Content::JsonObject(keys, _) => up_from(&keys[..keys.len() - 1]),
+            Content::JsonItem(keys, _) => up_from(keys),
+            Content::TomlTable(..) | Content::File(_) => Vec::new(),
+        }
+    }
+
+    pub(super) fn remove_from(&self, text: &str, footprint: &InFile) -> Result<String, String> {
+        if self.is_whole_file() {
             return Ok(if text.contains(OWN_FILE) { "" } else { text }.to_owned());
         }
         if let Content::TomlTable(keys, _) = self.content {
             let mut toml = Toml::parse(text)?;
-            return Ok(toml.remove(keys).map_or_else(|| text.to_owned(), |_| toml.text()));
+            let was_removed = !is_other_server(&toml.value(keys)) && toml.remove(keys).is_some();
+            return Ok(if was_removed { toml.text() } else { text.to_owned() });
         }
         let mut json = Json::parse(text)?;
         match &self.content {
             Content::Hooks(harness, _) => {
                 for (event, _) in harness.events() {
-                    own_hooks(&json, event).for_each(|(hook, _)| json.remove_hook(event, hook));
+                    own_hooks(&json, event).for_each(|(hook, _)| json.remove_hook(hook));
                 }
             }
-            Content::JsonObject(keys, _) => json.remove(keys),
-            Content::JsonItem(keys, item) => json.pull(keys, item),
-            Content::File(_) | Content::TomlTable(..) => {}
+            Content::JsonObject(keys, _) if !json.get(keys).as_ref().is_some_and(is_other_server) => {
+                json.remove(keys)
+            }
+            Content::JsonItem(keys, item) if !footprint.had_item.contains(&keys.join(".")) => {
+                json.pull(keys, item)
+            }
+            _ => {}
         }
+        for keys in self.containers() {
+            json.tidy(&keys, footprint.added.contains(&keys.join(".")));
+        }
+        json.tidy_root();
         Ok(json.text())
     }
+}
+
+/// Whether an MCP server's entry starts or reaches something other than `parlor agent mcp`.
+fn is_other_server(entry: &Value) -> bool {
+    let line = format!("{} {}", entry["command"], entry["args"]);
+    let words: Vec<&str> =
+        line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let is_ours = words.windows(2).any(|pair| pair == ["agent", "mcp"]);
+    !is_ours && ["command", "url", "httpUrl"].iter().any(|key| entry.get(key).is_some())
 }
 
 fn in_json(text: &str, change: impl FnOnce(&mut Json) -> Result<(), String>) -> Result<String, String> {
@@ -109,7 +173,7 @@ fn add_hook(json: &mut Json, harness: Harness, event: &str, line: &str) -> Resul
             json.push(&["hooks", event], &json!({ "hooks": [hook] }))?;
         }
     }
-    own.for_each(|(second, _)| json.remove_hook(event, second));
+    own.for_each(|(second, _)| json.remove_hook(second));
     Ok(())
 }
 
@@ -124,19 +188,20 @@ mod tests {
             Content::Hooks(Harness::Claude, "/bin/parlor agent hook claude --node n".to_owned()),
             Content::JsonObject(
                 &["mcpServers", "parlor"],
-                json!({ "command": "/a \"b\"\\\n", "args": ["agent"] }),
+                json!({ "command": "/a \"b\"\\\n", "args": ["agent", "mcp"] }),
             ),
             Content::JsonItem(&["permissions", "allow"], json!("mcp__parlor")),
         ]
         .map(|content| Part { subject: String::new(), path: PathBuf::new(), content })
     }
 
-    const SETTINGS: [&str; 5] = [
+    const SETTINGS: [&str; 6] = [
         r#""model": "a // b""#,
         r#""hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}"#,
         r#""mcpServers": {"other": {"command": "x"}}"#,
         r#""permissions": {"allow": ["Bash(ls)", /* kept */ "Read"], "deny": []}"#,
         r#""big": 1.50e3"#,
+        r#""cut": "\ud83d""#,
     ];
 
     proptest! {
@@ -144,7 +209,7 @@ mod tests {
 
         #[test]
         fn adding_twice_is_adding_once_and_removing_leaves_the_users_settings(
-            settings in prop::sample::subsequence(&SETTINGS[..], 1..=5).prop_shuffle(),
+            settings in prop::sample::subsequence(&SETTINGS[..], 1..=6).prop_shuffle(),
             gap in "( |\n  |\n\t| // kept\n  | /\\* kept \\*/ )",
             comma in ",?",
         ) {
@@ -153,7 +218,9 @@ mod tests {
             let added = add(original.clone());
             prop_assert_eq!(&add(added.clone()), &added);
             prop_assert!(added.matches("agent hook").count() == 5 && added.contains("mcp__parlor"));
-            let removed = parts().iter().fold(added, |text, part| part.remove_from(&text).unwrap());
+            let mut footprint = InFile::default();
+            parts().iter().for_each(|part| part.note_footprint(&original, true, &mut footprint));
+            let removed = parts().iter().fold(added, |text, part| part.remove_from(&text, &footprint).unwrap());
             let essence = |text: &str| text.replace([' ', '\n', '\t', ','], "");
             prop_assert_eq!(essence(&removed), essence(&original));
         }

@@ -15,16 +15,25 @@ impl Toml {
         self.0.to_string()
     }
 
-    pub fn get(&self, keys: &[&str]) -> Option<&Item> {
+    fn get(&self, keys: &[&str]) -> Option<&Item> {
         keys.iter().try_fold(self.0.as_item(), |item, key| item.get(key))
     }
 
-    /// Sets each field of the table at `keys`. Others that the user gave it stay.
+    /// What is at `keys`, for reading only. Null if there is nothing.
+    pub fn value(&self, keys: &[&str]) -> Value {
+        self.get(keys).map(to_json).unwrap_or_default()
+    }
+
+    /// Sets each field of the table at `keys`, at any depth, or removes it if it is null. Others that the
+    /// user gave it stay.
     pub fn merge(&mut self, keys: &[&str], fields: &Value) -> Result<(), String> {
-        let table = self.table(keys)?;
         for (name, value) in fields.as_object().into_iter().flatten() {
-            if table.get(name).map(to_json).as_ref() != Some(value) {
-                table.insert(name, from_json(value).into());
+            let inner = [keys, &[name.as_str()]].concat();
+            match value {
+                Value::Null => drop(self.remove(&inner)),
+                Value::Object(_) => self.merge(&inner, value)?,
+                _ if self.value(&inner) == *value => {}
+                _ => self.insert(keys, name, from_json(value).into())?,
             }
         }
         Ok(())
@@ -56,11 +65,10 @@ impl Toml {
     }
 }
 
-/// Our settings hold only text, lists and tables.
+/// Our settings hold only text and lists of it.
 fn from_json(value: &Value) -> toml_edit::Value {
     match value {
         Value::Array(items) => items.iter().map(from_json).collect(),
-        Value::Object(fields) => fields.iter().map(|(name, value)| (name, from_json(value))).collect(),
         text => text.as_str().unwrap_or_default().into(),
     }
 }
@@ -69,6 +77,11 @@ fn to_json(item: &Item) -> Value {
     match (item.as_array(), item.as_table_like()) {
         (Some(items), _) => items.iter().map(|item| to_json(&item.clone().into())).collect(),
         (_, Some(table)) => table.iter().map(|(name, item)| (name, to_json(item))).collect(),
-        _ => item.as_str().into(),
+        _ => match item.as_value() {
+            Some(toml_edit::Value::Boolean(flag)) => (*flag.value()).into(),
+            Some(toml_edit::Value::Integer(number)) => (*number.value()).into(),
+            Some(toml_edit::Value::Float(number)) => (*number.value()).into(),
+            _ => item.as_str().into(),
+        },
     }
 }
