@@ -13,8 +13,13 @@ pub struct Mcp {
 
 impl Mcp {
     pub fn start(server: &mut Command) -> Self {
+        Self::start_as("test", server)
+    }
+
+    /// `name` is what the client calls itself.
+    pub fn start_as(name: &str, server: &mut Command) -> Self {
         let mut client = Self { server: Running::start(server), sent: 0 };
-        let about = json!({ "name": "test", "version": "1" });
+        let about = json!({ "name": name, "version": "1" });
         client.request(
             "initialize",
             json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": about }),
@@ -33,8 +38,21 @@ impl Mcp {
         self.write(json!({ "jsonrpc": "2.0", "id": self.sent, "method": method, "params": params }));
     }
 
+    pub fn cancel_last(&mut self) {
+        let params = json!({ "requestId": self.sent });
+        self.write(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params }));
+    }
+
+    /// The next reply or notification.
+    pub fn message(&self) -> Value {
+        self.server.json()
+    }
+
     pub fn result(&self) -> Value {
-        let reply = self.server.json();
+        let mut reply = self.message();
+        while reply.get("method").is_some() {
+            reply = self.message();
+        }
         reply.get("result").unwrap_or_else(|| panic!("{reply}")).clone()
     }
 

@@ -1,10 +1,15 @@
 //! Hooks, wakes, the MCP server and the installers, with the test playing the harness.
 
+mod advice;
 mod identity;
+mod ignored;
 mod mcp;
-mod mcp_client;
+mod mcp_calls;
+pub mod mcp_client;
 mod sessions;
 mod setup;
+mod setup_files;
+mod setup_obstacles;
 mod turns;
 mod wakes;
 

@@ -50,6 +50,7 @@ struct Claim {
 
 impl Arguments for Claim {
     const NAME: &str = "claim";
+    const ONLY_ADDS: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
         let Self { room: given, work, paths, ttl, adopt } = self;
@@ -82,6 +83,7 @@ struct Renew {
 
 impl Arguments for Renew {
     const NAME: &str = "renew";
+    const ONLY_ADDS: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
         let renew = claims::Renew {

@@ -14,7 +14,7 @@ use parlor_node::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Arguments, QUOTED, Tool, duration, id, results, room, tool};
+use super::{Arguments, QUOTED, Tool, advice::reword, duration, id, results, room, tool};
 
 pub fn tools() -> Vec<Tool> {
     vec![tool::<Rooms>(), tool::<Read>(), tool::<Show>(), tool::<Post>(), tool::<Ask>()]
@@ -138,6 +138,7 @@ struct Post {
 
 impl Arguments for Post {
     const NAME: &str = "post";
+    const ONLY_ADDS: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
         let Self { room: given, text, kind, to, urgent, ack, re, work } = self;
@@ -153,7 +154,8 @@ impl Arguments for Post {
         Ok(format!(
             "Posted {}.{}",
             listed(posted.ids.iter().map(ToString::to_string)),
-            gaps.chain(posted.absences().map(|absence| format!("\n{absence}"))).collect::<String>()
+            gaps.chain(posted.absences().map(|absence| format!("\n{}", reword(&absence, Self::NAME))))
+                .collect::<String>()
         ))
     }
 }
@@ -175,6 +177,7 @@ struct Ask {
 
 impl Arguments for Ask {
     const NAME: &str = "ask";
+    const ONLY_ADDS: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
         let draft = Draft { text: self.text, to: vec![self.to], urgent: self.urgent, ..Draft::default() };

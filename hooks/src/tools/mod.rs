@@ -2,8 +2,10 @@
 //!
 //! No tool changes trust or membership. A result is text in which all that a peer controls is quoted.
 
+pub mod advice;
 mod claims;
 mod files;
+mod members;
 mod messages;
 mod results;
 mod workplace;
@@ -11,7 +13,7 @@ mod workplace;
 use std::sync::LazyLock;
 
 use parlor_node::{
-    Code, Explain, Result,
+    Code, Error, Explain, Result,
     api::{Client, rooms},
     fail,
     text::{listed, quote},
@@ -29,6 +31,8 @@ pub struct Tool {
     /// The JSON schema of its arguments.
     pub schema: Map<String, Value>,
     pub read_only: bool,
+    /// It can end, replace or remove what is there.
+    pub destructive: bool,
     run: fn(&mut Client, Value) -> Result<String>,
 }
 
@@ -36,6 +40,8 @@ pub struct Tool {
 trait Arguments: DeserializeOwned + JsonSchema {
     const NAME: &'static str;
     const READ_ONLY: bool = false;
+    /// It changes something, and takes nothing away.
+    const ONLY_ADDS: bool = false;
 
     fn run(self, client: &mut Client) -> Result<String>;
 }
@@ -72,17 +78,23 @@ pub fn describe<A: JsonSchema>() -> (String, Map<String, Value>) {
 
 fn tool<A: Arguments>() -> Tool {
     let (description, schema) = describe::<A>();
-    let run = |client: &mut Client, arguments| {
-        serde_json::from_value::<A>(arguments)
-            .explain(Code::Usage, format_args!("wrong arguments for `{}`", A::NAME))?
-            .run(client)
-    };
-    Tool { name: A::NAME, description, schema, read_only: A::READ_ONLY, run }
+    let run = |client: &mut Client, arguments| parse::<A>(A::NAME, arguments)?.run(client);
+    let destructive = !A::READ_ONLY && !A::ONLY_ADDS;
+    Tool { name: A::NAME, description, schema, read_only: A::READ_ONLY, destructive, run }
+}
+
+/// A tool's arguments as a model gave them. Many models write `null` for what they leave out.
+pub fn parse<A: DeserializeOwned>(tool: &str, arguments: Value) -> Result<A> {
+    let mut arguments = if arguments.is_null() { Map::new().into() } else { arguments };
+    if let Some(arguments) = arguments.as_object_mut() {
+        arguments.retain(|_, value| !value.is_null());
+    }
+    serde_json::from_value(arguments).explain(Code::Usage, format_args!("wrong arguments for `{tool}`"))
 }
 
 pub fn all() -> &'static [Tool] {
     static ALL: LazyLock<Vec<Tool>> = LazyLock::new(|| {
-        [messages::tools, claims::tools, files::tools, workplace::tools]
+        [messages::tools, members::tools, claims::tools, files::tools, workplace::tools]
             .iter()
             .flat_map(|tools| tools())
             .collect()
@@ -90,9 +102,13 @@ pub fn all() -> &'static [Tool] {
     &ALL
 }
 
+fn find(name: &str) -> Option<&'static Tool> {
+    all().iter().find(|tool| tool.name == name)
+}
+
 /// Runs a tool as `client`'s session. An error's message is for the model too.
 pub fn call(client: &mut Client, name: &str, arguments: Value) -> Result<String> {
-    let Some(tool) = all().iter().find(|tool| tool.name == name) else {
+    let Some(tool) = find(name) else {
         fail!(
             NotFound,
             "there is no tool {}. The tools: {}.",
@@ -100,8 +116,8 @@ pub fn call(client: &mut Client, name: &str, arguments: Value) -> Result<String>
             listed(all().iter().map(|tool| tool.name.to_owned()))
         )
     };
-    let result = (tool.run)(client, if arguments.is_null() { Map::new().into() } else { arguments })?;
-    results::bounded(client, result)
+    let result = (tool.run)(client, arguments).and_then(|result| results::bounded(client, result));
+    result.map_err(|error| Error { message: advice::reword(&error.message, name), ..error })
 }
 
 /// The room that a tool was given, or else the only one there is, or else the one bound to the folder.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Call, Caller, launch,
+    Call, Caller, Supervisor, launch,
     wire::{Build, Request, Response, at_socket},
 };
 use crate::{Code, Error, Explain, NodeDir, Result, fail};
@@ -22,6 +22,8 @@ pub struct Client {
     pub passphrase_file: Option<PathBuf>,
     /// Whether to start the daemon when there is none.
     pub starts: bool,
+    /// Lets another thread follow and cancel the calls.
+    pub supervisor: Option<Supervisor>,
     stream: Option<BufReader<UnixStream>>,
 }
 
@@ -35,7 +37,7 @@ impl Clone for Client {
 
 impl Client {
     pub fn new(dir: NodeDir, caller: Caller) -> Self {
-        Self { dir, caller, passphrase_file: None, starts: true, stream: None }
+        Self { dir, caller, passphrase_file: None, starts: true, supervisor: None, stream: None }
     }
 
     pub fn call<C: Call>(&mut self, call: &C) -> Result<C::Reply> {
@@ -52,6 +54,9 @@ impl Client {
         let (mut line, mut upgrading) = (Vec::new(), false);
         for _attempt in 0..4 {
             let mut stream = self.connection(upgrading)?;
+            if let Some(supervisor) = &self.supervisor {
+                supervisor.begin(stream.get_ref())?;
+            }
             // Too long a time to express is the same as none.
             _ = stream.get_ref().set_read_timeout(PATIENCE.checked_add(call.waits()));
             match stream.get_mut().write_all(&request) {
@@ -73,6 +78,9 @@ impl Client {
                     Response::Ok(reply) => Ok(reply),
                     Response::Error(error) => Err(error),
                     Response::Progress(progress) => {
+                        if let Some(supervisor) = &self.supervisor {
+                            supervisor.report(&progress);
+                        }
                         on_progress(progress)?;
                         continue;
                     }
@@ -81,6 +89,9 @@ impl Client {
                         break;
                     }
                 };
+                if let Some(supervisor) = &self.supervisor {
+                    supervisor.end();
+                }
                 self.stream = Some(stream);
                 return result;
             }

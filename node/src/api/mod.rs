@@ -13,6 +13,7 @@ pub mod nodes;
 pub mod rooms;
 pub mod seat;
 pub mod sessions;
+mod supervisor;
 pub mod trust;
 pub(crate) mod wire;
 pub mod workplace;
@@ -23,6 +24,7 @@ pub use client::Client;
 pub use launch::Unlock;
 use parlor_crypto::Fingerprint;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+pub use supervisor::Supervisor;
 pub use wire::declare_parlor;
 
 pub use crate::state::Mark;
