@@ -20,5 +20,6 @@ mod rooms;
 mod seat;
 mod spawned;
 pub mod support;
+mod taking_back;
 mod trust;
 mod workplace;

@@ -176,14 +176,8 @@ fn node_for(operator: &Client) -> Result<Client> {
         return Ok(operator.clone());
     }
     let dir = operator.dir.home.node(SHARED_NODE)?;
-    if !dir.exists() && operator.dir.vault()?.is_protected() {
-        fail!(
-            NotFound,
-            "your node has a passphrase, so choose how your agents' node is protected: run `parlor node create {SHARED_NODE}`, with or without --passphrase."
-        );
-    }
     if !dir.exists() {
-        dir.create(None)?;
+        dir.create_unasked()?;
     }
     Ok(beside(operator, dir))
 }
@@ -202,7 +196,18 @@ fn introduce(operator: &mut Client, agents: &mut Client, tell: &dyn Fn(&str)) ->
         if known.iter().all(|known| known.fingerprint != fingerprint) {
             let taken = known.iter().any(|known| known.alias == alias);
             let alias = if taken { format!("local-{alias}") } else { alias.to_owned() };
-            changed = client.call(&trust::Add { alias, fingerprint }).map(|_| true)?;
+            // As an import, so that spawning an agent undoes no `trust remove`.
+            let entries = vec![trust::Add { alias: alias.clone(), fingerprint }];
+            if !client.call(&trust::Import { entries })?.removed.is_empty() {
+                fail!(
+                    Forbidden,
+                    "node `{}` has removed its trust in {alias}, which an agent needs. To give it again, run \
+                     `{} trust add {alias} {fingerprint}`.",
+                    client.dir.name,
+                    client.dir.command()
+                );
+            }
+            changed = true;
         }
     }
     if changed {

@@ -124,7 +124,7 @@ impl Asked {
             home.node(self.node.as_deref().unwrap_or(NodeDir::DEFAULT))?
         };
         if !agent && dir.name == NodeDir::DEFAULT && !dir.exists() {
-            dir.create(None)?;
+            dir.create_unasked()?;
         }
         Ok(self.client_for(dir, caller(session.to_owned(), agent)))
     }

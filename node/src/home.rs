@@ -106,6 +106,22 @@ impl NodeDir {
         write_new(&self.file("key"), key.as_bytes())
     }
 
+    /// Gives the node an identity with no passphrase, when the operator has not asked for that. Beside a
+    /// protected node it refuses: once trusted, the new node would open all that the passphrase guards.
+    pub fn create_unasked(&self) -> Result<bool> {
+        let is_protected = |node: &NodeDir| node.vault().is_ok_and(|vault| vault.is_protected());
+        if let Some(protected) = self.home.nodes().into_iter().find(is_protected) {
+            fail!(
+                NotFound,
+                "there is no node `{0}`, and node `{1}` has a passphrase. Add `--node {1}`, or choose how the new \
+                 node is protected: run `parlor node create {0}`, with or without --passphrase.",
+                self.name,
+                protected.name
+            );
+        }
+        self.create(None)
+    }
+
     pub fn vault(&self) -> Result<Vault> {
         if !self.exists() {
             let (name, nodes) =
@@ -125,7 +141,8 @@ impl NodeDir {
     /// Sets, changes or with `None` removes the passphrase.
     pub fn protect(&self, identity: &Identity, passphrase: Option<&str>) -> Result<()> {
         let key = vault::write(identity, passphrase).map_err(|cause| self.key_error(cause))?;
-        write_atomically(&self.file("key"), key.as_bytes())
+        write_atomically(&self.file("key"), key.as_bytes())?;
+        crate::backup::remove_stray_keys(self)
     }
 
     pub(crate) fn key_error(&self, cause: VaultError) -> Error {
