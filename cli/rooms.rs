@@ -13,7 +13,7 @@ use parlor_node::{
     api::rooms::{
         Bind, Create, Invite, Invited, Join, Leave, List, ListTickets, Member, Members, OpenTicket,
         RemoveMember, RemovedMember, Reseated, Revoke, RoomName, RoomSummary, Roster, Set, SetRole, Status,
-        Tickets,
+        Tickets, Upgrade, Upgraded,
     },
     fail,
     text::{count, listed, printable},
@@ -110,6 +110,13 @@ pub enum Command {
         #[arg(value_parser = one_of::<Role>(&["member", "admin", "observer", "relay"]))]
         role: Role,
     },
+    /// Check that every member runs a version with the room's latest format
+    Upgrade {
+        room: String,
+        /// Go on without those that do not. Nothing more reaches them until they upgrade
+        #[arg(long)]
+        force: bool,
+    },
     /// Change a room's settings
     #[command(group(clap::ArgGroup::new("settings").required(true).multiple(true)))]
     Set {
@@ -154,6 +161,7 @@ impl Command {
                     invited.ticket.clone()
                 })
             }
+            Self::Upgrade { room, force } => app.answer(&Upgrade { room, force }, upgraded),
             Self::Tickets { room } => app.answer(&ListTickets { room }, tickets),
             Self::Revoke { room, ticket } => app
                 .answer(&Revoke { room, ticket: input::text(ticket)? }, |revoked| {
@@ -265,6 +273,14 @@ pub fn what_it_opens(Invited { name, role, uses, expires, .. }: &Invited) -> Str
          Send it privately. There, while this node is running: parlor room join TICKET",
         count(*uses, "node")
     )
+}
+
+fn upgraded(Upgraded { name, format, left_behind }: &Upgraded) -> String {
+    if left_behind.is_empty() {
+        return format!("Every member of {name} supports format {format}.");
+    }
+    let names = listed(left_behind.iter().map(|member| member.name()));
+    format!("{name} is in format {format}. Nothing more reaches {names} until Parlor is upgraded there.")
 }
 
 fn tickets(Tickets { name, tickets }: &Tickets) -> String {

@@ -13,13 +13,16 @@ use libp2p::{
     Multiaddr, PeerId, Swarm, SwarmBuilder, identity::Keypair, relay, swarm::SwarmEvent, tcp, tls, yamux,
 };
 use parlor_crypto::Identity;
-use parlor_sync::Frame;
+use parlor_sync::{Frame, KeyId, Record};
 use serde_json::json;
 
 use crate::{
     lab::*,
     scene::*,
-    support::{impostor::Impostor, *},
+    support::{
+        impostor::{Impostor, entries, next},
+        *,
+    },
 };
 
 const MEMORY_CAP_KB: u64 = 150_000;
@@ -165,6 +168,30 @@ fn member_that_floods_with_useless_frames_is_slowed() {
         let (frame, before, began) = (Frame::Holds { room, ids }, used(), Instant::now());
         while began.elapsed() < Duration::from_secs(8) {
             assert!(wire.send(&frame));
+        }
+        (used() - before).div_duration_f64(began.elapsed())
+    });
+    assert!(shares[0] < 0.4, "it got {shares:?} of a core");
+}
+
+#[test]
+fn member_that_floods_with_grants_is_slowed() {
+    let siege = Siege::new();
+    let (room, used) = (siege.target.room_id(), || processor_time(&siege.target));
+    let (author, reader) = (siege.third.identity(), siege.target.identity().public());
+    let shares = siege.endure(|| {
+        let mut member = Impostor::connect(siege.third.identity(), &siege.target, &[]);
+        let mut wire = member.rooms();
+        let grant = || {
+            let keys = (0..64).map(|_| KeyId(parlor_crypto::random())).collect();
+            Record::Grant { reader, serial: 1, keys, wrapped: vec![] }
+        };
+        let mut header = next(&wire.pull(room), &author, grant());
+        let (before, began) = (used(), Instant::now());
+        while began.elapsed() < Duration::from_secs(8) {
+            let entry = header.clone().sign(&author).unwrap();
+            assert!(wire.send(&entries(room, entry.bytes(), None)));
+            (header.previous, header.record) = (Some(entry.id), grant());
         }
         (used() - before).div_duration_f64(began.elapsed())
     });

@@ -58,7 +58,7 @@ fn room_keeps_its_claims_cursors_and_offers_while_its_machines_upgrade_one_by_on
     }
     in_step(&all);
     assert!(all.iter().all(|node| node.texts() == a.texts() && !node.log().contains("is refused")));
-    a.ok(&["room", "release", ROOM, "--work", "deploy", "--timeout", "60"]);
+    a.ok(&["room", "release", ROOM, "deploy", "--timeout", "60"]);
     b.ok(&["room", "claim", ROOM, "--work", "deploy", "--timeout", "60"]);
 }
 

@@ -247,3 +247,21 @@ pub struct Bound {
     /// Where the room reaches agents. With none, it reaches them everywhere.
     pub folders: Vec<PathBuf>,
 }
+
+/// Asks whether the room can use this version's format.
+#[derive(Serialize, Deserialize)]
+pub struct Upgrade {
+    pub room: String,
+    /// Move it there even if that leaves members behind.
+    pub force: bool,
+}
+call!(Upgrade, "room/upgrade", Operator => Upgraded);
+
+#[derive(Serialize, Deserialize)]
+pub struct Upgraded {
+    #[serde(flatten)]
+    pub name: RoomName,
+    pub format: u32,
+    /// The members that get nothing more until they upgrade.
+    pub left_behind: Vec<Who>,
+}

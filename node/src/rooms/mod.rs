@@ -11,6 +11,7 @@ mod members;
 mod naming;
 mod status;
 mod ticket;
+mod upgrade;
 
 use std::sync::Arc;
 
@@ -32,6 +33,7 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(members::leave);
     routes.add(members::remove);
     routes.add(members::set_role);
+    routes.add(upgrade::upgrade);
     routes.add(status::list);
     routes.add(status::roster);
     routes.add(status::status);

@@ -268,3 +268,21 @@ fn keep_latest<K: Ord, V>(map: &mut BTreeMap<K, (EntryId, V)>, key: K, id: Entry
         map.insert(key, (id, value));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use parlor_crypto::Hash;
+
+    use super::*;
+
+    #[test]
+    fn trust_in_made_up_readers_takes_bounded_memory() {
+        let author = PublicKey([0; 32]);
+        let mut room = Room::new(RoomId(Hash::default()), 0, author);
+        for number in 0..10_000u32 {
+            let reader = PublicKey(Hash::of(&number.to_be_bytes()).0);
+            room.note_trust(author, reader, EntryId::default(), Some(1));
+        }
+        assert_eq!(room.trust.len(), MAX_UNKNOWN_READERS);
+    }
+}
