@@ -5,9 +5,7 @@ use std::{os::unix::fs::symlink, path::Path};
 use serde_json::json;
 
 use super::*;
-#[path = "../harness/mcp_client.rs"]
-mod mcp_client;
-use mcp_client::Mcp;
+use crate::harness::mcp_client::Mcp;
 
 const SESSION: &str = "s";
 const PRIVATE_KEY: &str = concat!(
