@@ -42,7 +42,7 @@ pub enum Command {
         /// Let it lapse after this long unless it is renewed [default: never]
         #[arg(long, value_name = "DURATION", value_parser = input::duration)]
         ttl: Option<Duration>,
-        /// Take it over from another session of this node
+        /// Take it over from another session of this node. An agent can only if that has ended or gone silent
         #[arg(long)]
         adopt: bool,
         #[command(flatten)]
@@ -118,7 +118,7 @@ pub enum Command {
 #[derive(Args)]
 pub struct Target {
     room: String,
-    /// The claim's work reference, or one of its paths
+    /// The claim's work reference, one of its paths, or a task's id
     #[arg(value_name = "REF")]
     work: String,
     #[command(flatten)]
@@ -169,6 +169,9 @@ impl Command {
             }
             Self::Board { room } => {
                 app.answer(&Board { room, local: false }, |Claims { claims, confirmed }| {
+                    if !confirmed && claims.is_empty() {
+                        return NONE_KNOWN.to_owned();
+                    }
                     if !confirmed {
                         app.out.hint(UNCONFIRMED);
                     }
@@ -191,6 +194,7 @@ impl Command {
 
 const UNCONFIRMED: &str =
     "Too few voters answered, so this is only the last that this node heard of the claims.";
+const NONE_KNOWN: &str = "This node knows of no claims, but too few voters answered, so there may be some.";
 
 fn held(verb: &str, Claimed { claim, .. }: &Claimed) -> String {
     let paths = match &claim.paths[..] {

@@ -239,7 +239,8 @@ pub fn listing(tasks: &[Task]) -> String {
 }
 
 fn heading(task: &Task) -> String {
-    let relation = if matches!(task.state, TaskState::Pending | TaskState::Blocked) { "for" } else { "by" };
+    let is_waiting = matches!(task.state, TaskState::Pending | TaskState::Reserved | TaskState::Blocked);
+    let relation = if is_waiting { "for" } else { "by" };
     let who = task.assignee.as_ref().map(|who| format!(", {relation} {who}")).unwrap_or_default();
     let waits = task.waits_for.as_ref().map(|waits| format!(" ({waits})")).unwrap_or_default();
     format!("Task {} {}: {}{who}{waits}", task.id, paint(BOLD, quote(&title(task))), state(task))

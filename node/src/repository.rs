@@ -29,6 +29,18 @@ impl Repository {
         Some(Self { root: root.to_owned(), common: common.canonicalize().ok()?, git_dir })
     }
 
+    /// The repository whose working tree holds this one. A linked worktree is no part of what lies around it.
+    pub(crate) fn enclosing(&self) -> Option<Self> {
+        if self.git_dir.join("commondir").exists() {
+            return None;
+        }
+        self.root.ancestors().skip(1).find_map(Self::at)
+    }
+
+    pub(crate) fn is_submodule_of(&self, outer: &Self) -> bool {
+        self.common.starts_with(&outer.common)
+    }
+
     /// `None` when no branch is checked out.
     pub fn branch(&self) -> Option<String> {
         let head = fs::read_to_string(self.git_dir.join("HEAD")).ok()?;

@@ -114,7 +114,6 @@ fn repeated_op_gives_the_first_result_only_while_it_is_true() {
 #[test]
 fn member_without_trust_contends_and_reads_no_name_and_no_disk_holds_one() {
     let [a, b] = room(["a", "b"]);
-    has_voters(&a, &[&a, &b]);
     claim(&a, "secret-work", &["--path", "secret-folder", "--session", "secret-session"]).data();
     let seen = board(&b);
     assert!(!seen[0].to_string().contains("secret"), "{seen:?}");

@@ -1,10 +1,14 @@
 //! Claims between real daemons.
 
+mod adopting;
 mod guard;
 mod handoffs;
 mod holding;
+mod newcomers;
 mod notices;
 mod paths;
+mod spellings;
+mod tasks;
 mod voters;
 
 use std::path::{Path, PathBuf};

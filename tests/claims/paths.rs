@@ -1,6 +1,6 @@
 use super::*;
 
-fn claim_path(node: &Node, folder: &Path, path: &str) -> Outcome {
+pub fn claim_path(node: &Node, folder: &Path, path: &str) -> Outcome {
     act_in(node, folder, "claim", &["--path", path])
 }
 

@@ -92,6 +92,7 @@ fn removing_a_needed_voter_that_is_away_prints_the_line_that_mends_it() {
 fn relay_votes_blind_and_one_node_votes_for_each_of_three_homes() {
     let [a, b] = voting(["a", "b"]);
     let (relay, second) = (Node::new("relay"), a.home.node("second"));
+    a.trust(&second);
     second.join(&a, "member");
     relay.join(&a, "relay");
     has_voters(&b, &[&a, &b, &relay]);
@@ -106,6 +107,7 @@ fn starting_a_node_starts_the_voters_of_its_home_unless_detached() {
     let [a] = room(["a"]);
     let [b, c] = ["b", "c"].map(|name| a.home.node(name));
     _ = [&b, &c].map(|node| node.join(&a, "member"));
+    _ = [&b, &c].map(|node| a.trust(node));
     _ = [&a, &b, &c].map(|node| has_voters(node, &[&a, &b, &c]));
     until("b knows that it votes", || b.dir().join("votes/voting").exists());
     c.stop();

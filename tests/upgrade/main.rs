@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod claims;
 mod machines;
 mod rooms;
 #[path = "../support/mod.rs"]

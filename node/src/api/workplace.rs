@@ -16,6 +16,8 @@ use crate::{clock::Time, text};
 pub enum TaskState {
     Pending,
     InProgress,
+    /// Handed off, and not yet taken up by its recipient.
+    Reserved,
     Blocked,
     Completed,
     Canceled,

@@ -1,4 +1,4 @@
-//! One call's dealings with one room's register: finding the claim that is meant, asking, and waiting.
+//! One call's dealings with one room's register: asking, and waiting.
 
 use std::{sync::Arc, time::Duration};
 
@@ -145,39 +145,5 @@ impl<'a> Asker<'a> {
     /// `room VERB ROOM`, to be followed by arguments.
     pub fn command(&self, verb: &str) -> String {
         format!("{} room {verb} {}", self.cx.node.dir.command(), self.room.short())
-    }
-
-    /// The name of the live claim that `work` refers to, this session's or this node's if there is a choice.
-    pub fn find(&self, work: &str) -> Result<Hash> {
-        let (work, named) = (work.trim(), self.names.work(work.trim()));
-        let own = |value: &Value| value.claim(named).is_some_and(|claim| self.holds(claim));
-        if own(&*self.decided()?) {
-            return Ok(named);
-        }
-        let located = self.cx.node.claims.repositories.locate(&self.cx.caller, work).ok();
-        let path = located.map(|located| self.names.path(&located.repository, &located.path).item);
-        let search = || -> Result<Option<Hash>> {
-            let (value, state) = (self.decided()?, self.cx.node.lock());
-            let room = state.room(self.room)?;
-            let closeness = |claim: &Claim| {
-                let by_name =
-                    [Some(named), path].contains(&Some(claim.name)) || names::sealed_name(claim.name) == work;
-                let by_label =
-                    || names::open_text(&state, room, &claim.label).is_some_and(|label| label == work);
-                let by_path = || claim.paths.iter().any(|own| Some(own.item) == path);
-                (by_name || by_label() || by_path())
-                    .then(|| (self.holds(claim), claim.node == state.me, by_name))
-            };
-            Ok(value
-                .claims()
-                .filter_map(|claim| Some((closeness(claim)?, claim.name)))
-                .max()
-                .map(|(_, name)| name))
-        };
-        if let Some(found) = search()? {
-            return Ok(found);
-        }
-        self.ask(Op::Read)?;
-        Ok(search()?.unwrap_or(named))
     }
 }

@@ -1,15 +1,18 @@
 //! Claiming, renewing and releasing.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use parlor_crypto::Hash;
 use parlor_sync::{
-    EntryId, Role, TaskId,
-    claims::{Answer, Holder, MAX_PATHS, Millis, Op, Outcome, Refusal, Value},
+    EntryId, Role,
+    claims::{Adopt, Answer, Holder, MAX_PATHS, Millis, Op, Outcome, Refusal, Value},
 };
 
-use super::{ask::Asker, boot_clock, handoff, names, paths::Located, stakes, timeline::Entry};
+use super::{
+    aliases, ask::Asker, board::Viewer, boot_clock, handoff, matching, names, paths::Located,
+    references::Title, stakes, timeline::Entry,
+};
 use crate::{
     Result,
     api::claims::{Claim, ClaimView, Claimed, Release, Renew},
@@ -17,6 +20,7 @@ use crate::{
     daemon::Context,
     fail,
     repository::Repository,
+    state::State,
     text::{listed, quote_within},
 };
 
@@ -44,42 +48,19 @@ pub fn claim(cx: &Context, Claim { room, work, paths, ttl, adopt, attempt }: Cla
     }
     let locate = |typed: &String| cx.node.claims.repositories.locate(&cx.caller, typed);
     let paths: Vec<Located> = paths.iter().map(locate).try_collect()?;
-    let paths =
-        paths.into_iter().unique_by(|path| (path.repository.clone(), path.path.clone())).collect_vec();
+    let paths = paths.into_iter().unique_by(|path| path.on_disk.clone()).collect_vec();
     // Read before the claim is looked for, so that a task which is finished in between is refused.
     let finished = asker.decided()?.last_finished();
-    let (name, work) = match (work.as_deref().map(str::trim), paths.first()) {
+    let Title { name, work, is_task } = match (work.as_deref().map(str::trim), paths.first()) {
         (Some(work), _) if work.is_empty() || work.len() > MAX_WORK => {
             fail!(Usage, "--work takes 1 to {MAX_WORK} bytes, such as `gh:owner/repo#12`.")
         }
-        (Some(work), _) => (shown_as(&asker, work, adopt)?.unwrap_or_else(|| asker.names.work(work)), work),
-        (None, Some(first)) => (asker.names.path(&first.repository, &first.path).item, first.shown()),
+        (Some(work), _) => asker.title_of_work(work, adopt)?,
+        (None, Some(first)) => asker.title_of_path(first)?,
         (None, None) => fail!(Usage, "say what to claim, with --work REF, --path PATH or both."),
     };
-    let task = work.strip_prefix(names::TASK).filter(|task| task.parse::<TaskId>().is_ok());
-    // As plain work it would be another item, which the task's holder does not hold.
-    if let Some(task) = task.filter(|task| asker.names.task(task) != name) {
-        fail!(Usage, "{work} is a task. Start it with `{} {task}`.", asker.command("task claim"));
-    }
-    let wish = Wish { name, work, paths: &paths, ttl, adopt, task_after: task.map(|_| finished) };
-    take(&asker, &wish)?.map_err(|refusal| asker.refusal(Outcome::Refused(refusal), name, work))
-}
-
-/// To take up a handoff or adopt, `--work` takes whatever the board shows for the claim: also a task, a
-/// path from outside its repository, or a sealed name.
-fn shown_as(asker: &Asker, work: &str, adopt: bool) -> Result<Option<Hash>> {
-    let (decided, state) = (asker.decided()?, asker.cx.node.lock());
-    if decided.claim(asker.names.work(work)).is_some() {
-        return Ok(None);
-    }
-    let room = state.room(asker.room)?;
-    let mut takeable =
-        decided.claims().filter(|claim| claim.node == state.me && (adopt || claim.session().is_none()));
-    let found = takeable.find(|claim| {
-        names::sealed_name(claim.name) == work
-            || names::open_text(&state, room, &claim.label).is_some_and(|label| label == work)
-    });
-    Ok(found.map(|claim| claim.name))
+    let wish = Wish { name, work: &work, paths: &paths, ttl, adopt, task_after: is_task.then_some(finished) };
+    take(&asker, &wish)?.map_err(|refusal| asker.refusal(Outcome::Refused(refusal), name, &work))
 }
 
 pub fn length(ttl: Option<Duration>) -> Result<Option<Millis>> {
@@ -90,21 +71,62 @@ pub fn length(ttl: Option<Duration>) -> Result<Option<Millis>> {
 }
 
 pub fn take(asker: &Asker, wish: &Wish) -> Result<Result<Claimed, Refusal>> {
-    let (cx, before) = (asker.cx, asker.decided()?);
-    let here = cx.caller.folder.as_deref().and_then(Repository::around).map(|repository| repository.root);
-    let roots = wish.paths.iter().filter_map(|path| path.worktree.as_ref()).chain(&here);
-    let earlier = before.claim(wish.name).filter(|own| asker.holds(own)).map(|own| names::worktrees(own));
-    let worktrees = roots.map(|root| asker.names.worktree(root)).chain(earlier.unwrap_or_default());
-    let worktrees = worktrees.unique().take(MAX_WORKTREES).collect();
+    let started = Instant::now();
+    loop {
+        let before = asker.decided()?;
+        let answer = asker.ask(request(asker, wish, &before)?)?;
+        // The answer has brought the claim that was not examined.
+        if answer.outcome != Outcome::Refused(Refusal::Unexamined) {
+            return granted(asker, answer, &before);
+        }
+        if started.elapsed() >= asker.timeout {
+            return Err(asker.unconfirmed(&[]));
+        }
+    }
+}
 
-    let mut state = cx.node.lock();
+fn request(asker: &Asker, wish: &Wish, decided: &Value) -> Result<Op> {
+    let names = &asker.names;
+    let is_work = names.work(wish.work) == wish.name;
+    let aliases = match decided.claim(wish.name) {
+        _ if is_work => names.work_aliases(wish.work),
+        // Its words may be sealed against this node.
+        Some(standing) => standing.label.aliases().to_vec(),
+        None => aliases::of_name(wish.name),
+    };
+    let worktrees = worktrees(asker, wish, decided);
+
+    let mut state = asker.cx.node.lock();
     let labeller = names::labeller(&mut state, asker.room)?;
-    let mut want = labeller.want(&asker.names, wish.name, wish.work, wish.paths, length(wish.ttl)?);
+    let mut want = labeller.want(names, wish.name, wish.work, &aliases, wish.paths, length(wish.ttl)?);
+    let work = is_work.then_some(wish.work);
+    want.examined =
+        Some(matching::examine(&state, state.room(asker.room)?, names, decided, work, wish.paths));
     want.task_after = wish.task_after;
     let session = labeller.session(&state, &asker.session, worktrees);
-    drop(state);
-    let answer = asker.ask(Op::Claim { want, session, adopt: wish.adopt })?;
-    granted(asker, answer, &before)
+    let adopt = if wish.adopt { adoptable(asker, &state)? } else { Adopt::Nobody };
+    Ok(Op::Claim { want, session, adopt })
+}
+
+/// Where the session works on the claim, for the guard.
+fn worktrees(asker: &Asker, wish: &Wish, decided: &Value) -> Vec<Hash> {
+    let here =
+        asker.cx.caller.folder.as_deref().and_then(Repository::around).map(|repository| repository.root);
+    let roots = wish.paths.iter().filter_map(|path| path.worktree.as_ref()).chain(&here);
+    let earlier = decided.claim(wish.name).filter(|own| asker.holds(own)).map(|own| names::worktrees(own));
+    let worktrees = roots.map(|root| asker.names.worktree(root)).chain(earlier.unwrap_or_default());
+    worktrees.unique().take(MAX_WORKTREES).collect()
+}
+
+/// The operator may take work from any session of the node, and an agent only from one that is not at it.
+fn adoptable(asker: &Asker, state: &State) -> Result<Adopt> {
+    if !asker.cx.caller.agent {
+        return Ok(Adopt::Anybody);
+    }
+    let viewer = Viewer::new(&asker.cx.node, state, asker.room)?;
+    let own = viewer.decided.claims().filter(|claim| claim.node == state.me);
+    let idle = own.filter(|claim| viewer.idle(claim).is_some());
+    Ok(Adopt::Sessions(idle.filter_map(|claim| Some(claim.session()?.id)).unique().collect()))
 }
 
 pub fn renew(cx: &Context, Renew { room, work, ttl, attempt }: Renew) -> Result<Claimed> {

@@ -4,7 +4,7 @@ use std::{sync::Arc, thread, time::Duration};
 
 use parlor_crypto::{Hash, PublicKey};
 use parlor_sync::{
-    Agreement, RoomId,
+    Agreement, Role, RoomId,
     claims::{BadMessage, Member, Message, Roster, StoreId, Voter},
 };
 use tokio::sync::OwnedSemaphorePermit;
@@ -126,13 +126,28 @@ impl Claims {
     }
 }
 
+/// Whether a member may become a voter without an admin naming it.
+fn may_vote(room: &Room, admins: &[PublicKey], member: PublicKey, role: Role) -> bool {
+    match role {
+        Role::Observer => false,
+        // With no admin left, nobody could name the voters that replace those who leave.
+        Role::Member => admins.is_empty() || admins.iter().any(|admin| room.trusts(*admin, member)),
+        // A relay is given no keys, so its admission is all the trust that it can have.
+        Role::Relay | Role::Admin | Role::Founder => true,
+    }
+}
+
 fn roster(room: &Room, agreement: Agreement) -> Roster {
-    let mut roster = Roster { wait_for_all: agreement == Agreement::All, ..Roster::default() };
+    let wait_for_all = agreement == Agreement::All;
+    let mut roster = Roster { wait_for_all, upgraded: room.is_upgraded(), ..Roster::default() };
+    let admins = room.members().iter().filter(|(_, member)| member.role >= Role::Admin);
+    let admins: Vec<PublicKey> = admins.map(|(key, _)| *key).collect();
     for (key, member) in room.members().iter().filter(|(key, _)| **key != room.me || room.dismissed.is_none())
     {
         let home = room.presence(key).map_or(Hash(key.0), |presence| Hash::of(&presence.home.to_le_bytes()));
-        let relay = member.role == parlor_sync::Role::Relay;
-        roster.members.insert(*key, Member { home, relay, admitted: member.seat.stamp });
+        let relay = member.role == Role::Relay;
+        let may_vote = may_vote(room, &admins, *key, member.role);
+        roster.members.insert(*key, Member { home, relay, may_vote, admitted: member.seat.stamp });
     }
     let membership = room.replica.membership();
     for key in membership.ever().filter(|key| room.role_of(key).is_none()) {

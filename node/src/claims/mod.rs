@@ -1,13 +1,14 @@
 //! Claims: runs each room's [`Register`](parlor_sync::claims::Register), and answers for it.
 //!
 //! One thread, the [`driver`], feeds every register with what arrives over [`links`] and writes its
-//! votes to a [`store`]. A call turns its words into hashes and sealed labels ([`names`], [`paths`]),
-//! submits an operation and waits ([`ask`]), with the state unlocked. The state's lock may be held
+//! votes to a [`store`]. A call turns its words into hashes and sealed labels ([`names`], [`paths`],
+//! [`aliases`]), submits an operation and waits ([`ask`]), with the state unlocked. The state's lock may be held
 //! while taking the registers' lock, and never the other way round.
 //!
 //! [`tasks`] is the interface for tasks. A task is claimed under its id, naming the end of the chain
 //! of finished tasks that the caller has read. Finishing frees it and extends the chain in one decision.
 
+mod aliases;
 mod ask;
 mod board;
 pub(crate) mod boot_clock;
@@ -15,12 +16,18 @@ mod calls;
 mod driver;
 mod guard;
 mod handoff;
+mod identities;
 mod links;
+mod matching;
 mod names;
 mod notices;
 mod paths;
+mod patterns;
+mod references;
 mod refusals;
 mod registers;
+mod spelling;
+mod staged;
 mod stakes;
 mod store;
 pub mod tasks;
@@ -46,7 +53,7 @@ pub struct Claims {
     /// Fires when a decision has been learned or a peer has connected.
     news: Notify,
     timeline: timeline::Queue,
-    repositories: paths::Identities,
+    repositories: identities::Identities,
     started: std::time::Instant,
 }
 
@@ -59,7 +66,7 @@ impl Claims {
             inbox: Mutex::new(Some(inbox)),
             news: Notify::new(),
             timeline: timeline::Queue::default(),
-            repositories: paths::Identities::default(),
+            repositories: identities::Identities::default(),
             started: std::time::Instant::now(),
         })
     }

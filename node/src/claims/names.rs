@@ -3,8 +3,8 @@
 
 use parlor_crypto::{Hash, PublicKey, SealingKey};
 use parlor_sync::{
-    KeyId, RoomId,
-    claims::{self, Claim, Label, Millis, Want},
+    RoomId,
+    claims::{self, Alias, Claim, Envelope, Label, Millis, Want},
     decode, encode,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -18,16 +18,6 @@ use crate::{
 
 /// What a claim's work is called when it is a task.
 pub const TASK: &str = "task:";
-
-#[derive(Serialize, Deserialize)]
-struct Envelope {
-    author: PublicKey,
-    key: KeyId,
-    #[serde(with = "serde_bytes")]
-    body: Vec<u8>,
-    /// On a session's label: the worktrees that it claimed from, for any guard on that machine.
-    worktrees: Vec<Hash>,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct SessionLabel {
@@ -44,6 +34,10 @@ pub struct Names {
 impl Names {
     pub fn of(state: &State, room: &Room) -> Result<Self> {
         Ok(Self { secret: state.room_secret(room)?, home: state.presence.home })
+    }
+
+    pub fn keyed(&self, purpose: &str, bytes: &[u8]) -> Hash {
+        self.secret.keyed_hash(purpose, bytes)
     }
 
     pub fn work(&self, work: &str) -> Hash {
@@ -91,9 +85,9 @@ pub trait Seal: Fn(&[u8]) -> (parlor_sync::Sealed, Vec<u8>) {}
 impl<S: Fn(&[u8]) -> (parlor_sync::Sealed, Vec<u8>)> Seal for S {}
 
 impl<S: Seal> Labeller<S> {
-    fn label(&self, plain: &impl Serialize, worktrees: Vec<Hash>) -> Label {
+    fn label(&self, plain: &impl Serialize, blocks: Vec<Hash>) -> Label {
         let (sealed, body) = (self.seal)(&encode(plain));
-        Label(encode(&Envelope { author: self.author, key: sealed.key, body, worktrees }))
+        Envelope { author: self.author, key: sealed.key, body, blocks }.into()
     }
 
     pub fn want(
@@ -101,15 +95,16 @@ impl<S: Seal> Labeller<S> {
         names: &Names,
         name: Hash,
         work: &str,
+        aliases: &[Alias],
         paths: &[Located],
         ttl: Option<Millis>,
     ) -> Want {
         let path = |path: &Located| claims::Path {
-            label: self.label(&path.shown(), Vec::new()),
-            ..names.path(&path.repository, &path.path)
+            label: self.label(&path.shown(), Envelope::blocks_of(&names.path_aliases(path))),
+            ..names.path(&path.place.repository, &path.place.path)
         };
-        let (label, paths) = (self.label(&work, Vec::new()), paths.iter().map(path).collect());
-        Want { name, label, paths, ttl, task_after: None }
+        let label = self.label(&work, Envelope::blocks_of(aliases));
+        Want { name, label, paths: paths.iter().map(path).collect(), ttl, task_after: None, examined: None }
     }
 
     pub fn session(&self, state: &State, session: &Session, worktrees: Vec<Hash>) -> claims::Session {
@@ -118,26 +113,18 @@ impl<S: Seal> Labeller<S> {
     }
 }
 
-fn envelope(label: &Label) -> Option<Envelope> {
-    decode(&label.0).ok()
-}
-
 fn open<T: DeserializeOwned>(state: &State, room: &Room, envelope: Envelope) -> Option<T> {
     decode(&state.unseal(room, envelope.author, envelope.key, &envelope.body)?).ok()
 }
 
 pub fn open_text(state: &State, room: &Room, label: &Label) -> Option<String> {
-    open(state, room, envelope(label)?)
+    open(state, room, label.envelope()?)
 }
 
 pub fn open_session(state: &State, room: &Room, claim: &Claim) -> Option<SessionLabel> {
-    open(state, room, envelope(&claim.session()?.label).filter(|envelope| envelope.author == claim.node)?)
+    open(state, room, claim.session()?.label.envelope().filter(|envelope| envelope.author == claim.node)?)
 }
 
 pub fn worktrees(claim: &Claim) -> Vec<Hash> {
-    claim
-        .session()
-        .and_then(|session| envelope(&session.label))
-        .map(|found| found.worktrees)
-        .unwrap_or_default()
+    claim.session().and_then(|session| session.label.envelope()).map(|found| found.blocks).unwrap_or_default()
 }

@@ -1,68 +1,78 @@
 //! From a path as typed to its place in a repository, the same in every clone and worktree.
-//!
-//! A repository is known by its first commit, or by `parlor.repository` in its git configuration.
 
-use std::{
-    collections::HashMap,
-    fs,
-    path::{Component, Path, PathBuf},
-    process::{Command, Stdio},
-    time::{Duration, Instant, SystemTime},
-};
+use std::path::{Component, Path, PathBuf};
 
-use parking_lot::Mutex;
-
-use crate::{
-    Code, Explain, Result,
-    api::Caller,
-    fail,
-    repository::Repository,
-    text::{quote, shell_word},
-};
+use super::{identities::Identities, patterns::is_pattern};
+use crate::{Result, api::Caller, fail, repository::Repository, text::quote};
 
 const MAX_PATH: usize = 4096;
-/// Finding the first commit walks the history, so the answer is kept this long.
-const REMEMBERED: Duration = Duration::from_secs(600);
-/// The main line comes first, so that a worktree of an unrelated branch is still the same repository.
-const MAIN_LINES: [&str; 4] = ["refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master", "HEAD"];
 
-pub struct Located {
-    /// Empty outside a repository, and in one that has no commit yet.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Place {
+    /// The same in every clone. Empty outside a repository, and in one that has no commit yet.
     pub repository: String,
-    /// With `/` between its parts, and empty for the root.
+    /// From the repository's root, with `/` between its parts. Empty for the root.
     pub path: String,
+}
+
+#[derive(Clone)]
+pub struct Located {
+    /// In the nearest repository, or outside one from the caller's folder.
+    pub place: Place,
+    /// The same file in each repository around that one, as when that is a submodule.
+    pub enclosing: Vec<Place>,
     pub worktree: Option<PathBuf>,
+    /// Unknown for a path that was not typed on this machine.
+    pub on_disk: Option<PathBuf>,
+}
+
+impl From<Place> for Located {
+    fn from(place: Place) -> Self {
+        let on_disk = place.path.starts_with('/').then(|| PathBuf::from(&place.path));
+        Self { place, enclosing: Vec::new(), worktree: None, on_disk }
+    }
 }
 
 impl Located {
     pub fn shown(&self) -> &str {
-        if self.path.is_empty() { "." } else { &self.path }
+        if self.place.path.is_empty() { "." } else { &self.place.path }
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        [&self.place].into_iter().chain(&self.enclosing)
+    }
+
+    pub fn is_outside_repositories(&self) -> bool {
+        self.worktree.is_none() && self.on_disk.is_some()
+    }
+
+    /// The file at `relative` in this folder.
+    pub fn join(&self, relative: &str) -> Self {
+        let inside = |Place { repository, path }: &Place| Place {
+            repository: repository.clone(),
+            path: if path.is_empty() { relative.to_owned() } else { format!("{path}/{relative}") },
+        };
+        Self {
+            place: inside(&self.place),
+            enclosing: self.enclosing.iter().map(inside).collect(),
+            worktree: self.worktree.clone(),
+            on_disk: self.on_disk.as_ref().map(|folder| folder.join(relative)),
+        }
     }
 }
 
-/// A git folder, and when its configuration last changed.
-type Checkout = (PathBuf, Option<SystemTime>);
-
-#[derive(Default)]
-pub struct Identities(Mutex<HashMap<Checkout, (Instant, String)>>);
-
+/// These may run git, so call them with the state unlocked.
 impl Identities {
-    /// It may run git, so call it with the state unlocked.
     pub fn locate(&self, caller: &Caller, typed: &str) -> Result<Located> {
         if typed.is_empty() || typed.len() > MAX_PATH || typed.contains('\0') {
             fail!(Usage, "a path takes 1 to {MAX_PATH} bytes. Use `.` for this folder.");
         }
-        let Some(folder) = caller.folder.as_deref().map(real) else {
-            fail!(
-                Usage,
-                "the current folder is gone, or its name is not UTF-8. Run this from the repository."
-            )
-        };
+        let folder = folder_of(caller)?;
         let full = real(&folder.join(typed));
-        if typed.contains('*') && !full.exists() {
+        if is_pattern(&full) {
             fail!(
                 Usage,
-                "{} is a pattern. Claim the folder, which covers everything under it.",
+                "{} is a pattern. Claim the folder, which covers everything under it, or name each file.",
                 quote(typed)
             );
         }
@@ -70,72 +80,62 @@ impl Identities {
         if repository.is_none() && Repository::around(&folder).is_some() {
             fail!(Usage, "{} is outside the repository. Claim it by name with --work.", quote(typed));
         }
-        let root = repository.as_ref().map_or(&folder, |repository| &repository.root);
-        let Some(path) = full.strip_prefix(root).unwrap_or(&full).to_str().map(str::to_owned) else {
-            fail!(Usage, "{} leads to a name that is not UTF-8. Claim a folder above it.", quote(typed))
-        };
-        let identity = repository.as_ref().map(|repository| self.of(repository)).transpose()?;
-        Ok(Located {
-            repository: identity.unwrap_or_default(),
-            path,
-            worktree: repository.map(|found| found.root),
-        })
+        match repository {
+            Some(repository) => self.locate_in(repository, full),
+            None => {
+                let place = Place { repository: String::new(), path: relative(&full, &folder)? };
+                Ok(Located { place, enclosing: Vec::new(), worktree: None, on_disk: Some(full) })
+            }
+        }
     }
 
     /// The root of the caller's repository, or outside one its folder.
     pub fn root(&self, caller: &Caller) -> Result<Located> {
-        Ok(Located { path: String::new(), ..self.locate(caller, ".")? })
+        match Repository::around(&folder_of(caller)?) {
+            Some(repository) => self.locate_in(repository.clone(), repository.root),
+            None => self.locate(caller, "."),
+        }
     }
 
-    fn of(&self, repository: &Repository) -> Result<String> {
-        let configured = fs::metadata(repository.common.join("config")).and_then(|file| file.modified());
-        let key = (repository.common.clone(), configured.ok());
-        if let Some((_, known)) = self.0.lock().get(&key).filter(|(since, _)| since.elapsed() < REMEMBERED) {
-            return Ok(known.clone());
+    fn locate_in(&self, repository: Repository, full: PathBuf) -> Result<Located> {
+        let identity = self.of(&repository)?.unwrap_or_default();
+        Ok(Located {
+            place: Place { repository: identity, path: relative(&full, &repository.root)? },
+            enclosing: self.enclosing(&repository, &full)?,
+            worktree: Some(repository.root),
+            on_disk: Some(full),
+        })
+    }
+
+    fn enclosing(&self, nearest: &Repository, full: &Path) -> Result<Vec<Place>> {
+        let (mut places, mut inner) = (Vec::new(), nearest.clone());
+        while let Some(outer) = inner.enclosing() {
+            match self.of(&outer) {
+                Ok(Some(repository)) => places.push(Place { repository, path: relative(full, &outer.root)? }),
+                // Other clones of it have the submodule too, and could not be told that it is claimed.
+                Err(error) if inner.is_submodule_of(&outer) => return Err(error),
+                Ok(None) | Err(_) => {}
+            }
+            inner = outer;
         }
-        let Some(identity) = identify(repository)? else { return Ok(String::new()) };
-        let mut known = self.0.lock();
-        known.retain(|_, (since, _)| since.elapsed() < REMEMBERED);
-        known.insert(key, (Instant::now(), identity.clone()));
-        Ok(identity)
+        Ok(places)
     }
 }
 
-/// `None` while there is no commit.
-fn identify(repository: &Repository) -> Result<Option<String>> {
-    let git = |words: &[&str]| {
-        let mut git = Command::new("git");
-        git.arg("--no-replace-objects").arg("-C").arg(&repository.root).args(words).stdin(Stdio::null());
-        let output = git.output().explain(Code::Failed, "a path claim needs git on the daemon's PATH")?;
-        match output.status.code() {
-            Some(0 | 1) => Ok(String::from_utf8_lossy(&output.stdout).lines().next().map(str::to_owned)),
-            _ => fail!(
-                Failed,
-                "git cannot read the repository: {}",
-                String::from_utf8_lossy(&output.stderr).trim()
-            ),
-        }
+fn folder_of(caller: &Caller) -> Result<PathBuf> {
+    let Some(folder) = caller.folder.as_deref() else {
+        fail!(Usage, "the current folder is gone, or its name is not UTF-8. Run this from the repository.")
     };
-    if let Some(named) = git(&["config", "--get", "parlor.repository"])? {
-        return Ok(Some(named));
-    }
-    if repository.common.join("shallow").exists() {
-        let git = format!("git -C {}", shell_word(&repository.root.to_string_lossy()));
-        fail!(
-            Failed,
-            "this clone is shallow, so it cannot tell which repository it is. Run `{git} fetch --unshallow`, or \
-             `{git} config parlor.repository COMMIT` with what `git rev-list --first-parent --max-parents=0 \
-             origin/HEAD` prints in a full clone."
-        );
-    }
-    for line in MAIN_LINES {
-        if let Some(first) =
-            git(&["rev-list", "--ignore-missing", "--first-parent", "--max-parents=0", line, "--"])?
-        {
-            return Ok(Some(first));
-        }
-    }
-    Ok(None)
+    Ok(real(folder))
+}
+
+/// `full` from `root`, or whole if it lies elsewhere.
+fn relative(full: &Path, root: &Path) -> Result<String> {
+    let Some(path) = full.strip_prefix(root).unwrap_or(full).to_str() else {
+        let shown = quote(&full.to_string_lossy());
+        fail!(Usage, "{shown} has a name that is not UTF-8. Claim a folder above it.")
+    };
+    Ok(path.to_owned())
 }
 
 /// With links and `..` resolved, though its end need not exist.

@@ -73,10 +73,15 @@ impl Asker<'_> {
         }
         let subject =
             if claim.name == name { quoted } else { format!("{quoted} overlaps {}, which", view.quoted()) };
+        let is_out_of_reach = self.cx.caller.agent && view.idle.is_none();
         let next = if entangled {
             "A handoff cannot split one session's overlapping claims: release one of them first.".to_owned()
         } else if self.holds(&claim) {
             format!("To give it up, run `{} {}`.", self.command("release"), shell_word(work))
+        } else if claim.node == state.me && claim.session().is_some() && is_out_of_reach {
+            "That session of this node is still at work, so only the operator can adopt its claim. Choose other \
+             work, or ask it to release the claim."
+                .to_owned()
         } else if claim.node == state.me && claim.session().is_some() {
             "That is another session of this node; if it is gone, claim it with --adopt.".to_owned()
         } else if claim.node == state.me {

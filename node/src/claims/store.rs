@@ -12,7 +12,7 @@ use parlor_sync::{
     decode, encode,
 };
 
-use crate::store::{Durability, Log, Step};
+use crate::store::{COPIED, Durability, Log, Step};
 
 /// How far a log may grow past its snapshot.
 const SLACK: u64 = 1024 * 1024;
@@ -27,6 +27,20 @@ pub struct VoteStore {
 impl VoteStore {
     /// `None` if there are no votes or they are damaged. Such a store must never be voted with again.
     pub fn open(folder: &Path) -> io::Result<Option<(Self, Vec<Record>)>> {
+        let kept = Self::read(folder)?;
+        let copied = folder.join(COPIED);
+        if !copied.exists() {
+            return Ok(kept);
+        }
+        // The original may have voted since, so the copy is another voter that knows what it knew.
+        let records = kept.map(|(_, records)| records).unwrap_or_default();
+        let store = Self::create(folder, StoreId(parlor_crypto::random()), &records)?;
+        fs::remove_file(copied)?;
+        fs::File::open(folder)?.sync_all()?;
+        Ok(Some((store, records)))
+    }
+
+    fn read(folder: &Path) -> io::Result<Option<(Self, Vec<Record>)>> {
         for generation in generations(folder)?.into_iter().rev() {
             let mut log = Log::open(&folder.join(generation.to_string()))?;
             let (mut at, mut first, mut records) = (0, None, Vec::new());

@@ -11,6 +11,7 @@ use parlor_sync::{
     claims::{Claim, Op, Outcome, Refusal, Value},
 };
 
+pub use super::paths::Place as TaskPath;
 use super::{
     ask::Asker,
     board::Viewer,
@@ -24,6 +25,7 @@ use crate::{
     api::claims::{ClaimView, Claimed},
     daemon::Context,
     node::Node,
+    repository::Repository,
     state::State,
 };
 
@@ -32,14 +34,6 @@ pub struct Tasks<'a>(Asker<'a>);
 
 /// Tasks have been finished that the caller has not read. Read the chain on to its end, and ask again.
 pub struct Behind;
-
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct TaskPath {
-    /// The same in every clone.
-    pub repository: String,
-    /// Relative to the repository's root, for which it is empty.
-    pub path: String,
-}
 
 pub struct TaskWish<'a> {
     pub task: &'a str,
@@ -90,10 +84,20 @@ impl<'a> Tasks<'a> {
         Asker::new(cx, &room.to_string(), Role::Member, timeout).map(Self)
     }
 
-    /// A path as typed, in the form that a task keeps it. It may run git.
-    pub fn locate(cx: &Context, typed: &str) -> Result<TaskPath> {
-        let Located { repository, path, .. } = cx.node.claims.repositories.locate(&cx.caller, typed)?;
-        Ok(TaskPath { repository, path })
+    /// A path as typed, in the form that a task keeps it. If it leads into a submodule or another nested
+    /// repository, that is once for each repository. It may run git.
+    pub fn locate(cx: &Context, typed: &str) -> Result<Vec<TaskPath>> {
+        let located = cx.node.claims.repositories.locate(&cx.caller, typed)?;
+        let here = cx.caller.folder.as_deref().and_then(Repository::around);
+        let stays_here = |here: &Repository| {
+            located.worktree.as_ref() == Some(&here.root)
+                && here.enclosing().is_none_or(|outer| !here.is_submodule_of(&outer))
+        };
+        // What merely lies around the project, such as a repository of dotfiles, is no part of the task.
+        if here.as_ref().is_some_and(stays_here) {
+            return Ok(vec![located.place]);
+        }
+        Ok(located.places().cloned().collect())
     }
 
     /// Brings the last decision heard up to date.
@@ -104,8 +108,7 @@ impl<'a> Tasks<'a> {
     /// If another has the task or one of its paths, the error's code is `Refused`.
     pub fn claim(&self, wish: &TaskWish, adopt: bool) -> Result<Result<Claimed, Behind>> {
         let (name, work) = (self.0.names.task(wish.task), work(wish.task));
-        let located = |TaskPath { repository, path }| Located { repository, path, worktree: None };
-        let paths: Vec<_> = wish.paths.iter().cloned().map(located).collect();
+        let paths: Vec<_> = wish.paths.iter().cloned().map(Located::from).collect();
         let wish =
             Wish { name, work: &work, paths: &paths, ttl: wish.ttl, adopt, task_after: Some(wish.read) };
         match calls::take(&self.0, &wish)? {

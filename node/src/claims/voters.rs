@@ -95,6 +95,12 @@ pub fn voting(node: &Node, state: &State, room: &Room) -> Result<Voting> {
     }));
     let foreign = foreign.iter().filter(|(node, _)| roster.has(**node));
     summary.extend(foreign.map(|(node, clause)| format!("{} cannot take part: {clause}.", state.who(*node))));
+    let barred = roster.members.iter().filter(|(node, member)| !member.may_vote && !counted.contains(node));
+    let barred: Vec<_> = barred.map(|(node, _)| node).collect();
+    if !barred.is_empty() && machines.len() < 3 && voters.named().is_empty() {
+        let barred = names(&mut barred.into_iter());
+        summary.push(format!("Observers and members that no admin trusts do not vote: {barred}."));
+    }
     let homes: BTreeSet<_> = roster.members.values().map(|member| member.home).collect();
     if !needed.is_empty() && homes.len() > 1 {
         let machines = needed.iter().map(|nodes| format!("the machine of {}", names(&mut nodes.iter())));
@@ -102,10 +108,10 @@ pub fn voting(node: &Node, state: &State, room: &Room) -> Result<Voting> {
             "This room waits for every member.".to_owned()
         } else if !absent.is_empty() {
             format!("Not connected: {}.", names(&mut absent.iter().copied()))
-        } else if voters.named.is_empty() {
+        } else if voters.named().is_empty() {
             format!(
                 "To avoid that, make an always-on machine the only voter (`{parlor} room voters {id} --set WHO`), or \
-                 add a third machine, such as a relay."
+                 add a third machine: a relay, or a member that an admin trusts."
             )
         } else {
             format!("An admin chose these voters; `{parlor} room voters {id} --auto` undoes that.")
@@ -118,7 +124,7 @@ pub fn voting(node: &Node, state: &State, room: &Room) -> Result<Voting> {
             .map(|(node, online)| VoterView { who: state.who(*node), online: *online })
             .collect(),
         agreement: room.founding.map(|founding| founding.agreement).unwrap_or_default(),
-        named: !voters.named.is_empty(),
+        named: !voters.named().is_empty(),
         changing: voters.next.is_some(),
         can_agree: agrees,
         needed: needed.iter().map(|nodes| nodes.iter().map(|node| state.who(*node)).collect()).collect(),
@@ -148,7 +154,7 @@ pub fn show(cx: &Context, Voters { room }: Voters) -> Result<Voting> {
         let voters = register.decided().voters();
         let votes = |node: &PublicKey| voters.includes(*node) || !register.is_online(*node);
         !roster.has(cx.node.me)
-            || (voters.next.is_none() && roster.pick_voters(&voters.named).iter().all(votes))
+            || (voters.next.is_none() && register.pick_voters(voters.named(), voters).iter().all(votes))
     });
     let state = cx.node.lock();
     voting(&cx.node, &state, state.room(id)?)

@@ -26,6 +26,7 @@ use crate::{
     },
     fail,
     node::Node,
+    pinned,
 };
 
 /// While this file is in a node's folder, only a command for that very node starts it.
@@ -114,6 +115,7 @@ impl Lifecycle {
 
     /// Starts over from the log. A daemon that has only just started gives up, so as not to spin.
     pub fn crash(&self, node: &Node) -> ! {
+        pinned::exit_if_moved(|| {});
         let starting = take(&node.dir, START_LOCK).ok().flatten();
         _ = fs::remove_file(node.dir.file(SOCKET));
         if self.started.elapsed() < 5 * GRACE {
@@ -123,6 +125,7 @@ impl Lifecycle {
     }
 
     fn wind_down<'a>(&self, node: &'a Node) -> crate::node::Locked<'a> {
+        pinned::exit_if_moved(|| {});
         if self.ending.swap(true, Ordering::SeqCst) {
             loop {
                 thread::park();

@@ -18,13 +18,14 @@ pub use service::SERVICE_VARIABLE;
 use tokio::signal::unix::{SignalKind, signal};
 use zeroize::Zeroizing;
 
-use crate::{Code, Explain, NodeDir, Result, api::Unlock, node::Node, state::State};
+use crate::{Code, Explain, NodeDir, Result, api::Unlock, node::Node, pinned, state::State};
 
 /// Runs `dir`'s daemon in this process, and calls `ready` once it listens. It returns only an error.
 pub fn run(dir: NodeDir, unlock: Unlock, foreground: bool, ready: impl FnOnce()) -> Result<()> {
     let identity = Arc::new(unlock.open(&dir)?);
     drop(unlock);
     let _only_daemon = lifecycle::lock(&dir)?;
+    pinned::pin(&dir)?;
     rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
     service::detect(foreground);
     logging::start(&dir, service::current().is_some());

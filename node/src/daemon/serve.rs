@@ -32,6 +32,7 @@ use crate::{
     callers::{Confinement, identify_peer},
     fail,
     node::Node,
+    pinned,
     state::State,
 };
 
@@ -93,6 +94,7 @@ fn serve(node: Arc<Node>, routes: &Routes, stream: UnixStream) -> io::Result<()>
                 Ok(request) => request,
                 Err(error) => return cx.send(&Response::<(), ()>::Error(error)),
             };
+        pinned::exit_if_moved(|| _ = cx.send(&Response::<(), ()>::Upgrading));
         if request.call != Detach::NAME
             && request.build.supersedes(Build::current())
             && node.lifecycle.yields_to(&node, &request.build)

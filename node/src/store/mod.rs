@@ -12,6 +12,6 @@ mod shelf;
 pub use index::{Index, Order};
 pub use key::Key;
 pub use log::{Durability, Log, Step};
-pub use origin::Provenance;
+pub use origin::{COPIED, Provenance};
 pub use pages::boot_id;
 pub use reserve::{Priority, Reserve, Space};

@@ -219,6 +219,11 @@ impl View<'_> {
         self.claims.named(task.claim)
     }
 
+    /// The member that it has been handed off to, until that takes it up.
+    pub fn reservation(&self, task: &Summary) -> Option<PublicKey> {
+        self.claim(task).filter(|claim| claim.session().is_none()).map(|claim| claim.node)
+    }
+
     /// An assignee that has left reserves nothing.
     pub fn assignee(&self, task: &Summary) -> Option<PublicKey> {
         self.room.member(task.assignee?)
@@ -228,6 +233,7 @@ impl View<'_> {
         match self.end(task.id) {
             Some(Finished { canceled: true, .. }) => TaskState::Canceled,
             Some(_) => TaskState::Completed,
+            None if self.reservation(task).is_some() => TaskState::Reserved,
             None if self.claim(task).is_some() => TaskState::InProgress,
             None if task.blocked.is_some() => TaskState::Blocked,
             None => TaskState::Pending,

@@ -59,6 +59,7 @@ pub fn next(cx: &Context, NextTask { room, ttl, timeout }: NextTask) -> Result<T
         let chosen = job.board(|view| {
             let is_free =
                 |task: &&Summary| !refused.contains(&task.id) && !view.board.busy.contains(&task.id);
+            let is_handed_here = |task: &&Summary| view.reservation(task) == Some(view.state.me);
             let unsettled = UNSETTLED
                 .list(view.state, &job.key(view, None))
                 .into_iter()
@@ -68,6 +69,7 @@ pub fn next(cx: &Context, NextTask { room, ttl, timeout }: NextTask) -> Result<T
                 unsettled.filter(|task| view.is_held_by(task, cx) || view.is_ready_here(task));
             let chosen = unsettled
                 .find(is_free)
+                .or_else(|| view.watched().filter(is_free).find(is_handed_here))
                 .or_else(|| view.open().filter(is_free).find(|task| view.is_ready_here(task)))
                 .map(|task| task.id);
             view.board.busy.extend(chosen);

@@ -144,8 +144,10 @@ impl Revision {
             .map(|typed| (typed, true))
             .chain(edit.drop_paths.iter().map(|typed| (typed, false)));
         paths.try_fold(Self::new(what), |revision, (typed, keep)| {
-            let TaskPath { repository, path } = claims::tasks::Tasks::locate(cx, typed)?;
-            Ok(revision.set(&format!("{PATH}{path}"), keep.then_some(repository)))
+            let places = claims::tasks::Tasks::locate(cx, typed)?.into_iter();
+            Ok(places.fold(revision, |revision, TaskPath { repository, path }| {
+                revision.set(&format!("{PATH}{path}"), keep.then_some(repository))
+            }))
         })
     }
 }
@@ -306,6 +308,10 @@ impl View<'_> {
 
     pub fn require_unclaimed(&self, task: &Summary) -> Result<()> {
         let Some(claim) = self.claim(task).map(|claim| self.claims.view(claim)) else { return Ok(()) };
+        if self.reservation(task).is_some() {
+            let remedy = if claim.holder.is_self() { "Take it with `task claim`" } else { "Take another" };
+            fail!(Refused, "task {} is {}. {remedy}.", task.id, claim.standing());
+        }
         let remedy = if claim.holder.is_self() {
             "Take it over with `task claim --adopt`"
         } else {

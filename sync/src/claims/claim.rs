@@ -3,15 +3,11 @@
 use parlor_crypto::{Hash, PublicKey};
 use serde::{Deserialize, Serialize};
 
-use super::{Millis, OpId};
+use super::{Label, Millis, OpId, alias, may_overlap};
 
 pub const MAX_PATHS: usize = 256;
 pub const MAX_DEPTH: usize = 64;
 pub const MAX_LABEL: usize = 8 * 1024;
-
-/// Sealed bytes, which only the members trusted by their writer can open.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Label(#[serde(with = "serde_bytes")] pub Vec<u8>);
 
 /// A fencing token: greater with every grant. The epoch is in its high bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -62,12 +58,23 @@ pub struct Claim {
 }
 
 impl Path {
+    /// As both were spelled.
     pub fn contains(&self, other: &Path) -> bool {
         self.item == other.item || other.ancestors.contains(&self.item)
     }
 
     pub fn overlaps(&self, other: &Path) -> bool {
-        self.contains(other) || other.contains(self)
+        self.contains(other)
+            || other.contains(self)
+            || may_overlap(self.label.aliases(), other.label.aliases())
+    }
+
+    /// Whether holding this is holding `other`, whatever their spelling.
+    pub(super) fn covers(&self, other: &Path) -> bool {
+        match (self.label.aliases(), other.label.aliases()) {
+            ([], _) | (_, []) => self.contains(other),
+            (own, others) => alias::surely_contains(own, others),
+        }
     }
 }
 
@@ -90,12 +97,28 @@ impl Claim {
         self.node == node && self.session().is_some_and(|held| held.id == session)
     }
 
-    pub fn conflicts_with(&self, name: Hash, paths: &[Path]) -> bool {
-        self.name == name || self.paths.iter().any(|own| paths.iter().any(|path| own.overlaps(path)))
+    /// Whether version 0.1.0 wrote some of it, so that only those who read its words know what it covers.
+    pub fn lacks_aliases(&self) -> bool {
+        self.label.aliases().is_empty() || self.paths.iter().any(|path| path.label.aliases().is_empty())
+    }
+
+    pub(super) fn conflicts_with(&self, name: Hash, label: &Label, paths: &[Path]) -> bool {
+        self.name == name
+            || may_overlap(self.label.aliases(), label.aliases())
+            || self.paths.iter().any(|own| paths.iter().any(|path| own.overlaps(path)))
+    }
+
+    pub(super) fn overlaps(&self, other: &Claim) -> bool {
+        self.conflicts_with(other.name, &other.label, &other.paths)
     }
 
     pub(super) fn covers(&self, paths: &[Path]) -> bool {
-        paths.iter().all(|path| self.paths.iter().any(|own| own.contains(path)))
+        paths.iter().all(|path| self.paths.iter().any(|own| own.covers(path)))
+    }
+
+    /// As [`covers`](Self::covers), and also for a member that compares no aliases.
+    pub(super) fn covers_as_spelled(&self, paths: &[Path]) -> bool {
+        paths.iter().all(|path| self.paths.iter().any(|own| own.contains(path) && own.covers(path)))
     }
 
     fn labels(&self) -> impl Iterator<Item = &Label> {
@@ -106,12 +129,12 @@ impl Claim {
     pub(super) fn is_within_limits(&self) -> bool {
         self.paths.len() <= MAX_PATHS
             && self.paths.iter().all(|path| path.ancestors.len() <= MAX_DEPTH)
-            && self.labels().all(|label| label.0.len() <= MAX_LABEL)
+            && self.labels().all(|label| label.size() <= MAX_LABEL)
     }
 
     /// No less than its encoded size.
     pub(super) fn weight(&self) -> usize {
         let hashes: usize = self.paths.iter().map(|path| 40 + 32 * path.ancestors.len()).sum();
-        200 + hashes + self.labels().map(|label| label.0.len()).sum::<usize>()
+        200 + hashes + self.labels().map(Label::size).sum::<usize>()
     }
 }

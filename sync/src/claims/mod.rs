@@ -12,9 +12,11 @@
 //! The machine sees no names. Items and sessions are keyed hashes, and labels are sealed bytes.
 
 mod accept;
+mod alias;
 mod ballot;
 mod claim;
 mod holdings;
+mod label;
 mod learn;
 mod message;
 mod op;
@@ -30,11 +32,13 @@ mod voters;
 mod votes;
 mod waiting;
 
+pub use alias::{Alias, Step, may_contain, may_overlap};
 pub use ballot::{OpId, Version};
-pub use claim::{Claim, Holder, Label, Lease, MAX_DEPTH, MAX_LABEL, MAX_PATHS, Path, Session, Token};
+pub use claim::{Claim, Holder, Lease, MAX_DEPTH, MAX_LABEL, MAX_PATHS, Path, Session, Token};
 pub use holdings::Holding;
+pub use label::{Envelope, Label};
 pub use message::{BadMessage, MAX_MESSAGE, Message, PROTOCOL};
-pub use op::{Op, Outcome, Refusal, Want};
+pub use op::{Adopt, Examined, Op, Outcome, Refusal, Want};
 pub use register::{Output, Register, Setup};
 pub use roster::{Member, Roster};
 pub use value::{Finish, MAX_CLAIMS, MAX_FINISH, Value};

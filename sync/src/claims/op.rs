@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parlor_crypto::{Hash, PublicKey};
 
-use super::{Claim, Finish, Label, Millis, Path, Session};
+use super::{Claim, Finish, Label, Millis, Path, Session, Token};
 use crate::EntryId;
 
 /// Work and paths, granted together or not at all.
@@ -18,15 +18,33 @@ pub struct Want {
     pub ttl: Option<Millis>,
     /// For a task: the end of the chain of finished tasks, as far as this node has read it.
     pub task_after: Option<Option<EntryId>>,
+    /// `None` to compare the claims that lack aliases by their spelling alone.
+    pub examined: Option<Examined>,
+}
+
+/// What the asker has found by reading the claims that lack aliases, which the register cannot do.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Examined {
+    /// It has seen every live claim whose token is no greater.
+    pub up_to: Option<Token>,
+    /// Those of them that overlap what it wants.
+    pub overlapping: Vec<Token>,
+}
+
+/// Which other sessions of its node a claim may take over from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Adopt {
+    Nobody,
+    Sessions(Vec<Hash>),
+    Anybody,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// With `adopt`, takes over what other sessions of this node hold.
     Claim {
         want: Want,
         session: Session,
-        adopt: bool,
+        adopt: Adopt,
     },
     Renew {
         name: Hash,
@@ -92,6 +110,8 @@ pub enum Refusal {
     Entangled(Arc<Claim>),
     #[error("tasks have been finished that this node has not read")]
     Behind { head: Option<EntryId> },
+    #[error("a claim without aliases has been granted that this node has not read")]
+    Unexamined,
     #[error("the room has as many live claims as it can hold")]
     Full,
     #[error("it has too many paths or voters, or too long a name")]
@@ -107,6 +127,23 @@ pub(super) struct Cut {
     /// `None` for whichever session holds it.
     pub session: Option<Hash>,
     pub end: Millis,
+}
+
+impl Want {
+    pub(super) fn conflicts_with(&self, claim: &Claim) -> bool {
+        claim.conflicts_with(self.name, &self.label, &self.paths)
+            || self.examined.as_ref().is_some_and(|examined| examined.overlapping.contains(&claim.token))
+    }
+}
+
+impl Adopt {
+    pub(super) fn allows(&self, session: Hash) -> bool {
+        match self {
+            Self::Nobody => false,
+            Self::Sessions(sessions) => sessions.contains(&session),
+            Self::Anybody => true,
+        }
+    }
 }
 
 impl Op {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use parlor_crypto::{Hash, PublicKey};
 
 use super::{
-    Claim, Finish, Holder, Lease, MAX_CLAIMS, MAX_FINISH, MAX_VOTERS, Millis, Op, OpId, Outcome, Refusal,
-    Roster, Session, Value, Want, value::MAX_WEIGHT,
+    Adopt, Claim, Finish, Holder, Lease, MAX_CLAIMS, MAX_FINISH, MAX_VOTERS, Millis, Op, OpId, Outcome,
+    Refusal, Roster, Session, Value, Want, value::MAX_WEIGHT,
 };
 use crate::EntryId;
 
@@ -27,7 +27,7 @@ pub(super) fn apply(
 ) -> Option<Outcome> {
     let mut edit = Edit { value: value.clone(), roster, node, stamp: id };
     let result = match op {
-        Op::Claim { want, session, adopt } => edit.claim(want, session, *adopt),
+        Op::Claim { want, session, adopt } => edit.claim(want, session, adopt),
         Op::Renew { name, session, ttl } => edit.renew(*name, *session, *ttl),
         Op::Release { name, session, force } => edit.release(*name, *session, *force),
         Op::Handoff { name, session, to, ttl } => edit.handoff(*name, *session, *to, *ttl),
@@ -54,11 +54,12 @@ pub(super) fn check_named(roster: &Roster, named: &[PublicKey]) -> Result<(), Re
 }
 
 impl Edit<'_> {
-    fn claim(&mut self, want: &Want, session: &Session, adopt: bool) -> Result<Outcome, Refusal> {
+    fn claim(&mut self, want: &Want, session: &Session, adopt: &Adopt) -> Result<Outcome, Refusal> {
         self.check_task(want)?;
         let took = self.take_over(want, session, adopt)?;
+        self.check_examined(want, session)?;
         let paths_alone = want.paths.first().is_some_and(|first| first.item == want.name);
-        let covering = || self.value.claims().find(|claim| claim.covers(&want.paths));
+        let covering = || self.value.claims().find(|claim| claim.covers_as_spelled(&want.paths));
         let own = match self.value.claim(want.name) {
             None if paths_alone && want.ttl.is_none() => covering(),
             named => named,
@@ -70,7 +71,10 @@ impl Edit<'_> {
         let grows = !claim.covers(&want.paths);
         if claim.name == want.name {
             claim.label = want.label.clone();
-            claim.paths.retain(|own| want.paths.iter().all(|path| path.item != own.item));
+            // One spelling can stand for two files, as from two folders outside a repository.
+            claim
+                .paths
+                .retain(|own| !want.paths.iter().any(|path| path.item == own.item && path.covers(own)));
             claim.paths.extend(want.paths.iter().cloned());
         }
         if grows {
@@ -84,17 +88,17 @@ impl Edit<'_> {
 
     /// Makes everything in the way the session's own, or refuses. A session's claims may overlap
     /// each other, so whatever overlaps an adopted claim has to come along with it.
-    fn take_over(&mut self, want: &Want, session: &Session, adopt: bool) -> Result<bool, Refusal> {
+    fn take_over(&mut self, want: &Want, session: &Session, adopt: &Adopt) -> Result<bool, Refusal> {
         let mut taken: Vec<Arc<Claim>> = Vec::new();
         loop {
             let in_the_way = self.value.claims().find(|claim| {
-                let touched = claim.conflicts_with(want.name, &want.paths)
-                    || taken.iter().any(|taken| claim.conflicts_with(taken.name, &taken.paths));
+                let touched = want.conflicts_with(claim) || taken.iter().any(|taken| claim.overlaps(taken));
                 touched && !claim.is_held_by(self.node, session.id)
             });
             let Some(other) = in_the_way else { return Ok(!taken.is_empty()) };
             let reserved = other.session().is_none();
-            if other.node != self.node || !(reserved || adopt) {
+            let may_take = other.session().is_none_or(|holder| adopt.allows(holder.id));
+            if other.node != self.node || !may_take {
                 return Err(Refusal::Held(other.clone()));
             }
             let mut claim = Claim::clone(other);
@@ -132,10 +136,17 @@ impl Edit<'_> {
         ttl: Option<Millis>,
     ) -> Result<Outcome, Refusal> {
         let held = self.held(name, session)?;
-        if let Some(other) = self.others(name).find(|other| other.conflicts_with(name, &held.paths)) {
+        if let Some(other) = self.others(name).find(|other| other.overlaps(&held)) {
             return Err(Refusal::Entangled(other.clone()));
         }
-        let want = Want { name, label: held.label.clone(), paths: held.paths.clone(), ttl, task_after: None };
+        let want = Want {
+            name,
+            label: held.label.clone(),
+            paths: held.paths.clone(),
+            ttl,
+            task_after: None,
+            examined: None,
+        };
         self.grant(&want, to, Holder::Reserved { by: self.node }).map(Outcome::Reserved)
     }
 
@@ -164,6 +175,17 @@ impl Edit<'_> {
     /// A node that is behind on finished tasks could start finished work.
     fn check_task(&self, want: &Want) -> Result<(), Refusal> {
         want.task_after.map_or(Ok(()), |read| self.check_head(read))
+    }
+
+    /// A claim that lacks aliases could be the same thing in another spelling.
+    fn check_examined(&self, want: &Want, session: &Session) -> Result<(), Refusal> {
+        let Some(examined) = &want.examined else { return Ok(()) };
+        let is_unexamined = |claim: &Arc<Claim>| {
+            Some(claim.token) > examined.up_to
+                && claim.lacks_aliases()
+                && !claim.is_held_by(self.node, session.id)
+        };
+        if self.value.claims().any(is_unexamined) { Err(Refusal::Unexamined) } else { Ok(()) }
     }
 
     fn check_head(&self, read: Option<EntryId>) -> Result<(), Refusal> {

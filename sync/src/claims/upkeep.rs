@@ -3,7 +3,10 @@
 
 use parlor_crypto::PublicKey;
 
-use super::{Millis, Op, Register, Value, Voter, Voters, rules, voters::is_majority};
+use super::{
+    Millis, Op, Register, Value, Voter, Voters, rules,
+    voters::{UPGRADED, is_majority},
+};
 
 const TIMEOUT: Millis = 5000;
 /// Members take turns this far apart, so that usually only the first has anything to do.
@@ -107,9 +110,10 @@ impl Register {
     }
 
     pub(super) fn voters_are(&self, named: &[PublicKey], voters: &Voters) -> bool {
+        let change = self.change_to(named, voters);
         voters.next.is_none()
-            && voters.named == named
-            && self.change_to(named, voters).voters.is_some_and(|set| set == voters.current)
+            && voters.named == change.named
+            && change.voters.is_some_and(|set| set == voters.current)
     }
 
     pub(super) fn waits_for_more_than_voters(&self) -> bool {
@@ -123,25 +127,33 @@ impl Register {
     /// The change that the membership calls for. A node that has not yet heard of some voter or
     /// named member is behind, and would undo the work of those who have.
     fn following(&self, voters: &Voters) -> Option<Change> {
-        let mut mentioned = voters.all().map(|voter| &voter.node).chain(&voters.named);
+        let mut mentioned = voters.all().map(|voter| &voter.node).chain(voters.named());
         if !mentioned.all(|node| self.roster.knows(*node)) {
             return None;
         }
-        let named: Vec<_> = voters.named.iter().copied().filter(|node| self.roster.has(*node)).collect();
+        let named: Vec<_> = voters.named().iter().copied().filter(|node| self.roster.has(*node)).collect();
         let change = self.change_to(&named, voters);
         let unmet = change.nodes.iter().any(|node| self.is_online(*node) && !voters.includes(*node));
-        (unmet || change.voters.as_ref().is_some_and(|set| *set != voters.current)).then_some(change)
+        let differs = |set: &Vec<Voter>| *set != voters.current || change.named != voters.named;
+        (unmet || change.voters.as_ref().is_some_and(differs)).then_some(change)
+    }
+
+    /// Who should vote after `voters`, as far as this node can tell.
+    pub fn pick_voters(&self, named: &[PublicKey], voters: &Voters) -> Vec<PublicKey> {
+        self.roster.pick_voters(named, voters, |node| self.is_online(node))
     }
 
     /// A member picked by the rule joins once its store is known; one that was named must be known.
     fn change_to(&self, named: &[PublicKey], voters: &Voters) -> Change {
-        let nodes = self.roster.pick_voters(named);
+        let nodes = self.pick_voters(named, voters);
         let voter = |node: &PublicKey| {
             let voting = || voters.all().find(|voter| voter.node == *node).copied();
             self.store_of(*node).map(|store| Voter { node: *node, store }).or_else(voting)
         };
         let set: Vec<_> = nodes.iter().filter_map(voter).collect();
         let complete = !set.is_empty() && (named.is_empty() || set.len() == nodes.len());
-        Change { nodes, voters: complete.then_some(set), named: named.to_vec(), force: false }
+        let upgraded = self.roster.upgraded || voters.is_upgraded();
+        let named = if named.is_empty() && upgraded { vec![UPGRADED] } else { named.to_vec() };
+        Change { nodes, voters: complete.then_some(set), named, force: false }
     }
 }

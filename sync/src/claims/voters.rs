@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::Millis;
 
 pub const MAX_VOTERS: usize = 7;
+/// Stands in [`Voters::named`] once every member has upgraded from 0.1.0, while an admin names nobody.
+/// A 0.1.0 node would make every newcomer a voter, but leaves the voters alone if a stranger is named.
+pub(super) const UPGRADED: PublicKey = PublicKey([0; 32]);
 
 /// Names one store of votes. A store that was lost or copied gets a new, random id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -24,8 +27,8 @@ pub struct Voters {
     pub current: Vec<Voter>,
     /// While voters change, a decision needs a majority of this set too.
     pub next: Option<Vec<Voter>>,
-    /// An admin's choice. If empty, the voters follow the membership.
-    pub named: Vec<PublicKey>,
+    /// An admin's choice, or [`UPGRADED`], or empty.
+    pub(super) named: Vec<PublicKey>,
 }
 
 pub(super) fn is_majority(set: &[Voter], agrees: impl Fn(&Voter) -> bool) -> bool {
@@ -35,6 +38,15 @@ pub(super) fn is_majority(set: &[Voter], agrees: impl Fn(&Voter) -> bool) -> boo
 impl Voters {
     fn sets(&self) -> impl Iterator<Item = &Vec<Voter>> {
         [&self.current].into_iter().chain(&self.next)
+    }
+
+    /// An admin's choice. If empty, the voters follow the membership.
+    pub fn named(&self) -> &[PublicKey] {
+        if self.is_upgraded() { &[] } else { &self.named }
+    }
+
+    pub(super) fn is_upgraded(&self) -> bool {
+        self.named == [UPGRADED]
     }
 
     /// A voter in both sets comes twice.

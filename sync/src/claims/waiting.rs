@@ -202,7 +202,7 @@ impl Register {
             voters.all().filter(|voter| !self.replies.contains_key(voter)).map(|voter| voter.node).collect();
         if let Op::Voters { named, .. } = &waiting.op {
             let replied = |node: &PublicKey| self.replies.keys().any(|voter| voter.node == *node);
-            silent.extend(self.roster.pick_voters(named).into_iter().filter(|node| !replied(node)));
+            silent.extend(self.pick_voters(named, voters).into_iter().filter(|node| !replied(node)));
         }
         silent.into_iter().collect()
     }

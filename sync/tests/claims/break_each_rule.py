@@ -71,6 +71,9 @@ FAULTS = [
     ("any round is believed", "register.rs", "round <= furthest &&", ""),
     ("a task is claimed without reading the chain", "rules.rs", "if read == head {", "if true {"),
     ("a folder does not cover its files", "claim.rs", " || other.ancestors.contains(&self.item)", ""),
+    ("work is compared only as spelled", "claim.rs", "|| may_overlap(self.label.aliases(), label.aliases())", ""),
+    ("paths are compared only as spelled", "claim.rs", "|| may_overlap(self.label.aliases(), other.label.aliases())", ""),
+    ("a claim without aliases need not be read", "rules.rs", "self.check_examined(want, session)?;", ""),
 ]
 
 ROOT = Path(__file__).resolve().parents[3]

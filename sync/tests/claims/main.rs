@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod agreement;
+mod aliases;
 mod model;
 mod oracle;
 mod rules;

@@ -179,6 +179,13 @@ fn competing_proposers_never_both_hold_with_every_link_up() {
 }
 
 #[test]
+fn two_spellings_of_one_thing_are_never_both_held() {
+    let script =
+        [(1, "x"), (2, "X")].map(|(node, work)| (node, claim_of("s", want_in_any_case(work, &[], None))));
+    Scenario { cut: vec![(0, 1)], ..Scenario::new(World::of(3), script) }.check();
+}
+
+#[test]
 fn a_kept_ballot_never_beats_a_later_one() {
     Scenario::new(World::of(3), [(0, claim("x", None)), (1, claim("x", None))]).check();
 }

@@ -61,8 +61,14 @@ fn clash(a: &Claim, b: &Claim) -> bool {
             a.paths.iter().flat_map(|path| path.ancestors.iter().chain([&path.item])).collect();
         b.paths.iter().any(|path| reach.contains(&&path.item))
     };
+    let aliases = |claim: &Claim| -> Vec<Alias> {
+        let labels = claim.paths.iter().map(|path| &path.label).chain([&claim.label]);
+        labels.flat_map(|label| label.aliases().to_vec()).collect()
+    };
+    let alike = |a: &Alias, b: &Alias| a.steps.iter().zip(&b.steps).all(|(a, b)| a == b);
+    let spelled_apart = aliases(a).iter().any(|a| aliases(b).iter().any(|b| alike(a, b)));
     let holder = |claim: &Claim| (claim.node, claim.session().map(|session| session.id));
-    holder(a) != holder(b) && (a.name == b.name || under(a, b) || under(b, a))
+    holder(a) != holder(b) && (a.name == b.name || spelled_apart || under(a, b) || under(b, a))
 }
 
 impl Oracle {
@@ -92,7 +98,9 @@ impl Oracle {
             }
         }
         match &op {
-            Op::Claim { adopt: true, .. } => self.excuse(|claim| claim.node == key(node)),
+            Op::Claim { adopt: Adopt::Anybody | Adopt::Sessions(_), .. } => {
+                self.excuse(|claim| claim.node == key(node))
+            }
             Op::Release { name, force: true, .. } | Op::Finish { name, cancel: true, .. } => {
                 self.excuse(|claim| claim.name == *name);
             }

@@ -5,7 +5,7 @@ use parlor_sync::{EntryId, claims::*};
 use crate::world::*;
 
 fn adopt(session: &str, want: Want) -> Op {
-    Op::Claim { want, session: Session { id: name(session), label: Label::default() }, adopt: true }
+    Op::Claim { want, session: Session { id: name(session), label: Label::default() }, adopt: Adopt::Anybody }
 }
 
 fn task(work: &str, read: Option<EntryId>) -> Op {
@@ -116,6 +116,20 @@ fn a_handoff_cannot_split_overlapping_claims_or_go_to_a_stranger() {
 }
 
 #[test]
+fn adopting_from_some_sessions_takes_nothing_if_another_is_in_the_way() {
+    let mut world = World::of(3);
+    let ended = world.granted(0, claim_of("ended", want("x", &["src/a"], None)));
+    let live = world.granted(0, claim_of("live", want("y", &["src/b"], None)));
+    let from_ended = |want| {
+        let session = Session { id: name("new"), label: Label::default() };
+        Op::Claim { want, session, adopt: Adopt::Sessions(vec![name("ended")]) }
+    };
+    assert_eq!(world.refused(0, from_ended(want("x", &["src"], None))), Refusal::Held(live));
+    assert_eq!(world.register(0).decided().claim(name("x")), Some(&ended));
+    assert!(world.granted(0, from_ended(want("x", &[], None))).token > ended.token);
+}
+
+#[test]
 fn adopting_stays_within_the_node_and_brings_overlapping_claims_along() {
     let mut world = World::of(3);
     let old = world.granted(0, claim_of("s", want("x", &["src"], None)));
@@ -171,14 +185,14 @@ fn the_chain_of_finished_tasks_keeps_only_its_end() {
 #[test]
 fn oversized_claims_are_refused() {
     let mut world = World::of(1);
-    let label = Label(vec![0; MAX_LABEL + 1]);
+    let label = Label::new(vec![0; MAX_LABEL + 1]);
     let deep = "a/".repeat(MAX_DEPTH + 1);
     let wide = want("x", &["a"; MAX_PATHS + 1], None);
     for want in [Want { label, ..want("x", &[], None) }, want("x", &[&deep], None), wide] {
         assert_eq!(world.refused(0, claim_of("s", want)), Refusal::TooLarge);
     }
     let heavy = |n: usize| {
-        claim_of("s", Want { label: Label(vec![0; MAX_LABEL]), ..want(&n.to_string(), &[], None) })
+        claim_of("s", Want { label: Label::new(vec![0; MAX_LABEL]), ..want(&n.to_string(), &[], None) })
     };
     assert!((0..MAX_CLAIMS / 2).any(|n| world.ask(0, heavy(n)) == Outcome::Refused(Refusal::Full)));
 }

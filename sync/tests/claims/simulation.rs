@@ -4,7 +4,6 @@
 
 use std::{collections::BTreeMap, env, panic, thread};
 
-use parlor_crypto::Hash;
 use parlor_sync::claims::*;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus, seq::IndexedRandom};
 
@@ -14,6 +13,8 @@ const SCHEDULES: u64 = 3000;
 const STEPS: usize = 250;
 const WORK: [&str; 2] = ["x", "y"];
 const PATHS: [&str; 4] = ["src", "src/a", "src/b", "docs"];
+const SPELLINGS: [&str; 3] = ["z", "Z", "w"];
+const PATH_SPELLINGS: [&str; 3] = ["lib/a", "Lib", "LIB/A"];
 const TASKS: [&str; 2] = ["t1", "t2"];
 const LENGTHS: [Option<Millis>; 4] = [None, Some(100), Some(700), Some(4000)];
 
@@ -51,12 +52,15 @@ impl Schedule {
     fn any_op(&mut self, node: usize) -> Op {
         let (work, path, task, ttl) =
             (self.pick(&WORK), self.pick(&PATHS), self.pick(&TASKS), self.pick(&LENGTHS));
-        let held = self.pick(&[work, work, work, path, task]);
+        let spelling = self.pick(&SPELLINGS);
+        let held = self.pick(&[work, work, work, path, task, spelling]);
         let decided = self.world.register(node).decided().clone();
         let open = decided.finished().all(|finish| finish.id.hash != name(task));
-        match self.rng.random_range(0..24) {
+        match self.rng.random_range(0..26) {
             0..=5 => claim(work, ttl),
             6 => claim_of("other", want(work, &[], ttl)),
+            24 => claim_of("s", want_in_any_case(spelling, &[], ttl)),
+            25 => claim_of("s", want_in_any_case(spelling, &[self.pick(&PATH_SPELLINGS)], ttl)),
             7 | 8 => claim_of("s", want(work, &[path], ttl)),
             9 | 10 => claim_of(self.pick(&["s", "other"]), want(path, &[path], ttl)),
             11 | 12 => renew(held, ttl),
@@ -100,7 +104,7 @@ impl Schedule {
 
     fn mishap(&mut self) {
         let (node, other) = (self.any_node(), self.any_node());
-        match self.rng.random_range(0..16) {
+        match self.rng.random_range(0..18) {
             0..=2 => self.sides = (0..self.count).map(|_| self.rng.random()).collect(),
             3 => self.sides.fill(false),
             4 => self.world.asleep[node] = true,
@@ -122,6 +126,15 @@ impl Schedule {
             14 if node != 0 && self.roster.departed.is_empty() => {
                 let member = self.roster.members.remove(&key(node)).unwrap();
                 self.roster.departed.insert(key(node), member.admitted);
+                self.world.set_roster(other, &self.roster);
+            }
+            15 => {
+                self.roster.upgraded = !self.roster.upgraded;
+                self.world.set_roster(other, &self.roster);
+            }
+            // A wild clock must never be left as the only voter's.
+            16 if node != 0 && self.wild.is_none() => {
+                self.roster.members.entry(key(node)).and_modify(|member| member.may_vote = !member.may_vote);
                 self.world.set_roster(other, &self.roster);
             }
             _ => self.world.set_roster(node, &self.roster),
@@ -169,7 +182,7 @@ impl Schedule {
         assert!(members.iter().all(|node| *world.register(*node).decided() == decided), "members differ");
         assert!(decided.claims().all(|claim| self.roster.members.contains_key(&claim.node)));
         let voters: Vec<_> = world.voters(0).into_iter().map(key).collect();
-        assert_eq!(voters, self.roster.pick_voters(&decided.voters().named));
+        assert_eq!(voters, world.register(0).pick_voters(decided.voters().named(), decided.voters()));
 
         let sent = world.bytes_sent;
         world.run(3 * 60_000);
@@ -185,11 +198,10 @@ impl Schedule {
 }
 
 fn starts() -> Vec<World> {
-    let mut shared_homes = roster(5);
-    shared_homes.members.get_mut(&key(3)).unwrap().home = Hash([0; 32]);
-    shared_homes.members.get_mut(&key(4)).unwrap().home = Hash([1; 32]);
+    let shared_homes = on_homes(&[0, 1, 2, 0, 1]);
+    let mixed = Roster { upgraded: false, ..on_homes(&[0, 1, 2, 3]) };
     let unanimous = Roster { wait_for_all: true, ..roster(3) };
-    [roster(3), roster(3), roster(4), roster(5), shared_homes, unanimous].map(World::new).into()
+    [roster(3), roster(3), roster(4), roster(5), shared_homes, mixed, unanimous].map(World::new).into()
 }
 
 /// How many answers there were of each kind.

@@ -1,19 +1,25 @@
 //! Who votes, and how that changes.
 
-use parlor_crypto::Hash;
 use parlor_sync::claims::*;
 
 use crate::world::*;
 
-fn on_homes(homes: &[u8]) -> Roster {
-    let mut roster = roster(homes.len());
-    roster.members.values_mut().zip(homes).for_each(|(member, home)| member.home = Hash([*home; 32]));
+/// With every member connected, and none voting yet.
+fn picked(roster: &Roster, named: &[usize]) -> Vec<usize> {
+    let named: Vec<_> = named.iter().copied().map(key).collect();
+    roster.pick_voters(&named, &Voters::default(), |_| true).into_iter().map(index).collect()
+}
+
+fn changed(mut roster: Roster, node: usize, change: impl FnOnce(&mut Member)) -> Roster {
+    change(roster.members.get_mut(&key(node)).unwrap());
     roster
 }
 
-fn picked(roster: &Roster, named: &[usize]) -> Vec<usize> {
-    let named: Vec<_> = named.iter().copied().map(key).collect();
-    roster.pick_voters(&named).into_iter().map(index).collect()
+/// Tells every node, and gives the voters once the room is at rest.
+fn voters_after(world: &mut World, roster: &Roster) -> Vec<usize> {
+    (0..world.nodes.len()).for_each(|node| world.set_roster(node, roster));
+    world.run(2 * TIMEOUT);
+    world.voters(0)
 }
 
 fn without(node: usize, mut roster: Roster) -> Roster {
@@ -31,10 +37,56 @@ fn every_member_votes_until_three_homes_and_then_one_per_home() {
 #[test]
 fn at_most_seven_vote_with_relays_first_unless_an_admin_names_others() {
     let mut roster = roster(10);
-    roster.members.get_mut(&key(9)).unwrap().relay = true;
-    assert_eq!(picked(&roster, &[]), [0, 1, 2, 3, 4, 5, 9]);
+    roster.members.get_mut(&key(0)).unwrap().relay = false;
+    assert_eq!(picked(&roster, &[]), [1, 2, 3, 4, 5, 6, 7]);
     assert_eq!(picked(&roster, &[8, 20]), [8]);
     assert_eq!(picked(&roster, &[20]), picked(&roster, &[]));
+}
+
+#[test]
+fn once_three_machines_vote_a_newcomer_does_only_as_a_relay_or_in_a_place_that_is_free() {
+    let roster = on_homes(&[0, 1, 2, 3, 4]);
+    let mut world = World::new(roster.clone());
+    assert_eq!(world.voters(0), [0, 1, 2]);
+    let roster = without(1, roster);
+    assert_eq!(voters_after(&mut world, &roster), [0, 2, 3]);
+    let roster = changed(roster, 4, |member| member.relay = true);
+    assert_eq!(voters_after(&mut world, &roster), [0, 2, 3, 4]);
+}
+
+#[test]
+fn a_member_that_may_not_vote_does_so_only_while_it_is_named() {
+    let mut world = World::new(changed(on_homes(&[0, 1, 2]), 2, |member| member.may_vote = false));
+    assert_eq!(world.voters(0), [0, 1]);
+    assert_eq!(world.ask(0, name_voters(&[0, 1, 2], false)), Outcome::Done);
+    world.run(TIMEOUT);
+    assert_eq!(world.voters(0), [0, 1, 2]);
+    assert_eq!(world.ask(0, name_voters(&[], false)), Outcome::Done);
+    assert_eq!(world.voters(0), [0, 1]);
+}
+
+#[test]
+fn a_member_that_is_away_keeps_no_connected_one_from_voting() {
+    let roster = on_homes(&[0, 1, 2, 3]);
+    let not_yet = changed(roster.clone(), 2, |member| member.may_vote = false);
+    let mut world = World::new(changed(not_yet, 3, |member| member.may_vote = false));
+    world.link_all(2, false);
+    assert_eq!(voters_after(&mut world, &roster), [0, 1, 3]);
+}
+
+#[test]
+fn a_voter_that_an_older_member_would_put_back_stays_until_one_node_knows_that_all_have_upgraded() {
+    let mixed = Roster { upgraded: false, ..on_homes(&[0, 1, 2]) };
+    let mut world = World::new(mixed.clone());
+    let mixed = changed(mixed, 2, |member| member.may_vote = false);
+    assert_eq!(voters_after(&mut world, &mixed), [0, 1, 2]);
+
+    world.set_roster(1, &Roster { upgraded: true, ..mixed.clone() });
+    world.run(2 * TIMEOUT);
+    assert_eq!(world.voters(0), [0, 1]);
+    let sent = world.bytes_sent;
+    assert_eq!(voters_after(&mut world, &mixed), [0, 1]);
+    assert_eq!(world.bytes_sent, sent, "those who have not heard of it undo nothing");
 }
 
 #[test]

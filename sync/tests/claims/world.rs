@@ -6,7 +6,7 @@ use std::{
 };
 
 use parlor_crypto::{Hash, PublicKey};
-use parlor_sync::{EntryId, claims::*};
+use parlor_sync::{EntryId, KeyId, claims::*};
 
 use crate::oracle::Oracle;
 
@@ -32,11 +32,29 @@ pub fn path(text: &str) -> Path {
 
 pub fn want(work: &str, paths: &[&str], ttl: Option<Millis>) -> Want {
     let paths = paths.iter().map(|text| path(text)).collect();
-    Want { name: name(work), label: Label::default(), paths, ttl, task_after: None }
+    Want { name: name(work), label: Label::default(), paths, ttl, task_after: None, examined: None }
+}
+
+/// One alias, with a step for each part of `text`.
+pub fn alias(text: &str, certain: bool) -> Alias {
+    let step = |part: &str| std::array::from_fn(|byte| name(part).0[byte]);
+    Alias { steps: text.split('/').map(step).collect(), certain }
+}
+
+pub fn label_with(aliases: &[Alias]) -> Label {
+    let blocks = Envelope::blocks_of(aliases);
+    Envelope { author: key(0), key: KeyId([0; 8]), body: Vec::new(), blocks }.into()
+}
+
+/// As [`want`], where spellings that differ only in case are one thing.
+pub fn want_in_any_case(work: &str, paths: &[&str], ttl: Option<Millis>) -> Want {
+    let label = |text: &str| label_with(&[alias(&text.to_lowercase(), true)]);
+    let paths = paths.iter().map(|text| Path { label: label(text), ..path(text) }).collect();
+    Want { label: label(&format!("work {work}").replace('/', " ")), paths, ..want(work, &[], ttl) }
 }
 
 pub fn claim_of(session: &str, want: Want) -> Op {
-    Op::Claim { want, session: Session { id: name(session), label: Label::default() }, adopt: false }
+    Op::Claim { want, session: Session { id: name(session), label: Label::default() }, adopt: Adopt::Nobody }
 }
 
 pub fn claim(work: &str, ttl: Option<Millis>) -> Op {
@@ -65,10 +83,21 @@ pub fn finish(task: &str, previous: Option<EntryId>, cancel: bool) -> Op {
     Op::Finish { name: name(task), session: name("s"), finish, cancel }
 }
 
-/// Every node on a machine of its own.
+/// Every node on a machine of its own, and a relay, so that all of them vote.
 pub fn roster(nodes: usize) -> Roster {
-    let member = |node| Member { home: Hash([node as u8; 32]), relay: false, admitted: node as u64 };
-    Roster { members: (0..nodes).map(|node| (key(node), member(node))).collect(), ..Roster::default() }
+    let member =
+        |node| Member { home: Hash([node as u8; 32]), relay: true, may_vote: true, admitted: node as u64 };
+    let members = (0..nodes).map(|node| (key(node), member(node))).collect();
+    Roster { members, upgraded: true, ..Roster::default() }
+}
+
+/// Ordinary members, each on the machine with that number.
+pub fn on_homes(homes: &[u8]) -> Roster {
+    let mut roster = roster(homes.len());
+    for (member, home) in roster.members.values_mut().zip(homes) {
+        (member.home, member.relay) = (Hash([*home; 32]), false);
+    }
+    roster
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -23,6 +23,7 @@ const ID_WIDTH: usize = 4;
 fn standing(task: &Task) -> (&'static str, &'static str, Style) {
     match task.state {
         TaskState::InProgress => ("◐", "working", ACCENT),
+        TaskState::Reserved => ("◔", "reserved", ACCENT),
         TaskState::Pending if task.ready => ("○", "ready", PLAIN),
         TaskState::Pending => ("◌", "waiting", DIM),
         TaskState::Blocked => ("■", "blocked", BAD),
