@@ -1,30 +1,21 @@
 //! Merges two rewrites of one text, unless they overlap.
 //!
-//! Lines are compared first, and words only within lines that both changed. Nothing here reads a
-//! clock, so every node comes to the same result.
+//! Lines are compared first, and words only within lines that both changed.
 
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
-use similar::{Algorithm, DiffTag, DiffableStr, capture_diff_slices};
+use super::diff::{Hunk, Unit, compare};
 
-/// One stretch of the base's pieces, and what a rewrite put in its place.
-struct Hunk {
-    side: Side,
-    replaces: Range<usize>,
-    text: String,
+/// Changes that concern one stretch of the base.
+struct Cluster {
+    stretch: Range<usize>,
+    hunks: Vec<(Side, Hunk)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
     Older,
     Newer,
-}
-
-/// The pieces that a text is cut into.
-#[derive(Clone, Copy)]
-enum Unit {
-    Line,
-    Word,
 }
 
 /// `base` with the changes of both rewrites, or `None` if they overlap.
@@ -47,79 +38,60 @@ pub fn merge(base: &str, older: &str, newer: &str) -> Option<String> {
 
 fn merge_by(unit: Unit, base: &str, older: &str, newer: &str) -> Option<String> {
     let base = unit.cut(base);
-    let mut hunks = compare(unit, Side::Older, &base, older);
-    hunks.extend(compare(unit, Side::Newer, &base, newer));
-    hunks.sort_by_key(|hunk| (hunk.replaces.start, hunk.replaces.end));
+    let mut hunks = Vec::new();
+    for (side, text) in [(Side::Older, older), (Side::Newer, newer)] {
+        hunks.extend(compare(unit, &base, text).into_iter().map(|hunk| (side, hunk)));
+    }
+    hunks.sort_by_key(|(_, hunk)| (hunk.replaces.start, hunk.replaces.end));
 
     let mut merged = String::new();
     let mut done = 0;
-    for (stretch, hunks) in clusters(unit, hunks) {
-        merged.extend(base[done..stretch.start].iter().copied());
-        let was = base[stretch.clone()].concat();
-        let older = rewritten(Side::Older, &base, &stretch, &hunks);
-        let newer = rewritten(Side::Newer, &base, &stretch, &hunks);
+    for cluster in clusters(unit, hunks) {
+        merged += &base[done..cluster.stretch.start].concat();
+        let was = base[cluster.stretch.clone()].concat();
+        let older = cluster.as_written_by(Side::Older, &base);
+        let newer = cluster.as_written_by(Side::Newer, &base);
         merged += &resolve(unit, &was, older, newer)?;
-        done = stretch.end;
+        done = cluster.stretch.end;
     }
-    merged.extend(base[done..].iter().copied());
-    Some(merged)
+    Some(merged + &base[done..].concat())
 }
 
-/// What `text` changes in `base`.
-fn compare(unit: Unit, side: Side, base: &[&str], text: &str) -> Vec<Hunk> {
-    let new = unit.cut(text);
-    let start = base.iter().zip(&new).take_while(|(old, new)| old == new).count();
-    let (old, new) = (&base[start..], &new[start..]);
-    let end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
-    let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
-
-    let hunk = |replaces: Range<usize>, with: Range<usize>| Hunk {
-        side,
-        replaces: start + replaces.start..start + replaces.end,
-        text: new[with].concat(),
-    };
-    if old.len().max(new.len()) > unit.most_compared() {
-        return vec![hunk(0..old.len(), 0..new.len())];
-    }
-    // Each step's position is counted here, since the library's is not exact for an insertion.
-    let (mut hunks, mut old_at, mut new_at) = (Vec::new(), 0, 0);
-    for step in capture_diff_slices(Algorithm::Myers, old, new) {
-        let replaces = old_at..old_at + step.old_range().len();
-        let with = new_at..new_at + step.new_range().len();
-        (old_at, new_at) = (replaces.end, with.end);
-        if step.tag() != DiffTag::Equal {
-            hunks.push(hunk(replaces, with));
-        }
-    }
-    hunks
-}
-
-/// Groups sorted hunks that meet, each group with the stretch of the base that it covers.
-fn clusters(unit: Unit, hunks: Vec<Hunk>) -> Vec<(Range<usize>, Vec<Hunk>)> {
-    let mut clusters: Vec<(Range<usize>, Vec<Hunk>)> = Vec::new();
-    for hunk in hunks {
+/// Groups sorted hunks that meet.
+fn clusters(unit: Unit, hunks: Vec<(Side, Hunk)>) -> Vec<Cluster> {
+    let mut clusters: Vec<Cluster> = Vec::new();
+    for (side, hunk) in hunks {
         match clusters.last_mut() {
-            Some((stretch, members)) if unit.meet(stretch, &hunk.replaces) => {
-                stretch.end = stretch.end.max(hunk.replaces.end);
-                members.push(hunk);
+            Some(cluster) if meet(unit, &cluster.stretch, &hunk.replaces) => {
+                cluster.stretch.end = cluster.stretch.end.max(hunk.replaces.end);
+                cluster.hunks.push((side, hunk));
             }
-            _ => clusters.push((hunk.replaces.clone(), vec![hunk])),
+            _ => clusters.push(Cluster { stretch: hunk.replaces.clone(), hunks: vec![(side, hunk)] }),
         }
     }
     clusters
 }
 
-/// A stretch of the base, as one side has it.
-fn rewritten(side: Side, base: &[&str], stretch: &Range<usize>, hunks: &[Hunk]) -> String {
-    let mut text = String::new();
-    let mut done = stretch.start;
-    for hunk in hunks.iter().filter(|hunk| hunk.side == side) {
-        text.extend(base[done..hunk.replaces.start].iter().copied());
-        text += &hunk.text;
-        done = hunk.replaces.end;
+/// Whether two changes concern the same place. Neighbouring lines are independent, but pieces of a
+/// line that touch could run together into a word that nobody wrote.
+fn meet(unit: Unit, first: &Range<usize>, second: &Range<usize>) -> bool {
+    match unit {
+        Unit::Line => second.start < first.end || first == second,
+        Unit::Word => second.start <= first.end,
     }
-    text.extend(base[done..stretch.end].iter().copied());
-    text
+}
+
+impl Cluster {
+    fn as_written_by(&self, side: Side, base: &[&str]) -> String {
+        let mut text = String::new();
+        let mut done = self.stretch.start;
+        for (_, hunk) in self.hunks.iter().filter(|(writer, _)| *writer == side) {
+            text += &base[done..hunk.replaces.start].concat();
+            text += &hunk.text;
+            done = hunk.replaces.end;
+        }
+        text + &base[done..self.stretch.end].concat()
+    }
 }
 
 fn resolve(unit: Unit, was: &str, older: String, newer: String) -> Option<String> {
@@ -144,33 +116,7 @@ fn join_added_lines(older: String, newer: String) -> Option<String> {
     if older.starts_with(&newer) {
         return Some(older);
     }
-    let known: std::collections::HashSet<&str> = older.lines().collect();
+    let known: HashSet<&str> = older.lines().collect();
     let shares_a_line = newer.lines().any(|line| !line.trim().is_empty() && known.contains(line));
     if shares_a_line { None } else { Some(older + &newer) }
-}
-
-impl Unit {
-    fn cut(self, text: &str) -> Vec<&str> {
-        match self {
-            Self::Line => text.split_inclusive('\n').collect(),
-            Self::Word => text.tokenize_words(),
-        }
-    }
-
-    /// A comparison takes up to the square of this. More pieces count as changed all together.
-    fn most_compared(self) -> usize {
-        match self {
-            Self::Line => 4096,
-            Self::Word => 1024,
-        }
-    }
-
-    /// Whether two changes concern the same place. Neighbouring lines are independent, but pieces of a
-    /// line that touch could run together into a word that nobody wrote.
-    fn meet(self, first: &Range<usize>, second: &Range<usize>) -> bool {
-        match self {
-            Self::Line => second.start < first.end || first == second,
-            Self::Word => second.start <= first.end,
-        }
-    }
 }

@@ -4,28 +4,25 @@
 //! rebuilt from its changes, never saved, and all that touches Automerge runs where a panic is caught.
 
 mod bound;
+mod diff;
 mod merge;
 mod versions;
 
 use std::{
     collections::BTreeMap,
     panic::{AssertUnwindSafe, catch_unwind},
-    time::Duration,
 };
 
 use automerge::{
     ActorId, AutoCommit, AutomergeError, Change, ObjId, ObjType, ROOT, ReadDoc, TextEncoding,
     transaction::{CommitOptions, Transactable},
 };
-use similar::{ChangeTag, TextDiff};
 use versions::History;
 pub use versions::Version;
 
 /// The longest text of a document, in bytes.
 pub const MAX_DOCUMENT: usize = 64 * 1024;
 const TEXT: &str = "text";
-/// Past this, a comparison of two texts settles for a coarser edit.
-const DIFF_EFFORT: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum BadChange {
@@ -154,7 +151,7 @@ impl Document {
         Ok(excess > 0 && copy.pending_ops() > 0)
     }
 
-    /// Records only the words that differ.
+    /// Records only what differs.
     fn rewrite(&self, copy: &mut AutoCommit, text: &str) -> Result<(), AutomergeError> {
         let old = copy.text(&self.text)?;
         if old == text && !self.content.is_only(text) {
@@ -162,18 +159,9 @@ impl Document {
             copy.splice_text(&self.text, 0, 0, " ")?;
             return copy.splice_text(&self.text, 0, 1, "");
         }
-        let mut at = 0;
-        let diff = TextDiff::configure().timeout(DIFF_EFFORT).diff_words(old.as_str(), text);
-        for word in diff.iter_all_changes() {
-            let len = word.value().chars().count();
-            match word.tag() {
-                ChangeTag::Equal => at += len,
-                ChangeTag::Delete => copy.splice_text(&self.text, at, len as isize, "")?,
-                ChangeTag::Insert => {
-                    copy.splice_text(&self.text, at, 0, word.value())?;
-                    at += len;
-                }
-            }
+        // From the end, so that the positions of the rest stay as they are.
+        for hunk in diff::splices(&old, text).iter().rev() {
+            copy.splice_text(&self.text, hunk.replaces.start, hunk.replaces.len() as isize, &hunk.text)?;
         }
         Ok(())
     }

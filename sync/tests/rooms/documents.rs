@@ -151,6 +151,11 @@ proptest! {
     }
 
     #[test]
+    fn rewrite_gives_exactly_its_text(old in "[aö𝄞 \r\n]{0,30}", new in "[aö𝄞 \r\n]{0,30}") {
+        prop_assert_eq!(texts(&apart(&old, &[&new])), [new]);
+    }
+
+    #[test]
     fn altered_change_spoils_no_other(flips in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4)) {
         let base = vec![edit(&[], 1, "one two", &[("kept", Some("yes"))])];
         let mut altered = edit(&base, 2, "one three", &[("other", Some("no"))]);
