@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EntryId, Record, Role, Sealed, decode_prefix, encode};
+use crate::{DocumentId, EntryId, Record, Role, Sealed, decode_prefix, encode};
 
 /// The format of rooms that this version writes. Format 1 has no extensions.
 pub const FORMAT: u32 = 2;
@@ -29,13 +29,15 @@ pub enum Known {
     Upgrade { format: u32 },
     /// The author had counted the linked removals before it heard that their admin had lost its role.
     Uphold,
+    /// The bodies of the linked edits to this task or note are to be erased, whoever wrote them.
+    RedactEdits(DocumentId),
 }
 
 impl Known {
     fn needs(&self) -> Role {
         match self {
             Self::Upgrade { .. } => Role::Admin,
-            Self::Uphold => Role::Member,
+            Self::Uphold | Self::RedactEdits(_) => Role::Member,
         }
     }
 

@@ -121,3 +121,29 @@ fn note_of_one_long_line_can_be_paged_to_its_end() {
     }
     assert!(page.ends_with("the end\"\n"), "{page}");
 }
+
+#[test]
+fn stored_result_is_dropped_when_a_message_in_it_is_redacted() {
+    let [a] = room(["a"]);
+    let secret = a.post("made-up-token", &[]);
+    a.post_all((0..12).map(|_| json!({ "text": "x".repeat(7000) })));
+    let mut mcp = Mcp::start(&mut a.command(&["agent", "mcp"]));
+    let mut call = |name: &str, arguments: Value| {
+        let result = mcp.request("tools/call", json!({ "name": name, "arguments": arguments }));
+        result["content"][0]["text"].as_str().unwrap().to_owned()
+    };
+    let stored = |result: String| {
+        let id = result.split("`show` with id ").nth(1).unwrap().split(' ').next().unwrap();
+        json!({ "id": id })
+    };
+    let before = stored(call("read", json!({})));
+    assert!(call("show", before.clone()).contains("made-up-token"));
+
+    a.ok(&["room", "redact", ROOM, &secret]);
+    assert!(call("show", before).contains("no longer kept"));
+    let sizes =
+        files_under(&a.dir().join("artifacts")).into_iter().map(|file| file.metadata().unwrap().len());
+    assert_eq!(sizes.collect::<Vec<_>>(), [0]);
+    let after = stored(call("read", json!({})));
+    assert!(call("show", after).contains("xxx"));
+}

@@ -1,5 +1,6 @@
 //! The room as a workplace.
 
+mod copies;
 mod erasing;
 mod limits;
 mod notes;

@@ -116,7 +116,8 @@ pub fn call(client: &mut Client, name: &str, arguments: Value) -> Result<String>
             listed(all().iter().map(|tool| tool.name.to_owned()))
         )
     };
-    let result = (tool.run)(client, arguments).and_then(|result| results::bounded(client, result));
+    let began = std::time::Instant::now();
+    let result = (tool.run)(client, arguments).and_then(|result| results::bounded(client, result, began));
     result.map_err(|error| Error { message: advice::reword(&error.message, name), ..error })
 }
 

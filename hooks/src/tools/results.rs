@@ -1,5 +1,7 @@
 //! Keeps a tool's result within what a turn can take.
 
+use std::time::Instant;
+
 use parlor_node::{
     Result,
     api::{
@@ -21,12 +23,13 @@ const MAX_LINE: usize = 8_000;
 /// This much of any text fits a line, since a character is at most six times as long when quoted.
 const PIECE: usize = MAX_LINE / 6 - 2;
 
-pub fn bounded(client: &mut Client, result: String) -> Result<String> {
+/// `began` is when the work on `result` did.
+pub fn bounded(client: &mut Client, result: String, began: Instant) -> Result<String> {
     if result.len() <= MAX_RESULT {
         return Ok(result);
     }
     let (summary, size) = (whole_lines(&result, SUMMARY).to_owned(), result.len());
-    let id = client.call(&Stash { text: result })?;
+    let id = client.call(&Stash { text: result, age: began.elapsed() })?;
     Ok(format!(
         "{summary}That is the start of {size} bytes. For more, call `show` with id {id} and offset {}.",
         summary.len()

@@ -179,6 +179,8 @@ pub struct Tailed {
 #[derive(Serialize, Deserialize)]
 pub struct Stash {
     pub text: String,
+    /// How long ago the call began that gave it. It may quote what has been erased since.
+    pub age: Duration,
 }
 call!(Stash, "artifact/stash", Anyone => ShortId);
 

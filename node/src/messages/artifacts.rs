@@ -1,20 +1,29 @@
 //! Results that are too long for a model's turn. Each is a sealed file that only its session opens.
+//!
+//! A result can quote anything, so all are dropped whenever something is erased. The call can be repeated.
 
-use std::{fs, time::Duration};
+use std::{
+    fs::{self, File},
+    io::{self, Read},
+    path::Path,
+    time::Duration,
+};
 
 use parlor_sync::ShortId;
 
 use crate::{
-    Result,
+    Code, Explain, NodeDir, Result,
     api::messages::{Stash, Stashed},
     daemon::Context,
-    write_atomically,
+    fail, write_atomically,
 };
 
 const FOLDER: &str = "artifacts";
 const KEPT: Duration = Duration::from_secs(86_400);
 
-pub fn stash(cx: &Context, Stash { text }: Stash) -> Result<ShortId> {
+pub fn stash(cx: &Context, Stash { text, age }: Stash) -> Result<ShortId> {
+    // Under the lock, so that the folder does not change while its files are being dropped.
+    let state = cx.node.lock();
     let folder = cx.node.dir.file(FOLDER);
     let is_old = |file: &fs::DirEntry| {
         file.metadata()
@@ -29,11 +38,44 @@ pub fn stash(cx: &Context, Stash { text }: Stash) -> Result<ShortId> {
         .for_each(|file| _ = fs::remove_file(file.path()));
     let id = ShortId(parlor_crypto::random());
     let sealed = cx.node.identity.derive(FOLDER).seal(cx.caller.session.as_bytes(), text.as_bytes());
-    write_atomically(&folder.join(id.to_string()), &sealed).map(|()| id)
+    let is_outdated = state.last_erasure.is_some_and(|erasure| erasure.elapsed() <= age);
+    let kept = if is_outdated { &[] } else { &sealed[..] };
+    write_atomically(&folder.join(id.to_string()), kept).map(|()| id)
 }
 
 pub fn fetch(cx: &Context, Stashed { id }: Stashed) -> Result<Option<String>> {
-    let sealed = fs::read(cx.node.dir.file(FOLDER).join(id.to_string())).unwrap_or_default();
+    // Under the lock, so that an erasure which has been applied has also dropped the file.
+    let state = cx.node.lock();
+    let sealed = match fs::read(cx.node.dir.file(FOLDER).join(id.to_string())) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        read => read.explain(Code::Storage, "cannot read the stored result")?,
+    };
+    if sealed.is_empty() || !state.is_scrubbed() {
+        fail!(
+            NotFound,
+            "that result is no longer kept, since it may quote something that has been erased. Repeat the call that gave it."
+        );
+    }
     let plain = cx.node.identity.derive(FOLDER).open(cx.caller.session.as_bytes(), &sealed);
     Ok(plain.ok().and_then(|plain| String::from_utf8(plain).ok()))
+}
+
+/// Overwrites every result. An empty file stays, by which its session is told what became of it.
+pub fn drop_artifacts(dir: &NodeDir) -> Result<()> {
+    let drop_all = || match fs::read_dir(dir.file(FOLDER)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        files => files?.try_for_each(|file| empty(&file?.path())),
+    };
+    drop_all().explain(Code::Storage, "cannot overwrite a stored result")
+}
+
+fn empty(path: &Path) -> io::Result<()> {
+    let mut file = File::options().write(true).open(path)?;
+    let len = file.metadata()?.len();
+    if len > 0 {
+        io::copy(&mut io::repeat(0).take(len), &mut file)?;
+        file.sync_data()?;
+        file.set_len(0)?;
+    }
+    Ok(())
 }

@@ -9,6 +9,7 @@ mod view;
 
 use std::sync::Arc;
 
+pub use artifacts::drop_artifacts;
 pub use operations::Operation;
 use parlor_sync::{MAX_TEXT, Message};
 pub use post::gaps;
@@ -22,6 +23,10 @@ const MAX_RECIPIENTS: usize = 64;
 
 pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     tokio::spawn(erase::expire_in_time(node.clone()));
+    // The last daemon may have ended between erasing a text and dropping its copies.
+    if let Err(error) = drop_artifacts(&node.dir) {
+        tracing::warn!(%error, "cannot drop the stored results");
+    }
     routes.add(erase::redact);
     routes.add(artifacts::stash);
     routes.add(artifacts::fetch);

@@ -137,6 +137,12 @@ impl State {
                 self.erase(room, row);
             }
         }
+        for (entry, slot) in new.iter().zip(&slots) {
+            self.note_for_erasing(room, &entry.header.record, slot.origin);
+        }
+        if new.iter().any(|entry| entry.reseats() || matches!(entry.header.record, Record::Extension(_))) {
+            self.apply_redactions_that_count(room);
+        }
         // The removal has arrived, and turns out not to count.
         if room
             .dismissed
@@ -198,6 +204,7 @@ impl State {
         }
         if let Record::Finished(finished) = record {
             self.index.put(keys.finished().number(row.seq()), &(slot.origin, finished));
+            self.index.put(keys.ended(finished.task), &());
         }
         Some(row)
     }

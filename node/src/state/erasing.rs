@@ -1,9 +1,48 @@
-//! Redaction and retention: a message's body goes, also from the log, and its entry stays.
+//! Redaction and retention: the body of a message or an edit goes, also from the log, and its entry stays.
 
-use std::time::Duration;
+mod edits;
 
-use super::{Body, Change, Kind, List, Note, Room, Row, State, rows::Keys};
-use crate::{Code, Explain, Result, clock::Time, store::Durability};
+use std::time::{Duration, Instant};
+
+use parlor_sync::{DocumentId, RoomId, ShortId, TaskId};
+use serde::{Deserialize, Serialize};
+
+use super::{Body, Change, Kind, List, Mark, Note, Room, Row, State, rows::Keys};
+use crate::{
+    Code, Explain, Result,
+    clock::Time,
+    store::{Durability, Key, Order},
+};
+
+/// The erasing of one body.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Erasure {
+    pub mark: Mark,
+    pub room: RoomId,
+    pub what: Erased,
+    /// By retention, and not by a redaction.
+    pub expired: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Erased {
+    Message(ShortId),
+    /// All of its text, or only its notes.
+    Task(TaskId),
+    /// A node that cannot read a note does not know its name.
+    Note,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Cause {
+    Redacted,
+    Expired,
+}
+
+/// By mark, for all rooms: [`Erasure`].
+fn erasures() -> Key {
+    Key::new(b'E')
+}
 
 impl Room {
     /// When it is next worth looking for expired messages. Each look goes through the room, so a message
@@ -15,10 +54,36 @@ impl Room {
 }
 
 impl State {
-    pub(super) fn erase(&mut self, room: &mut Room, mut row: Row) {
-        if row.kind != Kind::Message || row.body == Body::Erased {
-            return;
+    /// What has been erased since `after`, oldest first. Whatever keeps a copy of a room's text follows this.
+    pub fn erasures(&self, after: Mark) -> impl Iterator<Item = Erasure> + use<'_> {
+        self.index.scan(after.key(erasures()).end()..erasures().end(), Order::Forward)
+    }
+
+    /// Erases a message that its author has redacted.
+    pub(super) fn erase(&mut self, room: &mut Room, row: Row) {
+        self.erase_message(room, &row, Cause::Redacted);
+    }
+
+    fn erase_message(&mut self, room: &mut Room, row: &Row, cause: Cause) {
+        if row.kind == Kind::Message {
+            self.erase_body(room, row.seq(), cause);
+            self.erase_notes_of(room, row, cause);
         }
+    }
+
+    fn erase_body(&mut self, room: &mut Room, seq: u64, cause: Cause) {
+        let mut row = self.rows(room).get(seq);
+        let what = match row.kind {
+            _ if row.body == Body::Erased => return,
+            Kind::Message => Erased::Message(row.id.short()),
+            Kind::Edit(DocumentId::Task(task)) => Erased::Task(task),
+            Kind::Edit(DocumentId::Note(_)) => Erased::Note,
+            Kind::Edit(DocumentId::Description) | Kind::Other => return,
+        };
+        let mark = Mark(self.ledger.applied, room.number, seq);
+        let erasure = Erasure { mark, room: room.id, what, expired: cause == Cause::Expired };
+        self.index.put(mark.key(erasures()), &erasure);
+
         let keys = Keys(room.number);
         match row.body {
             Body::Held(len) => self.ledger.to_scrub.push((row.at + u64::from(row.slot.len), len)),
@@ -42,7 +107,7 @@ impl State {
         {
             if row.time < before { expired.push(row) } else { room.keep(row.time, row.seq()) }
         }
-        expired.into_iter().for_each(|row| self.erase(room, row));
+        expired.iter().for_each(|row| self.erase_message(room, row, Cause::Expired));
     }
 
     /// The date is read here, and the log records what it was, so that applying needs no clock.
@@ -57,11 +122,13 @@ impl State {
     /// Overwrites the bodies that were erased.
     pub(super) fn scrub(&mut self) -> Result<()> {
         if !self.ledger.to_scrub.is_empty() {
+            self.last_erasure = Some(Instant::now());
             // In the log's last frame a blank body would pass for a write that a crash cut short.
             self.append(Change::default(), Durability::Synced)?;
             self.log
                 .blank(&self.ledger.to_scrub)
-                .explain(Code::Storage, "cannot overwrite an erased message")?;
+                .explain(Code::Storage, "cannot overwrite an erased text")?;
+            crate::messages::drop_artifacts(&self.dir)?;
             self.ledger.to_scrub.clear();
         }
         Ok(())

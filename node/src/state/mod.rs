@@ -31,6 +31,7 @@ use std::{
 
 pub use authoring::Draft;
 pub use change::{Change, Group, Held, Note};
+pub use erasing::{Erased, Erasure};
 use parlor_crypto::{Fingerprint, Identity, Keyring, PublicKey, SealingKey};
 use parlor_sync::{DocumentId, Presence, RoomId};
 pub use quota::Excess;
@@ -79,6 +80,8 @@ pub struct State {
     keys: keys::Unwrapped,
     local_key: SealingKey,
     checkpointed: u64,
+    /// When this daemon last erased a text that it held.
+    pub last_erasure: Option<std::time::Instant>,
 }
 
 /// What the log adds up to, apart from the index. It is saved at each checkpoint.

@@ -42,6 +42,7 @@ impl State {
             touched: Default::default(),
             trust_changed: false,
             stirred: false,
+            last_erasure: None,
             reunion_due: true,
             dir,
             identity,

@@ -69,6 +69,10 @@ pub struct Delivery {
     pub to: Vec<Option<Blind>>,
     /// The session that wrote it, if that is one of this node's.
     pub by: Option<Blind>,
+    /// After how many milliseconds an answer is overdue, if its author says.
+    pub due: Option<u64>,
+    /// The task that it assigns or hands over.
+    pub task: Option<TaskId>,
 }
 
 /// The messages that something is still to be done about.
@@ -176,6 +180,16 @@ impl Keys {
     /// By mark: [`Delivery`] of an urgent message that is addressed here.
     pub fn urgent(self) -> Key {
         self.table(b'x')
+    }
+
+    /// Present once the room has the task's end.
+    pub fn ended(self, task: TaskId) -> Key {
+        self.table(b'K').and(task.0)
+    }
+
+    /// By order of arrival: a redaction of edits that has yet to take effect.
+    pub fn redactions(self) -> Key {
+        self.table(b'R')
     }
 
     /// By mark: [`Delivery`], of every message or only of those addressed here.
@@ -314,6 +328,11 @@ impl<'a> Rows<'a> {
 
     fn documents_like(self, example: DocumentId) -> impl Iterator<Item = DocumentId> + use<'a> {
         self.index.scan(self.keys().documents().and(&encode(&example)[..1]).all(), Order::Forward)
+    }
+
+    /// Whether a message assigns or hands over a task that has been finished since.
+    pub fn is_about_finished_task(self, delivery: &Delivery) -> bool {
+        delivery.task.is_some_and(|task| self.index.get::<()>(&self.keys().ended(task)).is_some())
     }
 
     /// The ends of tasks that arrived from `seq` on.

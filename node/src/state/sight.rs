@@ -1,6 +1,6 @@
 //! Decides which messages and edits this node can read, and delivers each message when it first can.
 
-use parlor_sync::{Message, Role};
+use parlor_sync::{Message, Role, TaskId};
 
 use super::{
     Body, Delivery, Held, Kind, Mark, Room, Row, Sight, State, keys::Unopened, room::Waiting, rows::Keys,
@@ -103,8 +103,9 @@ impl State {
         let mark = Mark(self.ledger.applied, room.number, seq);
         let here = message.to.iter().filter(|to| to.fingerprint == self.me.fingerprint());
         let to = here.map(|to| to.session.as_ref().map(|session| self.blind(session))).collect();
+        let by = own.then(|| self.blind(&message.session));
         let delivery =
-            Delivery { mark, seq, id: row.id.short(), to, by: own.then(|| self.blind(&message.session)) };
+            Delivery { mark, seq, id: row.id.short(), to, by, due: message.due, task: task_given(message) };
         self.index.put(mark.key(keys.deliveries(false)), &delivery);
         if !delivery.to.is_empty() {
             self.index.put(mark.key(keys.deliveries(true)), &delivery);
@@ -120,4 +121,12 @@ impl State {
             self.index.put(row.key(keys.attachments()), &seq);
         }
     }
+}
+
+/// The task that a message assigns or hands over to its recipient.
+fn task_given(message: &Message) -> Option<TaskId> {
+    if message.to.is_empty() || !["task", "handoff"].contains(&message.kind.as_str()) {
+        return None;
+    }
+    message.work.as_ref()?.strip_prefix("task:")?.parse().ok()
 }

@@ -120,7 +120,8 @@ pub fn inbox(cx: &Context, Inbox { room, limit }: Inbox) -> Result<Owed> {
         );
         for list in [List::Owed, List::Unread] {
             let is_due = |delivery: &Delivery| {
-                list == List::Owed || (delivery.mark > heard && !rows.is_on(List::Owed, delivery.id))
+                let is_news = || delivery.mark > heard && !rows.is_about_finished_task(delivery);
+                list == List::Owed || (is_news() && !rows.is_on(List::Owed, delivery.id))
             };
             let stands = |delivery: &Delivery| rows.get(delivery.seq).sight == Sight::Shown;
             let due = rows.list(list).filter(is_mine).filter(is_due).filter(stands);

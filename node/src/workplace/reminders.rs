@@ -65,7 +65,7 @@ fn overdue(state: &State, room: &Room, session: &Session, was_told: WasTold) -> 
         }
         // A question from before the session began was in its briefing, and is timed from there.
         let waited = row.time.max(session.started).elapsed();
-        let due = state.message(room, &row).ok()?.0.due.map_or(USUAL_DUE, Duration::from_millis);
+        let due = delivery.due.map_or(USUAL_DUE, Duration::from_millis);
         let number = REMINDERS.iter().rposition(|times| waited > due.saturating_mul(*times))?;
         let key = format!("overdue {} {number}", delivery.id);
         if was_told(state, &key) {

@@ -8,7 +8,7 @@ use crate::{
     Result,
     claims::tasks::TaskPath,
     clock::Time,
-    state::{Room, Sight, State},
+    state::{Body, Room, Row, Sight, State},
 };
 
 // The description is the document's text. Each dependency and path is a field of its own, so that
@@ -46,8 +46,11 @@ impl Summary {
     /// `None` if none of its edits counts.
     pub fn read(state: &State, room: &Room, id: TaskId, claim: Hash) -> Result<Option<Self>> {
         let document = DocumentId::Task(id);
-        let rows: Vec<_> =
-            state.rows(room).edits(document).filter(|row| row.sight != Sight::Hidden).collect();
+        // A redacted task keeps its author and its place in the list.
+        let was_erased =
+            |row: &Row| row.body == Body::Erased && room.replica.counts(row.slot.origin, row.needs);
+        let edits = state.rows(room).edits(document);
+        let rows: Vec<Row> = edits.filter(|row| row.sight != Sight::Hidden || was_erased(row)).collect();
         let Some((first, last)) = rows.first().zip(rows.last()) else { return Ok(None) };
         let loaded = state.document(room, document)?;
         let content = loaded.document.content();
