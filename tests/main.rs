@@ -18,6 +18,7 @@ mod recovery;
 mod removals;
 mod rooms;
 mod seat;
+mod sessions;
 mod spawned;
 pub mod support;
 mod taking_back;

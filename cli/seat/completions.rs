@@ -5,7 +5,10 @@ use std::{env, sync::mpsc, thread, time::Duration};
 
 use clap::{Arg, Command};
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate, env::Shells};
-use parlor_hooks::Harness;
+use parlor_hooks::{
+    Harness,
+    identity::{Asked, is_agent},
+};
 use parlor_node::{
     Code, Explain, Home, NodeDir, Result,
     api::{Call, Caller, Client, Who, rooms, trust},
@@ -106,7 +109,8 @@ fn ask<C: Call<Reply: Send> + Send + 'static>(call: C) -> Option<C::Reply> {
     let typed = words.find(|word| *word == "--node").and_then(|_| words.next()).map(str::to_owned);
     let name = typed.or_else(|| env::var("PARLOR_NODE").ok()).filter(|name| !name.is_empty());
     let dir = Home::locate().ok()?.node(name.as_deref().unwrap_or(NodeDir::DEFAULT)).ok()?;
-    let mut client = Client::new(dir, Caller::terminal());
+    let asked = Asked::default();
+    let mut client = if is_agent() { asked.client().ok()? } else { Client::new(dir, Caller::terminal()) };
     client.starts = false;
     let (sender, answer) = mpsc::channel();
     thread::spawn(move || sender.send(client.call(&call).ok()).ok());

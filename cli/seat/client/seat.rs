@@ -218,7 +218,11 @@ impl Seat {
     fn posted(&mut self, room: RoomId, taken: Composer, result: Result<Posted>) {
         self.sending -= 1;
         match result {
-            Ok(Posted { gaps, .. }) if gaps.is_empty() => {}
+            Ok(posted) if posted.gaps.is_empty() => {
+                if let Some(absence) = posted.absences().next() {
+                    self.say(absence, WARN);
+                }
+            }
             Ok(Posted { gaps, .. }) => {
                 let names = parlor_node::text::listed(gaps.iter().map(|gap| gap.who.name()));
                 self.say(format!("Sent, but {names} cannot read it until you trust each other."), WARN);

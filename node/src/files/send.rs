@@ -52,7 +52,8 @@ pub fn send(cx: &Context, shelf: &Shelf, call: SendFile) -> Result<Sent> {
     state.require(room, Role::Member)?;
     let verb = if all { "send all" } else { "send" };
     let request = (verb, room.id, path.as_os_str().as_encoded_bytes(), &draft, ttl);
-    let operation = draft.op.as_ref().map(|op| Operation::new(&state, op, &request));
+    let operation =
+        draft.op.as_ref().map(|op| Operation::of_session(&state, &cx.caller.session, op, &request));
     let earlier = operation.as_ref().map(|operation| operation.recall(&state)).transpose()?.flatten();
     let message = state.compose(room, &Session::of(&state, &cx.caller), draft)?;
     if wait.is_some() && message.to.is_empty() {

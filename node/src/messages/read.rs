@@ -100,7 +100,8 @@ pub fn tail(cx: &Context, Tail { room, after }: Tail) -> Result<()> {
     loop {
         let news = cx.wait(Duration::MAX, |state| {
             let wanted = |room: &&Room| {
-                only.map_or_else(|| !cx.caller.agent || state.reaches(room, &cx.caller), |id| id == room.id)
+                // A room can be bound elsewhere while it is being followed.
+                only.is_none_or(|id| id == room.id) && (!cx.caller.agent || state.reaches(room, &cx.caller))
             };
             let each = state.rooms().filter(wanted).map(|room| {
                 state.rows(room).deliveries(mark, false, Order::Forward).map(move |found| (room, found))

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use parlor_crypto::Hash;
 
-use crate::{Result, daemon::Context, fail, repository::Repository, sessions::Session};
+use crate::{Result, daemon::Context, fail, repository::Repository};
 
 /// How much of the hash of a session's id names its download folder.
 const NAME_LENGTH: usize = 16;
@@ -21,11 +21,11 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn of(cx: &Context, parlor_home: &Path) -> Result<Self> {
-        let session = Session::of(&cx.node.lock(), &cx.caller);
-        let Some(folder) = session.folder.and_then(|folder| folder.canonicalize().ok()) else {
+        let folder = cx.node.lock().working_folder(&cx.caller);
+        let Some(folder) = folder.and_then(|folder| folder.canonicalize().ok()) else {
             fail!(Forbidden, "this session has no working folder, so it cannot use files. Ask your operator.")
         };
-        let name = &Hash::of(session.id.as_bytes()).to_string()[..NAME_LENGTH];
+        let name = &Hash::of(cx.caller.session.as_bytes()).to_string()[..NAME_LENGTH];
         let downloads = parlor_home.join("downloads").join(&cx.node.dir.name).join(name);
         let repository = Repository::around(&folder).filter(|found| !holds_users_home(&found.root));
         Ok(Self { folder, downloads, git_folder: repository.map(|found| found.common) })

@@ -1,0 +1,46 @@
+use parlor_node::api::sessions::{Fetch, Host, Process};
+
+use super::*;
+
+fn fire(node: &Node, name: &str) {
+    let event = serde_json::json!({ "session_id": "s", "hook_event_name": name });
+    Outcome::of_hook(&mut node.command(&["agent", "hook", "codex"]), &event);
+}
+
+#[test]
+fn urgent_post_that_wakes_nobody_says_why() {
+    let [a, b] = team(["a", "b"]);
+    let post = |options: &[&str]| a.text(&[&["room", "post", ROOM, "now", "--urgent"], options].concat());
+    let says = |reason: &str| until(reason, || post(&["--to", "b"]).contains(reason));
+    assert!(post(&[]).contains("names no recipient"));
+    says("b has no live session");
+    fire(&b, "SessionStart");
+    says("no session of b can be woken");
+    fire(&b, "UserPromptSubmit");
+    assert!(!post(&["--to", "b"]).contains("It is posted, but"));
+    b.stop();
+    says("until that node connects");
+}
+
+#[test]
+fn session_whose_process_cannot_be_seen_is_not_shown_as_live() {
+    let [a, b] = team(["a", "b"]);
+    let mut hook = b.client();
+    hook.caller.session = "boxed".to_owned();
+    let host = Host { process: Some(Process { pid: 1, birth: u64::MAX }), inbox: None };
+    hook.call(&Fetch { host: Some(host), ..Fetch::turn("claude") }).unwrap();
+    assert_eq!(b.ok(&["session", "list"])["sessions"][0]["state"], "unknown");
+    let pong = a.text(&["room", "ping", ROOM, "b", "--timeout", "60"]);
+    assert!(pong.contains("0 live sessions in this room, and 1 that may have ended"), "{pong}");
+}
+
+#[test]
+fn each_session_has_operation_ids_of_its_own() {
+    let [a] = room(["a"]);
+    let post = |session, text| a.post(text, &["--op", "1", "--session", session]);
+    let first = post("one", "done");
+    assert_ne!(post("two", "done"), first);
+    post("three", "something else");
+    assert_eq!(post("one", "done"), first);
+    assert_eq!(a.texts(), ["done", "done", "something else"]);
+}
