@@ -86,7 +86,7 @@ impl State {
     }
 
     pub(super) fn load_clock(&mut self) -> Result<()> {
-        let saved = SAVED.get(self, &[]);
+        let saved = SAVED.try_get(self, &[])?;
         self.clock.steady = saved.unwrap_or_else(|| SteadyClock::new(&self.moment()));
         self.clock.saved = saved.unwrap_or_default();
         Ok(())

@@ -7,11 +7,17 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_bytes::ByteBuf;
 
 use super::{Note, State};
-use crate::store::{Key, Order};
+use crate::{
+    Result, fail,
+    store::{Key, Order},
+};
 
 /// A map from bytes to `V`, whose name and value type are part of the store format. Keys are stored in
 /// the clear: make one from text with [`State::blind`].
 pub struct Table<V>(&'static str, PhantomData<V>);
+
+/// A key, and its sealed value.
+type SealedRow = (ByteBuf, ByteBuf);
 
 /// See [`State::blind`].
 pub type Blind = [u8; 16];
@@ -47,6 +53,39 @@ impl<V: Serialize + DeserializeOwned> Table<V> {
             .collect()
     }
 
+    /// A row that is there and cannot be decoded is an error.
+    pub fn try_get(&self, state: &State, key: &[u8]) -> Result<Option<V>> {
+        let row = state.index.get(&index_key(&self.key(key)));
+        row.map(|row| self.open(state, &row)).transpose()
+    }
+
+    /// The values whose keys start with `prefix`.
+    pub fn try_list(&self, state: &State, prefix: &[u8]) -> Result<Vec<V>> {
+        let rows = state.index.scan(index_key(&self.key(prefix)).all(), Order::Forward);
+        rows.map(|row| self.open(state, &row)).collect()
+    }
+
+    /// Every row, with its key.
+    pub fn try_entries(&self, state: &State) -> Result<Vec<(Vec<u8>, V)>> {
+        let start = self.key(&[]);
+        let rows = state.index.scan::<SealedRow>(index_key(&start).all(), Order::Forward);
+        rows.map(|row| Ok((row.0[start.len()..].to_vec(), self.open(state, &row)?))).collect()
+    }
+
+    fn open(&self, state: &State, (key, sealed): &SealedRow) -> Result<V> {
+        let plain = state.local_key.open(key, sealed).ok();
+        let Some(value) = plain.and_then(|plain| decode(&plain).ok()) else {
+            fail!(
+                Storage,
+                "a stored {} cannot be read. If a later version of Parlor wrote it, upgrade. Otherwise run \
+                 `{} node repair`.",
+                self.0,
+                state.dir.command()
+            )
+        };
+        Ok(value)
+    }
+
     /// The note that sets a row, to be committed.
     pub fn put(&self, state: &State, key: &[u8], value: &V) -> Note {
         let key = self.key(key);
@@ -68,5 +107,29 @@ impl State {
     pub fn blind(&self, text: impl AsRef<[u8]>) -> Blind {
         let hash = self.local_key.keyed_hash("table", text.as_ref());
         std::array::from_fn(|byte| hash.0[byte])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use parlor_crypto::Identity;
+
+    use super::*;
+    use crate::{Code, Home};
+
+    #[test]
+    fn row_that_cannot_be_decoded_is_an_error_and_not_absent() {
+        let folder = tempfile::tempdir().unwrap();
+        let dir = Home::at(folder.path()).unwrap().node("a").unwrap();
+        let mut state = State::open(dir, Arc::new(Identity::generate())).unwrap();
+        let (written, read) = (Table::<u8>::new("binding"), Table::<String>::new("binding"));
+        let note = written.put(&state, b"key", &7);
+        state.commit(vec![note].into()).unwrap();
+
+        assert_eq!(read.try_get(&state, b"other").unwrap(), None);
+        assert_eq!(read.try_get(&state, b"key").unwrap_err().code, Code::Storage);
+        assert!(read.try_list(&state, b"").unwrap_err().message.contains("a stored binding cannot be read"));
     }
 }
