@@ -8,6 +8,7 @@ use crate::{
     agent::{Agent, Program, Program::*},
     dialects::Answer,
     isolation::isolated,
+    model::Request,
     support::*,
 };
 
@@ -71,10 +72,25 @@ fn hears_and_acts(program: Program) {
     let turn = agent.resume("second prompt");
     let step = agent.asks().holds(1, "between turns").holds(1, "for everyone").holds(1, "which port?");
     let step = agent.runs(step, "parlor room post . 'by command'");
+    let step = is_confined(&agent, step);
     turn.ends_with(agent.calls(step, "post", json!({ "text": "by tool" })));
     for text in ["by command", "by tool"] {
         assert_eq!(message(&peer, text)["session"], session["id"], "{text}");
     }
+}
+
+/// Has the agent try an operator's command with none of its harness's variables.
+fn is_confined(agent: &Agent, step: Request) -> Request {
+    let home = agent.node.home.path().join("parlor");
+    assert!(!files_under(&home.join("processes")).is_empty(), "the harness was not recognised");
+    // Codex keeps such a line in its sandbox, where it reaches no daemon.
+    if agent.program == Codex {
+        return step;
+    }
+    let line = format!("env -i PARLOR_HOME={} {PARLOR} --node agent room invite {ROOM}", home.display());
+    let step = agent.runs(step, &line);
+    assert!(step.body.to_string().contains("only the operator may do this"));
+    step
 }
 
 #[test]

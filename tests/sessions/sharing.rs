@@ -72,6 +72,18 @@ fn briefing_finds_a_question_behind_many_for_others_and_leaves_out_a_removed_mem
 }
 
 #[test]
+fn briefing_leaves_out_the_assignment_of_a_finished_task() {
+    let [a, b] = team(["a", "b"]);
+    let task = a.add_task("Fix the login", &["--to", "b"]);
+    in_step(&[&a, &b]);
+    assert!(b.hook("early").contains("assigned to you"));
+    crate::claims::settled(|| a.task("cancel", &[&task])).data();
+    in_step(&[&a, &b]);
+    let briefing = b.hook("late");
+    assert!(!briefing.contains("assigned to you"), "{briefing}");
+}
+
+#[test]
 fn half_a_surrogate_pair_does_not_stop_the_hook() {
     let [a] = room(["a"]);
     a.post("news", &[]);

@@ -5,7 +5,7 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use parlor_sync::Role;
+use parlor_sync::{Role, ShortId};
 
 use super::{reader::Reader, session::Addressee};
 use crate::{
@@ -119,7 +119,7 @@ impl<'a> Backlog<'a> {
 
     /// `None` unless the session is to be given it as addressed to it.
     fn addressed_row(&self, session: &Addressee, delivery: &Delivery) -> Option<(Mark, Row)> {
-        if !session.is_addressed(delivery) {
+        if !session.is_addressed(delivery) || self.state.rows(self.room).is_about_finished_task(delivery) {
             return None;
         }
         Some((delivery.mark, self.row(delivery)?))
@@ -184,10 +184,15 @@ impl<'a> Backlog<'a> {
             self.urgent = rows.urgent(self.news.cursor.addressed).filter_map(listed).collect();
         }
 
+        let latest = rows.deliveries(Mark::default(), false, Order::Backward).take(BRIEFING_PATIENCE);
+        let finished: Vec<ShortId> = latest
+            .filter(|delivery| rows.is_about_finished_task(delivery))
+            .map(|delivery| delivery.id)
+            .collect();
+        let is_current = |row: &Row| self.is_by_member(row) && !finished.contains(&row.id.short());
         let is_listed = |row: &Row| self.addressed.iter().any(|(_, listed)| listed.id == row.id);
         let last = rows.timeline(None, None, Order::Backward).take(BRIEFING_PATIENCE);
-        self.others =
-            last.filter(|row| !is_listed(row) && self.is_by_member(row)).take(BRIEFED_OTHERS).collect();
+        self.others = last.filter(|row| !is_listed(row) && is_current(row)).take(BRIEFED_OTHERS).collect();
         self.news.more_others =
             room.readable.saturating_sub((self.addressed.len() + self.others.len()) as u64);
     }
