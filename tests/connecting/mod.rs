@@ -83,3 +83,15 @@ fn issuer_dials_the_joiner_at_the_address_given_also_after_a_restart() {
     relay.ok(&["room", "join", &ticket]);
     assert_eq!(relay.ok(&["node", "network"])["announce"], json!([at]));
 }
+
+#[test]
+fn node_whose_listening_settings_are_damaged_does_not_start() {
+    let a = Node::new("a");
+    a.start();
+    a.stop();
+    let settings = a.dir().join("listen.json");
+    std::fs::write(&settings, "{\"listen\":").unwrap();
+    a.run(&["node", "attach"]).refused(6, "listen.json");
+    std::fs::remove_file(settings).unwrap();
+    a.start();
+}

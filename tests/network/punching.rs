@@ -26,7 +26,7 @@ fn hole_is_punched_when_the_relay_was_connected_before_it_was_admitted() {
 #[test]
 fn both_ends_log_where_a_punch_got_no_answer() {
     let Apart { a, b, .. } = &Apart::new(Nat::RandomPorts);
-    for (node, other_router) in [(a, "/ip4/198.51.100.2/udp/"), (b, "/ip4/198.51.100.1/udp/")] {
+    for (node, other_router) in [(a, "/ip4/198.51.100.2/tcp/"), (b, "/ip4/198.51.100.1/tcp/")] {
         until("the cause is logged", || {
             let parts = ["hole punch failed", other_router, "quic-v1: no answer"];
             node.log().lines().any(|line| parts.iter().all(|part| line.contains(part)))

@@ -75,3 +75,35 @@ fn node_behind_a_forwarded_port_learns_its_public_address_and_one_behind_nat_doe
     until("a member has dialled it back", || addresses(&open).contains("/ip4/198.51.100.1/"));
     assert!(!addresses(&closed).contains("198.51.100"));
 }
+
+#[test]
+fn ticket_of_an_issuer_with_many_addresses_still_leads_through_the_relay() {
+    let Apart { a, sites, .. } = &Apart::new(Nat::RandomPorts);
+    a.host.sh("for n in $(seq 40); do ip addr add 2001:db8::$n/64 dev eth0; done");
+    until("it publishes all that it may", || a.ok(&["node", "status"])["addresses"][31].is_string());
+    sites[1].machine("c", 30).join(a, "member");
+}
+
+/// The steps of "Only an HTTP proxy gets out" in `docs/connecting.md`.
+#[test]
+fn machine_behind_an_http_proxy_joins_and_works_through_a_tunnel_to_the_relay() {
+    let Apart { a, internet, .. } = &Apart::new(Nat::RandomPorts);
+    let office = internet.site(3, Nat::RandomPorts);
+    let proxy = Host::new();
+    office.plug(&proxy, 2);
+    let proxy_home = proxy.home();
+    std::fs::write(proxy_home.path().join("settings"), "Listen 192.168.1.2\nPort 3128\nTimeout 600\n")
+        .unwrap();
+    let _proxy = Running::start(proxy_home.program("tinyproxy").args(["-d", "-c", "settings"]));
+
+    let c = office.machine("c", 30);
+    c.host.sh("ip route del default");
+    let ends = [
+        "TCP-LISTEN:4001,bind=127.0.0.1,fork,reuseaddr",
+        "PROXY:192.168.1.2:198.51.100.9:4001,proxyport=3128",
+    ];
+    let _tunnel = Running::start(c.home.program("socat").args(ends));
+    c.join(a, "member");
+    trust_all(&[a, &c]);
+    work_together(a, &c);
+}

@@ -189,10 +189,9 @@ pub(super) fn connect(dir: &NodeDir) -> Result<Option<UnixStream>> {
             "a sandbox forbids this command to reach the node's socket. Use Parlor's MCP tools, which run \
              outside it, or have the operator exempt `parlor` from the sandbox."
         ),
-        Err(error) => fail!(
-            Unreachable,
-            "cannot reach the node in {}: {error}. Check PARLOR_HOME.",
-            dir.path().display()
-        ),
+        Err(error) => Err(Code::Unreachable.error_from(
+            &error,
+            format_args!("cannot reach the node in {}: {error}. Check PARLOR_HOME.", dir.path().display()),
+        )),
     }
 }

@@ -110,7 +110,8 @@ impl Driver {
             if addresses.iter().any(|address| !before.contains(address)) {
                 peer.dialing.restart();
             }
-            let addresses = addresses.into_iter().chain(before).unique().take(MAX_ADDRESSES).collect();
+            // A ticket has its issuer's addresses, and after them those of circuits.
+            let addresses = addresses.into_iter().chain(before).unique().take(2 * MAX_ADDRESSES).collect();
             peer.guest = Some(Guest { addresses, until: Instant::now() + GUEST_TIME });
         });
     }

@@ -152,19 +152,11 @@ impl Driver {
                 self.with_key(peer_id, |driver, key| driver.forget(key, connection_id));
                 self.reserve();
             }
-            SwarmEvent::Dialing { peer_id: Some(peer_id), connection_id } => {
-                self.with_key(peer_id, |driver, key| driver.on_libp2p_dial(key, connection_id));
-            }
             SwarmEvent::OutgoingConnectionError { peer_id: Some(peer_id), connection_id, error } => {
                 tracing::debug!(%peer_id, %error, "cannot connect");
-                self.with_key(peer_id, |driver, key| {
-                    driver.log_failed_punch_dial(key, connection_id, &error);
-                    driver.on_dial_failure(key, connection_id, &error);
-                });
+                self.with_key(peer_id, |driver, key| driver.on_dial_failure(key, connection_id, &error));
             }
-            SwarmEvent::Behaviour(BehaviourEvent::Dcutr(punch)) => {
-                self.with_key(punch.remote_peer_id, |driver, key| driver.log_punch(key, punch.result));
-            }
+            SwarmEvent::Behaviour(BehaviourEvent::Dcutr(event)) => self.log_punch(event),
             SwarmEvent::Behaviour(BehaviourEvent::Ping(ping)) => {
                 self.with_key(ping.peer, |driver, key| driver.on_ping(key, ping));
             }

@@ -4,7 +4,7 @@
 use std::{
     fs, io,
     net::{IpAddr, TcpListener, UdpSocket},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use libp2p::Multiaddr;
@@ -46,11 +46,28 @@ struct Socket {
     quic: bool,
 }
 
+impl Remembered {
+    /// A file that cannot be read is an error, since the default would be to listen everywhere.
+    fn load(path: &Path) -> Result<Self> {
+        let unusable = format!(
+            "cannot tell where to listen. Mend {}, or remove it to listen as PARLOR_LISTEN says or else \
+             everywhere",
+            path.display()
+        );
+        match fs::read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            read => {
+                let json = read.explain(Code::Storage, &unusable)?;
+                serde_json::from_slice(&json).explain(Code::Storage, &unusable)
+            }
+        }
+    }
+}
+
 impl Listening {
     pub fn choose(dir: &NodeDir) -> Result<Self> {
         let path = dir.file("listen.json");
-        let before: Remembered =
-            fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+        let before = Remembered::load(&path)?;
         let listen = std::env::var("PARLOR_LISTEN")
             .ok()
             .filter(|listen| !listen.trim().is_empty())

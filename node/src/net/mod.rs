@@ -8,6 +8,7 @@
 pub mod address;
 mod batched;
 mod budget;
+mod dcutr;
 mod dialing;
 mod driver;
 mod failure;

@@ -5,14 +5,10 @@
 
 use std::time::Duration;
 
-use libp2p::{
-    dcutr,
-    swarm::{ConnectionId, DialError},
-};
 use parlor_crypto::PublicKey;
 use tokio::time::Instant;
 
-use super::{dialing::Way, driver::Driver, failure, peer::Peer};
+use super::{dcutr::Event, dialing::Way, driver::Driver, peer::Peer, swarm::public_key};
 
 /// The first wait before a circuit is opened again to try for a direct path, and the longest.
 const FIRST_WAIT: Duration = Duration::from_secs(2);
@@ -22,8 +18,6 @@ const LONGEST_WAIT: Duration = Duration::from_secs(1800);
 pub struct Punching {
     /// When next to try, and how long the wait for that was.
     next: Option<(Instant, Duration)>,
-    /// The latest dial that libp2p began by itself.
-    dial: Option<ConnectionId>,
 }
 
 impl Peer {
@@ -49,42 +43,33 @@ impl Driver {
         }
     }
 
-    pub(super) fn on_libp2p_dial(&mut self, key: PublicKey, dial: ConnectionId) {
-        if let Some(peer) = self.peers.get_mut(&key) {
-            peer.dialing.punching.dial = Some(dial);
-        }
-    }
-
-    /// DCUtR itself reports no cause for a dial that fails, and at one end not even the failure.
-    pub(super) fn log_failed_punch_dial(&self, key: PublicKey, dial: ConnectionId, error: &DialError) {
-        if self.peers.get(&key).is_some_and(|peer| peer.dialing.punching.dial == Some(dial)) {
-            self.log_failed_punch(key, &failure::by_address(error));
-        }
-    }
-
-    pub(super) fn log_punch(&self, key: PublicKey, result: Result<ConnectionId, dcutr::Error>) {
-        let Err(error) = result else {
-            tracing::info!(peer = %key.fingerprint(), "hole punched");
-            return;
+    pub(super) fn log_punch(&self, event: Event) {
+        let (peer, failure) = match event {
+            Event::DialFailed { peer, cause } => (peer, Some(cause)),
+            Event::Ended(end) => (end.remote_peer_id, end.result.err().map(|error| self.cause_of(&error))),
         };
+        let Some(key) = public_key(peer) else { return };
+        match failure {
+            None => tracing::info!(peer = %key.fingerprint(), "hole punched"),
+            Some(cause) if self.peers.get(&key).is_some_and(Peer::is_relayed) => {
+                tracing::info!(peer = %key.fingerprint(), cause, "hole punch failed");
+            }
+            // The link is direct after all, or the peer is a stranger, who must not fill the log.
+            Some(cause) => tracing::debug!(peer = %key.fingerprint(), cause, "hole punch failed"),
+        }
+    }
+
+    fn cause_of(&self, error: &libp2p::dcutr::Error) -> String {
         // The error keeps its cause private, and shows it only in this form.
         let details = format!("{error:?}");
-        let cause = if !self.own.is_observed() {
-            "no member has told this node its public address"
+        if !self.own.is_observed() {
+            "no member has told this node its public address".to_owned()
         } else if details.contains("NoAddresses") {
-            "no member has told the peer its public address"
+            "no member has told the peer its public address".to_owned()
         } else if details.contains("AttemptsExceeded") {
-            "no dial got through, so the link stays relayed until the next try"
+            "no dial got through, so the link stays relayed until the next try".to_owned()
         } else {
-            &format!("the exchange of addresses over the relay broke off: {details}")
-        };
-        self.log_failed_punch(key, cause);
-    }
-
-    /// A stranger gets no punch, and no line in the log.
-    fn log_failed_punch(&self, key: PublicKey, cause: &str) {
-        if self.peers.get(&key).is_some_and(Peer::is_relayed) {
-            tracing::info!(peer = %key.fingerprint(), cause, "hole punch failed");
+            format!("the exchange of addresses over the relay broke off: {details}")
         }
     }
 }

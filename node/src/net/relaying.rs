@@ -63,7 +63,10 @@ impl Contact {
         let widest = self.addresses.iter().sorted_by_key(|found| Reverse(address::scope(found)));
         let floor = self.addresses.iter().map(address::scope).max().min(Some(Scope::Ipv6));
         let widest = widest.filter(move |found| Some(address::scope(found)) >= floor);
-        widest.take(4).filter_map(move |found| address::circuit(found, key))
+        // Behind an HTTP proxy, the only way to it is a tunnel that starts at its port on loopback.
+        let tunnel =
+            self.addresses.iter().find(|found| address::is_loopback(found) && !address::is_quic(found));
+        widest.take(4).chain(tunnel).unique().filter_map(move |found| address::circuit(found, key))
     }
 }
 

@@ -6,7 +6,6 @@ use libp2p::{
     PeerId, Swarm, Transport, autonat,
     connection_limits::{self, ConnectionLimits},
     core::{muxing::StreamMuxerBox, transport::Boxed, upgrade::Version},
-    dcutr,
     identity::{self, Keypair, ed25519},
     mdns, ping, quic, relay,
     swarm::{self, NetworkBehaviour, behaviour::toggle::Toggle},
@@ -16,6 +15,7 @@ use parlor_crypto::{Identity, PublicKey};
 
 use super::{
     batched::Batched,
+    dcutr::Dcutr,
     gate::{Gate, Known},
     identify::Identify,
     metered::Metered,
@@ -41,7 +41,7 @@ pub struct Behaviour {
     autonat_server: autonat::v2::server::Behaviour,
     pub relay: relay::Behaviour,
     circuits: relay::client::Behaviour,
-    pub dcutr: dcutr::Behaviour,
+    pub dcutr: Dcutr,
 }
 
 pub fn build(identity: &Identity, known: &Known, only_loopback: bool) -> Result<Swarm<Behaviour>> {
@@ -63,7 +63,7 @@ pub fn build(identity: &Identity, known: &Known, only_loopback: bool) -> Result<
         autonat_server: Default::default(),
         relay: relaying::server(me, known),
         circuits,
-        dcutr: dcutr::Behaviour::new(me),
+        dcutr: Dcutr::new(me),
     };
     // All of a peer's addresses at once, so that dead ones do not hold up the one that works.
     let config = swarm::Config::with_tokio_executor().with_dial_concurrency_factor(NonZeroU8::MAX);
