@@ -1,7 +1,6 @@
 //! `parlor room` for claims, and `parlor guard`.
 
-mod guard;
-mod hook_file;
+pub mod guard;
 
 use std::time::Duration;
 

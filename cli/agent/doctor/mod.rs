@@ -1,5 +1,6 @@
 //! `parlor agent doctor`: each link between a harness and the other members, checked in turn.
 
+mod guard;
 mod harness;
 mod node;
 
@@ -108,6 +109,7 @@ pub fn run(app: &App, room: Option<&str>) -> Result<()> {
         client.passphrase_file = passphrase_file.or(client.passphrase_file);
         node::examine(&mut report, client, room);
     }
+    guard::examine(&mut report);
     let failed = report.checks.iter().filter(|check| check.status == Verdict::Fail).count();
     let data = json!({ "checks": report.checks });
     if failed == 0 {

@@ -230,11 +230,15 @@ pub struct VoterView {
 pub struct Guard {
     pub room: String,
     pub files: Vec<String>,
+    /// The caller asks for an agent that this node does not serve.
+    pub by_agent: bool,
 }
 call!(Guard, "guard/check", Anyone => Guarded);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Guarded {
+    /// What the repository is known by. It is empty before the first commit.
+    pub repository: String,
     pub conflicts: Vec<Conflict>,
     /// As for [`Claims`].
     pub confirmed: bool,

@@ -10,11 +10,14 @@ use super::{
 };
 use crate::{
     Result,
-    api::claims::{Conflict, Guard, Guarded, TIMEOUT},
+    api::{
+        Caller,
+        claims::{ClaimView, Conflict, Guard, Guarded, Idle, TIMEOUT},
+    },
     daemon::Context,
 };
 
-pub fn check(cx: &Context, Guard { room, files }: Guard) -> Result<Guarded> {
+pub fn check(cx: &Context, Guard { room, files, by_agent }: Guard) -> Result<Guarded> {
     let asker = Asker::new(cx, &room, Role::Observer, TIMEOUT)?;
     let root = cx.node.claims.repositories.root(&cx.caller)?;
     let here = root.worktree.as_ref().map(|root| asker.names.worktree(root));
@@ -23,15 +26,37 @@ pub fn check(cx: &Context, Guard { room, files }: Guard) -> Result<Guarded> {
 
     let state = cx.node.lock();
     let viewer = Viewer::new(&cx.node, &state, asker.room)?;
-    // Every terminal of a node is one session, so only an agent's session says whose commit this is.
+    let is_from_here = |claim: &Claim| here.is_some_and(|here| names::worktrees(claim).contains(&here));
     let is_ours = |claim: &Claim| {
-        (cx.caller.agent && asker.holds(claim))
-            || here.is_some_and(|here| names::worktrees(claim).contains(&here))
+        if cx.caller.agent && asker.holds(claim) {
+            return true;
+        }
+        let is_operator = !cx.caller.agent && !by_agent;
+        is_from_here(claim) && (is_operator || !is_held_by_working_agent(&viewer, claim))
     };
     let theirs = viewer.live().into_iter().filter(|claim| !is_ours(claim));
     let conflict = |claim| {
         let files = staged.under(&viewer, claim);
-        (!files.is_empty()).then(|| Conflict { files, claim: viewer.view(claim) })
+        let view = || if by_agent { without_text(&viewer, claim) } else { viewer.view(claim) };
+        (!files.is_empty()).then(|| Conflict { files, claim: view() })
     };
-    Ok(Guarded { conflicts: theirs.filter_map(conflict).collect(), confirmed })
+    let conflicts = theirs.filter_map(conflict).collect();
+    Ok(Guarded { repository: root.place.repository.clone(), conflicts, confirmed })
+}
+
+/// A holder of whom nothing is known may be one.
+fn is_held_by_working_agent(viewer: &Viewer, claim: &Claim) -> bool {
+    let session = names::open_session(viewer.state, viewer.room, claim);
+    let is_operator = session.is_some_and(|session| session.id == Caller::TERMINAL);
+    !is_operator && viewer.idle(claim) != Some(Idle::Ended)
+}
+
+/// For an agent that the room does not reach.
+fn without_text(viewer: &Viewer, claim: &Claim) -> ClaimView {
+    let mut view = viewer.view(claim);
+    view.work = names::sealed_name(claim.name);
+    view.paths.clear();
+    view.holder.session = None;
+    view.session_id = None;
+    view
 }
