@@ -136,3 +136,11 @@ fn nobody_is_advised_about_what_former_members_wrote() {
     }
     assert_eq!(a.ok(&["room", "read", ROOM])["unreadable"], 2);
 }
+
+#[test]
+fn removing_trust_names_the_trusted_nodes_on_the_same_machine() {
+    let [a] = room(["a"]);
+    let _nodes = machine(&a, ["default", "codex"]);
+    let said = a.text(&["trust", "remove", "default"]);
+    assert!(said.contains("Still trusted, on the same machine as default: codex."), "{said}");
+}

@@ -31,6 +31,7 @@ fn restore_revives_no_trust_though_the_removed_node_is_the_first_it_meets() {
     b.stop();
     let restored = restore_elsewhere(&a, &file);
     exchange(&restored, &x);
+    x.run(&["room", "ping", ROOM, "a"]).refused(5, "trust");
     assert_eq!([x.texts(), restored.texts()], [["to the restored node"], ["from the restored node"]]);
 
     b.hears("from the restored node");

@@ -69,21 +69,21 @@ impl Invitation {
 }
 
 /// This node's tickets for `room` that stand, each with its key in the table.
-pub fn standing(state: &State, room: &Room) -> Vec<(Vec<u8>, Invitation)> {
-    let mut all = INVITATIONS.entries(state);
+pub fn standing(state: &State, room: &Room) -> Result<Vec<(Vec<u8>, Invitation)>> {
+    let mut all = INVITATIONS.try_entries(state)?;
     all.retain(|(_, invitation)| invitation.room == room.id && invitation.check(room).is_ok());
-    all
+    Ok(all)
 }
 
 /// For a node that may have forgotten which of its tickets were used or revoked.
 pub fn void_all_tickets(state: &State) -> Vec<Note> {
-    INVITATIONS.entries(state).iter().map(|(key, _)| INVITATIONS.remove(key)).collect()
+    INVITATIONS.clear(state)
 }
 
 pub fn list(cx: &Context, ListTickets { room }: ListTickets) -> Result<Tickets> {
     let state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
-    let tickets = standing(&state, room).into_iter().map(|(key, invitation)| describe(&key, &invitation));
+    let tickets = standing(&state, room)?.into_iter().map(|(key, invitation)| describe(&key, &invitation));
     Ok(Tickets { name: state.name(room), tickets: tickets.sorted_by_key(|ticket| ticket.expires).collect() })
 }
 
@@ -92,7 +92,7 @@ pub fn revoke(cx: &Context, Revoke { room, ticket }: Revoke) -> Result<OpenTicke
     let room = state.resolve(&cx.caller, &room)?;
     let id = id_meant(&state, ticket.trim())?;
     // Also one that does not stand now: a clock or a role can change again.
-    let mut issued = INVITATIONS.entries(&state).into_iter();
+    let mut issued = INVITATIONS.try_entries(&state)?.into_iter();
     let Some((key, invitation)) = issued.find(|(key, found)| found.room == room.id && ticket_id(key) == id)
     else {
         fail!(
@@ -101,7 +101,7 @@ pub fn revoke(cx: &Context, Revoke { room, ticket }: Revoke) -> Result<OpenTicke
              can revoke it.",
             text::quote(&id),
             state.name(room),
-            text::listed(standing(&state, room).iter().map(|(key, _)| ticket_id(key)))
+            text::listed(standing(&state, room)?.iter().map(|(key, _)| ticket_id(key)))
         )
     };
     state.commit(vec![INVITATIONS.remove(&key)].into())?;

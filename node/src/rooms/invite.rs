@@ -20,7 +20,7 @@ use crate::{
     fail,
     net::{Incoming, Multiaddr, address, framing},
     node::Node,
-    state::State,
+    state::{Blind, State},
 };
 
 const EXCHANGE_TIME: Duration = Duration::from_secs(10);
@@ -90,7 +90,7 @@ async fn knock(node: Arc<Node>, invitation: Invitation) {
     let Some((key, addresses)) = invitation.at else { return };
     let began = Time::now();
     let is_open = move |state: &mut State| {
-        let Some(now) = INVITATIONS.get(state, &key).filter(|now| now.expires > Time::now()) else {
+        let Some(now) = find(state, &key).ok().filter(|now| now.expires > Time::now()) else {
             return false;
         };
         let Some(room) = state.find_room(now.room) else { return false };
@@ -106,7 +106,8 @@ async fn knock(node: Arc<Node>, invitation: Invitation) {
 }
 
 pub async fn redeem_tickets(node: Arc<Node>, mut incoming: mpsc::Receiver<Incoming>) {
-    for invitation in node.with(|state| INVITATIONS.list(state, &[])).await {
+    let issued = node.with(|state| INVITATIONS.try_list(state, &[])).await;
+    for invitation in issued.inspect_err(|error| tracing::error!(%error)).into_iter().flatten() {
         tokio::spawn(knock(node.clone(), invitation));
     }
     while let Some(Incoming { peer, mut stream, .. }) = incoming.recv().await {
@@ -135,7 +136,7 @@ async fn hear_other_admins(node: &Arc<Node>, token: [u8; 16]) {
 }
 
 fn is_behind_an_admin(state: &State, token: [u8; 16]) -> bool {
-    let invitation = INVITATIONS.get(state, &state.blind(token));
+    let invitation = find(state, &state.blind(token)).ok();
     let Some(room) = invitation.and_then(|invitation| state.find_room(invitation.room)) else { return false };
     let has_caught_up = |admin: &PublicKey| {
         state.peers.link(room.id, admin).is_some_and(|link| link.caught_up(&state.rows(room)))
@@ -145,13 +146,18 @@ fn is_behind_an_admin(state: &State, token: [u8; 16]) -> bool {
         .any(|(key, member)| member.role >= Role::Admin && *key != state.me && !has_caught_up(key))
 }
 
+fn find(state: &State, key: &Blind) -> Result<Invitation, Rejection> {
+    let found = INVITATIONS.try_get(state, key).inspect_err(|error| tracing::error!(%error));
+    found.map_err(|_| Rejection::Failed)?.ok_or(Rejection::Void)
+}
+
 fn admit(
     state: &mut State,
     peer: PublicKey,
     Application { token, card }: Application,
 ) -> Result<Admission, Rejection> {
     let key = state.blind(token);
-    let mut invitation = INVITATIONS.get(state, &key).ok_or(Rejection::Void)?;
+    let mut invitation = find(state, &key)?;
     let id = invitation.room;
     let room = state.find_room(id).ok_or(Rejection::Void)?;
     // A member whose first attempt was cut short, or who lost its store, gets the same answer again.

@@ -74,7 +74,8 @@ pub fn remove(cx: &Context, RemoveMember { room, who, with_agents }: RemoveMembe
         staying.clear();
     }
     staying.retain(|neighbour| !agents.contains(neighbour));
-    let voided_tickets = invitations::standing(&state, room).len();
+    // A ticket that cannot be read admits nobody, and must not hold up a removal.
+    let voided_tickets = invitations::standing(&state, room).map_or(0, |tickets| tickets.len());
 
     // One group, so that no member ever sees the person gone and their agents still in.
     let seats = std::iter::once(&member).chain(&agents).map(|node| (room.replica.seat(*node, None), None));

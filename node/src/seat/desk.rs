@@ -12,7 +12,7 @@ const DESK: Table<Desk> = Table::new("desk");
 
 pub fn keep(cx: &Context, Keep(Desk { room, mut drafts }): Keep) -> Result<()> {
     let mut state = cx.node.lock();
-    let mut kept = DESK.get(&state, &[]).unwrap_or_default().drafts;
+    let mut kept = DESK.try_get(&state, &[])?.unwrap_or_default().drafts;
     kept.retain(|(room, _)| drafts.iter().all(|(replaced, _)| replaced != room));
     drafts.retain(|(_, text)| !text.is_empty());
     drafts.extend(kept);
@@ -21,5 +21,5 @@ pub fn keep(cx: &Context, Keep(Desk { room, mut drafts }): Keep) -> Result<()> {
 }
 
 pub fn recall(cx: &Context, _: Recall) -> Result<Desk> {
-    Ok(DESK.get(&cx.node.lock(), &[]).unwrap_or_default())
+    Ok(DESK.try_get(&cx.node.lock(), &[])?.unwrap_or_default())
 }

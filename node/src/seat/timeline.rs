@@ -35,7 +35,7 @@ pub fn stretch(cx: &Context, Timeline { room, around, reach }: Timeline) -> Resu
         entries: found.iter().map(|row| entry(&state, room, row)).try_collect()?,
         newer,
         latest: rows.deliveries(Mark::default(), false, Order::Backward).next().map(|last| last.mark),
-        first_unseen: unseen::first(&state, room, &cx.caller),
+        first_unseen: unseen::first(&state, room, &cx.caller)?,
     })
 }
 

@@ -41,6 +41,7 @@ pub fn ping(cx: &Context, Ping { room, who, timeout: limit }: Ping) -> Result<Po
     state.require(room, Role::Observer)?;
     let (peer, named) = state.resolve_member(room, &who)?;
     let (who, id) = (state.who(peer), room.id);
+    let is_trusted = peer == node.me || state.keyring.get(&who.fingerprint).is_some();
     let advice = state.gap(room, peer).map(|gap| gap.advice).unwrap_or_default();
     let (answer, round_trip) = if peer == node.me {
         (answer(node, &mut state, peer, id), Duration::ZERO)
@@ -59,7 +60,7 @@ pub fn ping(cx: &Context, Ping { room, who, timeout: limit }: Ping) -> Result<Po
     let Some(mut sessions) = answer else {
         fail!(Timeout, "{who} is there, but answers only members that it trusts. {advice}")
     };
-    if who.alias.is_none() {
+    if !is_trusted {
         fail!(
             Forbidden,
             "{who} is there, but its answer is not shown, since this node does not trust it. {advice}"
@@ -127,7 +128,10 @@ async fn read_answer(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Answer
 }
 
 fn answer(node: &Node, state: &mut State, asker: PublicKey, id: RoomId) -> Answer {
-    state.find_room(id)?.role_of(&asker).filter(|role| *role > Role::Relay).and(state.who(asker).alias)?;
+    state.find_room(id)?.role_of(&asker).filter(|role| *role > Role::Relay)?;
+    if asker != state.me {
+        state.keyring.get(&asker.fingerprint())?;
+    }
     let sessions = hearing(state, id);
     let room = state.find_room(id)?;
     let view = |session: &Session| SessionView {

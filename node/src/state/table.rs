@@ -72,6 +72,12 @@ impl<V: Serialize + DeserializeOwned> Table<V> {
         rows.map(|row| Ok((row.0[start.len()..].to_vec(), self.open(state, &row)?))).collect()
     }
 
+    /// The notes that remove every row, also one that cannot be decoded.
+    pub fn clear(&self, state: &State) -> Vec<Note> {
+        let rows = state.index.scan::<SealedRow>(index_key(&self.key(&[])).all(), Order::Forward);
+        rows.map(|(key, _)| Note::Put { key, value: None }).collect()
+    }
+
     fn open(&self, state: &State, (key, sealed): &SealedRow) -> Result<V> {
         let plain = state.local_key.open(key, sealed).ok();
         let Some(value) = plain.and_then(|plain| decode(&plain).ok()) else {
