@@ -1,5 +1,6 @@
 //! `parlor node`.
 
+mod moving;
 mod service;
 
 use std::{io::IsTerminal, path::PathBuf};
@@ -76,6 +77,12 @@ pub enum Command {
         #[arg(long)]
         remove: bool,
     },
+    /// Move this machine's nodes to another folder or disk, with their votes and claims
+    #[command(after_help = "Example:\n  parlor node move /mnt/data/parlor")]
+    Move {
+        /// A new or empty folder
+        dir: PathBuf,
+    },
     #[command(flatten)]
     Backup(crate::backup::Command),
 }
@@ -92,6 +99,7 @@ impl Command {
                 app.out.done(&json!({ "fingerprint": fingerprint }), |_| fingerprint.to_string())
             }
             Self::List => list(app),
+            Self::Move { dir } => moving::run(app, &dir),
             Self::Backup(command) => command.run(app),
             Self::Attach => {
                 let mut client = app.client()?;

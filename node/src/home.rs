@@ -13,7 +13,7 @@ use parlor_crypto::{
 };
 use zeroize::Zeroizing;
 
-use crate::{Code, Error, Explain, Result, fail, text};
+use crate::{Code, Error, Explain, Result, fail, pinned, text};
 
 /// The folder that holds the nodes of one machine.
 #[derive(Clone, Debug)]
@@ -164,9 +164,12 @@ fn read_text(path: &Path) -> Result<String> {
 
 /// Makes a folder, and those above it, that only this user can enter. Their names are on disk after it.
 pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
+    // In a daemon whose folder has been moved, this would make it again at the old place.
+    pinned::check()?;
     let missing: Vec<&Path> = folder.ancestors().take_while(|above| !above.exists()).collect();
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    missing.iter().filter_map(|made| made.parent()).try_for_each(|parent| File::open(parent)?.sync_all())
+    missing.iter().filter_map(|made| made.parent()).try_for_each(|parent| File::open(parent)?.sync_all())?;
+    pinned::check()
 }
 
 /// Replaces a file so that a crash leaves the old content or the new. Only this user can read it.

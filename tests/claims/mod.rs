@@ -4,6 +4,7 @@ mod adopting;
 mod guard;
 mod handoffs;
 mod holding;
+mod homes;
 mod newcomers;
 mod notices;
 mod paths;

@@ -127,3 +127,16 @@ fn pattern_is_refused_and_a_name_that_only_looks_like_one_is_not() {
         claim_path(&a, &origin, name).data();
     }
 }
+
+#[test]
+fn guard_stops_a_file_that_is_claimed_in_another_spelling() {
+    let [a, b] = voting(["a", "b"]);
+    let origin = repository(&a, "api");
+    let clone = clone(&b, &origin);
+    claim_path(&a, &origin, "SRC/Main.rs").data();
+    has_claims(&b, 1);
+    fs::write(clone.join("src/main.rs"), "changed").unwrap();
+    git(&b, &clone, &["add", "."]);
+    let checked = Outcome::of(b.command(&["guard", "check", ROOM]).current_dir(&clone));
+    checked.refused(1, "src/main.rs");
+}

@@ -43,7 +43,7 @@ struct Claim {
     paths: Vec<String>,
     /// How long until it lapses unless renewed, such as `30m`.
     ttl: Option<String>,
-    /// Take it over from an earlier session of your own node.
+    /// Take it over from a session of your own node that has ended or gone silent.
     #[serde(default)]
     adopt: bool,
 }
@@ -182,6 +182,11 @@ impl Arguments for Board {
     fn run(self, client: &mut Client) -> Result<String> {
         let board = claims::Board { room: room(client, self.room)?, local: false };
         let board = client.call(&board)?;
+        if board.claims.is_empty() && !board.confirmed {
+            return Ok(
+                "This node knows of no claims, but too few voters answered, so there may be some.".into()
+            );
+        }
         let rows: String = board.claims.iter().map(|claim| format!("- {}\n", describe(claim))).collect();
         let rows =
             if rows.is_empty() { "Nothing is claimed.\n".to_owned() } else { format!("{QUOTED}\n{rows}") };

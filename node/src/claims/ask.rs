@@ -30,6 +30,8 @@ pub struct Asker<'a> {
     pub room: RoomId,
     pub names: Names,
     pub session: Session,
+    /// What this room may know the session as.
+    pub session_name: String,
     pub session_id: Hash,
     pub timeout: Duration,
     operation: Option<Operation>,
@@ -40,11 +42,12 @@ impl<'a> Asker<'a> {
         let mut state = cx.node.lock();
         let room = state.resolve(&cx.caller, room)?;
         state.require(room, needs)?;
-        let (names, room) = (Names::of(&state, room)?, room.id);
         let session = Session::of(&state, &cx.caller);
+        let session_name = session.name_in(&state, room);
+        let (names, room) = (Names::of(&state, room)?, room.id);
         cx.node.claims.follow(&mut state, room)?;
         let session_id = names::session_id(&state, &session.id);
-        Ok(Self { cx, room, names, session, session_id, timeout, operation: None })
+        Ok(Self { cx, room, names, session, session_name, session_id, timeout, operation: None })
     }
 
     /// For a request that changes claims. Also gives the first result, if `--op` shows it to be a repeat.
@@ -57,7 +60,8 @@ impl<'a> Asker<'a> {
         let mut asker = Self::new(cx, room, Role::Member, attempt.timeout())?;
         let Some(op) = &attempt.op else { return Ok((asker, None)) };
         let state = cx.node.lock();
-        let operation = Operation::new(&state, op, &(asker.room, &asker.session.id, request));
+        let session = &asker.session.id;
+        let operation = Operation::of_session(&state, session, op, &(asker.room, session, request));
         let first = operation.recall::<String>(&state)?.map(|json| serde_json::from_str(&json));
         asker.operation = Some(operation);
         Ok((asker, first.transpose().explain(Code::Storage, "cannot read the first result")?))

@@ -103,7 +103,8 @@ fn request(asker: &Asker, wish: &Wish, decided: &Value) -> Result<Op> {
     want.examined =
         Some(matching::examine(&state, state.room(asker.room)?, names, decided, work, wish.paths));
     want.task_after = wish.task_after;
-    let session = labeller.session(&state, &asker.session, worktrees);
+    let label = names::SessionLabel { id: asker.session.id.clone(), name: asker.session_name.clone() };
+    let session = labeller.session(&state, &label, worktrees);
     let adopt = if wish.adopt { adoptable(asker, &state)? } else { Adopt::Nobody };
     Ok(Op::Claim { want, session, adopt })
 }

@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use super::paths::Located;
 use crate::{
     Result,
-    sessions::Session,
     state::{Room, State},
 };
 
@@ -107,9 +106,8 @@ impl<S: Seal> Labeller<S> {
         Want { name, label, paths: paths.iter().map(path).collect(), ttl, task_after: None, examined: None }
     }
 
-    pub fn session(&self, state: &State, session: &Session, worktrees: Vec<Hash>) -> claims::Session {
-        let label = SessionLabel { id: session.id.clone(), name: session.name().to_owned() };
-        claims::Session { id: session_id(state, &session.id), label: self.label(&label, worktrees) }
+    pub fn session(&self, state: &State, label: &SessionLabel, worktrees: Vec<Hash>) -> claims::Session {
+        claims::Session { id: session_id(state, &label.id), label: self.label(label, worktrees) }
     }
 }
 

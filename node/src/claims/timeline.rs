@@ -31,7 +31,7 @@ impl Entry {
         let session = &asker.session;
         let message = Message {
             session: session.id.clone(),
-            session_name: session.name().to_owned(),
+            session_name: asker.session_name.clone(),
             kind: kind.to_owned(),
             work: Some(clip(&claim.work, MAX_WORK).to_owned()),
             hops: session.hops,

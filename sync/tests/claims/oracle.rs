@@ -65,7 +65,8 @@ fn clash(a: &Claim, b: &Claim) -> bool {
         let labels = claim.paths.iter().map(|path| &path.label).chain([&claim.label]);
         labels.flat_map(|label| label.aliases().to_vec()).collect()
     };
-    let alike = |a: &Alias, b: &Alias| a.steps.iter().zip(&b.steps).all(|(a, b)| a == b);
+    let alike =
+        |a: &Alias, b: &Alias| (a.certain || b.certain) && a.steps.iter().zip(&b.steps).all(|(a, b)| a == b);
     let spelled_apart = aliases(a).iter().any(|a| aliases(b).iter().any(|b| alike(a, b)));
     let holder = |claim: &Claim| (claim.node, claim.session().map(|session| session.id));
     holder(a) != holder(b) && (a.name == b.name || spelled_apart || under(a, b) || under(b, a))
