@@ -11,6 +11,7 @@ use crate::{
     support::*,
 };
 
+#[allow(dead_code, reason = "the tests use more of it")]
 #[path = "../tests/harness/mcp_client.rs"]
 pub mod mcp_client;
 

@@ -13,11 +13,12 @@ use super::*;
 
 /// The commands under `parlor room` that a model is told to leave to its operator.
 const OPERATORS_COMMANDS: &[&str] = &[
-    "adopt", "bind", "create", "export", "invite", "join", "leave", "redact", "remove", "role", "set",
-    "tail", "unbind", "unsend", "voters",
+    "adopt", "bind", "create", "export", "invite", "join", "leave", "redact", "remove", "revoke", "role",
+    "set", "tail", "tickets", "unbind", "unsend", "upgrade", "voters",
 ];
 /// The options that the daemon names in a sentence, and that no call of a tool can have given or needs.
-const OPTIONS_OF_THE_COMMAND_LINE: &[&str] = &["at", "node", "op", "out", "uses", "wait"];
+const OPTIONS_OF_THE_COMMAND_LINE: &[&str] =
+    &["at", "node", "only", "op", "passphrase", "uses", "wait", "with-agents"];
 
 fn subcommands(home: &Home, group: &[&str]) -> Vec<String> {
     let help = Outcome::of(home.parlor(group).arg("--help")).stdout;

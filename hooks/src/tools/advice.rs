@@ -160,6 +160,7 @@ fn option_as_argument(option: &str, failed: &str) -> Option<String> {
 fn argument_for(tool: &'static Tool, option: &str) -> Option<(&'static str, &'static Value)> {
     let other_name = match option {
         "path" => "paths".to_owned(),
+        "out" => "name".to_owned(),
         "reason" => "notes".to_owned(),
         _ => option.replace('-', "_"),
     };

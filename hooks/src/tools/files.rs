@@ -43,6 +43,7 @@ struct SendFile {
 
 impl Arguments for SendFile {
     const NAME: &str = "send_file";
+    const ONLY_ADDS: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
         let draft = Draft { text: self.text.unwrap_or_default(), to: self.to, ..Draft::default() };
@@ -76,6 +77,7 @@ struct GetFile {
 
 impl Arguments for GetFile {
     const NAME: &str = "get_file";
+    const ONLY_ADDS: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
         let to = match (self.dir, self.name) {

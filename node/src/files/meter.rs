@@ -23,16 +23,23 @@ pub struct Meter<'a> {
     report: Box<dyn Fn(Progress) -> Result<()> + 'a>,
 }
 
+/// Fails once the caller has hung up. The first use starts to watch for that, as a call's meter does.
+pub fn require_caller(cx: &Context) -> Result<()> {
+    if cx.is_abandoned() {
+        fail!(Unreachable, "the daemon stopped before the command was done. Run it again.");
+    }
+    Ok(())
+}
+
 impl<'a> Meter<'a> {
     pub fn new(total: u64, report: impl Fn(Progress) -> Result<()> + 'a) -> Self {
         Self { total, last: Cell::new(Instant::now()), report: Box::new(report) }
     }
 
     pub fn for_call<C: Call<Progress = Progress>>(cx: &'a Context, total: u64) -> Self {
+        _ = require_caller(cx);
         Self::new(total, |progress| {
-            if cx.node.lifecycle.is_ending() {
-                fail!(Unreachable, "the daemon stopped before the command was done. Run it again.");
-            }
+            require_caller(cx)?;
             cx.progress::<C>(progress)
         })
     }

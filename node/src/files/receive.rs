@@ -13,7 +13,7 @@ use super::{
     disk::{cannot_write, require_space},
     download::download,
     folder::{self, Manner},
-    meter::{Meter, TICK},
+    meter::{Meter, TICK, require_caller},
     offers::{Found, is_trusted_member},
     partial::Partial,
     place::{Target, Umask},
@@ -53,6 +53,7 @@ pub fn get(cx: &Context, shelf: &Shelf, call: Get) -> Result<Got> {
 
     let job = Job { cx, shelf, offer: &offer, meter: &meter, timeout };
     let outcome = verify::fill(&mut partial, &offer, &meter, |offset, each| job.bring(offset, each))
+        .and_then(|resumed| require_caller(cx).map(|()| resumed))
         .and_then(|resumed| Ok((resumed, job.finish(&partial, &target, manner)?)));
     let spent = match &outcome {
         Ok(_) => offer.file.folder,

@@ -11,7 +11,7 @@ use super::{
     delivery,
     disk::shown,
     folder::Source,
-    meter::Meter,
+    meter::{Meter, require_caller},
     offers::{Found, UNSEND},
     shelf::{Kept, Shelf, Slot, Stage},
     verify::Sink,
@@ -103,6 +103,7 @@ fn snapshot(cx: &Context, shelf: &Shelf, slot: &Slot, source: &Source, ttl: Dura
         meter.at(Phase::Copying, size)
     })?;
     writer.finish()?;
+    require_caller(cx)?;
     Ok(Attachment {
         name: source.name.clone(),
         size,
