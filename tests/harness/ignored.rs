@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 pub struct Case {
     pub harness: &'static str,
     /// From the home folder, in which `shop` is the project.
-    file: &'static str,
+    pub file: &'static str,
     change: Change,
     /// What setup and doctor must say.
     pub cause: &'static str,

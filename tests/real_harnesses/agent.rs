@@ -184,6 +184,14 @@ impl Agent {
         self.model.request_within(PATIENCE).expect("a request to the model")
     }
 
+    /// The turn's first step, unless the harness refuses to start.
+    pub fn asks_unless_it_exits(&self, turn: &mut Turn) -> Option<Request> {
+        eventually("the harness asks or exits", || match self.model.request_within(Duration::ZERO) {
+            Some(request) => Some(Some(request)),
+            None => turn.0.try_wait().unwrap().map(|_| None),
+        })
+    }
+
     /// Answers with a call of one of Parlor's MCP tools, and returns the step after it.
     #[track_caller]
     pub fn calls(&self, mut request: Request, tool: &str, arguments: Value) -> Request {

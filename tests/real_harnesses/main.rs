@@ -8,9 +8,12 @@
 mod agent;
 mod dialects;
 mod headless;
+#[path = "../harness/ignored.rs"]
+pub mod ignored;
 mod interactive;
 mod isolation;
 mod model;
+mod settings;
 mod spawned;
 #[path = "../support/mod.rs"]
 pub mod support;
