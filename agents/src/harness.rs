@@ -43,6 +43,10 @@ impl fmt::Display for Harness {
 }
 
 impl Harness {
+    pub(crate) fn installed() -> impl Iterator<Item = Self> {
+        [Self::Claude, Self::Codex, Self::OpenCode].into_iter().filter(|harness| harness.check().is_ok())
+    }
+
     pub(crate) fn check(self) -> Result<()> {
         if on_path(&self.to_string()).is_none() {
             fail!(NotFound, "`{self}` is not on PATH. Install it, or use --llm-provider.");
@@ -112,18 +116,34 @@ impl Harness {
     }
 }
 
+/// How one run of the harness ended.
+enum Run {
+    /// With why the turn stopped early, if it did.
+    Ended(Option<String>),
+    /// Its session may hold text that has been erased meanwhile.
+    Outdated,
+}
+
 /// Returns why the turn stopped early, if it did.
 pub(crate) fn take_turn(running: &mut Running) -> Result<Option<String>> {
+    loop {
+        running.journal.forget_erased()?;
+        if let Some(why) = running.work_is_erased().or(over_a_limit(running)?) {
+            return Ok(Some(why));
+        }
+        if let Run::Ended(stopped) = run(running)? {
+            return Ok(stopped);
+        }
+    }
+}
+
+fn run(running: &mut Running) -> Result<Run> {
     let Engine::Harness { program, model } = running.agent.spec.engine.clone() else {
         fail!(Failed, "the agent has no harness.")
     };
-    if let Some(why) = over_a_limit(running)? {
-        return Ok(Some(why));
-    }
     let (open, conversation) = running.journal.current()?;
-    let (session, asked) =
-        (conversation.harness_session.as_deref(), open.turn.messages[0].content.joined_texts());
-    let asked = asked.unwrap_or_default();
+    let session = conversation.harness_session.as_deref();
+    let asked = open.turn.prompt();
     let input = match session {
         // It may have died before it stored the prompt.
         Some(_) if open.interrupted => {
@@ -154,15 +174,26 @@ pub(crate) fn take_turn(running: &mut Running) -> Result<Option<String>> {
         Ok(Some(status)) if !status.success() => error.or(Some(format!("{status}: {}", complaint.trim()))),
         Ok(_) => error,
     };
-    Ok(outcome?
-        .or(cause.map(|cause| format!("{program} failed: {}", printable(clip(&without_keys(cause), 500))))))
+    let cause =
+        cause.map(|cause| format!("{program} failed: {}", printable(clip(&without_keys(cause), 500))));
+    Ok(outcome?.unwrap_or(Run::Ended(cause)))
 }
 
-/// Returns why the harness must stop, if it must.
-fn record(
-    running: &mut Running,
-    Report { session, text, tool, usage, .. }: Report,
-) -> Result<Option<String>> {
+/// Whether an erasure has just reached the conversation that the harness is in.
+fn is_outdated(running: &mut Running) -> Result<bool> {
+    let observe = |running: &Running| -> Result<_> {
+        let (open, conversation) = running.journal.current()?;
+        Ok((open.erased_steps, conversation.harness_session.clone()))
+    };
+    let before = observe(running)?;
+    Ok(running.journal.forget_erased()? && observe(running)? != before)
+}
+
+/// Returns how the run ends, if the harness must stop.
+fn record(running: &mut Running, Report { session, text, tool, usage, .. }: Report) -> Result<Option<Run>> {
+    if is_outdated(running)? {
+        return Ok(Some(Run::Outdated));
+    }
     let conversation = running.journal.current()?.1;
     if let Some(id) = session.filter(|id| conversation.harness_session.as_deref() != Some(id)) {
         running.journal.record(Step::HarnessSession { id: id.to_owned() })?;
@@ -174,7 +205,8 @@ fn record(
             usage,
         })?;
     }
-    if tool.is_some() { over_a_limit(running) } else { Ok(None) }
+    let stopped = if tool.is_some() { over_a_limit(running)? } else { None };
+    Ok(stopped.map(|why| Run::Ended(Some(why))))
 }
 
 fn over_a_limit(running: &Running) -> Result<Option<String>> {

@@ -7,7 +7,7 @@ use parlor_node::{
     Code, Explain, Result,
     api::{
         Client, Mark,
-        journals::{Append, Steps},
+        journals::{Append, Check, Revision, Steps},
         messages::{Draft, Post},
     },
     clock::Time,
@@ -21,12 +21,18 @@ use crate::{
     registry::persistently,
 };
 
+/// Stands where a provider needs a message that is gone.
+const ERASED: &str = "(erased)";
+const CALLS_ERASED: &str = "Parlor: what you did in this turn was erased, with text that was redacted or has \
+                            expired. Your calls did run: check before you repeat any.";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,
 }
 
+/// The daemon reads some fields, to erase a step with the room text that it holds: see its `journals::step`.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Step {
@@ -34,12 +40,16 @@ pub enum Step {
     Started {
         pid: u32,
     },
-    /// `prompt` is all that the model is given: the room's news, and the work's `text`.
+    /// `prompt` is the work's `text` as the model is given it.
     Began {
         work: Work,
         from: String,
         text: String,
         prompt: String,
+    },
+    /// What is new in the room, which the model is given before the work.
+    News {
+        text: String,
     },
     /// One answer of the model, which may call tools.
     Answered {
@@ -91,10 +101,46 @@ pub enum Step {
     Ended {
         text: String,
         stopped: Option<String>,
+        /// The message in which the answer went to the room.
+        posted: Option<ShortId>,
     },
     Stopped {
         why: String,
     },
+    /// A step that held text which has since been redacted or has expired, or that was made from such text.
+    Erased {
+        outline: Outline,
+    },
+}
+
+/// What is left of an erased step.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Outline {
+    Began {
+        work: Work,
+    },
+    News,
+    Answered {
+        usage: Usage,
+    },
+    Calling,
+    Returned,
+    Summarized {
+        turns: usize,
+        usage: Usage,
+    },
+    Heard {
+        errands: Vec<ShortId>,
+    },
+    HarnessSession,
+    Harness {
+        tool: Option<String>,
+        usage: Usage,
+    },
+    Ended,
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -152,6 +198,10 @@ pub struct Open {
     pub errands: Vec<Errand>,
     /// The last thing that the model said.
     pub said: String,
+    /// How many of its steps are erased.
+    pub erased_steps: usize,
+    /// The message that asked for it is erased.
+    pub work_is_erased: bool,
 }
 
 pub struct Journal {
@@ -161,6 +211,8 @@ pub struct Journal {
     pub open: Option<Open>,
     /// How far the mailbox has been dealt with.
     pub mark: Mark,
+    /// The erasures that these fields reflect.
+    seen: Revision,
     /// What is said in one room is never context in another.
     conversations: HashMap<(RoomId, String), Conversation>,
 }
@@ -200,14 +252,33 @@ pub fn read(
 impl Journal {
     /// Only whoever holds the agent's lock may record.
     pub fn open(mut client: Client, agent: &str) -> Result<Self> {
-        let (tally, mark, conversations) = Default::default();
-        let mut journal =
-            Self { client: client.clone(), agent: agent.to_owned(), tally, open: None, mark, conversations };
+        let mut journal = Self {
+            seen: client.call(&Check { agent: agent.to_owned() })?,
+            client: client.clone(),
+            agent: agent.to_owned(),
+            tally: Tally::default(),
+            open: None,
+            mark: Mark::default(),
+            conversations: HashMap::new(),
+        };
         read(&mut client, agent, 0, false, |timed| {
             journal.apply(timed);
             Ok(())
         })?;
         Ok(journal)
+    }
+
+    /// Forgets what has been redacted or has expired, and returns whether there was any. Call it before
+    /// anything of the history leaves this process, and before room text is fetched for it.
+    pub fn forget_erased(&mut self) -> Result<bool> {
+        let check = Check { agent: self.agent.clone() };
+        let now = persistently(&mut self.client, |client| client.call(&check))?;
+        if now.erasures == self.seen.erasures {
+            self.seen = now;
+            return Ok(false);
+        }
+        *self = persistently(&mut self.client, |client| Self::open(client.clone(), &check.agent))?;
+        Ok(true)
     }
 
     /// The step is on disk when this returns.
@@ -216,25 +287,29 @@ impl Journal {
         let step = serde_json::to_string(&timed).explain(Code::Failed, "cannot record a step")?;
         self.apply(timed);
         let tally = serde_json::to_string(&self.tally).explain(Code::Failed, "cannot record a step")?;
-        let append = Append { agent: self.agent.clone(), at, step, tally };
+        let append = Append { agent: self.agent.clone(), at, step, tally, seen: Some(self.seen) };
         persistently(&mut self.client, |client| client.call(&append))
     }
 
     /// Posts the open turn's answer as `session`, and closes the turn. A crash between the two posts nothing twice.
     pub fn end_turn(&mut self, session: &mut Client, mut stopped: Option<String>) -> Result<()> {
-        let Some(Open { work, said, .. }) = &self.open else { return Ok(()) };
+        if stopped.is_some() {
+            // What it had said may be old by now.
+            self.forget_erased()?;
+        }
+        let Some(Open { work, said, work_is_erased, .. }) = &self.open else { return Ok(()) };
         let op = Some(format!("{}/{}", self.agent, self.tally.turns));
-        if let Some(draft) = mailbox::reply(work, said, stopped.as_deref()) {
+        let mut posted = None;
+        if !work_is_erased && let Some(draft) = mailbox::reply(work, said, stopped.as_deref()) {
             let post = Post::one(work.room.to_string(), Draft { op, ..draft });
             match persistently(session, |session| session.call(&post)) {
+                Ok(receipt) => posted = receipt.ids.first().copied(),
                 Err(error) if error.code == Code::Unreachable => return Err(error),
-                Err(error) if error.code != Code::OpConflict => {
-                    stopped = Some(format!("its answer could not be posted: {error}"));
-                }
-                _ => {}
+                Err(error) if error.code == Code::OpConflict => {}
+                Err(error) => stopped = Some(format!("its answer could not be posted: {error}")),
             }
         }
-        self.record(Step::Ended { text: said.clone(), stopped })
+        self.record(Step::Ended { text: said.clone(), stopped, posted })
     }
 
     /// The open turn, and the conversation that it continues.
@@ -254,12 +329,13 @@ impl Journal {
             }
             Step::Stopped { why } => self.tally.last_stop = Some(why),
             Step::Began { work, prompt, .. } => self.begin(ts, work, prompt),
-            Step::Ended { stopped, .. } => {
-                self.tally.last_stop = stopped;
-                if let Some(open) = self.open.take() {
-                    self.conversations.entry(open.work.key()).or_default().turns.push(open.closed());
-                }
+            Step::Ended { stopped, .. } => self.end(stopped),
+            Step::Erased { outline: Outline::Began { work } } => {
+                self.begin(ts, work, ERASED.to_owned());
+                self.open.iter_mut().for_each(|open| (open.work_is_erased, open.erased_steps) = (true, 1));
             }
+            Step::Erased { outline: Outline::Ended } => self.end(None),
+            Step::Erased { outline } => self.advance_past(outline),
             step => self.advance(step),
         }
         self.tally.in_turn = self.open.is_some();
@@ -271,7 +347,7 @@ impl Journal {
         self.mark = work.message.map_or(self.mark, |(mark, _)| mark);
         self.conversations.entry(work.key()).or_default();
         let (calls, errands, said) = Default::default();
-        let turn = Turn { ts, messages: vec![ChatMessage::user(prompt)] };
+        let turn = Turn { ts, first_step: self.tally.steps - 1, messages: vec![ChatMessage::user(prompt)] };
         self.open = Some(Open {
             work,
             turn,
@@ -281,13 +357,24 @@ impl Journal {
             interrupted: false,
             errands,
             said,
+            erased_steps: 0,
+            work_is_erased: false,
         });
+    }
+
+    fn end(&mut self, stopped: Option<String>) {
+        // A tally cannot be erased, and the words of a provider or a harness may repeat the prompt.
+        self.tally.last_stop = stopped.and_then(|why| why.split(": ").next().map(str::to_owned));
+        if let Some(open) = self.open.take() {
+            self.conversations.entry(open.work.key()).or_default().turns.push(open.closed());
+        }
     }
 
     fn advance(&mut self, step: Step) {
         let Some(open) = &mut self.open else { return };
         let conversation = self.conversations.entry(open.work.key()).or_default();
         match step {
+            Step::News { text } => open.turn.set_prompt(format!("{text}\n\n{}", open.turn.prompt())),
             Step::Answered { message, usage } => {
                 self.tally.usage += usage;
                 open.answered(message);
@@ -310,6 +397,42 @@ impl Journal {
                 self.tally.usage += usage;
                 open.iterations += u32::from(tool.is_some());
                 open.said = text.unwrap_or(std::mem::take(&mut open.said));
+            }
+            _ => {}
+        }
+    }
+
+    /// Counts an erased step, and leaves a history that providers accept without it.
+    fn advance_past(&mut self, outline: Outline) {
+        let Some(open) = &mut self.open else { return };
+        let conversation = self.conversations.entry(open.work.key()).or_default();
+        open.erased_steps += 1;
+        // The harness's own history still has it, so that session is not resumed.
+        conversation.harness_session = None;
+        match outline {
+            Outline::Answered { usage } => {
+                self.tally.usage += usage;
+                open.iterations += 1;
+            }
+            Outline::Calling if open.calls.is_empty() => open.warn_of_erased_calls(),
+            Outline::Calling => open.calling = true,
+            Outline::Returned => open.returned(ERASED.to_owned()),
+            Outline::Summarized { turns, usage } => {
+                self.tally.usage += usage;
+                conversation.turns.drain(..turns.min(conversation.turns.len()));
+            }
+            Outline::Heard { errands } => {
+                open.errands.retain(|errand| !errands.contains(&errand.message));
+                if open.is_answered() {
+                    open.turn.messages.push(ChatMessage::user(ERASED));
+                }
+            }
+            Outline::Harness { tool, usage } => {
+                self.tally.usage += usage;
+                if tool.is_some() {
+                    open.iterations += 1;
+                    open.warn_of_erased_calls();
+                }
             }
             _ => {}
         }
@@ -355,6 +478,13 @@ impl Open {
         }
     }
 
+    fn warn_of_erased_calls(&mut self) {
+        let asked = self.turn.prompt();
+        if !asked.ends_with(CALLS_ERASED) {
+            self.turn.set_prompt(format!("{asked}\n\n{}", CALLS_ERASED));
+        }
+    }
+
     /// Whether the model has had the last word.
     pub fn is_answered(&self) -> bool {
         let last = self.turn.messages.last();
@@ -363,11 +493,15 @@ impl Open {
 
     /// The turn as history, in which every call has a result and the model spoke last.
     fn closed(mut self) -> Turn {
+        if self.work_is_erased {
+            return Turn { messages: Vec::new(), ..self.turn };
+        }
         while !self.calls.is_empty() {
             self.returned("The turn was stopped before this call returned.".to_owned());
         }
         if !self.is_answered() {
-            self.turn.messages.push(ChatMessage::assistant("(stopped before the answer)"));
+            let why = if self.erased_steps > 0 { ERASED } else { "(stopped before the answer)" };
+            self.turn.messages.push(ChatMessage::assistant(why));
         }
         self.turn
     }

@@ -8,7 +8,9 @@
 //! work from, and answers in a `turn`: calls to a `model` and to `tools`, or one run of a `harness`. Each
 //! [`Step`] goes to the `journal`, which the daemon keeps sealed, before anything depends on it. All that
 //! the agent knows is those steps added up, so a new process carries on where the last one stopped.
+//! The daemon erases a step when the room text in it is redacted or expires, and the agent then adds them up anew.
 
+pub mod choice;
 pub mod control;
 mod harness;
 mod journal;
@@ -27,7 +29,7 @@ mod tools;
 mod turn;
 
 pub use harness::Harness;
-pub use journal::{Step, Tally, Timed, Usage};
+pub use journal::{Outline, Step, Tally, Timed, Usage};
 pub use provider::{Llm, Provider};
 pub use runner::{run, run_in_background};
 pub use spec::{Engine, Limits, Mode, OVERSEER, Permissions, Spec};

@@ -20,6 +20,9 @@ const SUMMARIZE: &str = "You keep an agent's memory. Merge the notes and the rec
 #[derive(Clone)]
 pub struct Turn {
     pub ts: Time,
+    /// The number of the step that began it.
+    pub first_step: u64,
+    /// Empty once its work is erased.
     pub messages: Vec<ChatMessage>,
 }
 
@@ -35,9 +38,22 @@ pub struct Memory {
     distilled: String,
     /// Each date with its summary, oldest first.
     days: Vec<(String, String)>,
+    /// Nothing before this step went into it, so the daemon need not erase it with such a step.
+    #[serde(default)]
+    first_step: u64,
 }
 
-fn bytes_of<'a>(messages: impl IntoIterator<Item = &'a ChatMessage>) -> usize {
+/// `text` in about `limit` bytes, cut where a line ends so that no quotation is left open.
+pub fn within(text: String, limit: usize) -> String {
+    if text.len() <= limit {
+        return text;
+    }
+    let start = clip(&text, limit);
+    let start = start.rfind('\n').map_or(start, |end| &start[..end]);
+    format!("{start}\n(cut from {} bytes to fit your context)", text.len())
+}
+
+pub fn bytes_of<'a>(messages: impl IntoIterator<Item = &'a ChatMessage>) -> usize {
     messages.into_iter().map(|message| message.size() + 16).sum()
 }
 
@@ -87,7 +103,11 @@ impl Conversation {
             Ok(())
         };
         let mut memory = self.memory.clone();
-        for day in self.turns[..turns].chunk_by(|a, b| a.date() == b.date()) {
+        let turns: Vec<&Turn> = self.turns[..turns].iter().filter(|turn| !turn.messages.is_empty()).collect();
+        if memory.notes().is_none() {
+            memory.first_step = turns.first().map_or(0, |turn| turn.first_step);
+        }
+        for day in turns.chunk_by(|a, b| a.date() == b.date()) {
             let date = day[0].date();
             let mut notes = memory.days.pop_if(|(last, _)| *last == date).unwrap_or_default().1;
             merge(&mut notes, &day.iter().map(|turn| turn.transcript(space)).collect::<String>())?;
@@ -99,7 +119,7 @@ impl Conversation {
     }
 
     /// What the model is given, or `None` if that cannot be made to fit. Where the open turn alone is too
-    /// long, its oldest results are left out.
+    /// long, its oldest results are left out, and then its last ones are cut.
     pub fn fit(&self, open: &Turn, space: usize) -> Option<Vec<ChatMessage>> {
         let mut messages = self.messages(open);
         let (mut size, earlier) = (bytes_of(&messages), messages.len() - 1);
@@ -113,7 +133,15 @@ impl Conversation {
                 response.content = gone.to_owned();
             }
         }
-        (size <= space).then_some(messages)
+        if size > space {
+            // They were cut for a larger space, before the provider refused that.
+            for part in &mut messages[earlier].content {
+                if let ContentPart::ToolResponse(response) = part {
+                    response.content = within(std::mem::take(&mut response.content), space / 4);
+                }
+            }
+        }
+        (bytes_of(&messages) <= space).then_some(messages)
     }
 
     fn messages(&self, open: &Turn) -> Vec<ChatMessage> {
@@ -138,6 +166,14 @@ impl Memory {
 }
 
 impl Turn {
+    pub fn prompt(&self) -> String {
+        self.messages.first().and_then(|first| first.content.joined_texts()).unwrap_or_default()
+    }
+
+    pub fn set_prompt(&mut self, prompt: String) {
+        self.messages[0] = ChatMessage::user(prompt);
+    }
+
     fn date(&self) -> String {
         clip(&self.ts.to_string(), "2027-01-02".len()).to_owned()
     }
@@ -169,7 +205,7 @@ mod tests {
     fn turn(day: u64, text: &str) -> Turn {
         let messages =
             vec![ChatMessage::user(format!("{text} {}", "x".repeat(600))), ChatMessage::assistant("ok")];
-        Turn { ts: Time(0).plus(Duration::from_secs(day * 86_400)), messages }
+        Turn { ts: Time(0).plus(Duration::from_secs(day * 86_400)), first_step: day, messages }
     }
 
     #[test]
@@ -202,13 +238,15 @@ mod tests {
     }
 
     #[test]
-    fn long_turn_loses_its_oldest_results_first_and_never_its_last() {
+    fn long_turn_loses_its_oldest_results_first_and_cuts_its_last_only_then() {
         let result = |letter: &str| genai::chat::ToolResponse::new("call", letter.repeat(3000)).into();
         let mut open = turn(0, "go");
         open.messages.extend([result("a"), result("b"), result("c")]);
         let given = Conversation::default().fit(&open, SPACE).unwrap();
         let results = given.iter().flat_map(|message| message.content.tool_responses());
         assert_eq!(results.map(|result| &result.content[..2]).collect::<Vec<_>>(), ["(l", "bb", "cc"]);
-        assert!(Conversation::default().fit(&open, 3000).is_none());
+        let given = Conversation::default().fit(&open, 3000).unwrap();
+        assert!(given[4].content.tool_responses()[0].content.contains("ccc\n(cut from 3000 bytes"));
+        assert!(Conversation::default().fit(&open, 600).is_none());
     }
 }

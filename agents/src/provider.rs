@@ -1,12 +1,7 @@
 //! Where a model is served, and where its key comes from.
 
-use std::{env, fmt};
+use std::{env, fmt, net::IpAddr};
 
-use genai::{
-    ModelIden, ServiceTarget,
-    adapter::AdapterKind,
-    resolver::{AuthData, Endpoint},
-};
 use parlor_node::{Code, Explain, Result, fail, text::listed};
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
@@ -43,14 +38,23 @@ impl Provider {
         Self::Compatible,
     ];
 
-    fn adapter(self) -> AdapterKind {
-        match self {
-            Self::Anthropic => AdapterKind::Anthropic,
-            Self::Gemini => AdapterKind::Gemini,
-            Self::OpenRouter => AdapterKind::OpenRouter,
-            Self::Groq => AdapterKind::Groq,
-            Self::OpenAi | Self::Cerebras | Self::Compatible => AdapterKind::OpenAI,
-        }
+    pub(crate) fn named(name: &str) -> Result<Self> {
+        let Some(provider) = Self::ALL.into_iter().find(|one| one.to_string() == name.to_lowercase()) else {
+            fail!(Usage, "there is no provider {name:?}. The providers: {}.", Self::names())
+        };
+        Ok(provider)
+    }
+
+    pub(crate) fn names() -> String {
+        listed(Self::ALL.map(|provider| provider.to_string()))
+    }
+
+    /// Each provider whose key is in the environment, with the variable that holds it.
+    pub(crate) fn with_keys() -> impl Iterator<Item = (Self, &'static str)> {
+        Self::ALL.into_iter().filter_map(|provider| {
+            let name = provider.variables().iter().find(|name| variable(name).is_some())?;
+            Some((provider, *name))
+        })
     }
 
     fn address(self) -> Option<&'static str> {
@@ -86,24 +90,8 @@ impl fmt::Display for Provider {
 }
 
 impl Llm {
-    /// From the operator's options. An address alone means an OpenAI-compatible server.
-    pub fn new(provider: Option<&str>, model: Option<String>, base_url: Option<&str>) -> Result<Self> {
-        let known = || listed(Provider::ALL.map(|provider| provider.to_string()));
-        let named = |name: &str| Provider::ALL.into_iter().find(|one| one.to_string() == name.to_lowercase());
-        let provider = match (provider, base_url) {
-            (None, Some(_)) => Provider::Compatible,
-            (None, None) => {
-                fail!(
-                    Usage,
-                    "say where the model is: --llm-provider ({}), --llm-base-url or --harness.",
-                    known()
-                )
-            }
-            (Some(name), _) => match named(name) {
-                Some(provider) => provider,
-                None => fail!(Usage, "there is no provider {name:?}. The providers: {}.", known()),
-            },
-        };
+    /// With no address, the provider's own.
+    pub(crate) fn new(provider: Provider, model: Option<String>, base_url: Option<&str>) -> Result<Self> {
         let Some(address) = base_url.or(provider.address()) else {
             fail!(Usage, "give the server's address with --llm-base-url, such as http://127.0.0.1:8080/v1.")
         };
@@ -129,12 +117,18 @@ impl Llm {
         }
     }
 
-    pub(crate) fn target(&self) -> Result<ServiceTarget> {
-        Ok(ServiceTarget {
-            endpoint: Endpoint::from_owned(self.base_url.as_str()),
-            auth: AuthData::from_single(self.key()?),
-            model: ModelIden::new(self.provider.adapter(), self.model.clone()),
-        })
+    pub(crate) fn is_on_this_machine(&self) -> bool {
+        Url::parse(&self.base_url).is_ok_and(|url| is_on_this_machine(&url))
+    }
+}
+
+fn is_on_this_machine(url: &Url) -> bool {
+    let is_own = |address: IpAddr| address.is_loopback() || address.is_unspecified();
+    match url.host() {
+        Some(Host::Ipv4(address)) => is_own(address.into()),
+        Some(Host::Ipv6(address)) => is_own(address.to_canonical()),
+        Some(Host::Domain(name)) => name.trim_end_matches('.') == "localhost",
+        None => false,
     }
 }
 
@@ -151,12 +145,7 @@ fn base(provider: Provider, address: &str) -> Result<String> {
             "--llm-base-url is stored, so it takes no password or query. Put the key in {variable}."
         );
     }
-    let local = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
-    if url.scheme() == "http" && !local && provider != Provider::Compatible {
+    if url.scheme() == "http" && !is_on_this_machine(&url) && provider != Provider::Compatible {
         fail!(Usage, "that address would send your {provider} key over the network in the clear. Use https.");
     }
     Ok(format!("{}/", url.as_str().trim_end_matches('/')))

@@ -31,11 +31,14 @@ pub(crate) struct Running {
     pub session: Client,
     pub journal: Journal,
     pub mailbox: Mailbox,
+    /// The most bytes of history to send, since the provider refused more.
+    pub accepted_bytes: usize,
 }
 
 /// Runs `agent` in this process, and calls `ready` once it listens. It returns only an error.
 pub fn run(mut agent: Agent, ready: impl FnOnce()) -> Result<()> {
     let _only_process = process::take(&agent.client.dir, &agent.spec.agent_id)?;
+    parlor_node::callers::mark_spawned_agent(&agent.client.dir, &agent.spec.agent_id)?;
     agent.client.starts = false;
     agent.reload()?;
     if agent.spec.killed {
@@ -43,7 +46,7 @@ pub fn run(mut agent: Agent, ready: impl FnOnce()) -> Result<()> {
     }
     process::wait_for_programs(&agent.client.dir, &agent.spec.agent_id);
     let model = match &agent.spec.engine {
-        Engine::Llm(llm) => Some(Model::new(llm)?),
+        Engine::Llm(llm) => Some(Model::new(llm, &agent.spec.agent_id)?),
         Engine::Harness { program, .. } => program.check().map(|()| None)?,
     };
     let mut journal = Journal::open(agent.client.clone(), &agent.spec.agent_id)?;
@@ -54,7 +57,7 @@ pub fn run(mut agent: Agent, ready: impl FnOnce()) -> Result<()> {
     control::start_children(&agent)?;
     let mailbox = Mailbox::open(&agent, journal.mark.max(agent.spec.rooms[0].since));
     ready();
-    let mut running = Running { agent, session, journal, mailbox };
+    let mut running = Running { agent, session, journal, mailbox, accepted_bytes: usize::MAX };
     running.serve(model.as_ref()).inspect_err(|error| {
         _ = running.journal.record(Step::Stopped { why: error.message.clone() });
     })
@@ -97,6 +100,7 @@ impl Running {
             }
         }
         let (room, conversation) = (self.agent.spec.room(), MAIN.to_owned());
+        self.journal.forget_erased()?;
         let work = Work { room, conversation, message: None, automatic: true };
         self.begin(work, "itself".to_owned(), String::new(), prompt::own_initiative())
     }
@@ -106,6 +110,7 @@ impl Running {
         // The operator may since have given it another room, sender or budget.
         self.agent.reload()?;
         let Some((work, authority)) = self.agent.spec.work(mark, &message) else { return Ok(false) };
+        self.journal.forget_erased()?;
         // A message that has waited its turn may since have been redacted, or its author's trust withdrawn.
         let show = Show { room: message.room.to_string(), id: message.id };
         message = match persistently(&mut self.session, |session| session.call(&show)) {
@@ -120,8 +125,11 @@ impl Running {
     fn begin(&mut self, work: Work, from: String, text: String, asked: String) -> Result<()> {
         let news =
             persistently(&mut self.session, |session| prompt::news(session, &self.agent.spec, work.room))?;
-        let prompt = format!("{}\n\n{asked}", news.text).trim_start().to_owned();
-        self.journal.record(Step::Began { work, from, text, prompt })?;
+        self.journal.record(Step::Began { work, from, text, prompt: asked })?;
+        // A step of its own, so that the work stays when some of the news is erased.
+        if !news.text.is_empty() {
+            self.journal.record(Step::News { text: news.text })?;
+        }
         persistently(&mut self.session, |session| session.call(&news.commit))
     }
 
@@ -130,6 +138,11 @@ impl Running {
         (self.journal.tally.auto_turns > limit).then(|| {
             format!("it has taken {limit} turns in a row that no person asked for (--max-auto-turns), and waits for one")
         })
+    }
+
+    pub fn work_is_erased(&self) -> Option<String> {
+        let erased = self.journal.open.as_ref().is_some_and(|open| open.work_is_erased);
+        erased.then(|| "the message that asked for this was redacted or has expired".to_owned())
     }
 
     pub fn over_budget(&self) -> Option<String> {

@@ -1,11 +1,13 @@
 //! `parlor agent`: agents that the operator spawns.
 
+mod default;
 mod options;
 mod view;
 
 use std::{sync::mpsc, thread, time::Duration};
 
 use clap::{Args, Subcommand};
+use default::DefaultOptions;
 use options::Options;
 use parlor_agents::{
     control::{self, Address},
@@ -39,6 +41,11 @@ pub enum Command {
         #[command(flatten)]
         options: Box<Options>,
     },
+    /// Show or save the model that a spawned agent gets when its options name none
+    #[command(after_help = "Examples:
+  parlor agent default --llm-provider anthropic --llm-model claude-sonnet-4-5
+  parlor agent default --harness codex")]
+    Default(DefaultOptions),
     /// Have a spawned agent take work in another room too
     #[command(after_help = "Example:\n  parlor agent join helper launch --accept-from laptop")]
     Join {
@@ -124,12 +131,18 @@ impl Command {
     pub fn run(self, app: &App) -> Result<()> {
         if matches!(
             self,
-            Self::Spawn(_) | Self::Run { .. } | Self::Join { .. } | Self::Resume { .. } | Self::Kill { .. }
+            Self::Spawn(_)
+                | Self::Default(_)
+                | Self::Run { .. }
+                | Self::Join { .. }
+                | Self::Resume { .. }
+                | Self::Kill { .. }
         ) {
             app.require_operator()?;
         }
         match self {
             Self::Spawn(options) => start(app, *options),
+            Self::Default(options) => options.run(app),
             Self::Run { agent: Some(name), background: true, .. } => {
                 parlor_agents::run_in_background(find(app, &name))
             }
@@ -148,11 +161,12 @@ impl Command {
             Self::Info { agent } => app.out.done(&View::of(&find(app, &agent)?), View::details),
             Self::Watch { agent, last } => watch(app, find(app, &agent)?, last),
             Self::Ask { agent, question, room, delivery } => {
-                delivery.send(app, address(app, &agent, room)?, options::text(question)?)
+                delivery.send(app, address(app, &agent, room)?, options::text(app, question)?)
             }
             Self::Resume { agent: None, .. } => resume_all(app),
             Self::Resume { agent: Some(name), prompt, max_tokens, delivery, .. } => {
-                let (mut agent, prompt) = (find(app, &name)?, prompt.map(options::text).transpose()?);
+                let (mut agent, prompt) =
+                    (find(app, &name)?, prompt.map(|given| options::text(app, given)).transpose()?);
                 control::revive(&mut agent, max_tokens)?;
                 control::start(&agent)?;
                 match prompt {
@@ -194,7 +208,7 @@ fn find(app: &App, name: &str) -> Result<Agent> {
 
 /// The prompt waits in its mailbox until it runs.
 fn create(app: &App, options: Options) -> Result<Agent> {
-    let (order, prompt) = options.read()?;
+    let (order, prompt) = options.read(app)?;
     let agent = spawn::create(&app.client()?, order, &|advice| app.out.hint(advice))?;
     prompt.map(|prompt| agent.address()?.ask(prompt, None, None)).transpose()?;
     Ok(agent)

@@ -3,10 +3,16 @@
 use std::{fs, path::PathBuf, time::Duration};
 
 use clap::{Args, value_parser};
-use parlor_agents::{Engine, Harness, Limits, Llm, Mode, Permissions, spawn::Order};
-use parlor_node::{Code, Explain, Result, fail};
+use parlor_agents::{Harness, Limits, Mode, Permissions, choice::Choice, spawn::Order};
+use parlor_hooks::identity;
+use parlor_node::{Code, Explain, Home, Result, api::files::ReadText, fail};
 
-use crate::input::{self, one_of};
+use crate::{
+    app::App,
+    input::{self, one_of},
+};
+
+pub const HARNESSES: &[&str] = &["claude", "codex", "opencode"];
 
 #[derive(Args)]
 #[group(id = "new")]
@@ -32,11 +38,11 @@ pub struct Options {
     /// Answer with no tools, work with tools, or also start by itself [default: reactive, unless another option needs more]
     #[arg(long, value_name = "MODE", value_parser = one_of::<Mode>(&["reactive", "autonomous", "proactive"]))]
     exec_mode: Option<Mode>,
-    /// How long a proactive agent rests before it starts by itself
+    /// How long a proactive agent rests before it starts by itself [default: 15m]
     #[arg(long, value_name = "DURATION", value_parser = input::duration)]
     every: Option<Duration>,
 
-    /// anthropic, openai, gemini, openrouter, groq, cerebras or openai-compatible
+    /// anthropic, openai, gemini, openrouter, groq, cerebras or openai-compatible [default: see `agent default`]
     #[arg(long, value_name = "NAME", help_heading = "Model")]
     llm_provider: Option<String>,
     /// The model, as its provider or harness calls it
@@ -47,7 +53,7 @@ pub struct Options {
     llm_base_url: Option<String>,
     /// Run this program headless, with its own settings and permissions
     #[arg(long, help_heading = "Model", conflicts_with_all = ["llm_provider", "llm_base_url"])]
-    #[arg(value_parser = one_of::<Harness>(&["claude", "codex", "opencode"]))]
+    #[arg(value_parser = one_of::<Harness>(HARNESSES))]
     harness: Option<Harness>,
 
     /// The one folder that it can read and search
@@ -85,19 +91,18 @@ pub struct Options {
 
 impl Options {
     /// The order, and the first prompt.
-    pub fn read(self) -> Result<(Order, Option<String>)> {
-        let engine = match self.harness {
-            Some(program) => Engine::Harness { program, model: self.llm_model },
-            None => Engine::Llm(Llm::new(
-                self.llm_provider.as_deref(),
-                self.llm_model,
-                self.llm_base_url.as_deref(),
-            )?),
+    pub fn read(self, app: &App) -> Result<(Order, Option<String>)> {
+        let choice = Choice {
+            provider: self.llm_provider,
+            model: self.llm_model,
+            base_url: self.llm_base_url,
+            harness: self.harness,
         };
+        let engine = choice.engine(&Home::locate()?)?;
         let order = Order {
             name: self.name,
             role: self.role,
-            system_prompt: self.system_prompt.map(text).transpose()?,
+            system_prompt: self.system_prompt.map(|given| text(app, given)).transpose()?,
             exec_mode: self.exec_mode,
             every: self.every,
             engine,
@@ -114,25 +119,28 @@ impl Options {
             room: self.room,
             accept_from: self.accept_from,
         };
-        Ok((order, self.prompt.map(text).transpose()?))
+        Ok((order, self.prompt.map(|given| text(app, given)).transpose()?))
     }
 }
 
 /// The text itself, `@FILE`, or `-`. `@@` stands for a text that starts with `@`.
-pub fn text(argument: String) -> Result<String> {
+pub fn text(app: &App, argument: String) -> Result<String> {
     let text = match argument.strip_prefix('@') {
         Some(text) if text.starts_with('@') => text.to_owned(),
-        Some(file) => {
-            let unreadable = format!("cannot read {file:?} (write @@ for a text that starts with @)");
-            fs::read_to_string(file)
-                .explain(Code::Usage, unreadable)?
-                .trim_start_matches('\u{feff}')
-                .to_owned()
-        }
+        Some(file) => read_file(app, file)?.trim_start_matches('\u{feff}').to_owned(),
         None => input::text(argument)?,
     };
     if text.trim().is_empty() || text.len() > parlor_sync::MAX_TEXT {
         fail!(Usage, "a prompt cannot be empty, or longer than 4 MiB.");
     }
     Ok(text)
+}
+
+/// An agent gets only the files that the daemon lets it read.
+fn read_file(app: &App, file: &str) -> Result<String> {
+    if identity::is_agent() {
+        return app.client()?.call(&ReadText { path: file.into() });
+    }
+    let unreadable = format!("cannot read {file:?} (write @@ for a text that starts with @)");
+    fs::read_to_string(file).explain(Code::Usage, unreadable)
 }

@@ -153,6 +153,7 @@ pub fn step(Timed { ts, step }: &Timed) -> String {
     let text = match step {
         Step::Started { pid } => format!("started as process {pid}"),
         Step::Began { from, text, .. } => format!("work from {from}{}", said(Some(text))),
+        Step::News { text } => format!("news {}", short(text.lines().last().unwrap_or_default())),
         Step::Answered { message, usage } => {
             format!("model ({}){}", tokens(*usage), said(message.content.first_text()))
         }
@@ -175,12 +176,13 @@ pub fn step(Timed { ts, step }: &Timed) -> String {
         Step::Harness { tool: Some(tool), .. } => format!("calls {}", printable(tool)),
         Step::Harness { text: Some(text), .. } => format!("model {}", short(text)),
         Step::Harness { usage, .. } => format!("model ({})", tokens(*usage)),
-        Step::Ended { text, stopped } => {
+        Step::Ended { text, stopped, .. } => {
             let how = stopped
                 .as_ref()
                 .map_or("answers".to_owned(), |why| paint(ALERT, format!("stops: {}", printable(why))));
             printable_lines(text).fold(how, |shown, line| shown + "\n    " + &line).trim_end().to_owned()
         }
+        Step::Erased { .. } => paint(DIM, "erased, with text that was redacted or has expired"),
         Step::Stopped { why } => format!("ended: {}", printable(why)),
     };
     format!("{} {text}", paint(DIM, ts))

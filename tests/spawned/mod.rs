@@ -3,7 +3,9 @@
 mod asking;
 mod authority;
 mod defaults;
+mod erasing;
 mod limits;
+mod models;
 mod overseer;
 mod providers;
 mod resuming;

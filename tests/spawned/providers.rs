@@ -15,7 +15,7 @@ fn each_provider_gets_its_own_key_and_dialect_through_a_cut_stream_and_a_tool_ca
     let bearer = ("/v1/chat/completions", "authorization: bearer");
     for (provider, variable, (path, header)) in [
         ("anthropic", "ANTHROPIC_API_KEY", ("/v1/messages", "x-api-key:")),
-        ("openai", "OPENAI_API_KEY", bearer),
+        ("openai", "OPENAI_API_KEY", ("/v1/responses", bearer.1)),
         ("gemini", "GEMINI_API_KEY", ("/v1/models/scripted:streamgeneratecontent", "x-goog-api-key:")),
         ("openrouter", "OPENROUTER_API_KEY", bearer),
         ("groq", "GROQ_API_KEY", bearer),
@@ -81,6 +81,8 @@ fn lasting_failure_ends_the_turn_with_its_cause_and_what_had_come_and_without_th
     stage.spawn("helper", &[]);
     stage.ask("helper", "one").refused(1, "answered 401 Unauthorized: no luck with [key]");
     assert_eq!(stage.server.requests().len(), 1);
+    stage.until_status("helper", "idle");
+    assert_eq!(stage.info("helper")["last_stop"], "openai-compatible answered 401 Unauthorized");
     stage.ask("helper", "two").refused(1, "the first half\n\n[Stopped: openai-compatible answered 503");
     assert_eq!(stage.answer("helper", "three"), "well again");
 }

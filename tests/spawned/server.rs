@@ -9,6 +9,10 @@ use std::{
 
 use serde_json::{Value, json};
 
+// The benchmarks take this file in by its path.
+#[path = "rules.rs"]
+pub mod rules;
+
 /// What the server says that each request took.
 pub const INPUT_TOKENS: u64 = 100;
 pub const OUTPUT_TOKENS: u64 = 7;
@@ -32,6 +36,10 @@ pub enum Reply {
         retry_after: Option<&'static str>,
         message: String,
     },
+    /// An error with this status and body.
+    Refuses(u16, Value),
+    /// A stream of exactly these events.
+    Streams(Vec<Value>),
 }
 
 pub struct Server {
@@ -55,6 +63,16 @@ pub fn calls<'a>(calls: impl IntoIterator<Item = (&'a str, Value)>) -> Reply {
 impl Request {
     pub fn has(&self, text: &str) -> bool {
         self.body.to_string().contains(text)
+    }
+
+    pub fn path(&self) -> &str {
+        self.head.split(' ').nth(1).unwrap_or_default()
+    }
+
+    /// Gemini has it in the path.
+    pub fn model(&self) -> String {
+        let in_path = || self.path().split_once("/models/")?.1.split(':').next();
+        self.body["model"].as_str().or_else(in_path).unwrap_or_default().replace("%2d", "-")
     }
 
     /// The texts of the messages in this role, in OpenAI's dialect.
@@ -137,11 +155,17 @@ fn serve(
     let dialect = match request.head.lines().next().unwrap_or_default() {
         line if line.contains("/messages") => anthropic,
         line if line.contains(":streamgeneratecontent") => gemini,
+        line if line.contains("/responses") => responses,
         _ => openai,
     };
-    let events = match script(&request) {
-        Reply::Says(text, calls) => dialect(request.number, &text, &calls).concat(),
-        Reply::Cut(text) => dialect(request.number, text, &[])[0].clone(),
+    let events = match rules::refusal(&request).unwrap_or_else(|| script(&request)) {
+        Reply::Says(text, calls) => dialect(&request, &text, &calls).concat(),
+        Reply::Cut(text) => dialect(&request, text, &[])[0].clone(),
+        Reply::Streams(events) => events.into_iter().map(event).collect(),
+        Reply::Refuses(status, body) => {
+            return stream
+                .write_all(format!("HTTP/1.1 {status} No\r\nconnection: close\r\n\r\n{body}").as_bytes());
+        }
         Reply::Fails { status, retry_after, message } => {
             let retry = retry_after.map(|seconds| format!("retry-after: {seconds}\r\n")).unwrap_or_default();
             let body = json!({ "error": { "message": message } });
@@ -162,7 +186,8 @@ fn event(data: Value) -> String {
 }
 
 /// Each dialect gives the events up to the end of the text, and then the rest.
-fn openai(number: usize, text: &str, calls: &[(String, String)]) -> [String; 2] {
+fn openai(request: &Request, text: &str, calls: &[(String, String)]) -> [String; 2] {
+    let number = request.number;
     let delta = |delta: Value| event(json!({ "choices": [{ "delta": delta }] }));
     let call = |(index, (name, arguments)): (usize, &(String, String))| {
         let function = json!({ "name": name, "arguments": arguments });
@@ -173,12 +198,34 @@ fn openai(number: usize, text: &str, calls: &[(String, String)]) -> [String; 2] 
     let usage = json!({ "prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS });
     let end = json!({ "choices": [{ "delta": {}, "finish_reason": "stop" }], "usage": usage, "x_groq": { "usage": usage } });
     [
-        delta(json!({ "content": text })),
+        rules::reasoning_deltas(request).into_iter().chain([json!({ "content": text })]).map(delta).collect(),
         calls.iter().enumerate().map(call).collect::<String>() + &event(end) + "data: [DONE]\n\n",
     ]
 }
 
-fn anthropic(number: usize, text: &str, calls: &[(String, String)]) -> [String; 2] {
+fn responses(request: &Request, text: &str, calls: &[(String, String)]) -> [String; 2] {
+    let item = |(index, item): (usize, Value)| {
+        event(json!({ "type": "response.output_item.done", "output_index": index, "item": item }))
+    };
+    let call = |(index, (name, arguments)): (usize, &(String, String))| {
+        let id = format!("call{}-{index}", request.number);
+        item((
+            index + 2,
+            json!({ "type": "function_call", "call_id": id, "name": name, "arguments": arguments }),
+        ))
+    };
+    let reasoning = json!({ "type": "reasoning", "encrypted_content": format!("sealed-{}", request.number) });
+    let usage = json!({ "input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS });
+    let response = json!({ "id": "r", "status": "completed", "model": request.model(), "usage": usage });
+    [
+        item((0, reasoning)) + &event(json!({ "type": "response.output_text.delta", "delta": text })),
+        calls.iter().enumerate().map(call).collect::<String>()
+            + &event(json!({ "type": "response.completed", "response": response })),
+    ]
+}
+
+fn anthropic(request: &Request, text: &str, calls: &[(String, String)]) -> [String; 2] {
+    let number = request.number;
     let block = |block: Value, delta: Value| {
         event(json!({ "type": "content_block_start", "content_block": block }))
             + &event(json!({ "type": "content_block_delta", "delta": delta }))
@@ -197,13 +244,19 @@ fn anthropic(number: usize, text: &str, calls: &[(String, String)]) -> [String; 
     } else {
         block(json!({ "type": "text" }), json!({ "text": text }))
     };
+    let thinking = rules::signature(request).map(|signature| {
+        block(
+            json!({ "type": "thinking", "thinking": "let me see" }),
+            json!({ "type": "signature_delta", "signature": signature }),
+        )
+    });
     [
-        event(start) + &text,
+        event(start) + &thinking.unwrap_or_default() + &text,
         calls.iter().map(call).collect::<String>() + &event(end) + &event(json!({ "type": "message_stop" })),
     ]
 }
 
-fn gemini(_number: usize, text: &str, calls: &[(String, String)]) -> [String; 2] {
+fn gemini(_request: &Request, text: &str, calls: &[(String, String)]) -> [String; 2] {
     let call = |(name, arguments): &(String, String)| json!({ "functionCall": { "name": name, "args": arguments.parse::<Value>().unwrap() } });
     let parts: Vec<Value> = calls.iter().map(call).chain([json!({ "text": "" })]).collect();
     let usage = json!({ "promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS });

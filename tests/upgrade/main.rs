@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod agents;
 mod claims;
 mod machines;
 mod rooms;

@@ -3,7 +3,7 @@
 
 use parlor_node::{
     Result,
-    api::messages::{Draft, Post, Read, Show},
+    api::messages::{Draft, MessageView, Post, Read, Show},
     clock::Time,
     fail,
     text::{listed, quote, quote_within},
@@ -15,7 +15,7 @@ use super::{Arguments, Tool, tool};
 use crate::{
     Limits, Mode, OVERSEER, Permissions, Spec, Step, control,
     journal::Errand,
-    mailbox::BLOCKED,
+    mailbox::{ANSWER, BLOCKED},
     process,
     registry::{self, Agent, persistently},
     runner::Running,
@@ -221,18 +221,12 @@ pub fn hear(running: &mut Running, space: usize) -> Result<()> {
 fn report(running: &mut Running, room: &str, errand: &Errand, limit: usize) -> Result<Option<String>> {
     // Looked at first, since a child may answer and then die.
     let runs = process::pid(&running.session.dir, &errand.child).is_some();
-    let read =
-        Read { room: room.to_owned(), limit: usize::MAX, thread: Some(errand.message), ..Read::default() };
-    let thread = match persistently(&mut running.session, |session| session.call(&read)) {
+    let answer = match find_answer(running, room, errand) {
         Err(error) if error.code == parlor_node::Code::NotFound => {
             return Ok(Some("cannot be heard: your message to it is gone.".to_owned()));
         }
-        page => page?.messages,
+        answer => answer?,
     };
-    let answer = thread.into_iter().find(|reply| {
-        let is_childs = reply.from().is_self() && reply.session == errand.child;
-        is_childs && reply.re == Some(errand.message) && ["answer", BLOCKED].contains(&reply.kind.as_str())
-    });
     let Some(answer) = answer else {
         return Ok(
             (!runs).then(|| "has stopped without a result. `instruct_agent` starts it again.".to_owned())
@@ -242,4 +236,23 @@ fn report(running: &mut Running, room: &str, errand: &Errand, limit: usize) -> R
     let (quoted, all) = quote_within(&whole, limit.max(200));
     let rest = if all { String::new() } else { format!(" (cut; `show` {} has all of it)", answer.id) };
     Ok(Some(format!("reports, as information: {quoted}{rest}")))
+}
+
+/// Reads the errand's thread from its start, a page at a time.
+fn find_answer(running: &mut Running, room: &str, errand: &Errand) -> Result<Option<MessageView>> {
+    let is_answer = |reply: &MessageView| {
+        let is_childs = reply.from().is_self() && reply.session == errand.child;
+        is_childs && reply.re == Some(errand.message) && [ANSWER, BLOCKED].contains(&reply.kind.as_str())
+    };
+    let thread = Some(errand.message);
+    let mut read =
+        Read { room: room.to_owned(), limit: usize::MAX, thread, after: thread, ..Read::default() };
+    loop {
+        let page = persistently(&mut running.session, |session| session.call(&read))?;
+        read.after = page.messages.last().map(|last| last.id);
+        let answer = page.messages.into_iter().find(is_answer);
+        if answer.is_some() || !page.more || read.after.is_none() {
+            return Ok(answer);
+        }
+    }
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use parlor_hooks::tools::{self as room_tools, describe};
 use parlor_node::{
-    Code, Explain, Result,
+    Result,
     api::rooms::Status,
     fail,
     text::{clip, listed, quote, quote_within},
@@ -43,10 +43,8 @@ struct Tool {
 
 fn tool<A: Arguments>() -> Tool {
     let (description, schema) = describe::<A>();
-    let run = |running: &mut Running, _: &Tool, arguments| {
-        let wrong = format!("wrong arguments for `{}`", A::NAME);
-        serde_json::from_value::<A>(arguments).explain(Code::Usage, wrong)?.run(running)
-    };
+    let run =
+        |running: &mut Running, _: &Tool, arguments| room_tools::parse::<A>(A::NAME, arguments)?.run(running);
     Tool { name: A::NAME, description, schema, is_allowed: A::is_allowed, run }
 }
 

@@ -1,11 +1,11 @@
-//! What a node keeps for its spawned agents, sealed. Each text is the `agents` crate's own JSON.
-//! The daemon reads only a spec's `rooms`, to keep the agent from sessions that those do not reach.
+//! What a node keeps for its spawned agents, sealed. Each text is the `agents` crate's JSON, of which the
+//! daemon reads only enough to know what room text a step holds.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::call;
+use super::{Mark, call};
 
 /// Records how an agent is set up, in place of what was recorded before.
 #[derive(Serialize, Deserialize)]
@@ -15,6 +15,7 @@ pub struct Save {
 }
 call!(Save, "journal/save", Operator => ());
 
+/// An agent's session is not told of agents that are in a room of another project.
 #[derive(Serialize, Deserialize)]
 pub struct List;
 call!(List, "journal/list", Anyone => Vec<Kept>);
@@ -26,6 +27,21 @@ pub struct Kept {
     pub tally: Option<String>,
 }
 
+/// Brings the agent's history up to date with all that has been redacted or has expired.
+#[derive(Serialize, Deserialize)]
+pub struct Check {
+    pub agent: String,
+}
+call!(Check, "journal/check", Operator => Revision);
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Revision {
+    /// When the check was made.
+    pub mark: Mark,
+    /// How many times the history has lost steps. Whoever has read it must read it again when this changes.
+    pub erasures: u64,
+}
+
 /// Stores step number `at`, durably, with what all the steps now add up to. It is safe to repeat.
 #[derive(Serialize, Deserialize)]
 pub struct Append {
@@ -33,10 +49,13 @@ pub struct Append {
     pub at: u64,
     pub step: String,
     pub tally: String,
+    /// From the last [`Check`] before the step was made.
+    pub seen: Option<Revision>,
 }
 call!(Append, "journal/append", Operator => ());
 
 /// Reports each step from number `from` on, and with `follow` each new one while the caller listens.
+/// One that is erased is reported as its outline.
 #[derive(Serialize, Deserialize)]
 pub struct Steps {
     pub agent: String,

@@ -89,6 +89,7 @@ impl State {
                 });
             }
             Note::Redated(room, now) => _ = self.with_room(*room, |state, room| state.redate(room, *now)),
+            Note::Put { key, .. } if super::old_steps::is_old_step(key) => {}
             Note::Put { key, value: Some(value) } => self.index.put(table::index_key(key), &(key, value)),
             Note::Put { key, value: None } => self.index.remove(table::index_key(key)),
         }

@@ -8,10 +8,12 @@ mod apply;
 mod authoring;
 mod change;
 mod dating;
+mod erasable;
 mod erasing;
 mod formats;
 mod keys;
 mod lists;
+mod old_steps;
 mod opening;
 mod quota;
 mod reading;
@@ -31,7 +33,9 @@ use std::{
 
 pub use authoring::Draft;
 pub use change::{Change, Group, Held, Note};
+pub use erasable::Erasable;
 pub use erasing::{Erased, Erasure};
+pub use old_steps::OldStep;
 use parlor_crypto::{Fingerprint, Identity, Keyring, PublicKey, SealingKey};
 use parlor_sync::{DocumentId, Presence, RoomId};
 pub use quota::Excess;
@@ -45,7 +49,7 @@ pub use table::{Blind, Table};
 use crate::{
     Code, Explain, NodeDir, Result, fail,
     replication::Peers,
-    store::{Durability, Index, Log, Reserve},
+    store::{Durability, Index, Log, Priority, Reserve},
     workplace::Board,
 };
 
@@ -141,12 +145,19 @@ impl State {
         }
     }
 
-    fn append(&mut self, mut change: Change, durability: Durability) -> Result<()> {
+    fn append(&mut self, change: Change, durability: Durability) -> Result<()> {
+        self.append_with(change, &[], durability)
+    }
+
+    /// `erasable` goes at the end of the frame's payload.
+    fn append_with(&mut self, mut change: Change, erasable: &[u8], durability: Durability) -> Result<()> {
         if self.trust_changed {
             change.notes.insert(0, Note::Trusted(self.keyring.iter().map(|(who, _)| *who).collect()));
         }
-        let (summary, payload) = change.encode();
-        let admitted = self.reserve.admit(change.priority(durability), summary.len() + payload.len());
+        let (summary, mut payload) = change.encode();
+        payload.extend_from_slice(erasable);
+        let priority = if erasable.is_empty() { change.priority(durability) } else { Priority::Content };
+        let admitted = self.reserve.admit(priority, summary.len() + payload.len());
         let payload_at = admitted.and_then(|()| self.log.append(&summary, &payload, durability)).explain(
             Code::Storage,
             format_args!(

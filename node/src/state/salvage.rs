@@ -40,7 +40,7 @@ pub fn set_damage_aside(dir: &NodeDir) -> Result<u64> {
 }
 
 /// The change at `at` if it is whole, where its payload is, and where to go on.
-fn step(log: &Log, at: u64, until: u64) -> io::Result<(Option<Change>, u64, u64)> {
+pub(super) fn step(log: &Log, at: u64, until: u64) -> io::Result<(Option<Change>, u64, u64)> {
     match log.step(at)? {
         Step::Frame { summary, payload, payload_at, next } if next <= until => {
             match Change::decode(&summary, &payload) {

@@ -118,6 +118,37 @@ impl Log {
         self.segments.values().try_for_each(File::sync_data)
     }
 
+    /// Gives each of these frames another summary of the same length. A crash must not leave half of one, so
+    /// each segment is replaced by a copy.
+    pub fn rewrite_summaries(
+        &mut self,
+        frames: &[u64],
+        rewrite: impl Fn(&[u8]) -> io::Result<Vec<u8>>,
+    ) -> io::Result<()> {
+        let mut by_segment = BTreeMap::<u64, Vec<u64>>::new();
+        for &at in frames {
+            by_segment.entry(self.segment(at)?.0).or_default().push(at);
+        }
+        let copy_path = self.folder.join("rewriting");
+        for (start, frames) in by_segment {
+            fs::copy(self.segment_path(start), &copy_path)?;
+            let copy = OpenOptions::new().write(true).open(&copy_path)?;
+            for at in frames {
+                let old = self.header(at)?.ok_or(io::ErrorKind::InvalidData)?.summary;
+                let new = rewrite(&old)?;
+                if new.len() != old.len() {
+                    return Err(io::ErrorKind::InvalidData.into());
+                }
+                let fields = self.read(at, HEADER - size_of::<u32>())?;
+                copy.write_all_at(&[&fields[..], &checksum(at, &fields, &new), &new].concat(), at - start)?;
+            }
+            copy.sync_all()?;
+            fs::rename(&copy_path, self.segment_path(start))?;
+            self.open_segment(start)?;
+        }
+        Ok(())
+    }
+
     pub fn step(&self, at: u64) -> io::Result<Step> {
         if at >= self.end {
             return Ok(Step::End);
