@@ -56,9 +56,17 @@ impl Reading {
 }
 
 impl Moment {
-    /// Whether another machine agrees with this one's date.
+    /// The latest date among the machines that disagree with this one.
+    fn latest_dissent(&self) -> Option<Time> {
+        self.others.iter().copied().filter(|other| !agree(*other, self.system.date)).max()
+    }
+
+    /// Whether another machine agrees with this one's date, and those that agree outnumber those that do not.
+    /// Two homes on one host look like two machines, and share a clock.
     pub fn is_seconded(&self) -> bool {
-        self.others.iter().any(|other| agree(*other, self.system.date))
+        let agreeing = self.others.iter().filter(|other| agree(**other, self.system.date)).count();
+        let disagreeing = self.others.len() - agreeing;
+        agreeing > 0 && agreeing + 1 > disagreeing
     }
 }
 
@@ -104,8 +112,8 @@ impl SteadyClock {
         }
         if now.is_seconded() {
             *self = Self { is_confirmed: true, ..Self::new(now) };
-        } else if let Some(latest_other) = now.others.iter().max() {
-            self.weigh_disagreement(now.system.date, *latest_other);
+        } else if let Some(other) = now.latest_dissent() {
+            self.weigh_disagreement(now.system.date, other);
         } else {
             self.check_alone(now.system.date);
         }
@@ -183,6 +191,11 @@ mod tests {
         let moments = [moment(1, 0, 0, &[0]), moment(1, 9, YEAR, &[]), moment(1, week, YEAR + week, &[week])];
         assert_eq!(after(&moments[..2]).1, date(9));
         assert_eq!(after(&moments), (date(week), date(week)));
+    }
+
+    #[test]
+    fn second_home_on_the_same_host_does_not_outvote_the_other_machines() {
+        assert_eq!(after(&[moment(1, 0, 0, &[0]), moment(1, 9, YEAR, &[YEAR, 9, 9])]), (date(9), date(9)));
     }
 
     #[test]
