@@ -96,7 +96,7 @@ impl Keeper {
     }
 
     fn sweep(&mut self) -> Result<()> {
-        let all = Kept::all(&self.node.lock());
+        let all = Kept::all(&self.node.lock())?;
         let (over, live): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|kept| is_over(&self.node.lock(), kept));
         self.fetching.retain(|_, task| !task.is_finished());

@@ -49,7 +49,7 @@ impl Found {
             Standing::Withdrawn
         } else if shown.expires <= state.certain_time() {
             Standing::Expired
-        } else if Kept::find(state, id).is_some_and(|kept| kept.stage.is_whole()) {
+        } else if Kept::find(state, id)?.is_some_and(|kept| kept.stage.is_whole()) {
             Standing::Stored
         } else {
             Standing::Offered

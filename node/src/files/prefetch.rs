@@ -29,11 +29,11 @@ pub fn take_on(node: &Node, shelf: &Shelf, offer: &Found) -> Result<()> {
     let until = offer.view.file.expires.min(offer.view.ts.min(state.now()).plus(KEPT_FOR));
     let wanted =
         offer.is_open() && until > state.certain_time() && is_trusted_member(&state, offer.id, offer.author);
-    if !wanted || Kept::find(&state, offer.id).is_some() {
+    if !wanted || Kept::find(&state, offer.id)?.is_some() {
         return Ok(());
     }
     let size = offer.file.size;
-    let (stage, evicted) = match make_room(Kept::all(&state), size) {
+    let (stage, evicted) = match make_room(Kept::all(&state)?, size) {
         Ok(evicted) => (Stage::Wanted, evicted),
         Err(why) => (Stage::Declined(why), Vec::new()),
     };
@@ -87,11 +87,12 @@ pub async fn fetch(node: Arc<Node>, shelf: Arc<Shelf>, id: OfferId) {
 
 /// An error means that it is worth trying again.
 fn attempt(node: &Node, shelf: &Shelf, offer: &Found) -> Result<()> {
-    let wanted = || Kept::find(&node.lock(), offer.id).filter(|kept| kept.stage == Stage::Wanted);
+    let wanted =
+        || Kept::find(&node.lock(), offer.id).map(|kept| kept.filter(|kept| kept.stage == Stage::Wanted));
     let trusted = || is_trusted_member(&node.lock(), offer.id, offer.author);
-    let Some(kept) = wanted().filter(|_| trusted()) else { return Ok(()) };
+    let Some(kept) = wanted()?.filter(|_| trusted()) else { return Ok(()) };
     let meter = Meter::new(kept.size, |progress| {
-        if wanted().is_none() || !trusted() {
+        if wanted()?.is_none() || !trusted() {
             fail!(Failed, "the copy is no longer wanted.");
         }
         shelf.arriving.lock().insert(offer.id, progress.done);
@@ -108,7 +109,7 @@ fn attempt(node: &Node, shelf: &Shelf, offer: &Found) -> Result<()> {
         Ok(()) => Stage::Whole,
         Err((Code::Storage, _)) => Stage::Declined(Declined::Disk),
         Err((Code::Refused | Code::NotFound, _)) => Stage::Declined(Declined::Mismatch),
-        Err((_, error)) if wanted().is_some() => return Err(error),
+        Err((_, error)) if wanted()?.is_some() => return Err(error),
         Err(_) => {
             shelf.free(&kept.slot);
             return Ok(());
@@ -129,6 +130,7 @@ mod tests {
     use parlor_sync::{RoomId, ShortId};
 
     use super::*;
+    use crate::clock::Time;
 
     fn shelf(stages: &[Stage]) -> Vec<Kept> {
         let kept = |(number, stage): (usize, &Stage)| Kept {

@@ -82,7 +82,7 @@ impl Job<'_> {
     fn bring(&self, mut offset: u64, each: Each) -> Result<()> {
         let (node, offer) = (&self.cx.node, self.offer);
         self.await_prefetch()?;
-        let kept = Kept::find(&node.lock(), offer.id).filter(|kept| kept.stage.is_whole());
+        let kept = Kept::find(&node.lock(), offer.id)?.filter(|kept| kept.stage.is_whole());
         if let Some(reader) = kept.and_then(|kept| self.shelf.reader(&kept).ok()) {
             let mut spare = Vec::new();
             while let Some(chunk) = reader.read(offset, spare).ok().filter(|chunk| !chunk.is_empty()) {

@@ -159,7 +159,8 @@ pub fn unsend(cx: &Context, shelf: &Shelf, Unsend { room, offer }: Unsend) -> Re
         Ok(Message { re: Some(offer.id.id), to, ..state.compose(room, &session, draft)? })
     };
     let (messages, room) = (open.iter().map(withdrawal).collect::<Result<Vec<_>>>()?, room.id);
-    let kept: Vec<Kept> = open.iter().filter_map(|offer| Kept::find(&state, offer.id)).collect();
+    let kept = open.iter().filter_map(|offer| Kept::find(&state, offer.id).transpose());
+    let kept = kept.collect::<Result<Vec<Kept>>>()?;
     let record =
         |state: &mut State| state.post(room, &messages, kept.iter().map(Kept::remove).collect()).map(drop);
     let recorded = record(&mut state);

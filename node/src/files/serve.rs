@@ -14,7 +14,7 @@ use tokio::{
 use super::{
     offers::is_trusted_member,
     shelf::{Kept, Shelf, Stage},
-    wire::{Ask, Holding, MAX_FRAME, OfferId, PROTOCOL, Part, Refusal},
+    wire::{Ask, Declined, Holding, MAX_FRAME, OfferId, PROTOCOL, Part, Refusal},
 };
 use crate::{
     net::{Incoming, Stream, framing},
@@ -116,7 +116,7 @@ fn allowed(state: &State, offer: OfferId, peer: PublicKey) -> Result<Kept, Refus
     }
     // A message that was redacted has no author here, and offers nothing.
     let stands = |kept: &Kept| kept.until > state.certain_time() && author(state, offer) == Some(state.me);
-    Kept::find(state, offer).filter(stands).ok_or(Refusal::Gone)
+    Kept::find(state, offer).map_err(damaged)?.filter(stands).ok_or(Refusal::Gone)
 }
 
 fn author(state: &State, offer: OfferId) -> Option<PublicKey> {
@@ -124,14 +124,20 @@ fn author(state: &State, offer: OfferId) -> Option<PublicKey> {
     Some(room.replica.author(state.rows(room).message(offer.id)?.slot.origin))
 }
 
-fn damaged(error: io::Error) -> Refusal {
+fn damaged(error: impl std::fmt::Display) -> Refusal {
     tracing::warn!(%error, "cannot read a snapshot");
     Refusal::Damaged
 }
 
 /// Only an offer's own sender learns how far this node is with it.
 fn holding(state: &State, shelf: &Shelf, offer: OfferId, peer: PublicKey) -> Holding {
-    match Kept::find(state, offer).filter(|_| author(state, offer) == Some(peer)).map(|kept| kept.stage) {
+    if author(state, offer) != Some(peer) {
+        return Holding::Part(0);
+    }
+    let Ok(kept) = Kept::find(state, offer).map_err(damaged) else {
+        return Holding::Declined(Declined::Disk);
+    };
+    match kept.map(|kept| kept.stage) {
         None => Holding::Part(0),
         Some(Stage::Wanted) => Holding::Part(shelf.arriving.lock().get(&offer).copied().unwrap_or(0)),
         Some(Stage::Declined(why)) => Holding::Declined(why),

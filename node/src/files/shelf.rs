@@ -84,12 +84,12 @@ impl Stage {
 }
 
 impl Kept {
-    pub fn find(state: &State, offer: OfferId) -> Option<Self> {
-        KEPT.get(state, &encode(&offer))
+    pub fn find(state: &State, offer: OfferId) -> Result<Option<Self>> {
+        KEPT.try_get(state, &encode(&offer))
     }
 
-    pub fn all(state: &State) -> Vec<Self> {
-        KEPT.list(state, &[])
+    pub fn all(state: &State) -> Result<Vec<Self>> {
+        KEPT.try_list(state, &[])
     }
 
     pub fn put(&self, state: &State) -> Note {
@@ -102,7 +102,9 @@ impl Kept {
 
     /// Records that a copy has moved on from one stage to another. Returns whether it was at the first.
     pub fn advance(state: &mut State, offer: OfferId, from: Stage, to: Stage) -> Result<bool> {
-        let Some(kept) = Self::find(state, offer).filter(|kept| kept.stage == from) else { return Ok(false) };
+        let Some(kept) = Self::find(state, offer)?.filter(|kept| kept.stage == from) else {
+            return Ok(false);
+        };
         state.commit(vec![Self { stage: to, ..kept }.put(state)].into()).map(|()| true)
     }
 }
@@ -116,7 +118,14 @@ impl Shelf {
             arriving: Mutex::default(),
             turns: Semaphore::new(FETCHED_AT_ONCE).into(),
         };
-        let kept = Kept::all(state).into_iter().filter(|kept| kept.stage.takes_space());
+        let all = match Kept::all(state) {
+            Ok(all) => all,
+            Err(error) => {
+                tracing::warn!(%error, "cannot tell which stored files are needed, so all stay");
+                return shelf;
+            }
+        };
+        let kept = all.into_iter().filter(|kept| kept.stage.takes_space());
         let known: BTreeSet<PathBuf> = kept.map(|kept| shelf.path(&kept.slot)).collect();
         let present = fs::read_dir(&shelf.folder).into_iter().flatten().flatten().map(|file| file.path());
         present.filter(|path| !known.contains(path)).for_each(|path| remove(&path));
