@@ -27,7 +27,10 @@ pub fn run(app: &App, to: &Path) -> Result<()> {
     app.out.done(&moved?, |Moved { home: new, linked }| {
         let (old, new) = (home.path().display(), new.display());
         if *linked {
-            format!("Moved the home to {new}. Its old place, {old}, leads there, so nothing needs setting up again.")
+            format!(
+                "Moved the home to {new}. Its old place, {old}, leads there, so nothing needs setting up again. \
+                 If a node runs as a service, detach it and start the service."
+            )
         } else {
             format!(
                 "Moved the home to {new}. No link to it could be left at {old}, so set PARLOR_HOME to it, and run \

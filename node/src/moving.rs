@@ -43,17 +43,31 @@ pub fn move_home(home: &Home, to: &Path) -> Result<Moved> {
     if goes_back {
         fs::remove_file(&to).explain(Code::Storage, format_args!("cannot replace {}", to.display()))?;
     }
-    if fs::rename(&from, &to).is_err()
-        && let Err(error) = move_by_copying(&from, &to)
-    {
-        if goes_back {
-            _ = fs::remove_dir(&to).and_then(|()| symlink(&from, &to));
+    let original = match fs::rename(&from, &to) {
+        Ok(()) => None,
+        Err(_) => {
+            let copied = copy_with_votes(&from, &to);
+            if copied.is_err() && goes_back {
+                _ = fs::remove_dir(&to).and_then(|()| symlink(&from, &to));
+            }
+            copied?;
+            Some(set_aside(&from))
         }
-        return Err(error);
-    }
+    };
+    // At once, since a command that finds no home at the old place makes a new one.
     let linked = leave_links(home.path(), &from, &to).is_ok();
     sync_parent(&to).explain(Code::Storage, format_args!("cannot sync {}", to.display()))?;
+    if let Some(original) = original {
+        let moved = format!("the home is now {}, but cannot remove {}", to.display(), original.display());
+        remove(&original).explain(Code::Storage, moved)?;
+    }
     Ok(Moved { home: to, linked })
+}
+
+/// Where the folder is afterwards. The top of a disk stays where it was.
+fn set_aside(folder: &Path) -> PathBuf {
+    let aside = folder.with_file_name(format!(".parlor-moved-{}", parlor_crypto::random::<u32>()));
+    if fs::rename(folder, &aside).is_ok() { aside } else { folder.to_owned() }
 }
 
 /// With links resolved, unless it is itself a link to the home.
@@ -91,7 +105,7 @@ fn contents(folder: &Path) -> io::Result<Vec<fs::DirEntry>> {
 }
 
 /// Until the copy is whole and in place, the original is untouched. Only then does the right to vote pass.
-fn move_by_copying(from: &Path, to: &Path) -> Result<()> {
+fn copy_with_votes(from: &Path, to: &Path) -> Result<()> {
     let copy = || {
         create_private(to)?;
         let staged = tempfile::Builder::new().prefix(".moving-").tempdir_in(to)?;
@@ -106,8 +120,7 @@ fn move_by_copying(from: &Path, to: &Path) -> Result<()> {
     for node in Home::at(from)?.nodes() {
         Provenance::transfer(&node.file("votes"), &new_home.node(&node.name)?.file("votes"))?;
     }
-    let moved = format!("the home is now {}, but cannot remove {}", to.display(), from.display());
-    empty(from).explain(Code::Storage, moved)
+    Ok(())
 }
 
 fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
@@ -143,7 +156,8 @@ fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     copy.sync_all()
 }
 
-fn empty(folder: &Path) -> io::Result<()> {
+/// The top of a disk is only emptied.
+fn remove(folder: &Path) -> io::Result<()> {
     for entry in contents(folder)? {
         if entry.file_type()?.is_dir() {
             fs::remove_dir_all(entry.path())?;
@@ -151,6 +165,7 @@ fn empty(folder: &Path) -> io::Result<()> {
             fs::remove_file(entry.path())?;
         }
     }
+    _ = fs::remove_dir(folder);
     Ok(())
 }
 
@@ -161,9 +176,6 @@ fn leave_links(named: &Path, from: &Path, to: &Path) -> io::Result<()> {
         fs::remove_file(named)?;
         symlink(to, named)?;
         sync_parent(named)?;
-    }
-    if from.exists() {
-        fs::remove_dir(from)?;
     }
     symlink(to, from)?;
     sync_parent(from)

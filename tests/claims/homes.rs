@@ -50,6 +50,8 @@ fn moved_home_keeps_its_votes_and_claims_on_another_disk_on_the_same_and_back() 
     }
     assert!(!home_of(&a).is_symlink());
     assert!(places[..2].iter().all(|place| place.is_symlink()), "a copy was left behind");
+    let mut beside = fs::read_dir(a.home.path()).unwrap();
+    assert!(!beside.any(|entry| entry.unwrap().file_name().to_string_lossy().starts_with(".parlor-moved")));
 }
 
 #[test]

@@ -160,7 +160,7 @@ fn granted(asker: &Asker, answer: Answer, before: &Value) -> Result<Result<Claim
     let claimed = Claimed { claim: ClaimView { expires, ..asker.view(&state, claim)? }, already };
     let mut notes = vec![stakes::confirmed(&state, asker, claim, holding.until)];
     // A claim that took effect unconfirmed is news when it is first confirmed.
-    if !already || !stakes::is_confirmed(&state, asker, claim) {
+    if !already || !stakes::is_confirmed(&state, asker, claim)? {
         // Adopting, or taking up a handoff, also brings along whatever of this node's overlaps it.
         let others =
             before.claims().filter(|old| old.node == state.me && !asker.holds(old) && old.name != claim.name);

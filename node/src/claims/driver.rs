@@ -112,7 +112,7 @@ impl Claims {
         let folder = state.dir.file("votes").join(id.to_string());
         let founder = Voter { node: founding.founder, store: StoreId(founding.voter) };
         let founded_here = founding.founder == state.me && founding.voter == state.presence.voter;
-        if founded_here && FOUNDED.get(state, &id.0.0).is_none() {
+        if founded_here && FOUNDED.try_get(state, &id.0.0)?.is_none() {
             if !folder.exists() || VoteStore::open(&folder).is_ok_and(|kept| kept.is_none()) {
                 VoteStore::create(&folder, founder.store, &[])
                     .explain(Code::Storage, "cannot store votes")?;

@@ -34,7 +34,13 @@ struct Teller<'a> {
 pub fn notices(node: &Node, session: &Session, rooms: &[RoomId]) -> Vec<Notice> {
     let mut state = node.lock();
     let (session, mut notices, mut notes) = (names::session_id(&state, &session.id), Vec::new(), Vec::new());
-    let stakes = Stake::of(&state, session);
+    let stakes = match Stake::of(&state, session) {
+        Ok(stakes) => stakes,
+        Err(error) => {
+            let text = format!("Parlor cannot tell whether your claims still stand: {error}");
+            return vec![Notice { key: "claims unreadable".to_owned(), text }];
+        }
+    };
     for viewer in rooms.iter().filter_map(|room| Viewer::new(node, &state, *room).ok()) {
         let (decided, room) = (viewer.decided.clone(), viewer.room.id);
         let mut stakes: BTreeMap<_, _> =

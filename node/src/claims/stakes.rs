@@ -9,7 +9,10 @@ use parlor_sync::{
 use serde::{Deserialize, Serialize};
 
 use super::{ask::Asker, boot_clock, names};
-use crate::state::{Note, State, Table};
+use crate::{
+    Result,
+    state::{Note, State, Table},
+};
 
 /// By session, room and claim.
 const STAKES: Table<Stake> = Table::new("stake");
@@ -31,8 +34,8 @@ fn key(session: Hash, room: RoomId, name: Hash) -> Vec<u8> {
 }
 
 impl Stake {
-    pub fn of(state: &State, session: Hash) -> Vec<Self> {
-        STAKES.list(state, &session.0[..16])
+    pub fn of(state: &State, session: Hash) -> Result<Vec<Self>> {
+        STAKES.try_list(state, &session.0[..16])
     }
 
     pub fn put(&self, state: &State, session: Hash) -> Note {
@@ -53,15 +56,19 @@ pub fn confirmed(state: &State, asker: &Asker, claim: &Claim, until: Option<Mill
 }
 
 /// Whether a command has told the session that it holds `claim`.
-pub fn is_confirmed(state: &State, asker: &Asker, claim: &Claim) -> bool {
-    let stake = STAKES.get(state, &key(asker.session_id, asker.room, claim.name));
-    stake.is_some_and(|stake| stake.token == claim.token.0)
+pub fn is_confirmed(state: &State, asker: &Asker, claim: &Claim) -> Result<bool> {
+    let stake = STAKES.try_get(state, &key(asker.session_id, asker.room, claim.name))?;
+    Ok(stake.is_some_and(|stake| stake.token == claim.token.0))
 }
 
 /// A session stops holding before it asks to let go. Returns the note that would undo this.
 pub fn give_up(asker: &Asker, name: Hash) -> Option<Note> {
     let mut state = asker.cx.node.lock();
-    let stake = STAKES.get(&state, &key(asker.session_id, asker.room, name))?;
-    state.jot(vec![stake.remove(asker.session_id)]).ok()?;
+    let key = key(asker.session_id, asker.room, name);
+    let stake = STAKES.try_get(&state, &key).transpose()?;
+    // A row that cannot be decoded goes too, so that it never keeps a session from letting go.
+    state.jot(vec![STAKES.remove(&key)]).ok()?;
+    let stake =
+        stake.inspect_err(|error| tracing::warn!(%error, "removed a damaged note of a claim")).ok()?;
     Some(stake.put(&state, asker.session_id))
 }

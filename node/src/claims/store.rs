@@ -29,7 +29,7 @@ impl VoteStore {
     pub fn open(folder: &Path) -> io::Result<Option<(Self, Vec<Record>)>> {
         let kept = Self::read(folder)?;
         let copied = folder.join(COPIED);
-        if !copied.exists() {
+        if !copied.try_exists()? {
             return Ok(kept);
         }
         // The original may have voted since, so the copy is another voter that knows what it knew.
