@@ -5,7 +5,7 @@ mod note;
 mod search;
 pub mod task;
 
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
 use clap::Subcommand;
 use parlor_node::{
@@ -86,11 +86,11 @@ impl Command {
     }
 }
 
-fn erased(id: ShortId) -> String {
+fn erased(what: impl Display) -> String {
     format!(
-        "Erased {id} here, and on each member as it hears of this.\nThat does not take back what a person or an \
-         agent has already read, nor copies in transcripts, spawned agents' histories, exports and backups, nor \
-         what a removed or altered node keeps. If it held a secret, replace the secret."
+        "Erased {what} here, and on each member as it hears of this.\nThat does not take back what a person or an \
+         agent has already read, nor copies in transcripts, exports and backups, nor what a removed or altered \
+         node keeps. If it held a secret, replace the secret."
     )
 }
 

@@ -3,7 +3,7 @@
 use clap::Subcommand;
 use parlor_node::{
     Result,
-    api::workplace::{GetNote, ListNotes, NoteView, OtherVersion, PutNote},
+    api::workplace::{GetNote, ListNotes, NoteView, OtherVersion, PutNote, RedactNote},
     text::{count, printable_lines, quote},
 };
 
@@ -26,8 +26,10 @@ pub enum Command {
     Get { room: String, name: String },
     /// List the notes
     List { room: String },
-    /// Remove a note. Its earlier text stays in the room's history
+    /// Remove a note. Its earlier text stays on the members' disks, until `redact`
     Remove { room: String, name: String },
+    /// Erase a note and all its earlier text, here and on every member that hears of it
+    Redact { room: String, name: String },
 }
 
 impl Command {
@@ -61,6 +63,10 @@ impl Command {
             Self::Remove { room, name } => app.answer(&PutNote { room, name, text: None }, |note| {
                 format!("Removed note {}.", quote(&note.name))
             }),
+            Self::Redact { room, name } => {
+                let what = format!("note {}", quote(&name));
+                app.answer(&RedactNote { room, name }, |_| super::erased(what))
+            }
         }
     }
 }

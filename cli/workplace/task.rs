@@ -102,6 +102,8 @@ pub enum Command {
     Unblock(Which),
     /// End a task undone, even if someone is working on it
     Cancel(Agreed),
+    /// Erase a task's title, description, reason and notes, here and on every member that hears of it
+    Redact(Which),
     /// Change a task. What is not named stays
     Edit {
         #[command(flatten)]
@@ -191,6 +193,12 @@ impl Command {
                         app.out.hint(format!("{} of {}.", found.tasks.len(), count(found.total, "task")));
                     }
                     if found.tasks.is_empty() { "No tasks.".to_owned() } else { listing(&found.tasks) }
+                });
+            }
+            Self::Redact(Which { room, task }) => {
+                let call = OnTask { room, task, action: TaskAction::Redact, timeout: Duration::ZERO };
+                return app.answer(&call, |reply| {
+                    super::erased(format_args!("the text of task {}", reply.task.task.id))
                 });
             }
             Self::Show(which) => (which.into(), TaskAction::Show),

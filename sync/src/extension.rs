@@ -31,13 +31,15 @@ pub enum Known {
     Uphold,
     /// The bodies of the linked edits to this task or note are to be erased, whoever wrote them.
     RedactEdits(DocumentId),
+    /// As `RedactEdits`, for the author's own edits only.
+    RedactOwnEdits(DocumentId),
 }
 
 impl Known {
     fn needs(&self) -> Role {
         match self {
-            Self::Upgrade { .. } => Role::Admin,
-            Self::Uphold | Self::RedactEdits(_) => Role::Member,
+            Self::Upgrade { .. } | Self::RedactEdits(_) => Role::Admin,
+            Self::Uphold | Self::RedactOwnEdits(_) => Role::Member,
         }
     }
 

@@ -55,3 +55,15 @@ fn search_says_how_many_tasks_and_notes_its_limit_leaves_out() {
     let found = a.text(&["room", "search", ROOM, "needle", "--limit", "1"]);
     assert!(found.contains("leaves out 2 more tasks and 2 more notes"), "{found}");
 }
+
+#[test]
+fn finished_task_is_in_no_briefing_and_no_inbox() {
+    let [a, b] = team(["a", "b"]);
+    let [finished, open] = ["finished", "open"].map(|title| a.add_task(title, &["--to", "b"]));
+    a.task("cancel", &[&finished]).data();
+    in_step(&[&a, &b]);
+    for shown in [b.hook("new"), b.text(&["room", "inbox"])] {
+        let is_assigned = |task: &str| shown.contains(&format!("{task} is assigned to you"));
+        assert!(is_assigned(&open) && !is_assigned(&finished), "{shown}");
+    }
+}

@@ -6,5 +6,6 @@ mod limits;
 mod notes;
 mod overlaps;
 mod questions;
+mod redacting;
 mod search;
 mod tasks;

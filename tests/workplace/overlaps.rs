@@ -115,3 +115,27 @@ fn note_that_grew_past_the_limit_apart_can_be_replaced_and_removed() {
     a.ok(&["room", "note", "remove", ROOM, "config"]);
     a.run(&["room", "note", "get", ROOM, "config"]).refused(6, "there is no note");
 }
+
+#[test]
+fn description_of_a_room_is_guarded_like_a_note() {
+    let [a, b] = team(["a", "b"]);
+    a.ok(&["room", "role", ROOM, "b", "admin"]);
+    let set = |node: &Node, text: &str| node.run(&["room", "set", ROOM, "--description", text]);
+    let status = |node: &Node| node.ok(&["room", "status", ROOM]);
+    set(&a, "port 80").data();
+    in_step(&[&a, &b]);
+    status(&b);
+    set(&a, "port 81").data();
+    in_step(&[&a, &b]);
+    set(&b, "port 82").refused(1, "\"port 81\"");
+
+    b.stop();
+    set(&a, "port 8080").data();
+    a.stop();
+    set(&b, "port 9090").data();
+    in_step(&[&a, &b]);
+    for status in [status(&a), status(&b)] {
+        assert_eq!(status["description"], "port 9090");
+        assert!(status["problems"].to_string().contains("port 8080"), "{status}");
+    }
+}

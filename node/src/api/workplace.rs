@@ -139,6 +139,8 @@ pub enum TaskAction {
         notes: Option<String>,
     },
     Cancel,
+    /// Erases its title, description, reason and notes, with all their earlier versions.
+    Redact,
 }
 
 /// `timeout` is how long the members have to agree, where the action takes that.
@@ -210,6 +212,19 @@ pub struct PutNote {
     pub text: Option<String>,
 }
 call!(PutNote, "note/put", Anyone => NoteView);
+
+/// Erases a note with all its earlier versions, also one that was removed.
+#[derive(Serialize, Deserialize)]
+pub struct RedactNote {
+    pub room: String,
+    pub name: String,
+}
+call!(RedactNote, "note/redact", Anyone => Redacted);
+
+#[derive(Serialize, Deserialize)]
+pub struct Redacted {
+    pub edits: usize,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct ListNotes {

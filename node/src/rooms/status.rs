@@ -1,7 +1,5 @@
 //! How a node's rooms stand.
 
-use parlor_sync::DocumentId;
-
 use crate::{
     Result,
     api::rooms::{List, Member, Members, RoomStatus, RoomSummary, Rooms, Roster, Status},
@@ -26,11 +24,14 @@ pub fn roster(cx: &Context, Roster { room }: Roster) -> Result<Members> {
 }
 
 pub fn status(cx: &Context, Status { room }: Status) -> Result<RoomStatus> {
-    let state = cx.node.lock();
-    let room = state.resolve(&cx.caller, &room)?;
-    let description = state.document(room, DocumentId::Description)?;
+    let mut state = cx.node.lock();
+    let id = state.resolve(&cx.caller, &room)?.id;
+    let description = state.read_description(&cx.caller, id)?;
+    let room = state.room(id)?;
+    let versions = description.other_versions.iter().map(|version| version.problem(usize::MAX));
+    let problems = description.problems.iter().cloned().chain(versions);
     let mut problems: Vec<String> =
-        description.problems.iter().map(|problem| format!("In the description, {problem}.")).collect();
+        problems.map(|problem| format!("In the description, {problem}.")).collect();
     if room.joining.is_some() {
         problems
             .push(format!("This node is still joining: {} entries have arrived.", room.replica.accepted()));

@@ -6,12 +6,13 @@
 use std::collections::BTreeSet;
 
 use parlor_sync::{
-    DocumentId, RoomId,
+    DocumentId, Role, RoomId,
     documents::{Document, Edit},
 };
 
 use crate::{
     Code, Error, Explain, Result,
+    api::Caller,
     rooms::Loaded,
     state::{Change, Draft, Note, State, Table},
     text,
@@ -41,7 +42,8 @@ impl State {
     pub fn record_reading(&mut self, session: &str, room: RoomId, id: DocumentId, loaded: &Loaded) {
         let key = self.reading_key(session, room, id);
         let rows = rows_of(loaded);
-        if READ.get(self, &key).as_ref() != Some(&rows) {
+        // A damaged row is replaced too: this reading is all that it should say.
+        if !READ.try_get(self, &key).is_ok_and(|read| read.as_ref() == Some(&rows)) {
             let read = READ.put(self, &key, &rows);
             // On a full disk the text can still be read, and not written.
             _ = self.jot(vec![read]);
@@ -58,7 +60,7 @@ impl State {
         edit: Edit,
     ) -> Result<Edited> {
         let key = self.reading_key(session, room, id);
-        let read = if edit.text.is_some() { READ.get(self, &key) } else { None };
+        let read = if edit.text.is_some() { READ.try_get(self, &key)? } else { None };
         let Some(read) = read else {
             let drafts = self.seal_changes(room, id, &changes(&current.document, edit)?)?;
             return Ok(Edited { drafts, notes: Vec::new() });
@@ -80,6 +82,15 @@ impl State {
         }
         let group = self.sign(self.room(room)?, drafts)?;
         self.commit(Change { notes, group: Some(group) })
+    }
+
+    /// A room's description. Only an admin's operator can edit it, so only that one's reading is recorded.
+    pub fn read_description(&mut self, caller: &Caller, room: RoomId) -> Result<Loaded> {
+        let description = self.document(self.room(room)?, DocumentId::Description)?;
+        if !caller.agent && self.room(room)?.role() >= Some(Role::Admin) {
+            self.record_reading(&caller.session, room, DocumentId::Description, &description);
+        }
+        Ok(description)
     }
 
     pub fn describe_room(&mut self, session: &str, room: RoomId, description: &str) -> Result<()> {

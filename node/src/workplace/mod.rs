@@ -5,6 +5,7 @@ mod board;
 mod editing;
 mod notes;
 mod questions;
+mod redacting;
 mod reminders;
 mod search;
 mod starting;
@@ -26,6 +27,7 @@ pub fn start(_: &Arc<Node>, routes: &mut Routes) {
     routes.add(notes::get);
     routes.add(notes::put);
     routes.add(notes::list);
+    routes.add(redacting::note);
     routes.add(adopt::adopt);
     routes.add(questions::ask);
     routes.add(questions::ack);

@@ -61,7 +61,7 @@ pub fn next(cx: &Context, NextTask { room, ttl, timeout }: NextTask) -> Result<T
                 |task: &&Summary| !refused.contains(&task.id) && !view.board.busy.contains(&task.id);
             let is_handed_here = |task: &&Summary| view.reservation(task) == Some(view.state.me);
             let unsettled = UNSETTLED
-                .list(view.state, &job.key(view, None))
+                .try_list(view.state, &job.key(view, None))?
                 .into_iter()
                 .filter(|(_, step)| *step == Step::Start);
             let unsettled = unsettled.filter_map(|(id, _)| view.get(id));
@@ -237,11 +237,10 @@ impl<'a> Job<'a> {
         loop {
             let (end, decided, key, unrecorded) = self.confirmed(|view, previous| {
                 let (task, key, by) = (view.find(&name)?, self.key(view, Some(id)), view.state.me);
-                let earlier = view.end(id).filter(|end| {
-                    end.by == by
-                        && end.canceled == canceled
-                        && UNSETTLED.get(view.state, &key) == Some((id, step))
-                });
+                let unsettled = UNSETTLED.try_get(view.state, &key)?;
+                let earlier = view
+                    .end(id)
+                    .filter(|end| end.by == by && end.canceled == canceled && unsettled == Some((id, step)));
                 if earlier.is_none() {
                     self.may_finish(view, task, canceled)?;
                 }

@@ -5,7 +5,7 @@ use parlor_sync::{DocumentId, Record, Role, RoomId, TaskId, documents::Edit, enc
 use super::{
     board::{View, with_board},
     editing::Edited,
-    starting,
+    redacting, starting,
     task::{ASSIGNEE, BLOCKED, DEPENDENCY, PATH, Summary, TITLE},
 };
 use crate::{
@@ -220,6 +220,7 @@ pub fn act(cx: &Context, OnTask { room, task, action, timeout }: OnTask) -> Resu
             job()?.finish(id, false, notes.map(|notes| checked("the notes", notes)).transpose()?)?
         }
         TaskAction::Cancel => job()?.finish(id, true, None)?,
+        TaskAction::Redact => redacting::task(cx, room, id)?,
     }
     if shows_description { detail(cx, room, id) } else { glance(cx, room, id) }
 }

@@ -15,15 +15,18 @@ struct Redaction {
     origin: Origin,
     document: DocumentId,
     edits: Vec<EntryId>,
+    /// Only an admin erases what others wrote.
+    by_admin: bool,
 }
 
 impl State {
     /// Takes note of an accepted entry, if it redacts edits or repeats one that is erased.
     pub(in crate::state) fn note_for_erasing(&mut self, room: &mut Room, record: &Record, origin: Origin) {
-        if let Some(Known::RedactEdits(document @ (DocumentId::Task(_) | DocumentId::Note(_)))) =
-            record.known()
-        {
-            let redaction = Redaction { origin, document, edits: record.links().copied().collect() };
+        let known = record.known();
+        if let Some(Known::RedactEdits(document) | Known::RedactOwnEdits(document)) = known {
+            let by_admin = matches!(known, Some(Known::RedactEdits(_)));
+            let redaction =
+                Redaction { origin, document, edits: record.links().copied().collect(), by_admin };
             self.index.put(Keys(room.number).redactions().number(origin.seq), &redaction);
         }
         if let Record::Adopt { original, .. } = record
@@ -33,17 +36,19 @@ impl State {
         }
     }
 
-    /// Such a redaction reaches the words of others, so that of a removed member must not.
+    /// Others' edits may build on the erased ones, so a removed member's redaction must have no effect.
     pub(in crate::state) fn apply_redactions_that_count(&mut self, room: &mut Room) {
         let table = Keys(room.number).redactions();
         let waiting: Vec<Redaction> = self.index.scan(table.clone().all(), Order::Forward).collect();
-        for Redaction { origin, document, edits } in waiting {
-            if !room.replica.counts(origin, Role::Member) {
+        for Redaction { origin, document, edits, by_admin } in waiting {
+            if !room.replica.counts(origin, if by_admin { Role::Admin } else { Role::Member }) {
                 continue;
             }
             self.index.remove(table.clone().number(origin.seq));
             for id in &edits {
-                if let Some(row) = self.rows(room).find(id).filter(|row| row.kind == Kind::Edit(document)) {
+                let Some(row) = self.rows(room).find(id) else { continue };
+                let is_own = room.replica.author(row.slot.origin) == room.replica.author(origin);
+                if row.kind == Kind::Edit(document) && (by_admin || is_own) {
                     self.erase_body(room, row.seq(), Cause::Redacted);
                     if let Some(message) = self.message_with_notes(room, &row) {
                         self.erase_body(room, message.seq(), Cause::Redacted);
