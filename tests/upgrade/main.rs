@@ -5,6 +5,7 @@
 mod agents;
 mod claims;
 mod machines;
+mod notes;
 mod rooms;
 #[path = "../support/mod.rs"]
 pub mod support;

@@ -59,3 +59,21 @@ fn retention_takes_the_notes_of_a_task_and_nothing_else_of_it() {
     assert!(!shows(&a, "made-up-password"));
     assert!(shows(&a, "deploy") && shows(&a, "canceled at once"));
 }
+
+#[test]
+fn note_of_a_handoff_is_on_disk_only_in_its_message() {
+    let [a, b] = team(["a", "b"]);
+    let filled_bytes = || -> usize {
+        let segments = files_under(&a.dir().join("log")).into_iter().map(|file| std::fs::read(file).unwrap());
+        segments.map(|bytes| bytes.iter().filter(|byte| **byte != 0).count()).sum()
+    };
+    crate::claims::settled(|| a.run(&["room", "claim", ROOM, "--work", "deploy", "--timeout", "30"])).data();
+    let (before, note) = (filled_bytes(), "x".repeat(50_000));
+    a.ok(&["room", "handoff", ROOM, "deploy", "--to", "b", "--note", &note, "--timeout", "30"]);
+    let found = a.ok(&["room", "search", ROOM, "--type", "handoff"]);
+    let id = found["messages"][0]["id"].as_str().unwrap();
+    until("it arrives whole", || b.run(&["room", "show", ROOM, id]).stdout.contains(&note));
+
+    a.ok(&["room", "redact", ROOM, id]);
+    assert!(filled_bytes() < before + note.len() / 2);
+}

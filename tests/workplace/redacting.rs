@@ -72,19 +72,18 @@ fn edit_made_apart_from_a_redaction_brings_nothing_back_and_is_named() {
 #[test]
 fn redaction_by_a_removed_member_erases_nothing() {
     let [a, b] = team(["a", "b"]);
+    // An observer passes the redaction on, and cannot witness it.
+    let observer = Node::new("observer");
+    observer.join(&a, "observer");
     put(&b, "the plan");
-    in_step(&[&a, &b]);
-    b.stop();
-    put(&a, "the whole plan");
+    in_step(&[&a, &b, &observer]);
+    [&b, &observer].into_iter().for_each(Node::stop);
     a.ok(&["room", "remove", ROOM, "b"]);
     a.stop();
     b.ok(&REDACT);
-    a.start();
-    until("it hears of its removal", || b.ok(&["room", "status", ROOM])["role"].is_null());
-    // Admitted anew, it hands over what it wrote while it was out.
-    b.join(&a, "member");
-    in_step(&[&a, &b]);
-    assert!(shows(&a, "the whole plan"));
+    in_step(&[&b, &observer]);
+    in_step(&[&a, &observer]);
+    assert!(shows(&a, "the plan"));
 }
 
 #[test]

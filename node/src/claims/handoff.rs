@@ -7,7 +7,7 @@ use parlor_sync::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{ask::Asker, calls::length, stakes, timeline::Entry};
+use super::{ask::Asker, calls::length, handoff_notes, stakes, timeline::Entry};
 use crate::{
     Result,
     api::claims::{ClaimView, Decline, HANDOFF_TTL, HandedOff, Handoff},
@@ -30,6 +30,7 @@ struct Unannounced {
     to: PublicKey,
     /// The reservation's token is greater than this.
     after: u64,
+    /// Its text is in [`handoff_notes`].
     message: Message,
     asked: Time,
 }
@@ -75,6 +76,7 @@ pub fn handoff(cx: &Context, call: Handoff) -> Result<HandedOff> {
         let mut message = Entry::new(&asker, "handoff", &view, text).to(recipient, session).message;
         message.urgent = urgent;
         crate::messages::check(&message)?;
+        let text = std::mem::take(&mut message.text);
         let unannounced = Unannounced {
             room: asker.room,
             name,
@@ -83,8 +85,9 @@ pub fn handoff(cx: &Context, call: Handoff) -> Result<HandedOff> {
             message,
             asked: Time::now(),
         };
-        let note = UNANNOUNCED.put(&state, &key(asker.room, name), &unannounced);
-        state.commit(vec![note].into())?;
+        let key = key(asker.room, name);
+        let note = UNANNOUNCED.put(&state, &key, &unannounced);
+        handoff_notes::keep(&mut state, &key, &text, note)?;
     }
     drop(state);
 
@@ -117,22 +120,35 @@ pub fn handoff(cx: &Context, call: Handoff) -> Result<HandedOff> {
 
 /// Posts the message of each handoff that has taken effect. What the disk refuses is tried again later.
 pub fn announce(node: &Node, state: &mut State) {
-    for waiting in UNANNOUNCED.list(state, &[]) {
-        let Some(decided) = node.claims.decided(waiting.room) else { continue };
-        let claim = decided.claim(waiting.name);
-        let notes = vec![forget(waiting.room, waiting.name)];
-        let stored = if claim.is_some_and(|claim| claim.node == waiting.to && claim.token.0 > waiting.after) {
-            node.claims.timeline.write(state);
-            state.post(waiting.room, &[waiting.message], notes).map(drop)
-        } else if claim.is_none_or(|claim| claim.node != state.me) && waiting.asked.elapsed() > HANDOFF_TTL {
-            state.jot(notes)
-        } else {
-            Ok(())
-        };
-        if let Err(error) = stored {
+    if let Err(error) = try_announce(node, state) {
+        tracing::warn!(%error, "cannot go through the handoffs");
+    }
+}
+
+fn try_announce(node: &Node, state: &mut State) -> Result<()> {
+    for waiting in UNANNOUNCED.try_list(state, &[])? {
+        if let Err(error) = settle(node, state, waiting) {
             tracing::debug!(%error, "cannot announce a handoff");
         }
     }
+    handoff_notes::drop_unless(state, |state, key| Ok(UNANNOUNCED.try_get(state, key)?.is_some()))
+}
+
+/// Posts a handoff's message if it has taken effect, or forgets it if it never will.
+fn settle(node: &Node, state: &mut State, mut waiting: Unannounced) -> Result<()> {
+    let Some(decided) = node.claims.decided(waiting.room) else { return Ok(()) };
+    let claim = decided.claim(waiting.name);
+    let notes = vec![forget(waiting.room, waiting.name)];
+    if claim.is_some_and(|claim| claim.node == waiting.to && claim.token.0 > waiting.after) {
+        if let Some(text) = handoff_notes::read(state, &key(waiting.room, waiting.name))? {
+            waiting.message.text = text;
+        }
+        node.claims.timeline.write(state);
+        state.post(waiting.room, &[waiting.message], notes)?;
+    } else if claim.is_none_or(|claim| claim.node != state.me) && waiting.asked.elapsed() > HANDOFF_TTL {
+        state.jot(notes)?;
+    }
+    Ok(())
 }
 
 pub fn decline(cx: &Context, Decline { room, work, attempt }: Decline) -> Result<ClaimView> {

@@ -16,6 +16,7 @@ mod calls;
 mod driver;
 mod guard;
 mod handoff;
+mod handoff_notes;
 mod identities;
 mod links;
 mod matching;
