@@ -24,12 +24,6 @@ pub enum Protection {
     Passphrase,
 }
 
-/// Another node of `dir`'s machine that has a passphrase.
-pub fn protected_neighbour(dir: &NodeDir) -> Option<NodeDir> {
-    let mut neighbours = dir.home.nodes().into_iter().filter(|node| node.name != dir.name);
-    neighbours.find(|node| node.vault().is_ok_and(|vault| vault.is_protected()))
-}
-
 impl Choice {
     /// `None` for a node that exists. It changes nothing, and asks nothing.
     pub fn decide(&self, app: &App, dir: &NodeDir, may_ask: bool) -> Result<Option<Protection>> {
@@ -50,7 +44,7 @@ impl Choice {
         if self.passphrase || app.typed_passphrase_file {
             return Ok(Some(Protection::Passphrase));
         }
-        let Some(neighbour) = protected_neighbour(dir) else { return Ok(Some(Protection::Plain)) };
+        let Some(neighbour) = dir.protected_neighbour() else { return Ok(Some(Protection::Plain)) };
         if !may_ask && app.asked.passphrase_file.is_none() {
             fail!(
                 Refused,
@@ -90,7 +84,7 @@ pub fn advice(app: &App, dir: &NodeDir) -> Result<Option<String>> {
         let by_hand = format!("After a restart, unlock node `{name}` with `{parlor} node attach`.");
         return Ok(app.asked.passphrase_file.is_none().then_some(by_hand));
     }
-    Ok(protected_neighbour(dir).map(|neighbour| {
+    Ok(dir.protected_neighbour().map(|neighbour| {
         format!(
             "Node `{name}` has no passphrase, so what `{}` shares with it is readable on this disk. `{parlor} node \
              passphrase` sets one.",

@@ -106,11 +106,16 @@ impl NodeDir {
         write_new(&self.file("key"), key.as_bytes())
     }
 
+    /// Another node of this machine that has a passphrase.
+    pub fn protected_neighbour(&self) -> Option<Self> {
+        let mut neighbours = self.home.nodes().into_iter().filter(|node| node.name != self.name);
+        neighbours.find(|node| node.vault().is_ok_and(|vault| vault.is_protected()))
+    }
+
     /// Gives the node an identity with no passphrase, when the operator has not asked for that. Beside a
     /// protected node it refuses: once trusted, the new node would open all that the passphrase guards.
     pub fn create_unasked(&self) -> Result<bool> {
-        let is_protected = |node: &NodeDir| node.vault().is_ok_and(|vault| vault.is_protected());
-        if let Some(protected) = self.home.nodes().into_iter().find(is_protected) {
+        if let Some(protected) = self.protected_neighbour() {
             fail!(
                 NotFound,
                 "there is no node `{0}`, and node `{1}` has a passphrase. Add `--node {1}`, or choose how the new \
