@@ -95,6 +95,8 @@ fn split_of_three_and_two_heals_to_equal_timelines_with_claims_only_on_the_large
     let nodes = machines.each_ref().map(|machine| &machine.node);
     gather(&nodes);
     work_together(nodes[0], nodes[4]);
+    // By themselves, only three machines vote.
+    nodes[0].ok(&["room", "voters", ROOM, "--timeout", "60", "--set", "self", "n2", "n3", "n4", "n5"]);
     nodes.iter().for_each(|node| has_voters(node, 5));
     claim(nodes[0], "before").data();
 
