@@ -1,7 +1,9 @@
 //! The hook itself. Whatever happens it prints at most one JSON object, returns soon, and exits 0.
 
 use std::{
+    fs::File,
     io::{self, Write},
+    os::fd::AsFd,
     sync::{
         OnceLock,
         atomic::{AtomicBool, Ordering},
@@ -84,7 +86,10 @@ fn complain(cause: &str) -> bool {
 
 fn deliver(harness: Harness, asked: &Asked, event: Event, moment: Moment) -> Result<()> {
     let home = Home::locate()?;
-    let hook = Hook::of(&home, std::process::id(), harness.name());
+    let mut hook = Hook::of(&home, std::process::id(), harness.name());
+    if input_is_a_file() {
+        hook.note_event_from_file();
+    }
     let dir = match hook.inherited_node() {
         Some(node) => home.node(node)?,
         None => asked.harness_node(&home, harness)?,
@@ -96,7 +101,7 @@ fn deliver(harness: Harness, asked: &Asked, event: Event, moment: Moment) -> Res
         return binding::record_subagent(&dir.home, &event.session_id, &agent);
     }
     let mut caller = identity::caller(event.session_id, true);
-    caller.folder = event.cwd.or(caller.folder);
+    caller.folder = if hook.is_run_by_agent() { None } else { event.cwd.or(caller.folder) };
     // The daemon checks this too, but the binding must not change for a hook that it will refuse.
     hook.admit(&dir, &caller)?;
     let host = matches!(moment, Moment::Open | Moment::Prompt | Moment::Woken).then(|| host(harness));
@@ -126,6 +131,11 @@ fn deliver(harness: Harness, asked: &Asked, event: Event, moment: Moment) -> Res
         client.finish_with(&Commit { glimpsed: moment == Moment::Glimpse, ..context.commit })?;
     }
     Ok(())
+}
+
+fn input_is_a_file() -> bool {
+    let input = io::stdin().as_fd().try_clone_to_owned().map(File::from);
+    input.and_then(|input| input.metadata()).is_ok_and(|input| input.is_file())
 }
 
 fn host(harness: Harness) -> Host {

@@ -107,6 +107,16 @@ fn hook_that_is_run_by_hand_or_by_a_script_marks_nothing() {
 }
 
 #[test]
+fn harness_is_marked_though_a_shim_runs_its_hook() {
+    let [b] = room(["b"]);
+    fs::write(b.home.path().join("shim"), r#"parlor "$@"; :"#).unwrap();
+    let turn = r#"echo '{"session_id":"s"}' | sh shim agent hook claude --node b; parlor --node b room invite work; :"#;
+    fs::write(b.home.path().join("turn"), turn).unwrap();
+    let outcome = Outcome::of(b.home.program("/bin/sh").arg0("claude").arg("turn"));
+    assert!(outcome.stderr.contains("only the operator"), "{outcome:?}");
+}
+
+#[test]
 fn bound_room_stays_out_of_another_project_wherever_a_command_goes() {
     let [b] = room(["b"]);
     let [shop, other] = ["shop", "other"].map(|name| repository(&b, name, "main", &[]));
@@ -115,6 +125,8 @@ fn bound_room_stays_out_of_another_project_wherever_a_command_goes() {
     let mut outsider = StandIn::start(&b, "outsider", &other);
     let by_hand = r#"cd ../shop; echo '{"session_id":"outsider"}' | parlor agent hook claude --node b"#;
     assert_eq!(outsider.run(by_hand).context(), "");
+    let event = serde_json::json!({ "session_id": "outsider", "cwd": shop }).to_string();
+    assert_eq!(outsider.feed("exec parlor agent hook claude --node b", &event).context(), "");
     for command in ["read work", "search work talk", "board work", "status work"] {
         outsider.run(&format!("cd ../shop; parlor room {command}")).refused(6, "has no room");
     }

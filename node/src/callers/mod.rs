@@ -124,6 +124,14 @@ impl Hook {
         Self { harness: programs::harness_behind_hook(pid, harness), confinement: Confinement::of(home, pid) }
     }
 
+    /// For a hook whose event came from a file, which is no harness's way. A shell that makes way for its
+    /// last command leaves no other sign that an agent ran it.
+    pub fn note_event_from_file(&mut self) {
+        if self.confinement.as_ref().map(Confinement::process) == self.harness {
+            self.harness = None;
+        }
+    }
+
     /// Whether an agent ran it by hand, so that its event is only that agent's word.
     pub fn is_run_by_agent(&self) -> bool {
         self.harness.is_none() && self.confinement.is_some()

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::sessions::Process;
+use crate::sessions::{Process, is_shim};
 
 const INTERPRETERS: [&str; 4] = ["node", "nodejs", "bun", "deno"];
 
@@ -11,7 +11,7 @@ const INTERPRETERS: [&str; 4] = ["node", "nodejs", "bun", "deno"];
 /// A harness starts its hook directly or through one line of shell, and writes the event to it. Whoever
 /// runs a hook by hand has to pipe or redirect an event in, or has a script do so.
 pub fn harness_behind_hook(pid: u32, name: &str) -> Option<Process> {
-    let mut ancestors = Process::lineage(pid).skip(1);
+    let mut ancestors = Process::lineage(pid).skip(1).skip_while(|process| is_shim(&process.command_line()));
     let parent = ancestors.next()?;
     let words = parent.command_line();
     if is_harness(&words, name) {

@@ -16,7 +16,7 @@ mod wakes;
 
 use std::sync::Arc;
 
-pub use process::{Liveness, Process};
+pub use process::{Liveness, Process, is_shim};
 pub use reader::cursor;
 pub use recipients::Recipients;
 pub use session::Session;

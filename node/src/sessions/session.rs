@@ -1,4 +1,7 @@
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +13,7 @@ use crate::{
         sessions::{Host, Moment},
     },
     clock::Time,
+    repository::Repository,
     state::{Blind, Delivery, Mark, Note, Room, State, Table},
 };
 
@@ -162,7 +166,9 @@ impl Session {
     pub(super) fn touch(&mut self, state: &mut State, report: Report) {
         let Report { harness, moment, host, folder, name } = report;
         let opens = self.is_closed();
-        let new_folder = folder.filter(|folder| Some(folder) != self.folder.as_ref());
+        let new_host = host.filter(|host| opens || *host != self.host);
+        let starts_afresh = opens || new_host.is_some();
+        let new_folder = folder.filter(|folder| starts_afresh || self.moves_to(folder));
         let between_tools = matches!(moment, Moment::Tool | Moment::Glimpse);
         let is_recorded = !opens && self.working && self.last_active.elapsed() < ACTIVITY_GRAIN;
         if between_tools && is_recorded && new_folder.is_none() {
@@ -173,9 +179,8 @@ impl Session {
             self.host = Host::default();
             self.working = false;
         }
-        let new_host = host.filter(|host| *host != self.host);
         let mut notes = Vec::from_iter(name.and_then(|name| self.name_after(state, name)));
-        if opens || new_host.is_some() {
+        if starts_afresh {
             self.move_into(state, new_host.unwrap_or_default());
         }
         self.working = match moment {
@@ -195,6 +200,16 @@ impl Session {
         self.ended = (moment == Moment::Close).then_some(self.last_active);
         notes.extend(self.notes(state));
         state.jot_or_remember(notes);
+    }
+
+    /// A harness may report each `cd` of its agent's. Only one into another working tree moves the session.
+    fn moves_to(&self, folder: &Path) -> bool {
+        let Some(present) = &self.folder else { return true };
+        if present == folder {
+            return false;
+        }
+        let top = |folder| Repository::around(folder).map(|repository| repository.root);
+        top(folder).is_some_and(|new| Some(new) != top(present))
     }
 
     /// Takes its place in `host`, and among the node's other sessions.

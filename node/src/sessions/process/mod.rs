@@ -38,6 +38,12 @@ struct Entry {
     is_zombie: bool,
 }
 
+/// Whether this is a program that was started as our hook or MCP server and has Parlor do the work, as a
+/// version manager's shim does.
+pub fn is_shim(words: &[String]) -> bool {
+    words.windows(2).any(|pair| pair == ["agent", "hook"] || pair == ["agent", "mcp"])
+}
+
 impl Process {
     pub fn current() -> Option<Self> {
         Self::lineage(std::process::id()).next()
@@ -82,6 +88,9 @@ impl Process {
     /// A shell with no arguments is a person's.
     pub fn is_wrapper(&self) -> bool {
         let words = self.command_line();
+        if is_shim(&words) {
+            return true;
+        }
         let [program, _, ..] = &words[..] else { return false };
         program.rsplit('/').next().is_some_and(|name| WRAPPERS.contains(&name))
     }
