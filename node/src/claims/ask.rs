@@ -42,7 +42,7 @@ impl<'a> Asker<'a> {
         let mut state = cx.node.lock();
         let room = state.resolve(&cx.caller, room)?;
         state.require(room, needs)?;
-        let session = Session::of(&state, &cx.caller);
+        let session = Session::of(&state, &cx.caller)?;
         let session_name = session.name_in(&state, room);
         let (names, room) = (Names::of(&state, room)?, room.id);
         cx.node.claims.follow(&mut state, room)?;

@@ -55,7 +55,7 @@ pub fn send(cx: &Context, shelf: &Shelf, call: SendFile) -> Result<Sent> {
     let operation =
         draft.op.as_ref().map(|op| Operation::of_session(&state, &cx.caller.session, op, &request));
     let earlier = operation.as_ref().map(|operation| operation.recall(&state)).transpose()?.flatten();
-    let message = state.compose(room, &Session::of(&state, &cx.caller), draft)?;
+    let message = state.compose(room, &Session::of(&state, &cx.caller)?, draft)?;
     if wait.is_some() && message.to.is_empty() {
         fail!(Usage, "--wait waits until the recipients hold the file, and there are none. Add --to WHO.");
     }
@@ -150,7 +150,7 @@ pub fn unsend(cx: &Context, shelf: &Shelf, Unsend { room, offer }: Unsend) -> Re
     if open.is_empty() {
         return Ok(Offers { files: vec![own[0].view.clone()] });
     }
-    let session = Session::of(&state, &cx.caller);
+    let session = Session::of(&state, &cx.caller)?;
     let withdrawal = |offer: &&Found| {
         let draft =
             Draft { text: format!("Withdrew {offer}."), kind: Some(UNSEND.into()), ..Draft::default() };

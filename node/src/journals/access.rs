@@ -40,7 +40,8 @@ impl Scope {
         let nowhere = Caller { agent: true, ..Caller::terminal() };
         let is_readable = |room: &&Room| {
             let is_unbound = state.reaches(room, &nowhere);
-            is_unbound || self.has_joined(room) || state.is_bound_to(room, &self.workspace)
+            // A binding that cannot be read may have let the agent in.
+            is_unbound || self.has_joined(room) || state.is_bound_to(room, &self.workspace).unwrap_or(true)
         };
         state.rooms().filter(is_readable).collect()
     }

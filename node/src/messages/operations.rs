@@ -22,10 +22,6 @@ pub struct Operation {
 }
 
 impl Operation {
-    pub fn new(state: &State, id: &str, request: &impl Serialize) -> Self {
-        Self { key: state.blind(id), ..Self::of_session(state, "", id, request) }
-    }
-
     /// Each session has ids of its own.
     pub fn of_session(state: &State, session: &str, id: &str, request: &impl Serialize) -> Self {
         Self {
@@ -38,11 +34,12 @@ impl Operation {
 
     /// The first result, if this is a repeat.
     pub fn recall<T: DeserializeOwned>(&self, state: &State) -> Result<Option<T>> {
-        let before_upgrade =
-            || OPERATIONS.get(state, &self.old_key).filter(|(request, _)| *request == self.request);
-        let Some((request, result)) = OPERATIONS.get(state, &self.key).or_else(before_upgrade) else {
-            return Ok(None);
-        };
+        let mut recorded = OPERATIONS.try_get(state, &self.key)?;
+        if recorded.is_none() {
+            recorded =
+                OPERATIONS.try_get(state, &self.old_key)?.filter(|(request, _)| *request == self.request);
+        }
+        let Some((request, result)) = recorded else { return Ok(None) };
         self.confirm(request)?;
         decode(&result).map(Some).explain(Code::Storage, "cannot read the first result")
     }

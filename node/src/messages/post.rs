@@ -37,7 +37,7 @@ pub fn post(cx: &Context, Post { room, drafts, wait, dry_run }: Post) -> Result<
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     state.require(room, Role::Member)?;
-    let (id, session) = (room.id, Session::of(&state, &cx.caller));
+    let (id, session) = (room.id, Session::of(&state, &cx.caller)?);
     let (mut messages, mut fates, mut recipients) = (Vec::new(), Vec::new(), BTreeSet::new());
     let mut meant = Recipients::default();
     let mut operations: HashMap<_, (Operation, usize)> = HashMap::new();

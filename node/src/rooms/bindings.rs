@@ -21,7 +21,7 @@ const BINDINGS: Table<Vec<PathBuf>> = Table::new("binding");
 pub fn bind(cx: &Context, Bind { room, folder, bound }: Bind) -> Result<Bound> {
     let mut state = cx.node.lock();
     let name = state.name(state.resolve(&cx.caller, &room)?);
-    let mut places = BINDINGS.get(&state, &name.room.0.0).unwrap_or_default();
+    let mut places = BINDINGS.try_get(&state, &name.room.0.0)?.unwrap_or_default();
     let real = folder.canonicalize();
     // A folder that is gone can still be unbound.
     let real = if bound {
@@ -60,27 +60,39 @@ fn is_within(places: &[PathBuf], folder: &Path) -> bool {
 
 impl State {
     /// Whether an agent that works where `caller` does gets this room.
+    pub fn try_reaches(&self, room: &Room, caller: &Caller) -> Result<bool> {
+        let places = self.places(room)?;
+        Ok(places.is_empty() || self.works_within(&places, caller)?)
+    }
+
+    /// As [`try_reaches`](Self::try_reaches), for a filter. A room whose binding cannot be read reaches no agent.
     pub fn reaches(&self, room: &Room, caller: &Caller) -> bool {
-        let places = self.places(room);
-        places.is_empty() || self.works_within(&places, caller)
+        self.try_reaches(room, caller).inspect_err(|error| tracing::warn!(%error)).unwrap_or(false)
     }
 
-    /// Whether the room is bound to the place where `caller` works.
+    /// Whether the room is known to be bound to the place where `caller` works.
     pub fn is_bound_here(&self, room: &Room, caller: &Caller) -> bool {
-        let places = self.places(room);
-        !places.is_empty() && self.works_within(&places, caller)
+        let found = self
+            .places(room)
+            .and_then(|places| Ok(!places.is_empty() && self.works_within(&places, caller)?));
+        found.inspect_err(|error| tracing::warn!(%error)).unwrap_or(false)
     }
 
-    pub fn is_bound_to(&self, room: &Room, folder: &Path) -> bool {
-        let places = self.places(room);
-        !places.is_empty() && is_within(&places, folder)
+    /// For a room that was not found: it is an error if that may be for a row that cannot be read.
+    pub(super) fn check_bindings(&self, caller: &Caller) -> Result<()> {
+        self.rooms().try_for_each(|room| self.try_reaches(room, caller).map(drop))
     }
 
-    fn places(&self, room: &Room) -> Vec<PathBuf> {
-        BINDINGS.get(self, &room.id.0.0).unwrap_or_default()
+    pub fn is_bound_to(&self, room: &Room, folder: &Path) -> Result<bool> {
+        let places = self.places(room)?;
+        Ok(!places.is_empty() && is_within(&places, folder))
     }
 
-    fn works_within(&self, places: &[PathBuf], caller: &Caller) -> bool {
-        self.working_folder(caller).is_some_and(|folder| is_within(places, &folder))
+    fn places(&self, room: &Room) -> Result<Vec<PathBuf>> {
+        Ok(BINDINGS.try_get(self, &room.id.0.0)?.unwrap_or_default())
+    }
+
+    fn works_within(&self, places: &[PathBuf], caller: &Caller) -> Result<bool> {
+        Ok(self.working_folder(caller)?.is_some_and(|folder| is_within(places, &folder)))
     }
 }

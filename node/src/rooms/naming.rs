@@ -41,6 +41,9 @@ impl State {
         if found.is_empty() {
             found = by_id(1);
         }
+        if found.is_empty() {
+            self.check_bindings(caller)?;
+        }
         if found.iter().any(|room| room.role().is_some()) {
             found.retain(|room| room.role().is_some());
         }

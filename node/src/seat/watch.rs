@@ -36,7 +36,8 @@ pub fn watch(cx: &Context, _: Watch) -> Result<()> {
 }
 
 fn last_to_address(state: &State, caller: &Caller, since: Mark) -> Option<(Who, RoomName)> {
-    let session = Session::of(state, caller).addressee(state);
+    let session =
+        Session::of(state, caller).inspect_err(|error| tracing::warn!(%error)).ok()?.addressee(state);
     state.rooms().find_map(|room| {
         let rows = state.rows(room);
         let message = rows

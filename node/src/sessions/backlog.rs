@@ -54,14 +54,15 @@ impl<'a> Backlog<'a> {
         reader: &Reader,
         session: &Addressee,
         everything: bool,
-    ) -> Vec<Self> {
+    ) -> Result<Vec<Self>> {
         let has_news = |(room, cursor): &(&Room, Option<Cursor>)| {
             let Some(cursor) = cursor else { return true };
             let since = if everything { cursor.addressed.min(cursor.others) } else { cursor.addressed };
             state.rows(room).deliveries(since, !everything, Order::Forward).next().is_some()
         };
-        let mut busy: Vec<_> =
-            rooms.iter().map(|room| (*room, reader.cursor(state, room.id))).filter(has_news).collect();
+        let cursors = rooms.iter().map(|room| Ok((*room, reader.cursor(state, room.id)?)));
+        let mut busy = cursors.collect::<Result<Vec<_>>>()?;
+        busy.retain(has_news);
         busy.sort_by_key(|(_, cursor)| cursor.map(|cursor| cursor.addressed.max(cursor.others)));
         let limit = (COUNTED / busy.len().max(1)).max(MAX_OUTPUT / ROW_OVERHEAD);
         let mut backlogs = Vec::new();
@@ -83,7 +84,7 @@ impl<'a> Backlog<'a> {
             }
             backlogs.push(backlog);
         }
-        backlogs
+        Ok(backlogs)
     }
 
     fn new(state: &'a State, room: &'a Room, cursor: Cursor) -> Self {

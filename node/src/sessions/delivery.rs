@@ -12,13 +12,9 @@ use super::{
 };
 use crate::{
     Result,
-    api::{
-        Caller,
-        sessions::{Commit, Fetch, Host, Moment, Waiting},
-    },
+    api::sessions::{Commit, Fetch, Host, Moment, Waiting},
     callers::Hook,
     daemon::Context,
-    state::{Room, State},
 };
 
 pub fn fetch(cx: &Context, fetch: Fetch) -> Result<Waiting> {
@@ -27,8 +23,8 @@ pub fn fetch(cx: &Context, fetch: Fetch) -> Result<Waiting> {
     let report = report(cx, fetch)?;
     let lease = cx.node.sessions.leases.take(&cx.caller.session);
     let mut state = cx.node.lock();
-    let mut session = Session::of(&state, &cx.caller);
-    session.touch(&mut state, report);
+    let mut session = Session::of(&state, &cx.caller)?;
+    session.touch(&mut state, report)?;
     let mut waiting = Waiting { session_name: session.name().to_owned(), ..Waiting::default() };
     cx.node.sessions.wakes.hook_fired(&session.id, moment);
     if matches!(moment, Moment::Open | Moment::Close) {
@@ -36,10 +32,14 @@ pub fn fetch(cx: &Context, fetch: Fetch) -> Result<Waiting> {
     }
     let reader = Reader::new(&state, &session.id, moment == Moment::Glimpse);
     let everything = matches!(moment, Moment::Prompt | Moment::Woken);
-    let wanted = state.rooms().filter(|room| only.is_none_or(|only| only == room.id));
-    let rooms: Vec<&Room> = wanted.filter(|room| state.delivers(room, &cx.caller)).collect();
+    let mut rooms = Vec::new();
+    for room in state.rooms().filter(|room| only.is_none_or(|only| only == room.id)) {
+        if room.role() > Some(Role::Relay) && state.try_reaches(room, &cx.caller)? {
+            rooms.push(room);
+        }
+    }
     let heard: Vec<_> = rooms.iter().map(|room| room.id).collect();
-    let backlogs = Backlog::gather(&state, &rooms, &reader, &session.addressee(&state), everything);
+    let backlogs = Backlog::gather(&state, &rooms, &reader, &session.addressee(&state), everything)?;
     waiting.rooms = backlog::share_out(backlogs)?;
     if moment == Moment::End && !cx.node.sessions.wakes.continues(&mut state, &mut session, &waiting.rooms) {
         return Ok(Waiting { rooms: Vec::new(), ..waiting });
@@ -63,7 +63,7 @@ fn report(cx: &Context, Fetch { harness, moment, host, .. }: Fetch) -> Result<Re
         }
         hook.mark(dir, &cx.caller.session, moment);
     }
-    let session = Session::of(&cx.node.lock(), &cx.caller);
+    let session = Session::of(&cx.node.lock(), &cx.caller)?;
     let host = match host {
         Some(Host { process, inbox }) => {
             Some(Host { process: process.and_then(|process| as_seen_here(cx, process)), inbox })
@@ -91,16 +91,11 @@ pub fn commit(cx: &Context, Commit { cursors, told, glimpsed }: Commit) -> Resul
     let _lease = cx.held.take();
     let mut state = cx.node.lock();
     let reader = Reader::new(&state, &cx.caller.session, glimpsed);
-    let told = told.iter().map(|notice| reader.tell(&state, notice));
-    let notes = told.chain(cursors.into_iter().map(|(room, to)| reader.advance(&state, room, to))).collect();
+    let mut notes: Vec<_> = told.iter().map(|notice| reader.tell(&state, notice)).collect();
+    for (room, to) in cursors {
+        notes.push(reader.advance(&state, room, to)?);
+    }
     cx.node.sessions.wakes.note_served(&cx.caller.session);
     state.jot_or_remember(notes);
     Ok(())
-}
-
-impl State {
-    /// Whether the hook of an agent that works where `caller` does speaks of `room`.
-    pub(super) fn delivers(&self, room: &Room, caller: &Caller) -> bool {
-        room.role() > Some(Role::Relay) && self.reaches(room, caller)
-    }
 }

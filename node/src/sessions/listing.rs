@@ -12,15 +12,15 @@ use crate::{
 
 pub fn list(cx: &Context, List { all }: List) -> Result<Sessions> {
     let mut state = cx.node.lock();
-    let open = Session::open(&mut state);
-    let mut sessions = if all { Session::all(&state) } else { open };
+    let open = Session::open(&mut state)?;
+    let mut sessions = if all { Session::all(&state)? } else { open };
     sessions.sort_by_key(|session| Reverse(session.last_active));
     Ok(Sessions { sessions: sessions.iter().map(|session| view(&cx.node, session)).collect() })
 }
 
 pub fn rename(cx: &Context, Rename { name }: Rename) -> Result<SessionView> {
     let mut state = cx.node.lock();
-    let mut session = Session::of(&state, &cx.caller);
+    let mut session = Session::of(&state, &cx.caller)?;
     session.rename(&mut state, name.trim())?;
     Ok(view(&cx.node, &session))
 }

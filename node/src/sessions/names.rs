@@ -61,11 +61,19 @@ impl Session {
         if tells_of_no_folder {
             return self.name().to_owned();
         }
-        let folder = NAMED_AFTER.get(state, &state.blind(&self.id)).or_else(|| self.folder.clone());
-        if folder.is_some_and(|folder| state.is_bound_to(room, &folder)) {
-            return self.name().to_owned();
+        match self.is_named_after_a_folder_of(state, room) {
+            Ok(true) => self.name().to_owned(),
+            Ok(false) => self.neutral_name(),
+            Err(error) => {
+                tracing::warn!(%error, "keeping a session's name from a room");
+                self.neutral_name()
+            }
         }
-        self.neutral_name()
+    }
+
+    fn is_named_after_a_folder_of(&self, state: &State, room: &Room) -> Result<bool> {
+        let folder = NAMED_AFTER.try_get(state, &state.blind(&self.id))?.or_else(|| self.folder.clone());
+        folder.map_or(Ok(false), |folder| state.is_bound_to(room, &folder))
     }
 
     /// Such as `claude-3fa9c1d2`. Messages to it always reach the session.
@@ -119,8 +127,8 @@ impl Session {
             fail!(Usage, "a session's name is one line of up to {MAX_NAME} bytes, such as `reviewer`.");
         }
         let is_anothers_id =
-            name != self.id && (name == Caller::TERMINAL || Self::find(state, name).is_some());
-        let mut holders = Self::holding_names(state);
+            name != self.id && (name == Caller::TERMINAL || Self::find(state, name)?.is_some());
+        let mut holders = Self::holding_names(state)?;
         holders.retain(|other| other.id != self.id && other.answers_to(name));
         if is_anothers_id || holders.iter().any(|holder| holder.is_using(state, name)) {
             fail!(

@@ -21,7 +21,7 @@ use crate::{
     fail,
     net::{Incoming, OpenError, StreamProtocol, framing},
     node::Node,
-    state::State,
+    state::{Room, State},
 };
 
 /// The asker sends a room's id, and gets an [`Answer`]: see [`write_answer`].
@@ -44,7 +44,7 @@ pub fn ping(cx: &Context, Ping { room, who, timeout: limit }: Ping) -> Result<Po
     let is_trusted = peer == node.me || state.keyring.get(&who.fingerprint).is_some();
     let advice = state.gap(room, peer).map(|gap| gap.advice).unwrap_or_default();
     let (answer, round_trip) = if peer == node.me {
-        (answer(node, &mut state, peer, id), Duration::ZERO)
+        (answer(node, &mut state, peer, id)?, Duration::ZERO)
     } else {
         drop(state);
         match node.runtime.block_on(async { timeout(limit, ask(node, peer, id)).await }) {
@@ -103,7 +103,7 @@ pub async fn answer_pings(node: Arc<Node>, mut incoming: mpsc::Receiver<Incoming
         exchanges.spawn(timeout(EXCHANGE_TIME, async move {
             let room = framing::read(&mut stream, MAX_QUESTION).await?;
             let answer = node.with(move |state| answer(&asked, state, peer, room)).await;
-            write_answer(&mut stream, answer).await?;
+            write_answer(&mut stream, answer.map_err(io::Error::other)?).await?;
             stream.close().await
         }));
     }
@@ -127,25 +127,29 @@ async fn read_answer(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Answer
     Ok(Some(sessions))
 }
 
-fn answer(node: &Node, state: &mut State, asker: PublicKey, id: RoomId) -> Answer {
-    state.find_room(id)?.role_of(&asker).filter(|role| *role > Role::Relay)?;
-    if asker != state.me {
-        state.keyring.get(&asker.fingerprint())?;
+fn answer(node: &Node, state: &mut State, asker: PublicKey, id: RoomId) -> Result<Answer> {
+    if !state.find_room(id).is_some_and(|room| may_ask(state, room, asker)) {
+        return Ok(None);
     }
-    let sessions = hearing(state, id);
-    let room = state.find_room(id)?;
+    let sessions = hearing(state, id)?;
+    let room = state.room(id)?;
     let view = |session: &Session| SessionView {
         name: session.name_in(state, room),
         folder: None,
         ..listing::view(node, session)
     };
-    Some(sessions.iter().take(MAX_LISTED).map(view).collect())
+    Ok(Some(sessions.iter().take(MAX_LISTED).map(view).collect()))
+}
+
+fn may_ask(state: &State, room: &Room, asker: PublicKey) -> bool {
+    room.role_of(&asker) > Some(Role::Relay)
+        && (asker == state.me || state.keyring.get(&asker.fingerprint()).is_some())
 }
 
 /// The open sessions that a room reaches. The last active comes first.
-pub(super) fn hearing(state: &mut State, id: RoomId) -> Vec<Session> {
-    let mut sessions = Session::open(state);
+pub(super) fn hearing(state: &mut State, id: RoomId) -> Result<Vec<Session>> {
+    let mut sessions = Session::open(state)?;
     sessions.retain(|session| state.find_room(id).is_some_and(|room| session.hears(state, room)));
     sessions.sort_by_key(|session| Reverse(session.last_active));
-    sessions
+    Ok(sessions)
 }

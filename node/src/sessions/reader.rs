@@ -3,6 +3,7 @@
 use parlor_sync::RoomId;
 
 use crate::{
+    Result,
     api::sessions::Cursor,
     state::{Blind, Note, State, Table},
 };
@@ -20,7 +21,7 @@ pub struct Reader {
 }
 
 /// How far `session` has read `room`. `None` until it has been briefed on it.
-pub fn cursor(state: &State, session: &str, room: RoomId) -> Option<Cursor> {
+pub fn cursor(state: &State, session: &str, room: RoomId) -> Result<Option<Cursor>> {
     Reader::new(state, session, false).cursor(state, room)
 }
 
@@ -31,21 +32,21 @@ impl Reader {
     }
 
     /// `None` until it has been briefed on the room.
-    pub fn cursor(&self, state: &State, room: RoomId) -> Option<Cursor> {
-        self.keys(&room.0.0).filter_map(|key| CURSORS.get(state, &key)).reduce(furthest)
+    pub fn cursor(&self, state: &State, room: RoomId) -> Result<Option<Cursor>> {
+        let cursors =
+            self.keys(&room.0.0).map(|key| CURSORS.try_get(state, &key)).collect::<Result<Vec<_>>>()?;
+        Ok(cursors.into_iter().flatten().reduce(furthest))
     }
 
     /// A cursor never moves back.
-    pub fn advance(&self, state: &State, room: RoomId, to: Cursor) -> Note {
-        CURSORS.put(
-            state,
-            &self.own_key(&room.0.0),
-            &furthest(self.cursor(state, room).unwrap_or_default(), to),
-        )
+    pub fn advance(&self, state: &State, room: RoomId, to: Cursor) -> Result<Note> {
+        let cursor = furthest(self.cursor(state, room)?.unwrap_or_default(), to);
+        Ok(CURSORS.put(state, &self.own_key(&room.0.0), &cursor))
     }
 
+    /// A row says all by being there, so one that cannot be read counts too.
     pub fn was_told(&self, state: &State, notice: &str) -> bool {
-        self.keys(&state.blind(notice)).any(|key| TOLD.get(state, &key).is_some())
+        self.keys(&state.blind(notice)).any(|key| !matches!(TOLD.try_get(state, &key), Ok(None)))
     }
 
     pub fn tell(&self, state: &State, notice: &str) -> Note {

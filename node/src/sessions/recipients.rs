@@ -84,7 +84,7 @@ impl Recipients {
         for (peer, expected) in self.by_node {
             let who = |session: Option<String>| node.lock().who_is(peer.fingerprint(), session);
             let sessions = if peer == node.me {
-                Some(own_sessions(node, room, &expected))
+                own_sessions(node, room, &expected)
             } else if node.lock().peers.is_online(room, &peer) {
                 peers_sessions(node, peer, room, &expected, deadline)
             } else {
@@ -130,13 +130,14 @@ fn agents_among(room: &Room, message: &Message) -> Vec<(PublicKey, Option<String
     agents.filter_map(|to| Some((room.member(to.fingerprint)?, to.session.clone()))).collect()
 }
 
-fn own_sessions(node: &Node, room: RoomId, expected: &Expected) -> Vec<Listed> {
-    let sessions = ping::hearing(&mut node.lock(), room);
+fn own_sessions(node: &Node, room: RoomId, expected: &Expected) -> Option<Vec<Listed>> {
+    // The message is posted by now, so this must not fail the call.
+    let sessions = ping::hearing(&mut node.lock(), room).inspect_err(|error| tracing::warn!(%error)).ok()?;
     let listed = |session| Listed {
         view: listing::view(node, session),
         names: expected.names_where(|name| session.answers_to(name)),
     };
-    sessions.iter().map(listed).collect()
+    Some(sessions.iter().map(listed).collect())
 }
 
 /// `None` unless the peer lists them all in time.

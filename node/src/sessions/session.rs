@@ -3,10 +3,12 @@ use std::{
     time::Duration,
 };
 
+use parlor_sync::Role;
 use serde::{Deserialize, Serialize};
 
 use super::{Liveness, names::FolderName};
 use crate::{
+    Result,
     api::{
         Caller,
         claims::Idle,
@@ -64,13 +66,13 @@ pub struct Addressee {
 }
 
 impl Session {
-    pub fn find(state: &State, id: &str) -> Option<Self> {
-        SESSIONS.get(state, &state.blind(id))
+    pub fn find(state: &State, id: &str) -> Result<Option<Self>> {
+        SESSIONS.try_get(state, &state.blind(id))
     }
 
     /// The caller's session: as recorded, or as it would be.
-    pub fn of(state: &State, caller: &Caller) -> Self {
-        Self::find(state, &caller.session).unwrap_or_else(|| Self::new(caller))
+    pub fn of(state: &State, caller: &Caller) -> Result<Self> {
+        Ok(Self::find(state, &caller.session)?.unwrap_or_else(|| Self::new(caller)))
     }
 
     fn new(caller: &Caller) -> Self {
@@ -90,25 +92,27 @@ impl Session {
     }
 
     /// Every session that was ever recorded.
-    pub fn all(state: &State) -> Vec<Self> {
-        SESSIONS.list(state, &[])
+    pub fn all(state: &State) -> Result<Vec<Self>> {
+        SESSIONS.try_list(state, &[])
     }
 
     /// The sessions of agents that are not known to have ended. Any whose harness has died is ended first.
-    pub fn open(state: &mut State) -> Vec<Self> {
-        let mut open = Self::holding_names(state);
+    pub fn open(state: &mut State) -> Result<Vec<Self>> {
+        let mut open = Self::holding_names(state)?;
         open.retain(Self::is_hooked);
-        open
+        Ok(open)
     }
 
     /// The [`open`](Self::open) sessions, and those that have no hook and were given a name.
-    pub(super) fn holding_names(state: &mut State) -> Vec<Self> {
-        let listed = OPEN.list(state, &[]).into_iter().filter_map(|id| Self::find(state, &id));
-        let (dead, rest): (Vec<Self>, _) = listed.partition(|session| session.has_ended(state));
-        for session in dead {
-            session.end(state);
+    pub(super) fn holding_names(state: &mut State) -> Result<Vec<Self>> {
+        let mut sessions = Vec::new();
+        for id in OPEN.try_list(state, &[])? {
+            match Self::find(state, &id)? {
+                Some(session) if session.has_ended(state) => session.end(state),
+                found => sessions.extend(found),
+            }
         }
-        rest
+        Ok(sessions)
     }
 
     /// Why nobody may be working in the session with this id. `None` if somebody is, or if it is a person's.
@@ -116,7 +120,8 @@ impl Session {
         if id == Caller::TERMINAL {
             return None;
         }
-        let session = Self::find(state, id)?;
+        // One whose record cannot be read is not known to be idle.
+        let session = Self::find(state, id).inspect_err(|error| tracing::warn!(%error)).ok()??;
         if session.has_ended(state) {
             return Some(Idle::Ended);
         }
@@ -163,7 +168,7 @@ impl Session {
     }
 
     /// Records that a hook of the session has fired.
-    pub(super) fn touch(&mut self, state: &mut State, report: Report) {
+    pub(super) fn touch(&mut self, state: &mut State, report: Report) -> Result<()> {
         let Report { harness, moment, host, folder, name } = report;
         let opens = self.is_closed();
         let new_host = host.filter(|host| opens || *host != self.host);
@@ -172,7 +177,7 @@ impl Session {
         let between_tools = matches!(moment, Moment::Tool | Moment::Glimpse);
         let is_recorded = !opens && self.working && self.last_active.elapsed() < ACTIVITY_GRAIN;
         if between_tools && is_recorded && new_folder.is_none() {
-            return;
+            return Ok(());
         }
         if opens {
             // What was known of the program that it last ran in no longer holds.
@@ -181,7 +186,7 @@ impl Session {
         }
         let mut notes = Vec::from_iter(name.and_then(|name| self.name_after(state, name)));
         if starts_afresh {
-            self.move_into(state, new_host.unwrap_or_default());
+            self.move_into(state, new_host.unwrap_or_default())?;
         }
         self.working = match moment {
             // Compaction opens a session again in the middle of its turn.
@@ -200,6 +205,7 @@ impl Session {
         self.ended = (moment == Moment::Close).then_some(self.last_active);
         notes.extend(self.notes(state));
         state.jot_or_remember(notes);
+        Ok(())
     }
 
     /// A harness may report each `cd` of its agent's. Only one into another working tree moves the session.
@@ -213,8 +219,8 @@ impl Session {
     }
 
     /// Takes its place in `host`, and among the node's other sessions.
-    fn move_into(&mut self, state: &mut State, host: Host) {
-        let mut others = Self::holding_names(state);
+    fn move_into(&mut self, state: &mut State, host: Host) -> Result<()> {
+        let mut others = Self::holding_names(state)?;
         others.retain(|other| other.id != self.id);
         // An inbox serves one session at a time, so whichever had it was cleared or left.
         let is_replaced = |other: &mut Self| host.inbox.is_some() && other.host.inbox == host.inbox;
@@ -223,6 +229,7 @@ impl Session {
         }
         self.make_way_for(&others);
         self.host = host;
+        Ok(())
     }
 
     fn end(self, state: &mut State) {
@@ -243,7 +250,7 @@ impl Session {
     pub(super) fn hears(&self, state: &State, room: &Room) -> bool {
         let caller =
             Caller { session: self.id.clone(), agent: true, folder: self.folder.clone(), room: None };
-        state.delivers(room, &caller)
+        room.role() > Some(Role::Relay) && state.reaches(room, &caller)
     }
 
     pub fn addressee(&self, state: &State) -> Addressee {
@@ -255,10 +262,10 @@ impl Session {
 
 impl State {
     /// Where `caller` works. For an agent that is where its harness says, wherever a command has gone from there.
-    pub fn working_folder(&self, caller: &Caller) -> Option<PathBuf> {
-        let session = if caller.agent { Session::find(self, &caller.session) } else { None };
+    pub fn working_folder(&self, caller: &Caller) -> Result<Option<PathBuf>> {
+        let session = if caller.agent { Session::find(self, &caller.session)? } else { None };
         let recorded = session.filter(Session::is_hooked).and_then(|session| session.folder);
-        recorded.or_else(|| caller.folder.clone())
+        Ok(recorded.or_else(|| caller.folder.clone()))
     }
 }
 

@@ -11,6 +11,7 @@ use super::{
     wakes::{Attempt, HOP_BUDGET},
 };
 use crate::{
+    Result,
     api::sessions::urgent_key,
     clock::Time,
     node::Node,
@@ -43,8 +44,8 @@ impl Pending {
 
     fn was_given_to(&self, state: &State, session: &Session) -> bool {
         let reader = Reader::new(state, &session.id, false);
-        let is_passed =
-            reader.cursor(state, self.room).is_some_and(|cursor| cursor.addressed >= self.delivery.mark);
+        let cursor = reader.cursor(state, self.room);
+        let is_passed = matches!(cursor, Ok(Some(cursor)) if cursor.addressed >= self.delivery.mark);
         (is_passed || reader.was_told(state, &urgent_key(self.delivery.id))) && self.is_for(state, session)
     }
 }
@@ -70,25 +71,37 @@ fn look(node: &Node, state: &mut State, seen: Mark, mut pending: Vec<Pending>) -
         pending =
             all.unique_by(|urgent| (urgent.room, urgent.delivery.to.clone(), urgent.delivery.by)).collect();
     }
-    // Also one that has ended since: its successor must not be woken for what it was given.
-    let served = node.sessions.wakes.take_served();
-    if !pending.is_empty() {
-        for session in served.iter().filter_map(|id| Session::find(state, id)) {
-            pending.retain(|urgent| !urgent.was_given_to(state, &session));
-        }
-        let mut sessions = Session::open(state);
-        let mut chosen = BTreeSet::new();
-        pending.retain(|urgent| {
-            let Some(session) = choose(node, state, urgent, &mut sessions) else { return false };
-            if !chosen.insert((urgent.room, session.id.clone())) {
-                return false;
-            }
-            // A session in a turn gets the message from its next hook.
-            (session.working && session.last_active.elapsed() < PRESUMED_IDLE)
-                || !matches!(node.sessions.wakes.wake(state, session, urgent.hops), Attempt::Notified)
-        });
+    if let Err(error) = wake_for(node, state, &mut pending) {
+        tracing::warn!(%error, "cannot wake a session");
+        pending.clear();
     }
     pending
+}
+
+/// Leaves in `pending` those that have to wait.
+fn wake_for(node: &Node, state: &mut State, pending: &mut Vec<Pending>) -> Result<()> {
+    let served = node.sessions.wakes.take_served();
+    if pending.is_empty() {
+        return Ok(());
+    }
+    // Also one that has ended since: its successor must not be woken for what it was given.
+    for id in served {
+        if let Some(session) = Session::find(state, &id)? {
+            pending.retain(|urgent| !urgent.was_given_to(state, &session));
+        }
+    }
+    let mut sessions = Session::open(state)?;
+    let mut chosen = BTreeSet::new();
+    pending.retain(|urgent| {
+        let Some(session) = choose(node, state, urgent, &mut sessions) else { return false };
+        if !chosen.insert((urgent.room, session.id.clone())) {
+            return false;
+        }
+        // A session in a turn gets the message from its next hook.
+        (session.working && session.last_active.elapsed() < PRESUMED_IDLE)
+            || !matches!(node.sessions.wakes.wake(state, session, urgent.hops), Attempt::Notified)
+    });
+    Ok(())
 }
 
 fn arrivals<'a>(state: &'a State, room: &'a Room, seen: Mark) -> impl Iterator<Item = Pending> + 'a {

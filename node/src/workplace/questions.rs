@@ -28,7 +28,7 @@ pub fn ask(cx: &Context, Ask { room, mut draft, timeout, final_types }: Ask) -> 
         .op
         .as_ref()
         .map(|op| Operation::of_session(&state, &cx.caller.session, op, &("ask", room.id, &draft)));
-    let mut question = state.compose(room, &Session::of(&state, &cx.caller), draft)?;
+    let mut question = state.compose(room, &Session::of(&state, &cx.caller)?, draft)?;
     question.due = Some(timeout.as_millis() as u64);
     let (room, asked) = (room.id, question.to.clone());
     let id: ShortId =
@@ -94,7 +94,7 @@ pub fn ack(cx: &Context, Ack { room, id }: Ack) -> Result<Receipt> {
         re: Some(id.to_string()),
         ..Draft::default()
     };
-    let (room, message) = (room.id, state.compose(room, &Session::of(&state, &cx.caller), draft)?);
+    let (room, message) = (room.id, state.compose(room, &Session::of(&state, &cx.caller)?, draft)?);
     Ok(Receipt { id: state.post(room, &[message], Vec::new())?[0].short() })
 }
 
@@ -107,7 +107,7 @@ pub fn inbox(cx: &Context, Inbox { room, limit }: Inbox) -> Result<Owed> {
             |id| id == room.id,
         )
     };
-    let session = Session::of(&state, &cx.caller).addressee(&state);
+    let session = Session::of(&state, &cx.caller)?.addressee(&state);
     // A person sees all that the node owes, whichever of its sessions was asked.
     let is_mine = |delivery: &Delivery| {
         if cx.caller.agent { session.is_addressed(delivery) } else { !session.wrote(delivery) }
@@ -116,7 +116,7 @@ pub fn inbox(cx: &Context, Inbox { room, limit }: Inbox) -> Result<Owed> {
     for room in state.rooms().filter(visible) {
         let (rows, heard) = (
             state.rows(room),
-            sessions::cursor(&state, &cx.caller.session, room.id).unwrap_or_default().addressed,
+            sessions::cursor(&state, &cx.caller.session, room.id)?.unwrap_or_default().addressed,
         );
         for list in [List::Owed, List::Unread] {
             let is_due = |delivery: &Delivery| {

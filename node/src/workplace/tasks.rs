@@ -66,7 +66,7 @@ impl Revision {
                 work: Some(format!("task:{task}")),
                 ..Draft::default()
             };
-            state.compose(found, &Session::of(&state, &cx.caller), draft)
+            state.compose(found, &Session::of(&state, &cx.caller)?, draft)
         };
         let (message, current) = (self.message.map(compose).transpose()?, state.document(found, document)?);
         let fields: Vec<(&str, Option<&str>)> =

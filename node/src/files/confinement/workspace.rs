@@ -21,7 +21,7 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn of(cx: &Context, parlor_home: &Path) -> Result<Self> {
-        let folder = cx.node.lock().working_folder(&cx.caller);
+        let folder = cx.node.lock().working_folder(&cx.caller)?;
         let Some(folder) = folder.and_then(|folder| folder.canonicalize().ok()) else {
             fail!(Forbidden, "this session has no working folder, so it cannot use files. Ask your operator.")
         };
