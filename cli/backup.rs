@@ -80,8 +80,8 @@ fn restore(app: &App, dir: &NodeDir, file: &Path) -> Result<()> {
     );
     if !on_hold.is_empty() {
         text += &format!(
-            "\nIts trust in {} is on hold until it has caught up with every member of its rooms. If you have \
-             removed any of them since the backup, run `{parlor} trust remove ALIAS` first. To wait for nobody, \
+            "\nIts trust in {} is on hold. For members of its rooms that ends once it has caught up with all of them. If you have \
+             removed any of them since the backup, run `{parlor} trust remove ALIAS` first. To end the hold yourself, \
              run `{parlor} trust confirm`.",
             listed(on_hold.iter().cloned())
         );

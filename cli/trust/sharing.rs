@@ -47,10 +47,14 @@ pub fn import(app: &App, file: String, all: bool) -> Result<()> {
     };
     app.on_nodes(all, |client| {
         let added = client.call(&Import { entries: entries.clone() }).map_err(locate)?;
-        let text = format!(
+        let mut text = format!(
             "Newly trusted: {}. This opens to them all that this node writes and has written in the rooms that you share.",
             listed(added.trusted.iter().map(|one| one.alias.clone()))
         ) + &passed_over(client, &added);
+        if added.trusted.iter().any(|one| one.on_hold) {
+            let parlor = client.dir.command();
+            text += &format!("\nThis node was restored, so that is on hold until you run `{parlor} trust confirm`.");
+        }
         Ok((added, text))
     })
 }

@@ -107,3 +107,17 @@ fn restore_revives_no_spent_or_revoked_ticket() {
     }
     c.join(&a, "member");
 }
+
+#[test]
+fn restore_revives_no_trust_that_no_room_records() {
+    let [a] = room(["a"]);
+    let x = Node::new("x");
+    a.trust(&x);
+    x.trust(&a);
+    let file = backup(&a);
+    a.ok(&["trust", "remove", "x"]);
+    let restored = restore_elsewhere(&a, &file);
+    x.join(&restored, "member");
+    exchange(&restored, &x);
+    assert_eq!(x.texts(), ["to the restored node"]);
+}

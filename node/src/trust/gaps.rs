@@ -71,8 +71,8 @@ impl State {
             format!("This node's trust in {who} was removed.")
         } else if self.keyring.entry(&theirs).is_some() {
             format!(
-                "This node was restored, so its trust in {who} is on hold until it has caught up with every \
-                 member. To go on sooner, check `{parlor} trust list`, then run `{parlor} trust confirm`."
+                "This node was restored, so its trust in {who} is on hold. Check \
+                 `{parlor} trust list`, then run `{parlor} trust confirm`."
             )
         } else {
             format!(

@@ -2,7 +2,8 @@
 //!
 //! The node may have removed a trust or a member since the copy was taken, and any one member may be the
 //! only one that holds the record of it. So all trust is on hold until the node has caught up with every
-//! member, or its operator confirms it.
+//! member, or its operator confirms it. Trust in a node that shares no room leaves no record when it is
+//! removed, so only the operator can confirm that.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -60,10 +61,16 @@ fn end_hold_if_due(state: &mut State, heard: &mut Heard) -> bool {
     if !has_heard_everyone(state, heard) {
         return false;
     }
-    if let Err(error) = end_hold(state) {
+    if let Err(error) = end_hold(state, is_recorded) {
         tracing::warn!(%error, "the trust stays on hold");
     }
     true
+}
+
+/// Whether a room records the trust in `who`, and so would record its removal.
+fn is_recorded(state: &State, who: Fingerprint) -> bool {
+    let mut current = state.rooms().filter(|room| room.role().is_some());
+    current.any(|room| room.member(who).is_some_and(|member| room.trusts(state.me, member)))
 }
 
 /// A member whose trust was removed is not waited for.
@@ -82,16 +89,17 @@ fn has_heard_everyone(state: &State, heard: &mut Heard) -> bool {
 }
 
 pub fn confirm(cx: &Context, _: Confirm) -> Result<Keyring> {
-    end_hold(&mut cx.node.lock())
+    end_hold(&mut cx.node.lock(), |_, _| true)
 }
 
-/// Puts the trust that is on hold in force, and drops what is known to have been removed.
-fn end_hold(state: &mut State) -> Result<Keyring> {
+/// Puts the trust that is on hold in force where it `stands`, and drops what is known to have been removed.
+fn end_hold(state: &mut State, stands: fn(&State, Fingerprint) -> bool) -> Result<Keyring> {
     let known_removed = removed_nodes(state)?;
     let on_hold: Vec<(Fingerprint, String)> =
         state.keyring.on_hold().map(|(who, trusted)| (*who, trusted.alias.clone())).collect();
-    let (removed, confirmed): (Vec<_>, Vec<_>) =
+    let (removed, mut confirmed): (Vec<_>, Vec<_>) =
         on_hold.into_iter().partition(|(who, _)| known_removed.contains(who));
+    confirmed.retain(|(who, _)| stands(state, *who));
     let mut keyring = state.keyring.clone();
     for (who, _) in &removed {
         keyring.remove(*who, parlor_crypto::Scope::Node);
