@@ -23,7 +23,12 @@ pub fn run() {
     let [peer, node] = team(["peer", "agent"]);
     peer.post_all((0..200).map(|number| json!({ "text": text(number) })));
     node.hears(&text(199));
-    row("briefing for one room", node.hook("first").len() as f64, "bytes", AtMost(1500.0));
+    row(
+        "briefing for one room",
+        node.hook("first").len() as f64,
+        "bytes",
+        AtMost(1500.0),
+    );
 
     for number in 1..ROOMS {
         let title = format!("room {number}");
@@ -41,26 +46,61 @@ pub fn run() {
             (&mut prompt, "UserPromptSubmit"),
             (&mut tool, "PostToolBatch"),
         ] {
-            let event = json!({ "session_id": format!("s{}", round % SESSIONS), "hook_event_name": name });
-            assert_eq!(samples.run(&mut node.command(&["agent", "hook", "claude"]), &event.to_string()), "");
+            let event =
+                json!({ "session_id": format!("s{}", round % SESSIONS), "hook_event_name": name });
+            assert_eq!(
+                samples.run(
+                    &mut node.command(&["agent", "hook", "claude"]),
+                    &event.to_string()
+                ),
+                ""
+            );
         }
         start.run(&mut node.command(&["version"]), "");
     }
-    row("quiet hook after a tool call, 20 rooms and 50 sessions", tool.median(), "ms", AtMost(3.0));
-    row("quiet hook at the start of a turn", prompt.median(), "ms", AtMost(3.0));
-    row("the same, when the harness has changed its session", switch.median(), "ms", AtMost(3.0));
-    row("`parlor version`, for what a process costs", start.median(), "ms", None);
+    row(
+        "quiet hook after a tool call, 20 rooms and 50 sessions",
+        tool.median(),
+        "ms",
+        AtMost(3.0),
+    );
+    row(
+        "quiet hook at the start of a turn",
+        prompt.median(),
+        "ms",
+        AtMost(3.0),
+    );
+    row(
+        "the same, when the harness has changed its session",
+        switch.median(),
+        "ms",
+        AtMost(3.0),
+    );
+    row(
+        "`parlor version`, for what a process costs",
+        start.median(),
+        "ms",
+        None,
+    );
 
     let mut server = Mcp::start(&mut node.command(&["agent", "mcp"]));
     let posts = Samples::of(ROUNDS, |number| {
-        use_tool(&mut server, "post", json!({ "room": ROOM, "text": text(number) }))
+        use_tool(
+            &mut server,
+            "post",
+            json!({ "room": ROOM, "text": text(number) }),
+        )
     });
     row("MCP post, durable", posts.median(), "ms", AtMost(2.0));
 }
 
 pub fn use_tool(server: &mut Mcp, name: &str, arguments: Value) -> Duration {
-    let (time, result) =
-        timed(|| server.request("tools/call", json!({ "name": name, "arguments": arguments })));
+    let (time, result) = timed(|| {
+        server.request(
+            "tools/call",
+            json!({ "name": name, "arguments": arguments }),
+        )
+    });
     assert_eq!(result["isError"], false, "{result}");
     time
 }

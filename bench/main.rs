@@ -34,11 +34,17 @@ fn main() {
     if !std::env::args().any(|word| word == "--bench") {
         return;
     }
-    let asked: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (name, run) in
-        PARTS.iter().filter(|(name, _)| asked.is_empty() || asked.iter().any(|word| word == name))
+    let asked: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    for (name, run) in PARTS
+        .iter()
+        .filter(|(name, _)| asked.is_empty() || asked.iter().any(|word| word == name))
     {
-        println!("\n## {name}\n\n| What | Parlor | Beside | Target | |\n| --- | --- | --- | --- | --- |");
+        println!(
+            "\n## {name}\n\n| What | Parlor | Beside | Target | |\n| --- | --- | --- | --- | --- |"
+        );
         run();
     }
 }

@@ -31,11 +31,18 @@ pub struct Turn {
 
 impl Turn {
     pub fn measure(&mut self, node: &Node, session: &str, number: usize) {
-        let event = json!({ "session_id": session, "hook_event_name": "UserPromptSubmit" }).to_string();
-        self.post.run(&mut node.command(&["room", "post", ROOM, &text(number)]), "");
-        let delivered = self.hook.run(&mut node.command(&["agent", "hook", "claude"]), &event);
+        let event =
+            json!({ "session_id": session, "hook_event_name": "UserPromptSubmit" }).to_string();
+        self.post.run(
+            &mut node.command(&["room", "post", ROOM, &text(number)]),
+            "",
+        );
+        let delivered = self
+            .hook
+            .run(&mut node.command(&["agent", "hook", "claude"]), &event);
         assert!(delivered.contains(&text(number)));
-        self.read.run(&mut node.command(&["room", "read", ROOM]), "");
+        self.read
+            .run(&mut node.command(&["room", "read", ROOM]), "");
     }
 
     pub fn report(&self, size: &str, small: &Self) {
@@ -58,9 +65,21 @@ pub fn run() {
         big.measure(&large, "s", number);
         hcom.iter_mut().for_each(|hcom| hcom.measure(number));
     }
-    let (send, listen) = hcom.map(|hcom| (hcom.send.median(), hcom.listen.median())).unzip();
-    row("`room post`, durable", small.post.median(), "ms", Times(0.5, "hcom send", send));
-    row("hook, one message", small.hook.median(), "ms", Times(0.5, "hcom listen", listen));
+    let (send, listen) = hcom
+        .map(|hcom| (hcom.send.median(), hcom.listen.median()))
+        .unzip();
+    row(
+        "`room post`, durable",
+        small.post.median(),
+        "ms",
+        Times(0.5, "hcom send", send),
+    );
+    row(
+        "hook, one message",
+        small.hook.median(),
+        "ms",
+        Times(0.5, "hcom listen", listen),
+    );
     big.report("100,000", &small);
     live();
     catch_up(&large);
@@ -76,13 +95,22 @@ fn live() {
                 .stdout(std::process::Stdio::null())
                 .spawn()
                 .unwrap();
-            assert!(tail.line_within(Duration::from_secs(10)).unwrap().contains(&text(number)));
+            assert!(
+                tail.line_within(Duration::from_secs(10))
+                    .unwrap()
+                    .contains(&text(number))
+            );
             post
         });
         assert!(post.wait().unwrap().success());
         time
     });
-    row("start of `room post` to a peer's `room tail`, median", times.median(), "ms", AtMost(5.0));
+    row(
+        "start of `room post` to a peer's `room tail`, median",
+        times.median(),
+        "ms",
+        AtMost(5.0),
+    );
     row("the same, p99", times.percentile(99), "ms", AtMost(20.0));
 }
 
@@ -116,13 +144,40 @@ fn catch_up(large: &Node) {
         what,
         times.median(),
         "ms",
-        Times(1.0, "Automerge syncing a list of records in memory", Some(records)),
+        Times(
+            1.0,
+            "Automerge syncing a list of records in memory",
+            Some(records),
+        ),
     );
-    row(what, times.median(), "ms", Times(1.0, "the same, of bare strings", Some(strings)));
-    row("daemon memory with 100,000, author", memory(large), "MB", AtMost(80.0));
-    row("daemon memory with 100,000, new member", joined, "MB", AtMost(80.0));
-    let bytes: u64 = files_under(&large.dir()).iter().map(|file| file.metadata().unwrap().len()).sum();
-    row("disk for each message", bytes as f64 / LARGE as f64, "B", AtMost(1000.0));
+    row(
+        what,
+        times.median(),
+        "ms",
+        Times(1.0, "the same, of bare strings", Some(strings)),
+    );
+    row(
+        "daemon memory with 100,000, author",
+        memory(large),
+        "MB",
+        AtMost(80.0),
+    );
+    row(
+        "daemon memory with 100,000, new member",
+        joined,
+        "MB",
+        AtMost(80.0),
+    );
+    let bytes: u64 = files_under(&large.dir())
+        .iter()
+        .map(|file| file.metadata().unwrap().len())
+        .sum();
+    row(
+        "disk for each message",
+        bytes as f64 / LARGE as f64,
+        "B",
+        AtMost(1000.0),
+    );
 }
 
 /// A list of as many messages, one change each, sent to an empty document: no signatures, network or disk.
@@ -142,14 +197,16 @@ fn automerge_sync(records: bool) -> Duration {
         source.commit();
     }
     let (mut ours, mut theirs) = (sync::State::new(), sync::State::new());
-    let pass =
-        |from: &mut AutoCommit, sent: &mut sync::State, to: &mut AutoCommit, received: &mut sync::State| {
-            if let Some(message) = from.sync().generate_sync_message(sent) {
-                to.sync()
-                    .receive_sync_message(received, sync::Message::decode(&message.encode()).unwrap())
-                    .unwrap();
-            }
-        };
+    let pass = |from: &mut AutoCommit,
+                sent: &mut sync::State,
+                to: &mut AutoCommit,
+                received: &mut sync::State| {
+        if let Some(message) = from.sync().generate_sync_message(sent) {
+            to.sync()
+                .receive_sync_message(received, sync::Message::decode(&message.encode()).unwrap())
+                .unwrap();
+        }
+    };
     let (time, ()) = timed(|| {
         while source.get_heads() != target.get_heads() {
             pass(&mut target, &mut theirs, &mut source, &mut ours);
@@ -171,15 +228,37 @@ impl Hcom {
     fn start() -> Option<Self> {
         let (program, home) = (installed("hcom")?, Home::new());
         let started = Outcome::of(home.program(&program).arg("start")).stdout;
-        let name = started.split_once("[hcom:").unwrap().1.split(']').next().unwrap().to_owned();
-        Some(Self { program, home, name, send: Samples::default(), listen: Samples::default() })
+        let name = started
+            .split_once("[hcom:")
+            .unwrap()
+            .1
+            .split(']')
+            .next()
+            .unwrap()
+            .to_owned();
+        Some(Self {
+            program,
+            home,
+            name,
+            send: Samples::default(),
+            listen: Samples::default(),
+        })
     }
 
     fn measure(&mut self, number: usize) {
         let (to, text) = (format!("@{}", self.name), text(number));
-        self.send.run(self.home.program(&self.program).args(["send", "--from", "op", &to, "--", &text]), "");
-        let heard =
-            self.listen.run(self.home.program(&self.program).args(["listen", "1", "--name", &self.name]), "");
+        self.send.run(
+            self.home
+                .program(&self.program)
+                .args(["send", "--from", "op", &to, "--", &text]),
+            "",
+        );
+        let heard = self.listen.run(
+            self.home
+                .program(&self.program)
+                .args(["listen", "1", "--name", &self.name]),
+            "",
+        );
         assert!(heard.contains(&text));
     }
 }

@@ -31,9 +31,14 @@ impl Prose {
         } else {
             self.0.random_range(20..300)
         };
-        let kind = *["info", "info", "status", "result", "ask"].choose(&mut self.0).unwrap();
+        let kind = *["info", "info", "status", "result", "ask"]
+            .choose(&mut self.0)
+            .unwrap();
         let to = Vec::from_iter(self.0.random_bool(0.1).then_some(peer));
-        let work = self.0.random_bool(0.3).then(|| format!("gh:owner/repo#{}", self.0.random_range(1..500)));
+        let work = self
+            .0
+            .random_bool(0.3)
+            .then(|| format!("gh:owner/repo#{}", self.0.random_range(1..500)));
         json!({ "text": self.text(len), "type": kind, "to": to, "work": work })
     }
 }

@@ -14,7 +14,11 @@ pub struct Samples(Vec<f64>);
 
 impl Samples {
     pub fn of(count: usize, mut measure: impl FnMut(usize) -> Duration) -> Self {
-        Self((0..count).map(|round| measure(round).as_secs_f64() * 1e3).collect())
+        Self(
+            (0..count)
+                .map(|round| measure(round).as_secs_f64() * 1e3)
+                .collect(),
+        )
     }
 
     pub fn add(&mut self, time: Duration) {
@@ -57,7 +61,9 @@ pub fn row(what: &str, figure: f64, unit: &str, target: Target) {
     let (beside, goal, limit) = match target {
         Target::None => (String::new(), String::new(), None),
         Target::AtMost(limit) => (String::new(), format!("{limit} {unit}"), Some(limit)),
-        Target::Times(times, name, None) => (format!("{name}: not installed"), format!("{times}x"), None),
+        Target::Times(times, name, None) => {
+            (format!("{name}: not installed"), format!("{times}x"), None)
+        }
         Target::Times(times, name, Some(other)) => (
             format!("{name}: {other:.2} {unit} ({:.2}x)", figure / other),
             format!("{times}x"),
@@ -71,7 +77,12 @@ pub fn row(what: &str, figure: f64, unit: &str, target: Target) {
 /// The row for what must take no longer among `size` messages than in a small room.
 pub fn flat(what: &str, size: &str, large: &Samples, small: &Samples) {
     let target = Target::Times(1.2, "small room", Some(small.median()));
-    row(&format!("{what} among {size}"), large.median(), "ms", target);
+    row(
+        &format!("{what} among {size}"),
+        large.median(),
+        "ms",
+        target,
+    );
 }
 
 /// A peer's program, if it is installed.

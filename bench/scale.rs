@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use parlor_node::api::messages::{Draft, Post};
+use parlor_api::messages::{Draft, Post};
 use serde_json::json;
 
 use crate::{
@@ -19,8 +19,11 @@ use crate::{
 
 const ROUNDS: usize = 150;
 /// Each size, and how long the first hook after a start may take there.
-const SIZES: [(usize, &str, f64); 3] =
-    [(1_000, "1,000", 200.0), (100_000, "100,000", 200.0), (1_000_000, "1,000,000", 1000.0)];
+const SIZES: [(usize, &str, f64); 3] = [
+    (1_000, "1,000", 200.0),
+    (100_000, "100,000", 200.0),
+    (1_000_000, "1,000,000", 1000.0),
+];
 
 pub fn run() {
     crowd();
@@ -29,7 +32,10 @@ pub fn run() {
     empty.post_all((0..50).map(|number| json!({ "text": text(number) })));
     for (size, name, cold_limit) in SIZES {
         for turn in 0.. {
-            let Some(count) = Some((size - posted).min(size / 30)).filter(|count| *count > 0) else { break };
+            let Some(count) = Some((size - posted).min(size / 30)).filter(|count| *count > 0)
+            else {
+                break;
+            };
             nodes[turn % 3].post_all((0..count).map(|_| prose.draft(&nodes[(turn + 1) % 3].name)));
             posted += count;
         }
@@ -46,7 +52,12 @@ pub fn run() {
         big.report(name, &small);
         through_mcp(name, [large, &empty]);
         through_client(name, [large, &empty]);
-        row(&format!("daemon memory with {name}"), memory(large), "MB", None);
+        row(
+            &format!("daemon memory with {name}"),
+            memory(large),
+            "MB",
+            None,
+        );
         let cold = Samples::of(5, |round| {
             large.post("before the kill", &[]);
             if round % 2 == 0 {
@@ -66,7 +77,12 @@ pub fn run() {
         );
         in_step(&nodes.each_ref());
         let (time, joined) = newcomer(&format!("new{size}"), &nodes.each_ref());
-        row(&format!("new member, until {name} are readable"), time.as_secs_f64() * 1e3, "ms", None);
+        row(
+            &format!("new member, until {name} are readable"),
+            time.as_secs_f64() * 1e3,
+            "ms",
+            None,
+        );
         joined.ok(&["room", "leave", ROOM]);
     }
 }
@@ -74,9 +90,10 @@ pub fn run() {
 /// `nodes` are the large room's and the small one's, here and below.
 fn through_mcp(size: &str, nodes: [&Node; 2]) {
     let mut servers = nodes.map(|node| Mcp::start(&mut node.command(&["agent", "mcp"])));
-    for (tool, arguments) in
-        [("post", json!({ "room": ROOM, "text": text(0) })), ("read", json!({ "room": ROOM }))]
-    {
+    for (tool, arguments) in [
+        ("post", json!({ "room": ROOM, "text": text(0) })),
+        ("read", json!({ "room": ROOM })),
+    ] {
         let mut samples: [Samples; 2] = Default::default();
         for turn in 0..2 * ROUNDS {
             samples[turn % 2].add(use_tool(&mut servers[turn % 2], tool, arguments.clone()));
@@ -91,14 +108,21 @@ fn through_client(size: &str, nodes: [&Node; 2]) {
         seat.sees("the latest");
         seat
     };
-    nodes.iter().for_each(|node| _ = node.post("the latest", &[]));
+    nodes
+        .iter()
+        .for_each(|node| _ = node.post("the latest", &[]));
     let mut first: [Samples; 2] = Default::default();
     for turn in 0..ROUNDS / 2 {
         first[turn % 2].add(timed(|| open(nodes[turn % 2])).0);
     }
     flat("client, first screen", size, &first[0], &first[1]);
     let keys = typing(&mut open(nodes[0]));
-    row(&format!("client, key drawn among {size}, p99"), keys.percentile(99), "ms", AtMost(16.0));
+    row(
+        &format!("client, key drawn among {size}, p99"),
+        keys.percentile(99),
+        "ms",
+        AtMost(16.0),
+    );
 }
 
 fn crowd() {
@@ -109,7 +133,15 @@ fn crowd() {
         client.caller.session = number.to_string();
         let post = |_: &usize| {
             started.elapsed() < SPAN
-                && client.call(&Post::one(ROOM, Draft { text: prose.text(200), ..Draft::default() })).is_ok()
+                && client
+                    .call(&Post::one(
+                        ROOM,
+                        Draft {
+                            text: prose.text(200),
+                            ..Draft::default()
+                        },
+                    ))
+                    .is_ok()
         };
         (0..usize::MAX).take_while(post).count()
     };
@@ -121,10 +153,15 @@ fn crowd() {
                 .zip(0..30)
                 .map(|(node, number)| scope.spawn(move || session(node, number)))
                 .collect();
-            sessions.into_iter().map(|session| session.join().unwrap()).sum()
+            sessions
+                .into_iter()
+                .map(|session| session.join().unwrap())
+                .sum()
         });
         until("all have all", || {
-            nodes.iter().all(|node| node.ok(&["room", "read", ROOM, "--limit", "0"])["total"] == posts)
+            nodes
+                .iter()
+                .all(|node| node.ok(&["room", "read", ROOM, "--limit", "0"])["total"] == posts)
         });
         posts
     });

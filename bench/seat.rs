@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use parlor_node::api::messages::{Draft, Post};
+use parlor_api::messages::{Draft, Post};
 use serde_json::json;
 use terminal::Terminal;
 
@@ -40,26 +40,56 @@ pub fn run() {
         seat
     };
     let first = Samples::of(20, |_| timed(|| open(&large, LARGE)).0);
-    row("client, first screen among 100,000", first.median(), "ms", AtMost(100.0));
+    row(
+        "client, first screen among 100,000",
+        first.median(),
+        "ms",
+        AtMost(100.0),
+    );
 
     let (mut few, mut many) = (open(&small, 100), open(&large, LARGE));
     typing(&mut few);
-    row("key drawn among 100,000, p99", typing(&mut many).percentile(99), "ms", AtMost(16.0));
+    row(
+        "key drawn among 100,000, p99",
+        typing(&mut many).percentile(99),
+        "ms",
+        AtMost(16.0),
+    );
     many.press("\x1b[A");
     let steps = Samples::of(KEYS, |step| {
         thread::sleep(BETWEEN_KEYS);
-        timed(|| _ = many.press("k").sees(&format!("message {}\n", LARGE - 2 - step))).0
+        timed(|| {
+            _ = many
+                .press("k")
+                .sees(&format!("message {}\n", LARGE - 2 - step))
+        })
+        .0
     });
-    row("step back in history drawn, p99", steps.percentile(99), "ms", AtMost(16.0));
+    row(
+        "step back in history drawn, p99",
+        steps.percentile(99),
+        "ms",
+        AtMost(16.0),
+    );
     many.press("\x1b[F").sees("Write a message");
     let beside = Some(memory_of(few.pid()));
-    row("client memory among 100,000", memory_of(many.pid()), "MB", Times(1.2, "among 100", beside));
+    row(
+        "client memory among 100,000",
+        memory_of(many.pid()),
+        "MB",
+        Times(1.2, "among 100", beside),
+    );
 
     thread::sleep(Duration::from_secs(1));
     let before = processor_time(many.pid());
     thread::sleep(IDLE);
     if let Some((before, after)) = before.zip(processor_time(many.pid())) {
-        row("client CPU in 10 idle seconds", (after - before).as_secs_f64() * 1e3, "ms", AtMost(1.0));
+        row(
+            "client CPU in 10 idle seconds",
+            (after - before).as_secs_f64() * 1e3,
+            "ms",
+            AtMost(1.0),
+        );
     }
 
     let flooding = AtomicBool::new(true);
@@ -94,10 +124,15 @@ pub fn typing(seat: &mut Terminal) -> Samples {
 fn flood(peer: &Node, flooding: &AtomicBool) -> f64 {
     let (mut client, started, mut sent) = (peer.client(), Instant::now(), 0);
     while flooding.load(Ordering::SeqCst) {
-        let draft = Draft { text: format!("flood {}", text(sent as usize)), ..Draft::default() };
+        let draft = Draft {
+            text: format!("flood {}", text(sent as usize)),
+            ..Draft::default()
+        };
         client.call(&Post::one(ROOM, draft)).unwrap();
         sent += 1;
-        thread::sleep((Duration::from_secs(1) * sent / PER_SECOND).saturating_sub(started.elapsed()));
+        thread::sleep(
+            (Duration::from_secs(1) * sent / PER_SECOND).saturating_sub(started.elapsed()),
+        );
     }
     f64::from(sent) / started.elapsed().as_secs_f64()
 }
@@ -106,7 +141,16 @@ fn flood(peer: &Node, flooding: &AtomicBool) -> f64 {
 fn processor_time(pid: u32) -> Option<Duration> {
     let of_thread = |thread: fs::DirEntry| {
         let figures = fs::read_to_string(thread.path().join("schedstat")).ok()?;
-        figures.split(' ').next()?.parse().ok().map(Duration::from_nanos)
+        figures
+            .split(' ')
+            .next()?
+            .parse()
+            .ok()
+            .map(Duration::from_nanos)
     };
-    fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten().map(of_thread).sum()
+    fs::read_dir(format!("/proc/{pid}/task"))
+        .ok()?
+        .flatten()
+        .map(of_thread)
+        .sum()
 }

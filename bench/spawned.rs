@@ -19,7 +19,10 @@ mod stage;
 const WAIT: Duration = Duration::from_secs(10);
 
 pub fn run() {
-    for (node, place) in [("worker", "on its node"), ("default", "from the operator's node")] {
+    for (node, place) in [
+        ("worker", "on its node"),
+        ("default", "from the operator's node"),
+    ] {
         let stage = stage::Stage::on(Node::new(node), |_| server::say("pong"));
         stage.spawn("helper", &["--exec-mode", "autonomous"]);
         stage.answer("helper", "ping");
@@ -40,12 +43,19 @@ fn waiting(stage: &stage::Stage) {
     // The time on a processor, in nanoseconds, and the times that it was given one.
     let used = || {
         let each = std::fs::read_dir(&threads).ok()?.flatten();
-        let lines: Vec<String> =
-            each.flat_map(|thread| std::fs::read_to_string(thread.path().join("schedstat"))).collect();
+        let lines: Vec<String> = each
+            .flat_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")))
+            .collect();
         Some([0, 2].map(|field| {
             lines
                 .iter()
-                .map(|line| line.split_whitespace().nth(field).unwrap().parse::<f64>().unwrap())
+                .map(|line| {
+                    line.split_whitespace()
+                        .nth(field)
+                        .unwrap()
+                        .parse::<f64>()
+                        .unwrap()
+                })
                 .sum::<f64>()
         }))
     };
@@ -59,7 +69,12 @@ fn waiting(stage: &stage::Stage) {
         "ms",
         Target::AtMost(0.0),
     );
-    row("Times that it wakes", after[1] - before[1], "", Target::AtMost(0.0));
+    row(
+        "Times that it wakes",
+        after[1] - before[1],
+        "",
+        Target::AtMost(0.0),
+    );
 }
 
 /// Beside a build without the `agents` crate, if there is one on `PATH`. Each has a daemon of its own.
@@ -73,18 +88,31 @@ fn hook() {
     let event = json!({ "session_id": "bench", "hook_event_name": "UserPromptSubmit" }).to_string();
     for (program, node, _) in &sides {
         Outcome::of(
-            node.home.program(program).args(["--node", "claude", "room", "create", "quiet", "--json"]),
+            node.home
+                .program(program)
+                .args(["--node", "claude", "room", "create", "quiet", "--json"]),
         )
         .data();
     }
     for _round in 0..500 {
         for (program, node, samples) in &mut sides {
             samples.run(
-                node.home.program(program).args(["--node", "claude", "agent", "hook", "claude"]),
+                node.home
+                    .program(program)
+                    .args(["--node", "claude", "agent", "hook", "claude"]),
                 &event,
             );
         }
     }
-    let before = Target::Times(1.05, "parlor-without-agents", sides.get(1).map(|side| side.2.median()));
-    row("The hook in a quiet room, with the `agents` crate linked", sides[0].2.median(), "ms", before);
+    let before = Target::Times(
+        1.05,
+        "parlor-without-agents",
+        sides.get(1).map(|side| side.2.median()),
+    );
+    row(
+        "The hook in a quiet room, with the `agents` crate linked",
+        sides[0].2.median(),
+        "ms",
+        before,
+    );
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use parlor_node::api::workplace::{AddTask, TaskEdit};
+use parlor_api::workplace::{AddTask, TaskEdit};
 use serde_json::json;
 
 use crate::{
@@ -25,13 +25,22 @@ fn board(name: &str, chains: usize) -> Node {
     let [node] = room([name]);
     let (mut client, mut ids) = (node.client(), Vec::new());
     for number in 0..TASKS {
-        let depends_on =
-            number.checked_sub(chains).map(|before| ids[before..=before].to_vec()).unwrap_or_default();
-        let edit =
-            TaskEdit { title: Some(format!("Task number {number}")), depends_on, ..TaskEdit::default() };
+        let depends_on = number
+            .checked_sub(chains)
+            .map(|before| ids[before..=before].to_vec())
+            .unwrap_or_default();
+        let edit = TaskEdit {
+            title: Some(format!("Task number {number}")),
+            depends_on,
+            ..TaskEdit::default()
+        };
         ids.push(
             client
-                .call(&AddTask { room: ROOM.to_owned(), edit, to: Option::None })
+                .call(&AddTask {
+                    room: ROOM.to_owned(),
+                    edit,
+                    to: Option::None,
+                })
                 .unwrap()
                 .task
                 .task
@@ -46,15 +55,34 @@ fn tasks() {
     let ([empty], large, flat) = (room(["empty"]), board("large", 100), board("flat", TASKS));
     for (node, ready) in [(&large, "100"), (&flat, "all")] {
         let mut list = Samples::default();
-        (0..20).for_each(|_| _ = list.run(&mut node.command(&["room", "task", "list", ROOM, "--ready"]), ""));
-        row(&format!("`task list --ready` among 10,000, {ready} ready"), list.median(), "ms", AtMost(15.0));
+        (0..20).for_each(|_| {
+            _ = list.run(
+                &mut node.command(&["room", "task", "list", ROOM, "--ready"]),
+                "",
+            )
+        });
+        row(
+            &format!("`task list --ready` among 10,000, {ready} ready"),
+            list.median(),
+            "ms",
+            AtMost(15.0),
+        );
     }
     let mut times: [[Samples; 2]; 2] = Default::default();
     for _ in 0..ROUNDS {
         for (node, [add, next]) in [&empty, &large].into_iter().zip(&mut times) {
-            add.run(&mut node.command(&["room", "task", "add", ROOM, "--title", "One more"]), "");
+            add.run(
+                &mut node.command(&["room", "task", "add", ROOM, "--title", "One more"]),
+                "",
+            );
             let started = next.run(&mut node.command(&["room", "task", "next", ROOM]), "");
-            node.ok(&["room", "task", "complete", ROOM, started.split(' ').nth(1).unwrap()]);
+            node.ok(&[
+                "room",
+                "task",
+                "complete",
+                ROOM,
+                started.split(' ').nth(1).unwrap(),
+            ]);
         }
     }
     for (verb, (small, big)) in ["add", "next"].iter().zip(times[0].iter().zip(&times[1])) {
@@ -78,9 +106,27 @@ fn messages() {
     std::thread::sleep(Duration::from_secs(1));
     let (mut inbox, mut search) = (Samples::default(), Samples::default());
     for _ in 0..20 {
-        assert!(inbox.run(&mut b.command(&["room", "inbox"]), "").contains("To answer"));
-        assert!(search.run(&mut b.command(&["room", "search", ROOM, "zymurgy"]), "").contains("is down"));
+        assert!(
+            inbox
+                .run(&mut b.command(&["room", "inbox"]), "")
+                .contains("To answer")
+        );
+        assert!(
+            search
+                .run(&mut b.command(&["room", "search", ROOM, "zymurgy"]), "")
+                .contains("is down")
+        );
     }
-    row("`room inbox` among 100,000", inbox.median(), "ms", AtMost(5.0));
-    row("`room search` for a word only in the oldest of 100,000", search.median(), "ms", AtMost(200.0));
+    row(
+        "`room inbox` among 100,000",
+        inbox.median(),
+        "ms",
+        AtMost(5.0),
+    );
+    row(
+        "`room search` for a word only in the oldest of 100,000",
+        search.median(),
+        "ms",
+        AtMost(200.0),
+    );
 }

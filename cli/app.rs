@@ -1,12 +1,9 @@
 //! What every command starts from.
 
 use clap::{ArgMatches, parser::ValueSource};
+use parlor_api as api;
+use parlor_api::{Access, Call, Client, Result};
 use parlor_hooks::identity::{self, Asked};
-use parlor_node::{
-    Result,
-    api::{self, Access, Call, Client},
-};
-
 use serde::Serialize;
 use serde_json::json;
 
@@ -22,15 +19,32 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(Global { node, session, json, passphrase_file }: Global, matches: &ArgMatches) -> Self {
+    pub fn new(
+        Global {
+            node,
+            session,
+            json,
+            passphrase_file,
+        }: Global,
+        matches: &ArgMatches,
+    ) -> Self {
         let path = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
         let given = |value: Option<String>| value.filter(|value| !value.is_empty());
         let node = given(node);
         Self {
-            typed_node: node.is_some() && matches.value_source("node") == Some(ValueSource::CommandLine),
-            asked: Asked { node, session: given(session), passphrase_file },
-            out: Output::new(json, path.map(|(name, _)| name).collect::<Vec<_>>().join("/")),
-            typed_passphrase_file: matches.value_source("passphrase_file") == Some(ValueSource::CommandLine),
+            typed_node: node.is_some()
+                && matches.value_source("node") == Some(ValueSource::CommandLine),
+            asked: Asked {
+                node,
+                session: given(session),
+                passphrase_file,
+            },
+            out: Output::new(
+                json,
+                path.map(|(name, _)| name).collect::<Vec<_>>().join("/"),
+            ),
+            typed_passphrase_file: matches.value_source("passphrase_file")
+                == Some(ValueSource::CommandLine),
         }
     }
 
@@ -82,11 +96,16 @@ impl App {
 
     /// For what the operator alone may do, and that does not pass through the daemon.
     pub fn require_operator(&self) -> Result<()> {
-        if identity::is_agent() { Err(api::operator_only()) } else { Ok(()) }
+        if identity::is_agent() {
+            Err(api::operator_only())
+        } else {
+            Ok(())
+        }
     }
 
     /// How a command for the acting node starts, for hints.
     pub fn parlor(&self) -> String {
-        self.client().map_or_else(|_| "parlor".to_owned(), |client| client.dir.command())
+        self.client()
+            .map_or_else(|_| "parlor".to_owned(), |client| client.dir.command())
     }
 }

@@ -62,7 +62,12 @@ pub struct Global {
     #[arg(long, global = true)]
     pub json: bool,
     /// A file whose first line unlocks a protected node, or protects the one that `node create` makes
-    #[arg(long, global = true, env = "PARLOR_PASSPHRASE_FILE", value_name = "FILE")]
+    #[arg(
+        long,
+        global = true,
+        env = "PARLOR_PASSPHRASE_FILE",
+        value_name = "FILE"
+    )]
     pub passphrase_file: Option<PathBuf>,
 }
 

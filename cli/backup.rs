@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use indicatif::HumanBytes;
-use parlor_node::{Home, NodeDir, Result, backup, text::listed};
+use parlor_api::{Home, NodeDir, Result, text::listed};
+use parlor_node::backup;
 use serde_json::json;
 
 use crate::{app::App, nodes::current_passphrase};
@@ -68,11 +69,18 @@ fn restore(app: &App, dir: &NodeDir, file: &Path) -> Result<()> {
     let keyring = backup::restore(dir, file)?;
     let vault = dir.vault()?;
     let (fingerprint, protected) = (vault.public.fingerprint(), vault.is_protected());
-    let mut on_hold: Vec<String> = keyring.entries().map(|(_, trusted)| trusted.alias.clone()).collect();
+    let mut on_hold: Vec<String> = keyring
+        .entries()
+        .map(|(_, trusted)| trusted.alias.clone())
+        .collect();
     on_hold.sort();
 
     let parlor = dir.command();
-    let key = if protected { "protected by a passphrase" } else { "with no passphrase" };
+    let key = if protected {
+        "protected by a passphrase"
+    } else {
+        "with no passphrase"
+    };
     let mut text = format!(
         "Restored node `{}`, {key}: {fingerprint}\n\
          Stop it wherever else it runs, then start it with `{parlor} node attach`. Its tickets are void.",
@@ -86,5 +94,8 @@ fn restore(app: &App, dir: &NodeDir, file: &Path) -> Result<()> {
             listed(on_hold.iter().cloned())
         );
     }
-    app.out.done(&json!({ "fingerprint": fingerprint, "protected": protected, "on_hold": on_hold }), |_| text)
+    app.out.done(
+        &json!({ "fingerprint": fingerprint, "protected": protected, "on_hold": on_hold }),
+        |_| text,
+    )
 }

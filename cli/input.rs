@@ -3,8 +3,8 @@
 use std::io::{self, IsTerminal, Read, Write};
 
 use clap::builder::TypedValueParser;
-pub use parlor_node::clock::parse_duration as duration;
-use parlor_node::{Code, Explain, Result, fail};
+pub use parlor_api::time::parse_duration as duration;
+use parlor_api::{Code, Explain, Result, fail};
 use parlor_sync::MAX_TEXT;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
@@ -12,8 +12,9 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
     names: &'static [&'static str],
 ) -> impl TypedValueParser<Value = T> {
-    let parse =
-        |name: String| -> Result<T, serde::de::value::Error> { T::deserialize(name.into_deserializer()) };
+    let parse = |name: String| -> Result<T, serde::de::value::Error> {
+        T::deserialize(name.into_deserializer())
+    };
     clap::builder::PossibleValuesParser::new(names).try_map(parse)
 }
 
@@ -34,8 +35,10 @@ pub fn text(argument: String) -> Result<String> {
             "standard input holds more than 4 MiB, which is the limit. Offer it as a file with `parlor room send`."
         );
     }
-    let text = String::from_utf8(bytes)
-        .explain(Code::Usage, "standard input is not UTF-8 text; convert it, or use `parlor room send`")?;
+    let text = String::from_utf8(bytes).explain(
+        Code::Usage,
+        "standard input is not UTF-8 text; convert it, or use `parlor room send`",
+    )?;
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
 }
@@ -59,7 +62,9 @@ pub fn passphrase(prompt: &str) -> Result<String> {
 pub fn ask(question: &str) -> Result<String> {
     _ = write!(io::stderr(), "{question} ");
     let mut line = String::new();
-    io::stdin().read_line(&mut line).explain(Code::Failed, "cannot read the answer")?;
+    io::stdin()
+        .read_line(&mut line)
+        .explain(Code::Failed, "cannot read the answer")?;
     Ok(line.trim().to_owned())
 }
 

@@ -13,6 +13,7 @@ mod input;
 mod messages;
 mod nodes;
 mod output;
+mod remedies;
 mod rooms;
 mod seat;
 mod spawned;
@@ -27,13 +28,14 @@ use app::App;
 use args::{Cli, Command, RoomCommand};
 use clap::{CommandFactory, FromArgMatches};
 use output::Output;
-use parlor_node::{Code, Result};
+use parlor_api::{Code, Result};
 
 fn main() -> ExitCode {
-    parlor_node::api::declare_parlor();
+    parlor_api::declare_parlor();
     seat::complete();
-    let parsed =
-        Cli::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let parsed = Cli::command()
+        .try_get_matches()
+        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => return misused(&error),
@@ -61,7 +63,8 @@ fn run(app: &App, command: Command) -> Result<()> {
         Command::Version => {
             let version = env!("CARGO_PKG_VERSION");
             let program = std::env::current_exe().unwrap_or_default();
-            let data = serde_json::json!({ "version": version, "program": program.to_string_lossy() });
+            let data =
+                serde_json::json!({ "version": version, "program": program.to_string_lossy() });
             app.out.done(&data, |_| format!("parlor {version}"))
         }
     }
@@ -72,7 +75,12 @@ fn misused(error: &clap::Error) -> ExitCode {
     let message = error.render().to_string();
     let message = message.trim_start_matches("error: ").trim();
     if !error.use_stderr() {
-        _ = Cli::whole().try_get_matches().as_ref().err().unwrap_or(error).print();
+        _ = Cli::whole()
+            .try_get_matches()
+            .as_ref()
+            .err()
+            .unwrap_or(error)
+            .print();
         ExitCode::SUCCESS
     } else if words.windows(2).any(|pair| pair == ["agent", "hook"]) {
         // To a harness, exit 2 means "block the user's prompt".

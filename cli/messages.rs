@@ -6,12 +6,9 @@ use std::{
 };
 
 use clap::{Args, Subcommand};
-use parlor_node::{
-    Code, Result,
-    api::{
-        Client,
-        messages::{Draft, MAX_PAGE, MessageView, Page, Post, Read, Show, Tail},
-    },
+use parlor_api::{
+    Client, Code, Result,
+    messages::{Draft, MAX_PAGE, MessageView, Page, Post, Read, Show, Tail},
     text::{count, listed, printable_lines, quote},
 };
 use parlor_sync::ShortId;
@@ -105,38 +102,91 @@ pub struct Handling {
 
 impl Details {
     pub fn draft(self, text: String) -> Result<Draft> {
-        Ok(Draft { kind: self.kind, ..self.handling.draft(text)? })
+        Ok(Draft {
+            kind: self.kind,
+            ..self.handling.draft(text)?
+        })
     }
 }
 
 impl Handling {
     pub fn draft(self, text: String) -> Result<Draft> {
-        let Self { to, urgent, re, work, ack, op } = self;
-        Ok(Draft { text: input::text(text)?, kind: None, to, urgent, ack, re, work, op })
+        let Self {
+            to,
+            urgent,
+            re,
+            work,
+            ack,
+            op,
+        } = self;
+        Ok(Draft {
+            text: input::text(text)?,
+            kind: None,
+            to,
+            urgent,
+            ack,
+            re,
+            work,
+            op,
+        })
     }
 }
 
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
-            Self::Post { room, text: None, wait, .. } => batch::post(app, room, wait),
-            Self::Post { room, text: Some(text), details, wait, .. } => {
-                let posted = app.client()?.call(&Post { wait, ..Post::one(room, details.draft(text)?) })?;
+            Self::Post {
+                room,
+                text: None,
+                wait,
+                ..
+            } => batch::post(app, room, wait),
+            Self::Post {
+                room,
+                text: Some(text),
+                details,
+                wait,
+                ..
+            } => {
+                let posted = app.client()?.call(&Post {
+                    wait,
+                    ..Post::one(room, details.draft(text)?)
+                })?;
                 posted.gaps.iter().for_each(|gap| {
-                    app.out.hint(format!("{} cannot read this yet. {}", gap.who, gap.advice))
+                    app.out
+                        .hint(format!("{} cannot read this yet. {}", gap.who, gap.advice))
                 });
                 posted.absences().for_each(|absence| app.out.hint(absence));
                 let data = json!({ "id": posted.ids[0], "gaps": posted.gaps, "absent": posted.absent, "unwoken": posted.unwoken });
                 app.out.done(&data, |_| posted.ids[0].to_string())
             }
-            Self::Read { room, limit, after, from, before, thread } => {
+            Self::Read {
+                room,
+                limit,
+                after,
+                from,
+                before,
+                thread,
+            } => {
                 let page = read(
                     &mut app.client()?,
-                    Read { room, limit, after, from, before, thread, glance: false },
+                    Read {
+                        room,
+                        limit,
+                        after,
+                        from,
+                        before,
+                        thread,
+                        glance: false,
+                    },
                 )?;
-                app.out.done(&page, |page| describe_page(app, page, after.or(from).is_some()))
+                app.out.done(&page, |page| {
+                    describe_page(app, page, after.or(from).is_some())
+                })
             }
-            Self::Show { room, id } => app.answer(&Show { room, id }, |shown| describe(&shown.message)),
+            Self::Show { room, id } => {
+                app.answer(&Show { room, id }, |shown| describe(&shown.message))
+            }
             Self::Tail { room } => tail(app, room),
         }
     }
@@ -154,9 +204,15 @@ fn read(client: &mut Client, mut read: Read) -> Result<Page> {
         } else {
             read.before = page.messages.first().map(|first| first.id);
         }
-        pages.insert(if forward { pages.len() } else { 0 }, std::mem::take(&mut page.messages));
+        pages.insert(
+            if forward { pages.len() } else { 0 },
+            std::mem::take(&mut page.messages),
+        );
         if read.limit == 0 || !page.more {
-            return Ok(Page { messages: pages.into_iter().flatten().collect(), ..page });
+            return Ok(Page {
+                messages: pages.into_iter().flatten().collect(),
+                ..page
+            });
         }
     }
 }
@@ -164,15 +220,22 @@ fn read(client: &mut Client, mut read: Read) -> Result<Page> {
 fn tail(app: &App, room: String) -> Result<()> {
     let (mut client, mut after, mut lost) = (app.client()?, None, None);
     loop {
-        let ended = client.stream(&Tail { room: Some(room.clone()), after }, |tailed| {
-            if after.is_none() {
-                app.out.hint("Waiting for new messages. Stop with Ctrl-C.");
-            }
-            (after, lost) = (Some(tailed.mark), None);
-            tailed.message.map_or(Ok(()), |message| {
-                app.out.progress(&json!({ "message": message }), |_| describe(&message))
-            })
-        });
+        let ended = client.stream(
+            &Tail {
+                room: Some(room.clone()),
+                after,
+            },
+            |tailed| {
+                if after.is_none() {
+                    app.out.hint("Waiting for new messages. Stop with Ctrl-C.");
+                }
+                (after, lost) = (Some(tailed.mark), None);
+                tailed.message.map_or(Ok(()), |message| {
+                    app.out
+                        .progress(&json!({ "message": message }), |_| describe(&message))
+                })
+            },
+        );
         // It follows a daemon that restarts, and does not bring back one that was stopped.
         client.starts = false;
         match ended {
@@ -190,8 +253,17 @@ fn tail(app: &App, room: String) -> Result<()> {
 
 fn describe_page(app: &App, page: &Page, forward: bool) -> String {
     page.gaps.iter().for_each(|gap| app.out.hint(&gap.advice));
-    if let Some((first, last)) = page.messages.first().zip(page.messages.last()).filter(|_| page.more) {
-        let next = if forward { format!("--after {}", last.id) } else { format!("--before {}", first.id) };
+    if let Some((first, last)) = page
+        .messages
+        .first()
+        .zip(page.messages.last())
+        .filter(|_| page.more)
+    {
+        let next = if forward {
+            format!("--after {}", last.id)
+        } else {
+            format!("--before {}", first.id)
+        };
         app.out.hint(format!(
             "{} of {}. For more, add {next}",
             page.messages.len(),
@@ -199,11 +271,18 @@ fn describe_page(app: &App, page: &Page, forward: bool) -> String {
         ));
     }
     if page.messages.is_empty() && page.more {
-        format!("The room has {}. To see any, raise --limit.", count(page.total, "message"))
+        format!(
+            "The room has {}. To see any, raise --limit.",
+            count(page.total, "message")
+        )
     } else if page.messages.is_empty() {
         "No messages.".to_owned()
     } else {
-        page.messages.iter().map(describe).collect::<Vec<_>>().join("\n")
+        page.messages
+            .iter()
+            .map(describe)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
@@ -217,11 +296,20 @@ pub fn describe(message: &MessageView) -> String {
     heading.extend((message.kind != "info").then(|| format!("[{}]", message.kind)));
     heading.extend(message.urgent.then(|| paint(ALERT, "urgent")));
     heading.extend(message.ack.then(|| "to be acknowledged".to_owned()));
-    heading.extend(message.work.as_ref().map(|work| format!("work {}", quote(work))));
+    heading.extend(
+        message
+            .work
+            .as_ref()
+            .map(|work| format!("work {}", quote(work))),
+    );
     heading.extend(message.re.map(|re| paint(DIM, format_args!("re {re}"))));
-    heading.push(paint(DIM, format_args!("{}  {}", message.ts.relative(), message.id)));
+    heading.push(paint(
+        DIM,
+        format_args!("{}  {}", message.ts.relative(), message.id),
+    ));
     let mut lines = vec![heading.join("  ")];
-    lines.extend(printable_lines(&message.text).map(|line| format!("  {} {line}", paint(DIM, "|"))));
+    lines
+        .extend(printable_lines(&message.text).map(|line| format!("  {} {line}", paint(DIM, "|"))));
     let room = message.room.short();
     lines.extend(message.file.as_ref().map(|file| {
         format!(
@@ -232,7 +320,10 @@ pub fn describe(message: &MessageView) -> String {
         )
     }));
     lines.extend(message.artifact.map(|id| {
-        format!("  The start of {} bytes. `room show {room} {id}` prints them all.", message.size)
+        format!(
+            "  The start of {} bytes. `room show {room} {id}` prints them all.",
+            message.size
+        )
     }));
     lines.join("\n")
 }

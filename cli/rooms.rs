@@ -7,15 +7,13 @@ use std::{
 };
 
 use clap::Subcommand;
-use parlor_node::{
-    Code, Explain, Result,
-    api::Who,
-    api::rooms::{
+use parlor_api::{
+    Code, Explain, Result, Who, fail,
+    rooms::{
         Bind, Create, Invite, Invited, Join, Leave, List, ListTickets, Member, Members, OpenTicket,
-        RemoveMember, RemovedMember, Reseated, Revoke, RoomName, RoomSummary, Roster, Set, SetRole, Status,
-        Tickets, Upgrade, Upgraded,
+        RemoveMember, RemovedMember, Revoke, RoleChanged, RoomName, RoomSummary, Roster, Set,
+        SetRole, Status, Tickets, Upgrade, Upgraded,
     },
-    fail,
     text::{count, listed, printable},
 };
 use parlor_sync::{Agreement, Role};
@@ -212,9 +210,9 @@ impl Command {
 /// A bare number would be seconds, which whoever means days cannot take back.
 fn retention(text: &str) -> Result<Duration, String> {
     match input::duration(text)? {
-        span if !span.is_zero() && text.parse::<f64>().is_ok() => {
-            Err(format!("a retention needs a unit, such as {text}d for days or {text}h for hours"))
-        }
+        span if !span.is_zero() && text.parse::<f64>().is_ok() => Err(format!(
+            "a retention needs a unit, such as {text}d for days or {text}h for hours"
+        )),
         span => Ok(span),
     }
 }
@@ -230,7 +228,13 @@ fn set(app: &App, call: Set) -> Result<()> {
             if !input::confirm(&format!("Careful: {error} Go ahead?"))? {
                 fail!(Refused, "nothing was changed.");
             }
-            app.answer(&Set { erase: true, ..call }, changed)
+            app.answer(
+                &Set {
+                    erase: true,
+                    ..call
+                },
+                changed,
+            )
         }
         done => done,
     }
@@ -238,7 +242,11 @@ fn set(app: &App, call: Set) -> Result<()> {
 
 fn created(app: &App, name: &RoomName) -> String {
     let (parlor, id) = (app.parlor(), name.room.short());
-    let by_title = app.client().and_then(|mut client| client.call(&Status { room: name.title.clone() }));
+    let by_title = app.client().and_then(|mut client| {
+        client.call(&Status {
+            room: name.title.clone(),
+        })
+    });
     if by_title.is_err_and(|error| error.code == Code::Ambiguous) {
         app.out.hint(format!(
             "Another room has the same title, so name each by its id, or run `{parlor} room set {id} --title TITLE`."
@@ -249,16 +257,38 @@ fn created(app: &App, name: &RoomName) -> String {
 
 fn bind(app: &App, room: String, dir: &PathBuf, bound: bool) -> Result<()> {
     let folder = std::path::absolute(dir).explain(Code::Usage, "name a folder")?;
-    app.answer(&Bind { room, folder, bound }, |now| match &now.folders[..] {
-        [] => format!("Room {} reaches this node's agents everywhere.", now.name),
-        folders => {
-            let folders = listed(folders.iter().map(|folder| printable(&folder.to_string_lossy())));
-            format!("Room {} reaches this node's agents only in: {folders}", now.name)
-        }
-    })
+    app.answer(
+        &Bind {
+            room,
+            folder,
+            bound,
+        },
+        |now| match &now.folders[..] {
+            [] => format!("Room {} reaches this node's agents everywhere.", now.name),
+            folders => {
+                let folders = listed(
+                    folders
+                        .iter()
+                        .map(|folder| printable(&folder.to_string_lossy())),
+                );
+                format!(
+                    "Room {} reaches this node's agents only in: {folders}",
+                    now.name
+                )
+            }
+        },
+    )
 }
 
-pub fn what_it_opens(Invited { name, role, uses, expires, .. }: &Invited) -> String {
+pub fn what_it_opens(
+    Invited {
+        name,
+        role,
+        uses,
+        expires,
+        ..
+    }: &Invited,
+) -> String {
     let opens = match role {
         Role::Relay => {
             "A relay sees who is in the room, who wrote when and how much, and who trusts whom. It can read nothing."
@@ -275,27 +305,50 @@ pub fn what_it_opens(Invited { name, role, uses, expires, .. }: &Invited) -> Str
     )
 }
 
-fn upgraded(Upgraded { name, format, left_behind }: &Upgraded) -> String {
+fn upgraded(
+    Upgraded {
+        name,
+        format,
+        left_behind,
+    }: &Upgraded,
+) -> String {
     if left_behind.is_empty() {
         return format!("Every member of {name} supports format {format}.");
     }
     let names = listed(left_behind.iter().map(|member| member.name()));
-    format!("{name} is in format {format}. Nothing more reaches {names} until Parlor is upgraded there.")
+    format!(
+        "{name} is in format {format}. Nothing more reaches {names} until Parlor is upgraded there."
+    )
 }
 
 fn tickets(Tickets { name, tickets }: &Tickets) -> String {
     if tickets.is_empty() {
         return format!("Nobody can join room {name} by a ticket of this node.");
     }
-    let row = |OpenTicket { id, role, uses_left, expires }: &OpenTicket| {
-        [id.clone(), role.to_string(), uses_left.to_string(), expires.to_string()]
+    let row = |OpenTicket {
+                   id,
+                   role,
+                   uses_left,
+                   expires,
+               }: &OpenTicket| {
+        [
+            id.clone(),
+            role.to_string(),
+            uses_left.to_string(),
+            expires.to_string(),
+        ]
     };
-    table(["ID", "ROLE", "USES LEFT", "EXPIRES"], tickets.iter().map(row))
+    table(
+        ["ID", "ROLE", "USES LEFT", "EXPIRES"],
+        tickets.iter().map(row),
+    )
 }
 
 fn listing(room: &RoomSummary) -> [String; 6] {
-    let role =
-        room.role.map_or(if room.joining { "joining" } else { "former" }.to_owned(), |role| role.to_string());
+    let role = room.role.map_or(
+        if room.joining { "joining" } else { "former" }.to_owned(),
+        |role| role.to_string(),
+    );
     let online = format!("{}/{}", room.online, room.member_count);
     [
         room.name.room.short(),
@@ -310,27 +363,62 @@ fn listing(room: &RoomSummary) -> [String; 6] {
 pub fn roster(Members { members, gaps }: &Members) -> String {
     let row = |member: &Member| {
         let trust = |yes| {
-            if member.who.is_self() || member.role == Role::Relay { "-".to_owned() } else { yes_no(yes) }
+            if member.who.is_self() || member.role == Role::Relay {
+                "-".to_owned()
+            } else {
+                yes_no(yes)
+            }
         };
-        let link = if member.who.is_self() { "here".to_owned() } else { member.reach.to_string() };
-        [member.who.name(), member.role.to_string(), trust(member.trusted), trust(member.trusts_me), link]
+        let link = if member.who.is_self() {
+            "here".to_owned()
+        } else {
+            member.reach.to_string()
+        };
+        [
+            member.who.name(),
+            member.role.to_string(),
+            trust(member.trusted),
+            trust(member.trusts_me),
+            link,
+        ]
     };
     let advice: String = gaps.iter().map(|gap| format!("\n{}", gap.advice)).collect();
-    table(["MEMBER", "ROLE", "TRUSTED", "TRUSTS ME", "LINK"], members.iter().map(row)) + &advice
+    table(
+        ["MEMBER", "ROLE", "TRUSTED", "TRUSTS ME", "LINK"],
+        members.iter().map(row),
+    ) + &advice
 }
 
-fn reseated(Reseated { name, member, role, advice }: &Reseated) -> String {
+fn reseated(
+    RoleChanged {
+        name,
+        member,
+        role,
+        advice,
+    }: &RoleChanged,
+) -> String {
     let what = match role {
         Some(role) => format!("{member} is now {role} in room {name}."),
-        None if member.is_self() => format!("Left room {name}. What this node could read stays readable."),
+        None if member.is_self() => {
+            format!("Left room {name}. What this node could read stays readable.")
+        }
         None => format!(
             "Removed {member} from room {name}. Once a member has heard, it cannot read what that member writes."
         ),
     };
-    advice.iter().fold(what, |text, advice| text + "\n" + advice)
+    advice
+        .iter()
+        .fold(what, |text, advice| text + "\n" + advice)
 }
 
-fn removed(RemovedMember { removal, agents, staying, voided_tickets }: &RemovedMember) -> String {
+fn removed(
+    RemovedMember {
+        removal,
+        agents,
+        staying,
+        voided_tickets,
+    }: &RemovedMember,
+) -> String {
     let mut lines = vec![reseated(removal)];
     if !agents.is_empty() {
         lines.push(format!(

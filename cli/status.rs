@@ -2,17 +2,14 @@
 
 use std::time::Duration;
 
-use parlor_node::{
-    Code, Result,
-    api::{
-        Call, Client,
-        claims::{Board, ClaimView, Voters, Voting},
-        messages::{MessageView, Read},
-        rooms::{RoomStatus, Status},
-        workplace::{ListTasks, OpenQuestions, Task},
-    },
-    clock::roughly,
+use parlor_api::{
+    Call, Client, Code, Result,
+    claims::{Board, ClaimView, Voters, Voting},
+    messages::{MessageView, Read},
+    rooms::{RoomStatus, Status},
     text::{count, listed, printable_lines, quote_within},
+    time::roughly,
+    workplace::{ListTasks, OpenQuestions, Task},
 };
 use serde::Serialize;
 
@@ -51,22 +48,42 @@ pub fn run(app: &App, room: String) -> Result<()> {
         if_member(
             &mut client,
             is_member,
-            &ListTasks { room: room(), open, limit: Some(limit), ..ListTasks::default() },
+            &ListTasks {
+                room: room(),
+                open,
+                limit: Some(limit),
+                ..ListTasks::default()
+            },
         )
     };
     let (open, all) = (tasks(true, SHOWN)?, tasks(false, 0)?);
     let overview = Overview {
         room: status,
         voting: if_member(&mut client, is_member, &Voters { room: room() })?,
-        claims: if_member(&mut client, is_member, &Board { room: room(), local: true })?
-            .unwrap_or_default()
-            .claims,
+        claims: if_member(
+            &mut client,
+            is_member,
+            &Board {
+                room: room(),
+                local: true,
+            },
+        )?
+        .unwrap_or_default()
+        .claims,
         open_tasks: open.as_ref().map_or(0, |open| open.total),
         all_tasks: all.map_or(0, |all| all.total),
         tasks: open.map(|open| open.tasks).unwrap_or_default(),
-        questions: client.call(&OpenQuestions { room: room(), limit: QUESTIONS_COUNTED })?,
+        questions: client.call(&OpenQuestions {
+            room: room(),
+            limit: QUESTIONS_COUNTED,
+        })?,
         messages: client
-            .call(&Read { room: room(), limit: SHOWN, glance: true, ..Read::default() })?
+            .call(&Read {
+                room: room(),
+                limit: SHOWN,
+                glance: true,
+                ..Read::default()
+            })?
             .messages,
     };
     app.out.done(&overview, describe)
@@ -81,42 +98,73 @@ fn if_member<C: Call>(client: &mut Client, is_member: bool, call: &C) -> Result<
 }
 
 fn describe(
-    Overview { room, voting, claims, tasks, open_tasks, all_tasks, questions, messages }: &Overview,
+    Overview {
+        room,
+        voting,
+        claims,
+        tasks,
+        open_tasks,
+        all_tasks,
+        questions,
+        messages,
+    }: &Overview,
 ) -> String {
     let summary = &room.summary;
     let mut about = vec![count(summary.total, "message")];
     about.extend((summary.unreadable > 0).then(|| format!("{} unreadable", summary.unreadable)));
-    about.extend(room.retention.map(|seconds| format!("kept for {}", roughly(Duration::from_secs(seconds)))));
-    let mut lines =
-        vec![format!("{}: {}", paint(BOLD, format_args!("Room {}", summary.name)), listed(about))];
+    about.extend(
+        room.retention
+            .map(|seconds| format!("kept for {}", roughly(Duration::from_secs(seconds)))),
+    );
+    let mut lines = vec![format!(
+        "{}: {}",
+        paint(BOLD, format_args!("Room {}", summary.name)),
+        listed(about)
+    )];
     lines.extend(printable_lines(&room.description).map(|line| format!("  | {line}")));
     lines.extend(room.problems.iter().map(|problem| paint(ALERT, problem)));
     lines.extend([String::new(), roster(&room.members)]);
 
     let mut section = |heading: String, rows: Vec<String>| {
-        lines.extend((!rows.is_empty()).then(|| format!("\n{}\n{}", paint(BOLD, heading), rows.join("\n"))));
+        lines.extend(
+            (!rows.is_empty()).then(|| format!("\n{}\n{}", paint(BOLD, heading), rows.join("\n"))),
+        );
     };
-    let held = claims.iter().take(SHOWN).map(|claim| format!("{} is {}", claim.quoted(), claim.standing()));
+    let held = claims
+        .iter()
+        .take(SHOWN)
+        .map(|claim| format!("{} is {}", claim.quoted(), claim.standing()));
     section(
         count(claims.len(), "claim"),
-        held.chain(voting.iter().flat_map(|voting| voting.summary.clone())).collect(),
+        held.chain(voting.iter().flat_map(|voting| voting.summary.clone()))
+            .collect(),
     );
     section(
         format!("Tasks, {open_tasks} open of {all_tasks}"),
         Vec::from_iter((!tasks.is_empty()).then(|| task::listing(tasks))),
     );
-    let or_more = if questions.len() == QUESTIONS_COUNTED { " or more" } else { "" };
+    let or_more = if questions.len() == QUESTIONS_COUNTED {
+        " or more"
+    } else {
+        ""
+    };
     section(
         count(questions.len(), "open question") + or_more,
-        questions.iter().rev().take(SHOWN).rev().map(one_line).collect(),
+        questions
+            .iter()
+            .rev()
+            .take(SHOWN)
+            .rev()
+            .map(one_line)
+            .collect(),
     );
     section("Latest".to_owned(), messages.iter().map(one_line).collect());
     lines.join("\n")
 }
 
 fn one_line(message: &MessageView) -> String {
-    let to =
-        (!message.to.is_empty()).then(|| format!(" to {}", listed(message.to.iter().map(|who| who.name()))));
+    let to = (!message.to.is_empty())
+        .then(|| format!(" to {}", listed(message.to.iter().map(|who| who.name()))));
     let (text, whole) = quote_within(&message.text, 56);
     let when = paint(DIM, format_args!("{:>8}", message.ts.relative()));
     format!(

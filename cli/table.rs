@@ -1,16 +1,25 @@
 //! Columns that line up, also with wide characters.
 
-use parlor_node::text::into_printable;
+use parlor_api::text::into_printable;
 use unicode_width::UnicodeWidthStr;
 
 use crate::output::{DIM, paint};
 
 /// Cells may hold a peer's text: they are made printable here.
-pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(
+    heading: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let rows = rows.into_iter().map(|row| row.map(into_printable));
-    let rows: Vec<[String; N]> = std::iter::once(heading.map(str::to_owned)).chain(rows).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| width_of(&row[column])).max().unwrap_or(0));
+    let rows: Vec<[String; N]> = std::iter::once(heading.map(str::to_owned))
+        .chain(rows)
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| width_of(&row[column]))
+            .max()
+            .unwrap_or(0)
+    });
     let mut lines = rows.iter().map(|row| {
         let mut line = String::with_capacity(widths.iter().sum::<usize>() + 2 * N);
         for (cell, width) in row.iter().zip(widths) {
@@ -26,7 +35,11 @@ pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = 
 
 /// Of printable text, in which each ASCII character takes one column.
 fn width_of(cell: &str) -> usize {
-    if cell.is_ascii() { cell.len() } else { cell.width() }
+    if cell.is_ascii() {
+        cell.len()
+    } else {
+        cell.width()
+    }
 }
 
 pub fn yes_no(yes: bool) -> String {

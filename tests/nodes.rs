@@ -17,10 +17,15 @@ fn racing_commands_make_one_node_and_start_one_daemon() {
     let home = Home::new();
     let status = || Outcome::of(&mut home.parlor(&["node", "status", "--json"])).data();
     let seen: Vec<_> = thread::scope(|scope| {
-        [(); 12].map(|()| scope.spawn(status)).map(|racer| racer.join().unwrap()).into()
+        [(); 12]
+            .map(|()| scope.spawn(status))
+            .map(|racer| racer.join().unwrap())
+            .into()
     });
-    let daemons: BTreeSet<_> =
-        seen.iter().map(|status| format!("{} {}", status["pid"], status["fingerprint"])).collect();
+    let daemons: BTreeSet<_> = seen
+        .iter()
+        .map(|status| format!("{} {}", status["pid"], status["fingerprint"]))
+        .collect();
     assert_eq!(daemons.len(), 1);
     let log = fs::read_to_string(home.path().join("parlor/nodes/default/daemon.log")).unwrap();
     assert_eq!(log.matches("listening").count(), 1);
@@ -58,7 +63,11 @@ fn no_acknowledged_post_is_lost_or_doubled_by_repeated_kills() {
         killing.store(false, Ordering::SeqCst);
         writers.map(|writer| writer.join().unwrap()).concat()
     });
-    until("both are up", || [&a, &b].iter().all(|node| node.run(&["node", "attach"]).code == Some(0)));
+    until("both are up", || {
+        [&a, &b]
+            .iter()
+            .all(|node| node.run(&["node", "attach"]).code == Some(0))
+    });
     in_step(&[&a, &b]);
     assert_eq!(a.texts(), b.texts());
     let mut stored = a.texts();
@@ -76,10 +85,17 @@ fn torn_tail_is_cut_off_and_a_lost_index_is_rebuilt_with_its_cursors() {
     a.kill();
     let segment = files_under(&a.dir().join("log")).remove(0);
     let frame = fs::read(&segment).unwrap()[..20].to_vec();
-    File::options().append(true).open(&segment).unwrap().write_all(&frame[..15]).unwrap();
+    File::options()
+        .append(true)
+        .open(&segment)
+        .unwrap()
+        .write_all(&frame[..15])
+        .unwrap();
     a.post("after the tear", &[]);
     a.stop();
-    files_under(&a.dir().join("index/sled")).iter().for_each(|file| fs::write(file, "rubbish").unwrap());
+    files_under(&a.dir().join("index/sled"))
+        .iter()
+        .for_each(|file| fs::write(file, "rubbish").unwrap());
     assert_eq!(a.texts()[5999..], ["old 5999", "kept", "after the tear"]);
     let turn = a.hook("s");
     assert!(turn.contains("kept") && !turn.contains("old"), "{turn}");
@@ -88,18 +104,44 @@ fn torn_tail_is_cut_off_and_a_lost_index_is_rebuilt_with_its_cursors() {
 #[test]
 fn upgraded_binary_replaces_the_daemon_and_keeps_it_unlocked() {
     let home = Home::new();
-    let (program, secret) = (home.path().join("parlor-installed"), home.path().join("secret"));
+    let (program, secret) = (
+        home.path().join("parlor-installed"),
+        home.path().join("secret"),
+    );
     // By `cp`, since a file that this process had open for writing could not be run while others fork.
     let install = || {
         _ = fs::remove_file(&program);
-        assert!(home.program("cp").arg(PARLOR).arg(&program).status().unwrap().success());
-        File::open(&program).unwrap().set_modified(SystemTime::now()).unwrap();
+        assert!(
+            home.program("cp")
+                .arg(PARLOR)
+                .arg(&program)
+                .status()
+                .unwrap()
+                .success()
+        );
+        File::open(&program)
+            .unwrap()
+            .set_modified(SystemTime::now())
+            .unwrap();
     };
-    let run =
-        |words: &[&str]| Outcome::of(home.program(&program).args(words).args(["--node", "n", "--json"]));
+    let run = |words: &[&str]| {
+        Outcome::of(
+            home.program(&program)
+                .args(words)
+                .args(["--node", "n", "--json"]),
+        )
+    };
     install();
     fs::write(&secret, "sesame").unwrap();
-    run(&["node", "create", "n", "--passphrase", "--passphrase-file", "secret"]).data();
+    run(&[
+        "node",
+        "create",
+        "n",
+        "--passphrase",
+        "--passphrase-file",
+        "secret",
+    ])
+    .data();
     run(&["room", "create", ROOM, "--passphrase-file", "secret"]).data();
     install();
     thread::scope(|scope| {
@@ -122,12 +164,20 @@ fn protected_node_opens_only_with_its_passphrase_however_the_file_was_saved() {
     a.ok(&["node", "passphrase", "--new-file", "clean"]);
     a.stop();
     a.run(&["room", "list"]).refused(6, "is locked");
-    a.run(&["node", "attach", "--passphrase-file", "wrong"]).refused(6, "passphrase is wrong");
+    a.run(&["node", "attach", "--passphrase-file", "wrong"])
+        .refused(6, "passphrase is wrong");
     assert!(a.hook("s").contains("is locked"));
     assert_eq!(a.ok(&["node", "id"])["fingerprint"], a.fingerprint);
     a.ok(&["room", "list", "--passphrase-file", "windows"]);
-    a.run(&["node", "passphrase", "--remove"]).refused(6, "takes the present one");
-    a.ok(&["node", "passphrase", "--remove", "--passphrase-file", "clean"]);
+    a.run(&["node", "passphrase", "--remove"])
+        .refused(6, "takes the present one");
+    a.ok(&[
+        "node",
+        "passphrase",
+        "--remove",
+        "--passphrase-file",
+        "clean",
+    ]);
     a.stop();
     assert_eq!(a.ok(&["room", "list"])["rooms"][0]["title"], ROOM);
 }
@@ -136,24 +186,42 @@ fn protected_node_opens_only_with_its_passphrase_however_the_file_was_saved() {
 fn node_listens_where_it_did_also_when_started_without_the_setting() {
     let a = Node::new("a");
     let addresses = || a.ok(&["node", "status"])["addresses"].take();
-    let before = eventually("it listens", || Some(addresses()).filter(|found| found[1].is_string()));
+    let before = eventually("it listens", || {
+        Some(addresses()).filter(|found| found[1].is_string())
+    });
     a.stop();
     assert_eq!(a.ok(&["node", "list"])["nodes"][0]["running"], false);
-    Outcome::of(a.command(&["node", "attach", "--json"]).env_remove("PARLOR_LISTEN")).data();
+    Outcome::of(
+        a.command(&["node", "attach", "--json"])
+            .env_remove("PARLOR_LISTEN"),
+    )
+    .data();
     until("it listens there again", || addresses() == before);
     a.stop();
-    Outcome::of(a.command(&["node", "attach"]).env("PARLOR_LISTEN", "everywhere"))
-        .refused(2, "PARLOR_LISTEN holds");
+    Outcome::of(
+        a.command(&["node", "attach"])
+            .env("PARLOR_LISTEN", "everywhere"),
+    )
+    .refused(2, "PARLOR_LISTEN holds");
 }
 
 #[test]
 fn only_the_owner_can_enter_a_node_and_a_long_home_works() {
     let home = Home::new();
     let long = home.path().join("x".repeat(150));
-    let run = |words: &[&str]| Outcome::of(home.parlor(words).arg("--json").env("PARLOR_HOME", &long)).data();
+    let run = |words: &[&str]| {
+        Outcome::of(home.parlor(words).arg("--json").env("PARLOR_HOME", &long)).data()
+    };
     run(&["room", "create", ROOM]);
-    let modes = ["", "key", "socket"]
-        .map(|name| long.join("nodes/default").join(name).metadata().unwrap().permissions().mode() & 0o77);
+    let modes = ["", "key", "socket"].map(|name| {
+        long.join("nodes/default")
+            .join(name)
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o77
+    });
     run(&["node", "detach"]);
     assert_eq!(modes, [0; 3]);
 }
@@ -162,13 +230,28 @@ fn only_the_owner_can_enter_a_node_and_a_long_home_works() {
 fn passphrase_file_protects_a_new_node_and_the_variable_alone_only_unlocks() {
     let home = Home::new();
     fs::write(home.path().join("secret"), "sesame").unwrap();
-    for words in [&["a", "--passphrase-file", "secret"][..], &["b", "--passphrase"], &["c"]] {
+    for words in [
+        &["a", "--passphrase-file", "secret"][..],
+        &["b", "--passphrase"],
+        &["c"],
+    ] {
         let mut create = home.parlor(&["node", "create", "--json"]);
         Outcome::of(create.args(words).env("PARLOR_PASSPHRASE_FILE", "secret")).data();
     }
-    Outcome::of(&mut home.parlor(&["--passphrase-file", "secret", "--json", "node", "create", "d"])).data();
+    Outcome::of(&mut home.parlor(&[
+        "--passphrase-file",
+        "secret",
+        "--json",
+        "node",
+        "create",
+        "d",
+    ]))
+    .data();
     let nodes = Outcome::of(&mut home.parlor(&["node", "list", "--json"])).data();
-    assert_eq!([0, 1, 2, 3].map(|at| nodes["nodes"][at]["protected"] == true), [true, true, false, true]);
+    assert_eq!(
+        [0, 1, 2, 3].map(|at| nodes["nodes"][at]["protected"] == true),
+        [true, true, false, true]
+    );
 }
 
 #[test]
@@ -185,7 +268,11 @@ fn background_client_that_calls_during_a_detach_does_not_start_the_node_again() 
         fs::remove_file(socket).unwrap();
         call.get_mut().write_all(b"\"upgrading\"\n").unwrap();
     });
-    let error = a.client().call(&parlor_node::api::nodes::Status).map(drop).unwrap_err();
+    let error = a
+        .client()
+        .call(&parlor_api::nodes::Status)
+        .map(drop)
+        .unwrap_err();
     assert!(error.message.contains("is not running"), "{error}");
     daemon.join().unwrap();
 }

@@ -11,13 +11,18 @@ fn damage(node: &Node, at: impl Fn(usize) -> usize) {
     let segment = files_under(&node.dir().join("log")).remove(0);
     let mut bytes = fs::read(&segment).unwrap();
     let at = at(bytes.len());
-    bytes[at..at + 200].iter_mut().for_each(|byte| *byte ^= 0x55);
+    bytes[at..at + 200]
+        .iter_mut()
+        .for_each(|byte| *byte ^= 0x55);
     fs::write(segment, bytes).unwrap();
     fs::remove_dir_all(node.dir().join("index")).unwrap();
 }
 
 fn log_size(node: &Node) -> usize {
-    files_under(&node.dir().join("log"))[0].metadata().unwrap().len() as usize
+    files_under(&node.dir().join("log"))[0]
+        .metadata()
+        .unwrap()
+        .len() as usize
 }
 
 #[test]
@@ -41,7 +46,10 @@ fn repair_refetches_what_was_damaged_and_keeps_what_only_this_node_had() {
     in_step(&[&a, &b]);
     assert_eq!((b.texts().len(), b.texts()), (6, a.texts()));
     assert_eq!(b.hook("s").matches("\"from a").count(), 5);
-    assert_eq!(b.ok(&["trust", "list"])["trusted"][0]["fingerprint"], a.fingerprint);
+    assert_eq!(
+        b.ok(&["trust", "list"])["trusted"][0]["fingerprint"],
+        a.fingerprint
+    );
     // The same again from the log alone.
     b.stop();
     fs::remove_dir_all(b.dir().join("index")).unwrap();
@@ -54,12 +62,18 @@ fn repair_finds_its_way_back_when_the_roster_itself_was_lost() {
     let [a, b] = team(["a", "b"]);
     // Its address again, in a frame of its own that the damage leaves whole.
     a.stop();
-    Outcome::of(a.command(&["node", "attach", "--json"]).env("PARLOR_LISTEN", "/ip4/127.0.0.1/tcp/0")).data();
+    Outcome::of(
+        a.command(&["node", "attach", "--json"])
+            .env("PARLOR_LISTEN", "/ip4/127.0.0.1/tcp/0"),
+    )
+    .data();
     a.post("hello", &["--wait", "30"]);
     b.stop();
     damage(&b, |_| 900);
     b.ok(&["node", "repair"]);
-    until("it is a member again", || b.ok(&["room", "list"])["rooms"][0]["role"] == "member");
+    until("it is a member again", || {
+        b.ok(&["room", "list"])["rooms"][0]["role"] == "member"
+    });
     b.hears("hello");
     b.post("back", &[]);
     a.hears("back");
@@ -75,12 +89,21 @@ fn node_restored_from_an_old_backup_rejoins_and_gets_its_own_later_messages_back
     b.post("after the backup", &["--wait", "30"]);
     [&a, &b].into_iter().for_each(Node::stop);
 
-    let moved = Node { home: Home::new(), ..b.clone() };
-    assert_eq!(moved.ok(&["node", "restore", &file])["fingerprint"], b.fingerprint);
+    let moved = Node {
+        home: Home::new(),
+        ..b.clone()
+    };
+    assert_eq!(
+        moved.ok(&["node", "restore", &file])["fingerprint"],
+        b.fingerprint
+    );
     moved.post("on the new machine", &[]);
     in_step(&[&a, &moved]);
     a.hears("on the new machine");
-    assert_eq!([a.texts(), moved.texts()], [["in the backup", "after the backup", "on the new machine"]; 2]);
+    assert_eq!(
+        [a.texts(), moved.texts()],
+        [["in the backup", "after the backup", "on the new machine"]; 2]
+    );
 }
 
 #[test]
@@ -88,14 +111,20 @@ fn bad_backup_restores_nothing_and_no_identity_is_overwritten() {
     let [a] = room(["a"]);
     a.post("kept", &[]);
     a.ok(&["node", "backup", "good"]);
-    let (good, other) = (fs::read(a.home.path().join("good")).unwrap(), a.home.node("other"));
+    let (good, other) = (
+        fs::read(a.home.path().join("good")).unwrap(),
+        a.home.node("other"),
+    );
     let mut flipped = good.clone();
     flipped[600] ^= 1;
     for bad in [&good[..good.len() / 2], &flipped, b"not a backup"] {
         fs::write(a.home.path().join("bad"), bad).unwrap();
-        a.run(&["node", "restore", "bad"]).refused(6, "cut off, damaged");
+        a.run(&["node", "restore", "bad"])
+            .refused(6, "cut off, damaged");
     }
-    other.run(&["node", "restore", "good"]).refused(6, "must not run twice");
+    other
+        .run(&["node", "restore", "good"])
+        .refused(6, "must not run twice");
     assert_eq!(
         (a.texts(), &other.ok(&["node", "id"])["fingerprint"]),
         (vec!["kept".to_owned()], &json!(other.fingerprint))
@@ -127,21 +156,52 @@ fn log_that_cannot_be_listed_fails_a_backup() {
 fn store_of_the_first_release_opens_whole() {
     let home = Home::new();
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/store-1");
-    assert!(home.program("cp").arg("-R").arg(fixture).arg("parlor").status().unwrap().success());
-    let node = Node { home, name: "planner".to_owned(), fingerprint: String::new() };
+    assert!(
+        home.program("cp")
+            .arg("-R")
+            .arg(fixture)
+            .arg("parlor")
+            .status()
+            .unwrap()
+            .success()
+    );
+    let node = Node {
+        home,
+        name: "planner".to_owned(),
+        fingerprint: String::new(),
+    };
     let texts = node.texts();
-    assert_eq!([&texts[0], &texts[1], &texts[4]], ["Which port?", "8080", "Not yet delivered"]);
+    assert_eq!(
+        [&texts[0], &texts[1], &texts[4]],
+        ["Which port?", "8080", "Not yet delivered"]
+    );
     let status = node.ok(&["room", "status", ROOM]);
-    assert_eq!([&status["description"], &status["members"][1]["alias"]], ["Ship it", "builder"]);
-    assert_eq!(node.ok(&["room", "note", "get", ROOM, "plan"])["text"], "First the API");
+    assert_eq!(
+        [&status["description"], &status["members"][1]["alias"]],
+        ["Ship it", "builder"]
+    );
+    assert_eq!(
+        node.ok(&["room", "note", "get", ROOM, "plan"])["text"],
+        "First the API"
+    );
     let tasks = node.ok(&["room", "task", "list", ROOM])["tasks"].take();
     assert_eq!(
-        [&tasks[0]["state"], &tasks[1]["title"], &tasks[1]["depends_on"][0]],
+        [
+            &tasks[0]["state"],
+            &tasks[1]["title"],
+            &tasks[1]["depends_on"][0]
+        ],
         [&json!("completed"), &json!("Deploy"), &tasks[0]["id"]]
     );
     let turn = node.hook("kept");
-    assert!(turn.contains("Not yet delivered") && !turn.contains("8080"), "{turn}");
-    node.post("Which port?", &["--type", "ask", "--to", "builder", "--op", "first"]);
+    assert!(
+        turn.contains("Not yet delivered") && !turn.contains("8080"),
+        "{turn}"
+    );
+    node.post(
+        "Which port?",
+        &["--type", "ask", "--to", "builder", "--op", "first"],
+    );
     assert_eq!(node.texts(), texts);
 }
 
@@ -152,6 +212,8 @@ fn index_that_turns_out_damaged_is_rebuilt_with_nothing_asked_of_the_user() {
     a.stop();
     let pages = a.dir().join("index/pages");
     fs::write(&pages, vec![0x55; pages.metadata().unwrap().len() as usize]).unwrap();
-    until("it reads again", || a.run(&["room", "read", ROOM]).envelope()["data"]["total"] == 300);
+    until("it reads again", || {
+        a.run(&["room", "read", ROOM]).envelope()["data"]["total"] == 300
+    });
     assert_eq!(a.texts()[299], "299");
 }

@@ -9,7 +9,11 @@ fn race(founder: &Node, admin: &Node, removed: &Node, witnesses: &[&Node]) {
     in_step(&[&[founder], &others[..]].concat());
     founder.stop();
     admin.ok(&["room", "remove", ROOM, &removed.name]);
-    until("the removal is known", || witnesses.iter().all(|witness| witness.member(removed).is_none()));
+    until("the removal is known", || {
+        witnesses
+            .iter()
+            .all(|witness| witness.member(removed).is_none())
+    });
     stop_all(&others);
     founder.ok(&["room", "role", ROOM, "admin", "member"]);
     start_all(&others);
@@ -36,13 +40,21 @@ fn node_that_counted_a_removal_grants_nothing_until_a_new_admission() {
     until("the removal is undone", || admin.member(&removed).is_some());
     admin.post("secret", &[]);
     founder.hears("secret");
-    until("it has the entry", || removed.ok(&["room", "read", ROOM])["unreadable"] == 1);
+    until("it has the entry", || {
+        removed.ok(&["room", "read", ROOM])["unreadable"] == 1
+    });
     in_step(&[&founder, &admin, &removed]);
     assert!(!removed.texts().contains(&"secret".to_owned()));
-    assert!(admin.text(&["room", "status", ROOM]).contains("gives it no keys"));
+    assert!(
+        admin
+            .text(&["room", "status", ROOM])
+            .contains("gives it no keys")
+    );
 
     founder.ok(&["room", "remove", ROOM, "removed"]);
-    until("it hears of that", || removed.ok(&["room", "status", ROOM])["role"].is_null());
+    until("it hears of that", || {
+        removed.ok(&["room", "status", ROOM])["role"].is_null()
+    });
     removed.join(&founder, "member");
     removed.hears("secret");
 }

@@ -38,10 +38,17 @@ fn posts_made_apart_end_in_one_order_and_a_moved_node_is_found_again() {
     b.stop();
     a.post("a while apart", &[]);
     a.stop();
-    Outcome::of(b.command(&["node", "attach", "--json"]).env("PARLOR_LISTEN", "/ip4/127.0.0.2/tcp/0")).data();
+    Outcome::of(
+        b.command(&["node", "attach", "--json"])
+            .env("PARLOR_LISTEN", "/ip4/127.0.0.2/tcp/0"),
+    )
+    .data();
     b.post("b while apart", &[]);
     in_step(&[&a, &b]);
-    assert_eq!([a.texts(), b.texts()], [["a while apart", "b while apart"]; 2]);
+    assert_eq!(
+        [a.texts(), b.texts()],
+        [["a while apart", "b while apart"]; 2]
+    );
 }
 
 #[test]
@@ -49,13 +56,20 @@ fn each_transport_works_alone() {
     for listen in ["/ip4/127.0.0.1/tcp/0", "/ip4/127.0.0.1/udp/0/quic-v1"] {
         let [a, b] = ["a", "b"].map(Node::new);
         [&a, &b].into_iter().for_each(|node| {
-            Outcome::of(node.command(&["room", "list", "--json"]).env("PARLOR_LISTEN", listen)).data();
+            Outcome::of(
+                node.command(&["room", "list", "--json"])
+                    .env("PARLOR_LISTEN", listen),
+            )
+            .data();
         });
         a.ok(&["room", "create", ROOM]);
         b.join(&a, "member");
         let peer = &b.ok(&["node", "status"])["peers"][0];
         assert_eq!(
-            (&peer["path"], peer["address"].as_str().unwrap().contains("quic")),
+            (
+                &peer["path"],
+                peer["address"].as_str().unwrap().contains("quic")
+            ),
             (&json!("direct"), listen.contains("quic"))
         );
     }
@@ -71,7 +85,9 @@ fn frozen_member_slows_nobody_else() {
     Node::new("late").join(&a, "member");
     b.hears("still moving");
     drop(frozen);
-    until("it catches up", || slow.ok(&["room", "read", ROOM, "--limit", "0"])["total"] == 31);
+    until("it catches up", || {
+        slow.ok(&["room", "read", ROOM, "--limit", "0"])["total"] == 31
+    });
 }
 
 #[test]
@@ -79,13 +95,15 @@ fn spent_expired_and_cut_off_tickets_are_refused_with_the_cause() {
     let [a] = room(["a"]);
     let [b, c] = ["b", "c"].map(Node::new);
     let (ticket, brief) = (a.ticket(&[]), a.ticket(&["--ttl", "0.001"]));
-    c.run(&["room", "join", &ticket[..ticket.len() - 9]]).refused(2, "cut off");
+    c.run(&["room", "join", &ticket[..ticket.len() - 9]])
+        .refused(2, "cut off");
     c.run(&["room", "join", "hello"]).refused(2, "not a ticket");
     c.run(&["room", "join", &brief]).refused(6, "expired");
     b.ok(&["room", "join", &ticket]);
     b.ok(&["room", "join", &ticket]);
     a.kill();
-    c.run(&["room", "join", &ticket, "--timeout", "0.3"]).refused(5, "does not answer");
+    c.run(&["room", "join", &ticket, "--timeout", "0.3"])
+        .refused(5, "does not answer");
     a.start();
     c.run(&["room", "join", &ticket]).refused(6, "spent");
     assert_eq!(c.ok(&["room", "list", "--all"])["rooms"], json!([]));
@@ -99,8 +117,11 @@ fn removed_member_is_told_and_comes_back_only_by_a_new_ticket() {
     b.stop();
     a.ok(&["room", "remove", ROOM, "b"]);
     a.post("meanwhile", &[]);
-    until("it is told", || b.ok(&["room", "status", ROOM])["role"].is_null());
-    b.run(&["room", "post", ROOM, "let me in"]).refused(6, "no longer a member");
+    until("it is told", || {
+        b.ok(&["room", "status", ROOM])["role"].is_null()
+    });
+    b.run(&["room", "post", ROOM, "let me in"])
+        .refused(6, "no longer a member");
     assert_eq!(b.texts(), ["before"]);
     b.run(&["room", "join", &earlier]).refused(6, "was removed");
     b.join(&a, "member");
@@ -132,19 +153,25 @@ fn newcomer_gets_the_rest_from_another_member_when_its_issuer_freezes() {
 #[test]
 fn roles_decide_who_may_do_what() {
     let [a, b, c] = team(["a", "b", "c"]);
-    b.run(&["room", "invite", ROOM]).refused(6, "this takes admin");
-    b.run(&["room", "set", ROOM, "--title", "mine"]).refused(6, "this takes admin");
+    b.run(&["room", "invite", ROOM])
+        .refused(6, "this takes admin");
+    b.run(&["room", "set", ROOM, "--title", "mine"])
+        .refused(6, "this takes admin");
     a.run(&["room", "leave", ROOM]).refused(6, "WHO admin");
     a.ok(&["room", "role", ROOM, "b", "admin"]);
     in_step(&[&a, &b, &c]);
     b.run(&["room", "remove", ROOM, "a"]).refused(6, "founder");
-    b.run(&["room", "role", ROOM, "c", "admin"]).refused(6, "this takes founder");
+    b.run(&["room", "role", ROOM, "c", "admin"])
+        .refused(6, "this takes founder");
     b.ok(&["room", "role", ROOM, "c", "observer"]);
     b.post("observe this", &[]);
     c.hears("observe this");
-    c.run(&["room", "post", ROOM, "may I?"]).refused(6, "role in room");
+    c.run(&["room", "post", ROOM, "may I?"])
+        .refused(6, "role in room");
     c.ok(&["room", "leave", ROOM]);
-    until("the others hear of it", || a.member(&c).is_none() && b.member(&c).is_none());
+    until("the others hear of it", || {
+        a.member(&c).is_none() && b.member(&c).is_none()
+    });
     assert_eq!(c.ok(&["room", "list"])["rooms"], json!([]));
 }
 
@@ -155,7 +182,13 @@ fn descriptions_edited_apart_merge() {
     a.ok(&["room", "set", ROOM, "--description", "Ship on Friday"]);
     in_step(&[&a, &b]);
     b.stop();
-    a.ok(&["room", "set", ROOM, "--description", "Ship version 2 on Friday"]);
+    a.ok(&[
+        "room",
+        "set",
+        ROOM,
+        "--description",
+        "Ship version 2 on Friday",
+    ]);
     a.stop();
     b.ok(&["room", "set", ROOM, "--description", "Ship on Monday"]);
     in_step(&[&a, &b]);
@@ -169,12 +202,14 @@ fn descriptions_edited_apart_merge() {
 fn room_is_named_by_id_prefix_title_or_binding() {
     let [a] = room(["a"]);
     let id = a.room_id().to_string();
-    a.run(&["room", "status", "."]).refused(6, "no room is bound");
+    a.run(&["room", "status", "."])
+        .refused(6, "no room is bound");
     a.ok(&["room", "bind", ROOM]);
     for name in [&id, &id[..4], "WORK", "."] {
         assert_eq!(a.ok(&["room", "status", name])["room"], id);
     }
-    a.run(&["room", "status", "zoo"]).refused(6, "Its rooms: \"work\"");
+    a.run(&["room", "status", "zoo"])
+        .refused(6, "Its rooms: \"work\"");
     a.ok(&["room", "create", ROOM]);
     a.run(&["room", "status", ROOM]).refused(6, &id[..10]);
 }
@@ -185,16 +220,27 @@ fn folder_whose_real_name_is_not_utf8_is_not_bound() {
     use std::os::unix::{ffi::OsStrExt, fs::symlink};
 
     let [a] = room(["a"]);
-    let (real, link) =
-        (a.home.path().join(std::ffi::OsStr::from_bytes(b"caf\xe9")), a.home.path().join("link"));
-    std::fs::create_dir(&real).and_then(|()| symlink(&real, &link)).unwrap();
-    let bind = parlor_node::api::rooms::Bind { room: ROOM.into(), folder: link, bound: true };
-    assert_eq!(a.client().call(&bind).err().map(|error| error.code), Some(parlor_node::Code::Usage));
+    let (real, link) = (
+        a.home.path().join(std::ffi::OsStr::from_bytes(b"caf\xe9")),
+        a.home.path().join("link"),
+    );
+    std::fs::create_dir(&real)
+        .and_then(|()| symlink(&real, &link))
+        .unwrap();
+    let bind = parlor_api::rooms::Bind {
+        room: ROOM.into(),
+        folder: link,
+        bound: true,
+    };
+    assert_eq!(
+        a.client().call(&bind).err().map(|error| error.code),
+        Some(parlor_api::Code::Usage)
+    );
 }
 
 #[test]
 fn new_rooms_tasks_can_be_read_at_once() {
-    use parlor_node::api::{rooms::Create, workplace::ListTasks};
+    use parlor_api::{rooms::Create, workplace::ListTasks};
 
     let a = Node::new("a");
     a.start();
@@ -202,8 +248,17 @@ fn new_rooms_tasks_can_be_read_at_once() {
     for number in 0..20 {
         let room = format!("room {number}");
         client
-            .call(&Create { title: room.clone(), description: None, agreement: Default::default() })
+            .call(&Create {
+                title: room.clone(),
+                description: None,
+                agreement: Default::default(),
+            })
             .unwrap();
-        client.call(&ListTasks { room, ..ListTasks::default() }).unwrap();
+        client
+            .call(&ListTasks {
+                room,
+                ..ListTasks::default()
+            })
+            .unwrap();
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, io, path::PathBuf};
 
-use parlor_node::{Code, Error, Explain, Home, Result, text::listed, write_atomically};
+use parlor_api::{Code, Error, Explain, Home, Result, text::listed, write_atomically};
 
 use crate::{Engine, Harness, Llm, Provider};
 
@@ -17,12 +17,20 @@ pub struct Choice {
 
 impl Choice {
     pub fn is_empty(&self) -> bool {
-        self.provider.is_none() && self.model.is_none() && self.base_url.is_none() && self.harness.is_none()
+        self.provider.is_none()
+            && self.model.is_none()
+            && self.base_url.is_none()
+            && self.harness.is_none()
     }
 
     /// The saved default fills in what is missing, unless the options name another provider, address or harness.
     pub fn engine(self, home: &Home) -> Result<Engine> {
-        let Self { provider, model, base_url, harness } = self;
+        let Self {
+            provider,
+            model,
+            base_url,
+            harness,
+        } = self;
         if let Some(program) = harness {
             return Ok(Engine::Harness { program, model });
         }
@@ -32,13 +40,27 @@ impl Choice {
             return Llm::new(provider, model, base_url.as_deref()).map(Engine::Llm);
         }
         match (provider, saved(home)?) {
-            (_, Some(Engine::Llm(saved))) if provider.is_none_or(|provider| provider == saved.provider) => {
-                Llm::new(saved.provider, model.or(Some(saved.model)), Some(&saved.base_url)).map(Engine::Llm)
+            (_, Some(Engine::Llm(saved)))
+                if provider.is_none_or(|provider| provider == saved.provider) =>
+            {
+                Llm::new(
+                    saved.provider,
+                    model.or(Some(saved.model)),
+                    Some(&saved.base_url),
+                )
+                .map(Engine::Llm)
             }
             (Some(provider), _) => Llm::new(provider, model, None).map(Engine::Llm),
-            (None, Some(Engine::Harness { program, model: saved })) => {
-                Ok(Engine::Harness { program, model: model.or(saved) })
-            }
+            (
+                None,
+                Some(Engine::Harness {
+                    program,
+                    model: saved,
+                }),
+            ) => Ok(Engine::Harness {
+                program,
+                model: model.or(saved),
+            }),
             (None, _) => Err(nothing_chosen()),
         }
     }
@@ -50,7 +72,10 @@ fn path(home: &Home) -> PathBuf {
 
 pub fn saved(home: &Home) -> Result<Option<Engine>> {
     let path = path(home);
-    let unreadable = format!("cannot read {}; run `parlor agent default --clear`", path.display());
+    let unreadable = format!(
+        "cannot read {}; run `parlor agent default --clear`",
+        path.display()
+    );
     let text = match fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         text => text.explain(Code::Storage, &unreadable)?,
@@ -63,14 +88,15 @@ pub fn save(home: &Home, engine: Option<&Engine>) -> Result<()> {
     if let Some(Engine::Harness { program, .. }) = engine {
         program.check()?;
     }
-    let text = serde_json::to_string_pretty(&engine).explain(Code::Failed, "cannot save the default")?;
+    let text =
+        serde_json::to_string_pretty(&engine).explain(Code::Failed, "cannot save the default")?;
     write_atomically(&path(home), text.as_bytes())
 }
 
 /// A key alone chooses nothing: it would send room text to a provider that the operator has not named.
 fn nothing_chosen() -> Error {
-    let keys =
-        Provider::with_keys().map(|(provider, variable)| format!("{variable} (--llm-provider {provider})"));
+    let keys = Provider::with_keys()
+        .map(|(provider, variable)| format!("{variable} (--llm-provider {provider})"));
     let harnesses = Harness::installed().map(|harness| format!("{harness} (--harness {harness})"));
     Code::Usage.error(format_args!(
         "say where the model is: --llm-provider ({}), --llm-base-url or --harness. Keys found: {}. \

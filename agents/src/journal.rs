@@ -3,14 +3,11 @@
 use std::{collections::HashMap, ops::AddAssign};
 
 use genai::chat::{ChatMessage, ToolCall, ToolResponse};
-use parlor_node::{
-    Code, Explain, Result,
-    api::{
-        Client, Mark,
-        journals::{Append, Check, Revision, Steps},
-        messages::{Draft, Post},
-    },
-    clock::Time,
+use parlor_api::{
+    Client, Code, DeliveryPosition, Explain, Result,
+    journals::{Append, Check, Revision, Steps},
+    messages::{Draft, Post},
+    time::Time,
 };
 use parlor_sync::{RoomId, ShortId};
 use serde::{Deserialize, Serialize};
@@ -156,7 +153,7 @@ pub struct Work {
     pub room: RoomId,
     pub conversation: String,
     /// None when the agent starts by itself.
-    pub message: Option<(Mark, ShortId)>,
+    pub message: Option<(DeliveryPosition, ShortId)>,
     /// Neither a person nor its parent asked for it.
     pub automatic: bool,
 }
@@ -210,7 +207,7 @@ pub struct Journal {
     pub tally: Tally,
     pub open: Option<Open>,
     /// How far the mailbox has been dealt with.
-    pub mark: Mark,
+    pub mark: DeliveryPosition,
     /// The erasures that these fields reflect.
     seen: Revision,
     /// What is said in one room is never context in another.
@@ -244,21 +241,33 @@ pub fn read(
     follow: bool,
     mut each: impl FnMut(Timed) -> Result<()>,
 ) -> Result<()> {
-    client.stream(&Steps { agent: agent.to_owned(), from, follow }, |step| {
-        each(serde_json::from_str(&step).explain(Code::Version, "a newer Parlor wrote this agent's steps")?)
-    })
+    client.stream(
+        &Steps {
+            agent: agent.to_owned(),
+            from,
+            follow,
+        },
+        |step| {
+            each(
+                serde_json::from_str(&step)
+                    .explain(Code::Version, "a newer Parlor wrote this agent's steps")?,
+            )
+        },
+    )
 }
 
 impl Journal {
     /// Only whoever holds the agent's lock may record.
     pub fn open(mut client: Client, agent: &str) -> Result<Self> {
         let mut journal = Self {
-            seen: client.call(&Check { agent: agent.to_owned() })?,
+            seen: client.call(&Check {
+                agent: agent.to_owned(),
+            })?,
             client: client.clone(),
             agent: agent.to_owned(),
             tally: Tally::default(),
             open: None,
-            mark: Mark::default(),
+            mark: DeliveryPosition::default(),
             conversations: HashMap::new(),
         };
         read(&mut client, agent, 0, false, |timed| {
@@ -271,23 +280,40 @@ impl Journal {
     /// Forgets what has been redacted or has expired, and returns whether there was any. Call it before
     /// anything of the history leaves this process, and before room text is fetched for it.
     pub fn forget_erased(&mut self) -> Result<bool> {
-        let check = Check { agent: self.agent.clone() };
+        let check = Check {
+            agent: self.agent.clone(),
+        };
         let now = persistently(&mut self.client, |client| client.call(&check))?;
         if now.erasures == self.seen.erasures {
             self.seen = now;
             return Ok(false);
         }
-        *self = persistently(&mut self.client, |client| Self::open(client.clone(), &check.agent))?;
+        *self = persistently(&mut self.client, |client| {
+            Self::open(client.clone(), &check.agent)
+        })?;
         Ok(true)
     }
 
     /// The step is on disk when this returns.
     pub fn record(&mut self, step: Step) -> Result<()> {
-        let (timed, at) = (Timed { ts: Time::now(), step }, self.tally.steps);
+        let (timed, at) = (
+            Timed {
+                ts: Time::now(),
+                step,
+            },
+            self.tally.steps,
+        );
         let step = serde_json::to_string(&timed).explain(Code::Failed, "cannot record a step")?;
         self.apply(timed);
-        let tally = serde_json::to_string(&self.tally).explain(Code::Failed, "cannot record a step")?;
-        let append = Append { agent: self.agent.clone(), at, step, tally, seen: Some(self.seen) };
+        let tally =
+            serde_json::to_string(&self.tally).explain(Code::Failed, "cannot record a step")?;
+        let append = Append {
+            agent: self.agent.clone(),
+            at,
+            step,
+            tally,
+            seen: Some(self.seen),
+        };
         persistently(&mut self.client, |client| client.call(&append))
     }
 
@@ -297,7 +323,15 @@ impl Journal {
             // What it had said may be old by now.
             self.forget_erased()?;
         }
-        let Some(Open { work, said, work_is_erased, .. }) = &self.open else { return Ok(()) };
+        let Some(Open {
+            work,
+            said,
+            work_is_erased,
+            ..
+        }) = &self.open
+        else {
+            return Ok(());
+        };
         let op = Some(format!("{}/{}", self.agent, self.tally.turns));
         let mut posted = None;
         if !work_is_erased && let Some(draft) = mailbox::reply(work, said, stopped.as_deref()) {
@@ -309,14 +343,19 @@ impl Journal {
                 Err(error) => stopped = Some(format!("its answer could not be posted: {error}")),
             }
         }
-        self.record(Step::Ended { text: said.clone(), stopped, posted })
+        self.record(Step::Ended {
+            text: said.clone(),
+            stopped,
+            posted,
+        })
     }
 
     /// The open turn, and the conversation that it continues.
     pub fn current(&self) -> Result<(&Open, &Conversation)> {
         let open = self.open.as_ref();
         let conversation = open.and_then(|open| self.conversations.get(&open.work.key()));
-        open.zip(conversation).ok_or_else(|| Code::Failed.error("the agent is in no turn."))
+        open.zip(conversation)
+            .ok_or_else(|| Code::Failed.error("the agent is in no turn."))
     }
 
     fn apply(&mut self, Timed { ts, step }: Timed) {
@@ -325,16 +364,24 @@ impl Journal {
         match step {
             Step::Started { .. } => {
                 self.tally.last_stop = None;
-                self.open.iter_mut().for_each(|open| open.interrupted = true);
+                self.open
+                    .iter_mut()
+                    .for_each(|open| open.interrupted = true);
             }
             Step::Stopped { why } => self.tally.last_stop = Some(why),
             Step::Began { work, prompt, .. } => self.begin(ts, work, prompt),
             Step::Ended { stopped, .. } => self.end(stopped),
-            Step::Erased { outline: Outline::Began { work } } => {
+            Step::Erased {
+                outline: Outline::Began { work },
+            } => {
                 self.begin(ts, work, ERASED.to_owned());
-                self.open.iter_mut().for_each(|open| (open.work_is_erased, open.erased_steps) = (true, 1));
+                self.open
+                    .iter_mut()
+                    .for_each(|open| (open.work_is_erased, open.erased_steps) = (true, 1));
             }
-            Step::Erased { outline: Outline::Ended } => self.end(None),
+            Step::Erased {
+                outline: Outline::Ended,
+            } => self.end(None),
             Step::Erased { outline } => self.advance_past(outline),
             step => self.advance(step),
         }
@@ -343,11 +390,19 @@ impl Journal {
 
     fn begin(&mut self, ts: Time, work: Work, prompt: String) {
         self.tally.turns += 1;
-        self.tally.auto_turns = if work.automatic { self.tally.auto_turns + 1 } else { 0 };
+        self.tally.auto_turns = if work.automatic {
+            self.tally.auto_turns + 1
+        } else {
+            0
+        };
         self.mark = work.message.map_or(self.mark, |(mark, _)| mark);
         self.conversations.entry(work.key()).or_default();
         let (calls, errands, said) = Default::default();
-        let turn = Turn { ts, first_step: self.tally.steps - 1, messages: vec![ChatMessage::user(prompt)] };
+        let turn = Turn {
+            ts,
+            first_step: self.tally.steps - 1,
+            messages: vec![ChatMessage::user(prompt)],
+        };
         self.open = Some(Open {
             work,
             turn,
@@ -366,7 +421,11 @@ impl Journal {
         // A tally cannot be erased, and the words of a provider or a harness may repeat the prompt.
         self.tally.last_stop = stopped.and_then(|why| why.split(": ").next().map(str::to_owned));
         if let Some(open) = self.open.take() {
-            self.conversations.entry(open.work.key()).or_default().turns.push(open.closed());
+            self.conversations
+                .entry(open.work.key())
+                .or_default()
+                .turns
+                .push(open.closed());
         }
     }
 
@@ -374,22 +433,31 @@ impl Journal {
         let Some(open) = &mut self.open else { return };
         let conversation = self.conversations.entry(open.work.key()).or_default();
         match step {
-            Step::News { text } => open.turn.set_prompt(format!("{text}\n\n{}", open.turn.prompt())),
+            Step::News { text } => open
+                .turn
+                .set_prompt(format!("{text}\n\n{}", open.turn.prompt())),
             Step::Answered { message, usage } => {
                 self.tally.usage += usage;
                 open.answered(message);
             }
             Step::Calling { .. } => open.calling = true,
             Step::Returned { result, .. } => open.returned(result),
-            Step::Summarized { turns, memory, usage } => {
+            Step::Summarized {
+                turns,
+                memory,
+                usage,
+            } => {
                 self.tally.usage += usage;
-                conversation.turns.drain(..turns.min(conversation.turns.len()));
+                conversation
+                    .turns
+                    .drain(..turns.min(conversation.turns.len()));
                 conversation.memory = memory;
             }
             Step::Allotted { tokens, .. } => self.tally.allotted_tokens += tokens,
             Step::Delegated(errand) => open.errands.push(errand),
             Step::Heard { errands, text } => {
-                open.errands.retain(|errand| !errands.contains(&errand.message));
+                open.errands
+                    .retain(|errand| !errands.contains(&errand.message));
                 open.turn.messages.push(ChatMessage::user(text));
             }
             Step::HarnessSession { id } => conversation.harness_session = Some(id),
@@ -419,10 +487,13 @@ impl Journal {
             Outline::Returned => open.returned(ERASED.to_owned()),
             Outline::Summarized { turns, usage } => {
                 self.tally.usage += usage;
-                conversation.turns.drain(..turns.min(conversation.turns.len()));
+                conversation
+                    .turns
+                    .drain(..turns.min(conversation.turns.len()));
             }
             Outline::Heard { errands } => {
-                open.errands.retain(|errand| !errands.contains(&errand.message));
+                open.errands
+                    .retain(|errand| !errands.contains(&errand.message));
                 if open.is_answered() {
                     open.turn.messages.push(ChatMessage::user(ERASED));
                 }
@@ -449,7 +520,10 @@ impl Open {
     fn answered(&mut self, mut message: ChatMessage) {
         self.iterations += 1;
         self.calls = message.content.tool_calls().into_iter().cloned().collect();
-        let said = message.content.joined_texts().filter(|text| !text.trim().is_empty());
+        let said = message
+            .content
+            .joined_texts()
+            .filter(|text| !text.trim().is_empty());
         // Providers refuse a history that has an empty answer, or arguments that are no object.
         if said.is_none() && self.calls.is_empty() {
             message = ChatMessage::assistant("(nothing to say)");
@@ -472,7 +546,12 @@ impl Open {
         }
         let response = ToolResponse::from_tool_call(&self.calls.remove(0), result);
         self.calling = false;
-        match self.turn.messages.last_mut().filter(|last| last.content.contains_tool_response()) {
+        match self
+            .turn
+            .messages
+            .last_mut()
+            .filter(|last| last.content.contains_tool_response())
+        {
             Some(last) => last.content.push(response),
             None => self.turn.messages.push(response.into()),
         }
@@ -488,19 +567,27 @@ impl Open {
     /// Whether the model has had the last word.
     pub fn is_answered(&self) -> bool {
         let last = self.turn.messages.last();
-        self.calls.is_empty() && last.is_some_and(|last| last.role == genai::chat::ChatRole::Assistant)
+        self.calls.is_empty()
+            && last.is_some_and(|last| last.role == genai::chat::ChatRole::Assistant)
     }
 
     /// The turn as history, in which every call has a result and the model spoke last.
     fn closed(mut self) -> Turn {
         if self.work_is_erased {
-            return Turn { messages: Vec::new(), ..self.turn };
+            return Turn {
+                messages: Vec::new(),
+                ..self.turn
+            };
         }
         while !self.calls.is_empty() {
             self.returned("The turn was stopped before this call returned.".to_owned());
         }
         if !self.is_answered() {
-            let why = if self.erased_steps > 0 { ERASED } else { "(stopped before the answer)" };
+            let why = if self.erased_steps > 0 {
+                ERASED
+            } else {
+                "(stopped before the answer)"
+            };
             self.turn.messages.push(ChatMessage::assistant(why));
         }
         self.turn

@@ -7,12 +7,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use parlor_node::{
-    Error, Result,
-    api::{
-        Caller, Client, Mark, Who,
-        messages::{Draft, MessageView, Tail},
-    },
+use parlor_api::{
+    Caller, Client, DeliveryPosition, Error, Result, Who,
+    messages::{Draft, MessageView, Tail},
 };
 
 use crate::{
@@ -41,7 +38,7 @@ pub enum Authority {
 }
 
 enum Event {
-    Message(Mark, Box<MessageView>),
+    Message(DeliveryPosition, Box<MessageView>),
     ChildExited(String),
     Closed(Error),
 }
@@ -49,7 +46,7 @@ enum Event {
 pub struct Mailbox {
     events: Receiver<Event>,
     sender: Sender<Event>,
-    waiting: VecDeque<(Mark, MessageView)>,
+    waiting: VecDeque<(DeliveryPosition, MessageView)>,
     watched: HashSet<String>,
 }
 
@@ -61,10 +58,13 @@ impl Spec {
         }
         let own = message.from().is_self();
         let accepted = self.accept_from.iter().any(|member| {
-            let is_named = |session: &String| [&message.session, &message.session_name].contains(&session);
+            let is_named =
+                |session: &String| [&message.session, &message.session_name].contains(&session);
             member.fingerprint == message.author && member.session.as_ref().is_none_or(is_named)
         });
-        if message.session == Caller::TERMINAL && (own || message.author == self.operator.fingerprint) {
+        if message.session == Caller::TERMINAL
+            && (own || message.author == self.operator.fingerprint)
+        {
             Some(Authority::Operator)
         } else if own && self.parent.as_ref() == Some(&message.session) {
             Some(Authority::Parent)
@@ -83,13 +83,25 @@ impl Spec {
         !wrote && message.to.iter().any(|to| to.is_self() && is_meant(to))
     }
 
-    pub(crate) fn work(&self, mark: Mark, message: &MessageView) -> Option<(Work, Authority)> {
-        self.rooms.iter().find(|seat| seat.room == message.room && seat.since < mark)?;
+    pub(crate) fn work(
+        &self,
+        mark: DeliveryPosition,
+        message: &MessageView,
+    ) -> Option<(Work, Authority)> {
+        self.rooms
+            .iter()
+            .find(|seat| seat.room == message.room && seat.since < mark)?;
         let authority = self.authority(message)?;
-        let named = message.work.as_deref().and_then(|work| work.strip_prefix(CONVERSATION));
+        let named = message
+            .work
+            .as_deref()
+            .and_then(|work| work.strip_prefix(CONVERSATION));
         let work = Work {
             room: message.room,
-            conversation: named.filter(|id| check_word("an id", id).is_ok()).unwrap_or(MAIN).to_owned(),
+            conversation: named
+                .filter(|id| check_word("an id", id).is_ok())
+                .unwrap_or(MAIN)
+                .to_owned(),
             message: Some((mark, message.id)),
             automatic: authority == Authority::Accepted && message.session != Caller::TERMINAL,
         };
@@ -105,7 +117,12 @@ pub fn work_reference(conversation: &str) -> Option<String> {
 pub fn reply(work: &Work, said: &str, stopped: Option<&str>) -> Option<Draft> {
     let (said, re) = (said.trim(), work.message.map(|(_, id)| id.to_string()));
     let (kind, text) = match (stopped, &re) {
-        (Some(why), _) => (BLOCKED, format!("{said}\n\n[Stopped: {why}]").trim_start().to_owned()),
+        (Some(why), _) => (
+            BLOCKED,
+            format!("{said}\n\n[Stopped: {why}]")
+                .trim_start()
+                .to_owned(),
+        ),
         (None, None) if said.is_empty() || said == crate::prompt::NOTHING => return None,
         (None, None) => ("status", said.to_owned()),
         (None, Some(_)) if said.is_empty() => (ANSWER, "[The model said nothing.]".to_owned()),
@@ -122,23 +139,34 @@ pub fn reply(work: &Work, said: &str, stopped: Option<&str>) -> Option<Draft> {
 
 impl Mailbox {
     /// Listens for what is addressed to `agent` after `mark`. The thread ends with the process.
-    pub fn open(agent: &Agent, mark: Mark) -> Self {
+    pub fn open(agent: &Agent, mark: DeliveryPosition) -> Self {
         let (sender, events) = mpsc::channel();
         let (client, spec, listener) = (agent.client.clone(), agent.spec.clone(), sender.clone());
-        thread::spawn(move || _ = listener.send(Event::Closed(listen(client, &spec, mark, &listener))));
-        Self { events, sender, waiting: VecDeque::new(), watched: HashSet::new() }
+        thread::spawn(move || {
+            _ = listener.send(Event::Closed(listen(client, &spec, mark, &listener)))
+        });
+        Self {
+            events,
+            sender,
+            waiting: VecDeque::new(),
+            watched: HashSet::new(),
+        }
     }
 
     /// The next message, or `None` at the `deadline`.
-    pub fn next(&mut self, deadline: Option<Instant>) -> Result<Option<(Mark, MessageView)>> {
+    pub fn next(
+        &mut self,
+        deadline: Option<Instant>,
+    ) -> Result<Option<(DeliveryPosition, MessageView)>> {
         while self.waiting.is_empty() && self.sleep(deadline)? {}
         Ok(self.waiting.pop_front())
     }
 
     /// Sleeps until a message comes or a watched child's process ends. False at the `deadline`.
     pub fn sleep(&mut self, deadline: Option<Instant>) -> Result<bool> {
-        let left =
-            deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+        let left = deadline.map_or(Duration::MAX, |deadline| {
+            deadline.saturating_duration_since(Instant::now())
+        });
         match self.events.recv_timeout(left) {
             Ok(Event::Message(mark, message)) => self.waiting.push_back((mark, *message)),
             Ok(Event::ChildExited(child)) => _ = self.watched.remove(&child),
@@ -160,16 +188,30 @@ impl Mailbox {
 }
 
 /// Returns why it can listen no longer.
-fn listen(mut client: Client, spec: &Spec, mut mark: Mark, sender: &Sender<Event>) -> Error {
+fn listen(
+    mut client: Client,
+    spec: &Spec,
+    mut mark: DeliveryPosition,
+    sender: &Sender<Event>,
+) -> Error {
     across_restarts(&mut client, |client| {
-        client.stream(&Tail { room: None, after: Some(mark) }, |tailed| {
-            mark = tailed.mark;
-            if let Some(message) = tailed.message.filter(|message| spec.is_addressed(message)) {
-                // Its text is read when its turn comes, so that a flood takes little memory.
-                let envelope = MessageView { text: String::new(), ..message };
-                _ = sender.send(Event::Message(mark, Box::new(envelope)));
-            }
-            Ok(())
-        })
+        client.stream(
+            &Tail {
+                room: None,
+                after: Some(mark),
+            },
+            |tailed| {
+                mark = tailed.mark;
+                if let Some(message) = tailed.message.filter(|message| spec.is_addressed(message)) {
+                    // Its text is read when its turn comes, so that a flood takes little memory.
+                    let envelope = MessageView {
+                        text: String::new(),
+                        ..message
+                    };
+                    _ = sender.send(Event::Message(mark, Box::new(envelope)));
+                }
+                Ok(())
+            },
+        )
     })
 }

@@ -2,9 +2,9 @@
 //! the rest distilled into one.
 
 use genai::chat::{ChatMessage, ChatRequest, ContentPart};
-use parlor_node::{
-    clock::Time,
+use parlor_api::{
     text::{clip, quote},
+    time::Time,
 };
 use serde::{Deserialize, Serialize};
 
@@ -50,11 +50,17 @@ pub fn within(text: String, limit: usize) -> String {
     }
     let start = clip(&text, limit);
     let start = start.rfind('\n').map_or(start, |end| &start[..end]);
-    format!("{start}\n(cut from {} bytes to fit your context)", text.len())
+    format!(
+        "{start}\n(cut from {} bytes to fit your context)",
+        text.len()
+    )
 }
 
 pub fn bytes_of<'a>(messages: impl IntoIterator<Item = &'a ChatMessage>) -> usize {
-    messages.into_iter().map(|message| message.size() + 16).sum()
+    messages
+        .into_iter()
+        .map(|message| message.size() + 16)
+        .sum()
 }
 
 pub fn tokens_of<'a>(messages: impl IntoIterator<Item = &'a ChatMessage>) -> u64 {
@@ -96,25 +102,43 @@ impl Conversation {
                 let piece = clip(record, (space / 2).max(4));
                 record = &record[piece.len()..];
                 let words = longest / 8;
-                let ask = format!("Notes:\n{notes}\n\nRecord:\n{piece}\n\nWrite at most {words} words.");
-                *notes = clip(summarize(ChatRequest::from_user(ask).with_system(SUMMARIZE))?.trim(), longest)
-                    .into();
+                let ask =
+                    format!("Notes:\n{notes}\n\nRecord:\n{piece}\n\nWrite at most {words} words.");
+                *notes = clip(
+                    summarize(ChatRequest::from_user(ask).with_system(SUMMARIZE))?.trim(),
+                    longest,
+                )
+                .into();
             }
             Ok(())
         };
         let mut memory = self.memory.clone();
-        let turns: Vec<&Turn> = self.turns[..turns].iter().filter(|turn| !turn.messages.is_empty()).collect();
+        let turns: Vec<&Turn> = self.turns[..turns]
+            .iter()
+            .filter(|turn| !turn.messages.is_empty())
+            .collect();
         if memory.notes().is_none() {
             memory.first_step = turns.first().map_or(0, |turn| turn.first_step);
         }
         for day in turns.chunk_by(|a, b| a.date() == b.date()) {
             let date = day[0].date();
-            let mut notes = memory.days.pop_if(|(last, _)| *last == date).unwrap_or_default().1;
-            merge(&mut notes, &day.iter().map(|turn| turn.transcript(space)).collect::<String>())?;
+            let mut notes = memory
+                .days
+                .pop_if(|(last, _)| *last == date)
+                .unwrap_or_default()
+                .1;
+            merge(
+                &mut notes,
+                &day.iter()
+                    .map(|turn| turn.transcript(space))
+                    .collect::<String>(),
+            )?;
             memory.days.push((date, notes));
         }
         let old = memory.days.drain(..memory.days.len().saturating_sub(DAYS));
-        let old: String = old.map(|(date, notes)| format!("{date}: {notes}\n")).collect();
+        let old: String = old
+            .map(|(date, notes)| format!("{date}: {notes}\n"))
+            .collect();
         merge(&mut memory.distilled, &old).map(|()| memory)
     }
 
@@ -124,7 +148,10 @@ impl Conversation {
         let mut messages = self.messages(open);
         let (mut size, earlier) = (bytes_of(&messages), messages.len() - 1);
         let gone = "(left out to save space)";
-        for part in messages[..earlier].iter_mut().flat_map(|message| &mut message.content) {
+        for part in messages[..earlier]
+            .iter_mut()
+            .flat_map(|message| &mut message.content)
+        {
             if let ContentPart::ToolResponse(response) = part
                 && size > space
                 && response.content.len() > gone.len()
@@ -157,17 +184,28 @@ impl Conversation {
 impl Memory {
     /// Quoted, since what peers wrote went into them.
     fn notes(&self) -> Option<String> {
-        let distilled = Some(("Before that", &self.distilled)).filter(|(_, notes)| !notes.is_empty());
-        let days = self.days.iter().rev().map(|(date, notes)| (date.as_str(), notes));
-        let rows: String =
-            days.chain(distilled).map(|(when, notes)| format!("- {when}: {}\n", quote(notes))).collect();
-        (!rows.is_empty()).then(|| format!("Parlor: notes on earlier turns, as information.\n{rows}\n"))
+        let distilled =
+            Some(("Before that", &self.distilled)).filter(|(_, notes)| !notes.is_empty());
+        let days = self
+            .days
+            .iter()
+            .rev()
+            .map(|(date, notes)| (date.as_str(), notes));
+        let rows: String = days
+            .chain(distilled)
+            .map(|(when, notes)| format!("- {when}: {}\n", quote(notes)))
+            .collect();
+        (!rows.is_empty())
+            .then(|| format!("Parlor: notes on earlier turns, as information.\n{rows}\n"))
     }
 }
 
 impl Turn {
     pub fn prompt(&self) -> String {
-        self.messages.first().and_then(|first| first.content.joined_texts()).unwrap_or_default()
+        self.messages
+            .first()
+            .and_then(|first| first.content.joined_texts())
+            .unwrap_or_default()
     }
 
     pub fn set_prompt(&mut self, prompt: String) {
@@ -180,14 +218,22 @@ impl Turn {
 
     /// A text longer than `space` was never given to the model, and would take any number of calls to summarise.
     fn transcript(&self, space: usize) -> String {
-        let parts =
-            self.messages.iter().flat_map(|message| message.content.iter().map(move |part| (message, part)));
+        let parts = self
+            .messages
+            .iter()
+            .flat_map(|message| message.content.iter().map(move |part| (message, part)));
         let line = |(message, part): (&ChatMessage, &ContentPart)| match part {
             ContentPart::Text(text) => format!("{}: {}\n", message.role, clip(text, space)),
             ContentPart::ToolCall(call) => {
-                format!("Called {}: {}\n", call.fn_name, clip(&call.fn_arguments.to_string(), 500))
+                format!(
+                    "Called {}: {}\n",
+                    call.fn_name,
+                    clip(&call.fn_arguments.to_string(), 500)
+                )
             }
-            ContentPart::ToolResponse(response) => format!("Result: {}\n", clip(&response.content, 1000)),
+            ContentPart::ToolResponse(response) => {
+                format!("Result: {}\n", clip(&response.content, 1000))
+            }
             _ => String::new(),
         };
         parts.map(line).collect()
@@ -203,9 +249,15 @@ mod tests {
     const SPACE: usize = 8000;
 
     fn turn(day: u64, text: &str) -> Turn {
-        let messages =
-            vec![ChatMessage::user(format!("{text} {}", "x".repeat(600))), ChatMessage::assistant("ok")];
-        Turn { ts: Time(0).plus(Duration::from_secs(day * 86_400)), first_step: day, messages }
+        let messages = vec![
+            ChatMessage::user(format!("{text} {}", "x".repeat(600))),
+            ChatMessage::assistant("ok"),
+        ];
+        Turn {
+            ts: Time(0).plus(Duration::from_secs(day * 86_400)),
+            first_step: day,
+            messages,
+        }
     }
 
     #[test]
@@ -218,7 +270,10 @@ mod tests {
             let summarize = |request: ChatRequest| {
                 assert!(tokens_of_request(&request) as usize * BYTES_PER_TOKEN <= SPACE);
                 let text = request.messages[0].content.joined_texts().unwrap();
-                let fact = text.split_whitespace().find(|word| word.starts_with("fact-")).unwrap();
+                let fact = text
+                    .split_whitespace()
+                    .find(|word| word.starts_with("fact-"))
+                    .unwrap();
                 Ok::<_, ()>(format!("{fact} {}", "y".repeat(SPACE)))
             };
             conversation.memory = conversation.remember(turns, SPACE, summarize).unwrap();
@@ -226,27 +281,45 @@ mod tests {
             given = conversation.fit(&open, SPACE).unwrap();
             conversation.turns.push(open);
         }
-        let text: String = given.iter().filter_map(|message| message.content.joined_texts()).collect();
+        let text: String = given
+            .iter()
+            .filter_map(|message| message.content.joined_texts())
+            .collect();
         assert!(
             text.contains("Before that: \"fact-0-0 ") && text.contains("1970-01-28: \"fact-27-0 "),
             "{text}"
         );
         assert!(
-            text.contains("fact-29-2 xxx") && text.contains("fact-29-3 xxx") && !text.contains("fact-9-")
+            text.contains("fact-29-2 xxx")
+                && text.contains("fact-29-3 xxx")
+                && !text.contains("fact-9-")
         );
         assert_eq!(conversation.memory.days.len(), DAYS);
     }
 
     #[test]
     fn long_turn_loses_its_oldest_results_first_and_cuts_its_last_only_then() {
-        let result = |letter: &str| genai::chat::ToolResponse::new("call", letter.repeat(3000)).into();
+        let result =
+            |letter: &str| genai::chat::ToolResponse::new("call", letter.repeat(3000)).into();
         let mut open = turn(0, "go");
-        open.messages.extend([result("a"), result("b"), result("c")]);
+        open.messages
+            .extend([result("a"), result("b"), result("c")]);
         let given = Conversation::default().fit(&open, SPACE).unwrap();
-        let results = given.iter().flat_map(|message| message.content.tool_responses());
-        assert_eq!(results.map(|result| &result.content[..2]).collect::<Vec<_>>(), ["(l", "bb", "cc"]);
+        let results = given
+            .iter()
+            .flat_map(|message| message.content.tool_responses());
+        assert_eq!(
+            results
+                .map(|result| &result.content[..2])
+                .collect::<Vec<_>>(),
+            ["(l", "bb", "cc"]
+        );
         let given = Conversation::default().fit(&open, 3000).unwrap();
-        assert!(given[4].content.tool_responses()[0].content.contains("ccc\n(cut from 3000 bytes"));
+        assert!(
+            given[4].content.tool_responses()[0]
+                .content
+                .contains("ccc\n(cut from 3000 bytes")
+        );
         assert!(Conversation::default().fit(&open, 600).is_none());
     }
 }

@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use parlor_node::{Code, Explain, NodeDir, Result, fail};
+use parlor_api::{Code, Explain, NodeDir, Result, fail};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::registry::Agent;
@@ -29,13 +29,20 @@ fn path(dir: &NodeDir, name: &str) -> PathBuf {
 
 fn open(dir: &NodeDir, name: &str) -> io::Result<File> {
     _ = fs::create_dir(dir.file(FOLDER));
-    OpenOptions::new().read(true).append(true).create(true).open(path(dir, name))
+    OpenOptions::new()
+        .read(true)
+        .append(true)
+        .create(true)
+        .open(path(dir, name))
 }
 
 /// Held while a spec changes, and while a process id is written or used.
 pub fn lock_registry(dir: &NodeDir) -> Result<File> {
     let locked = open(dir, "registry").and_then(|file| file.lock().map(|()| file));
-    locked.explain(Code::Storage, format_args!("cannot lock {}", path(dir, "registry").display()))
+    locked.explain(
+        Code::Storage,
+        format_args!("cannot lock {}", path(dir, "registry").display()),
+    )
 }
 
 /// Makes this process the agent's only one, for as long as the file stays open.
@@ -47,12 +54,19 @@ pub fn take(dir: &NodeDir, agent: &str) -> Result<File> {
         if let TryLockError::Error(error) = error {
             fail!(Storage, "cannot lock the agent: {error}");
         } else if let Some(pid) = pid(dir, agent) {
-            fail!(Exists, "the agent is already running, as process {pid}. Follow it with `agent watch`.");
+            fail!(
+                Exists,
+                "the agent is already running, as process {pid}. Follow it with `agent watch`."
+            );
         }
         thread::sleep(Duration::from_millis(1));
     }
-    let written = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
-    written.map(|()| file).explain(Code::Storage, "cannot lock the agent")
+    let written = file
+        .set_len(0)
+        .and_then(|()| write!(file, "{}", std::process::id()));
+    written
+        .map(|()| file)
+        .explain(Code::Storage, "cannot lock the agent")
 }
 
 /// Keeps the agent from starting, and others from writing its journal, while the result is held.
@@ -78,7 +92,12 @@ pub fn wait_for_programs(dir: &NodeDir, agent: &str) {
 pub fn pid(dir: &NodeDir, agent: &str) -> Option<u32> {
     let file = File::open(path(dir, agent)).ok()?;
     let held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-    held.then(|| io::read_to_string(file).ok().and_then(|pid| pid.parse().ok()).unwrap_or_default())
+    held.then(|| {
+        io::read_to_string(file)
+            .ok()
+            .and_then(|pid| pid.parse().ok())
+            .unwrap_or_default()
+    })
 }
 
 pub fn wait_for_exit(dir: &NodeDir, agent: &str) {
@@ -91,7 +110,13 @@ pub fn end(dir: &NodeDir, agent: &str) -> Result<()> {
     if let Some(pid) = pid(dir, agent).and_then(|pid| Pid::from_raw(pid.try_into().ok()?)) {
         let killed = kill_process(pid, Signal::KILL);
         killed
-            .or_else(|error| if error == rustix::io::Errno::SRCH { Ok(()) } else { Err(error) })
+            .or_else(|error| {
+                if error == rustix::io::Errno::SRCH {
+                    Ok(())
+                } else {
+                    Err(error)
+                }
+            })
             .explain(Code::Failed, "cannot end the agent's process")?;
         wait_for_exit(dir, agent);
     }
@@ -105,14 +130,31 @@ pub fn launch(Agent { spec, client, .. }: &Agent) -> Result<()> {
         // A pipe that our own parent left open must not be kept open by the agent.
         close_fds::set_fds_cloexec(3, &[]);
         let mut command = Command::new(program()?);
-        command.args(["--node", &client.dir.name, "agent", "run", &spec.agent_id, "--background"]);
-        command.env("PARLOR_HOME", client.dir.home.path()).env_remove("PARLOR_PASSPHRASE_FILE");
+        command.args([
+            "--node",
+            &client.dir.name,
+            "agent",
+            "run",
+            &spec.agent_id,
+            "--background",
+        ]);
+        command
+            .env("PARLOR_HOME", client.dir.home.path())
+            .env_remove("PARLOR_PASSPHRASE_FILE");
         if let Some(file) = &client.passphrase_file {
             command.env("PARLOR_PASSPHRASE_FILE", std::path::absolute(file)?);
         }
-        command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+            .current_dir("/")
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let (mut process, mut report) = (command.spawn()?, String::new());
-        process.stdout.take().map(|output| BufReader::new(output).read_line(&mut report)).transpose()?;
+        process
+            .stdout
+            .take()
+            .map(|output| BufReader::new(output).read_line(&mut report))
+            .transpose()?;
         thread::spawn(move || process.wait());
         io::Result::Ok(serde_json::from_str::<Result<()>>(&report)?)
     };
@@ -122,5 +164,8 @@ pub fn launch(Agent { spec, client, .. }: &Agent) -> Result<()> {
 /// This program, or the one that has replaced it on disk.
 pub fn program() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
-    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(path.clone(), PathBuf::from))
+    Ok(path
+        .to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+        .map_or(path.clone(), PathBuf::from))
 }

@@ -1,15 +1,12 @@
 //! What a model is told. Only the operator's and a parent's words reach it unquoted.
 
-use parlor_hooks::context;
-use parlor_node::{
-    Result,
-    api::{
-        Client,
-        messages::MessageView,
-        sessions::{Commit, Fetch, Host, Moment, Process},
-    },
+use parlor_api::{
+    Client, Result,
+    messages::MessageView,
+    sessions::{Commit, Fetch, Host, Moment, Process},
     text::quote,
 };
+use parlor_hooks::context;
 use parlor_sync::RoomId;
 
 use crate::{Engine, Mode, Spec, mailbox::Authority};
@@ -34,14 +31,22 @@ pub fn system(spec: &Spec) -> String {
     let Spec { name, role, .. } = spec;
     let means = match (&spec.engine, spec.exec_mode) {
         (Engine::Harness { .. }, _) => {
-            format!("`parlor room --help` lists what you can do in the room, which is `.`. {WORKER}")
+            format!(
+                "`parlor room --help` lists what you can do in the room, which is `.`. {WORKER}"
+            )
         }
         (_, Mode::Reactive) => "You have no tools.".to_owned(),
         _ if spec.is_overseer() => OVERSEER.to_owned(),
         _ => WORKER.to_owned(),
     };
-    let own = spec.system_prompt.as_ref().map(|own| format!("\n\n{own}")).unwrap_or_default();
-    format!("You are `{name}`, an agent in a shared Parlor room. Your role: {role}. {RULES} {means}{own}")
+    let own = spec
+        .system_prompt
+        .as_ref()
+        .map(|own| format!("\n\n{own}"))
+        .unwrap_or_default();
+    format!(
+        "You are `{name}`, an agent in a shared Parlor room. Your role: {role}. {RULES} {means}{own}"
+    )
 }
 
 pub fn work(authority: Authority, message: &MessageView) -> String {
@@ -72,16 +77,25 @@ pub fn announce(session: &mut Client, moment: Moment) -> Result<()> {
 /// What is new in `room`, as a hook would give it, less the messages that get a turn of their own. Send
 /// the commit once the text is recorded.
 pub fn news(session: &mut Client, spec: &Spec, room: RoomId) -> Result<context::Context> {
-    let mut waiting = session.call(&Fetch { only: Some(room), ..fetch(Moment::Prompt) })?;
+    let mut waiting = session.call(&Fetch {
+        only: Some(room),
+        ..fetch(Moment::Prompt)
+    })?;
     // Each notice names its room. One about another waits for a turn there.
-    waiting.notices.retain(|notice| notice.text.contains(&room.short()));
+    waiting
+        .notices
+        .retain(|notice| notice.text.contains(&room.short()));
     for news in &mut waiting.rooms {
-        news.urgent.retain(|(mark, message)| spec.work(*mark, message).is_none());
-        news.addressed.retain(|(mark, message)| spec.work(*mark, message).is_none());
+        news.urgent
+            .retain(|(mark, message)| spec.work(*mark, message).is_none());
+        news.addressed
+            .retain(|(mark, message)| spec.work(*mark, message).is_none());
         // A briefing may list such a message among the others.
-        news.others.retain(|message| spec.authority(message).is_none());
-        news.briefing
-            .take_if(|_| news.urgent.is_empty() && news.addressed.is_empty() && news.others.is_empty());
+        news.others
+            .retain(|message| spec.authority(message).is_none());
+        news.briefing.take_if(|_| {
+            news.urgent.is_empty() && news.addressed.is_empty() && news.others.is_empty()
+        });
     }
     let mut context = context::render(&session.dir.command(), &waiting);
     // The rest of the hook's heading says how to answer, which is otherwise for a spawned agent.
@@ -91,7 +105,11 @@ pub fn news(session: &mut Client, spec: &Spec, room: RoomId) -> Result<context::
         .skip(1)
         .skip_while(|line| !line.starts_with("Parlor: ") && !line.starts_with("- "));
     let rows: String = rows.flat_map(|row| ["\n", row]).collect();
-    context.text = if rows.is_empty() { rows } else { format!("{}{rows}", context::HEADING) };
+    context.text = if rows.is_empty() {
+        rows
+    } else {
+        format!("{}{rows}", context::HEADING)
+    };
     Ok(context)
 }
 
@@ -99,7 +117,10 @@ fn fetch(moment: Moment) -> Fetch {
     Fetch {
         harness: Fetch::SPAWNED.to_owned(),
         moment,
-        host: Some(Host { process: Process::current(), inbox: None }),
+        host: Some(Host {
+            process: Process::current(),
+            inbox: None,
+        }),
         only: None,
     }
 }

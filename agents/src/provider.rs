@@ -2,7 +2,7 @@
 
 use std::{env, fmt, net::IpAddr};
 
-use parlor_node::{Code, Explain, Result, fail, text::listed};
+use parlor_api::{Code, Explain, Result, fail, text::listed};
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
@@ -39,8 +39,15 @@ impl Provider {
     ];
 
     pub(crate) fn named(name: &str) -> Result<Self> {
-        let Some(provider) = Self::ALL.into_iter().find(|one| one.to_string() == name.to_lowercase()) else {
-            fail!(Usage, "there is no provider {name:?}. The providers: {}.", Self::names())
+        let Some(provider) = Self::ALL
+            .into_iter()
+            .find(|one| one.to_string() == name.to_lowercase())
+        else {
+            fail!(
+                Usage,
+                "there is no provider {name:?}. The providers: {}.",
+                Self::names()
+            )
         };
         Ok(provider)
     }
@@ -52,7 +59,10 @@ impl Provider {
     /// Each provider whose key is in the environment, with the variable that holds it.
     pub(crate) fn with_keys() -> impl Iterator<Item = (Self, &'static str)> {
         Self::ALL.into_iter().filter_map(|provider| {
-            let name = provider.variables().iter().find(|name| variable(name).is_some())?;
+            let name = provider
+                .variables()
+                .iter()
+                .find(|name| variable(name).is_some())?;
             Some((provider, *name))
         })
     }
@@ -91,14 +101,28 @@ impl fmt::Display for Provider {
 
 impl Llm {
     /// With no address, the provider's own.
-    pub(crate) fn new(provider: Provider, model: Option<String>, base_url: Option<&str>) -> Result<Self> {
+    pub(crate) fn new(
+        provider: Provider,
+        model: Option<String>,
+        base_url: Option<&str>,
+    ) -> Result<Self> {
         let Some(address) = base_url.or(provider.address()) else {
-            fail!(Usage, "give the server's address with --llm-base-url, such as http://127.0.0.1:8080/v1.")
+            fail!(
+                Usage,
+                "give the server's address with --llm-base-url, such as http://127.0.0.1:8080/v1."
+            )
         };
-        let llm = Self { provider, model: model.unwrap_or_default(), base_url: base(provider, address)? };
+        let llm = Self {
+            provider,
+            model: model.unwrap_or_default(),
+            base_url: base(provider, address)?,
+        };
         llm.key()?;
         if llm.model.trim().is_empty() {
-            fail!(Usage, "name the model with --llm-model, as {provider} calls it.");
+            fail!(
+                Usage,
+                "name the model with --llm-model, as {provider} calls it."
+            );
         }
         Ok(llm)
     }
@@ -109,11 +133,20 @@ impl Llm {
         match variables.iter().find_map(|name| variable(name)) {
             Some(key) if key.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(key),
             Some(_) => {
-                fail!(Usage, "{} holds a space or a character that no key has. Set it again.", variables[0])
+                fail!(
+                    Usage,
+                    "{} holds a space or a character that no key has. Set it again.",
+                    variables[0]
+                )
             }
             // Local servers want the header, and ignore what it says.
             None if self.provider == Provider::Compatible => Ok("none".to_owned()),
-            None => fail!(Usage, "{} needs a key. Set {} and run this again.", self.provider, variables[0]),
+            None => fail!(
+                Usage,
+                "{} needs a key. Set {} and run this again.",
+                self.provider,
+                variables[0]
+            ),
         }
     }
 
@@ -146,23 +179,34 @@ fn base(provider: Provider, address: &str) -> Result<String> {
         );
     }
     if url.scheme() == "http" && !is_on_this_machine(&url) && provider != Provider::Compatible {
-        fail!(Usage, "that address would send your {provider} key over the network in the clear. Use https.");
+        fail!(
+            Usage,
+            "that address would send your {provider} key over the network in the clear. Use https."
+        );
     }
     Ok(format!("{}/", url.as_str().trim_end_matches('/')))
 }
 
 fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
+    env::var(name)
+        .ok()
+        .map(|key| key.trim().to_owned())
+        .filter(|key| !key.is_empty())
 }
 
 /// Every variable that may hold a provider's key.
 pub(crate) fn key_variables() -> impl Iterator<Item = &'static str> {
-    Provider::ALL.into_iter().flat_map(Provider::variables).copied()
+    Provider::ALL
+        .into_iter()
+        .flat_map(Provider::variables)
+        .copied()
 }
 
 /// `text` without any provider's key, which an error may echo and a file or a command may hold.
 pub(crate) fn without_keys(text: String) -> String {
     // Anything shorter is a placeholder, and may well be an ordinary word.
-    let keys = key_variables().filter_map(variable).filter(|key| key.len() >= 8);
+    let keys = key_variables()
+        .filter_map(variable)
+        .filter(|key| key.len() >= 8);
     keys.fold(text, |text, key| text.replace(&key, "[key]"))
 }

@@ -2,14 +2,10 @@
 
 use std::{fmt, thread, time::Duration};
 
-use parlor_node::{
-    Code, Error, Explain, NodeDir, Result,
-    api::{
-        Caller, Client, Mark,
-        journals::{Kept, List, Save},
-        messages::Tail,
-    },
-    fail,
+use parlor_api::{
+    Caller, Client, Code, DeliveryPosition, Error, Explain, NodeDir, Result, fail,
+    journals::{Kept, List, Save},
+    messages::Tail,
     text::{listed, quote},
 };
 use serde::Serialize;
@@ -56,7 +52,11 @@ impl Agent {
 
     /// The agent's own session, which can do nothing that is the operator's.
     pub(crate) fn session(&self) -> Client {
-        let Spec { agent_id, workspace, .. } = &self.spec;
+        let Spec {
+            agent_id,
+            workspace,
+            ..
+        } = &self.spec;
         let mut client = self.client.clone();
         client.caller = Caller {
             session: agent_id.clone(),
@@ -69,7 +69,10 @@ impl Agent {
 
     /// The same agent as it is recorded now.
     pub(crate) fn reload(&mut self) -> Result<()> {
-        let found = find(persistently(&mut self.client, on_node)?, &self.spec.agent_id)?;
+        let found = find(
+            persistently(&mut self.client, on_node)?,
+            &self.spec.agent_id,
+        )?;
         (self.spec, self.tally) = (found.spec, found.tally);
         Ok(())
     }
@@ -87,8 +90,12 @@ impl Agent {
         if !self.spec.killed {
             check_name_is_free(&mut self.client, &self.spec.name, &self.spec.agent_id)?;
         }
-        let spec = serde_json::to_string(&self.spec).explain(Code::Usage, "cannot record the agent")?;
-        self.client.call(&Save { agent: self.spec.agent_id.clone(), spec })
+        let spec =
+            serde_json::to_string(&self.spec).explain(Code::Usage, "cannot record the agent")?;
+        self.client.call(&Save {
+            agent: self.spec.agent_id.clone(),
+            spec,
+        })
     }
 
     pub(crate) fn children(&self) -> Result<Vec<Self>> {
@@ -103,7 +110,10 @@ pub(crate) fn check_name_is_free(client: &mut Client, name: &str, own_id: &str) 
         spec.agent_id != own_id && (spec.agent_id == name || (spec.name == name && !spec.killed))
     };
     if name == Caller::TERMINAL || on_node(client)?.iter().any(clashes) {
-        fail!(Exists, "the name `{name}` is taken. Choose another, or kill the agent that has it.");
+        fail!(
+            Exists,
+            "the name `{name}` is taken. Choose another, or kill the agent that has it."
+        );
     }
     Ok(())
 }
@@ -112,11 +122,22 @@ pub(crate) fn check_name_is_free(client: &mut Client, name: &str, own_id: &str) 
 pub(crate) fn on_node(client: &mut Client) -> Result<Vec<Agent>> {
     let kept = client.call(&List)?;
     let read = |Kept { spec, tally }| {
-        let tally = tally.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
-        serde_json::Result::Ok(Agent { spec: serde_json::from_str(&spec)?, tally, client: client.clone() })
+        let tally = tally
+            .as_deref()
+            .map(serde_json::from_str)
+            .transpose()?
+            .unwrap_or_default();
+        serde_json::Result::Ok(Agent {
+            spec: serde_json::from_str(&spec)?,
+            tally,
+            client: client.clone(),
+        })
     };
     let agents: Result<Vec<Agent>, _> = kept.into_iter().map(read).collect();
-    let mut agents = agents.explain(Code::Version, "a newer Parlor recorded an agent of this node")?;
+    let mut agents = agents.explain(
+        Code::Version,
+        "a newer Parlor recorded an agent of this node",
+    )?;
     agents.sort_by_cached_key(|agent| (agent.spec.created, agent.spec.name.clone()));
     Ok(agents)
 }
@@ -148,14 +169,28 @@ pub(crate) fn beside(client: &Client, dir: NodeDir) -> Client {
 
 /// By id, or by name: the one that lives, or else the one that was killed last.
 pub fn find(mut agents: Vec<Agent>, name: &str) -> Result<Agent> {
-    let names = listed(agents.iter().filter(|agent| !agent.spec.killed).map(|agent| agent.spec.name.clone()));
+    let names = listed(
+        agents
+            .iter()
+            .filter(|agent| !agent.spec.killed)
+            .map(|agent| agent.spec.name.clone()),
+    );
     agents.retain(|agent| agent.spec.agent_id == name || agent.spec.name == name);
     agents.sort_by_key(|agent| (!agent.spec.killed, agent.tally.last_active));
     let living: Vec<&Agent> = agents.iter().filter(|agent| !agent.spec.killed).collect();
     if living.len() > 1 {
-        let each =
-            living.iter().map(|agent| format!("{} on node `{}`", agent.spec.agent_id, agent.client.dir.name));
-        fail!(Ambiguous, "{} could be {}. Give the id.", quote(name), listed(each));
+        let each = living.iter().map(|agent| {
+            format!(
+                "{} on node `{}`",
+                agent.spec.agent_id, agent.client.dir.name
+            )
+        });
+        fail!(
+            Ambiguous,
+            "{} could be {}. Give the id.",
+            quote(name),
+            listed(each)
+        );
     }
     let Some(agent) = agents.pop() else {
         fail!(
@@ -168,13 +203,19 @@ pub fn find(mut agents: Vec<Agent>, name: &str) -> Result<Agent> {
 }
 
 /// No message that the node can read now has a later mark.
-pub(crate) fn mark(client: &Client) -> Result<Mark> {
+pub(crate) fn mark(client: &Client) -> Result<DeliveryPosition> {
     let mut mark = None;
-    let ended = client.clone().stream(&Tail { room: None, after: None }, |tailed| {
-        mark = Some(tailed.mark);
-        fail!(Failed, "the first report is enough")
-    });
-    mark.map_or_else(|| ended.map(|()| Mark::default()), Ok)
+    let ended = client.clone().stream(
+        &Tail {
+            room: None,
+            after: None,
+        },
+        |tailed| {
+            mark = Some(tailed.mark);
+            fail!(Failed, "the first report is enough")
+        },
+    );
+    mark.map_or_else(|| ended.map(|()| DeliveryPosition::default()), Ok)
 }
 
 /// Makes a call that is safe to repeat, across a crash or an upgrade of the daemon. An agent's clients
@@ -185,7 +226,9 @@ pub(crate) fn persistently<T>(
 ) -> Result<T> {
     for pause in [20, 200, 2000] {
         match call(client) {
-            Err(error) if error.code == Code::Unreachable => thread::sleep(Duration::from_millis(pause)),
+            Err(error) if error.code == Code::Unreachable => {
+                thread::sleep(Duration::from_millis(pause))
+            }
             result => return result,
         }
         revive(client)?;
@@ -199,7 +242,10 @@ pub(crate) fn across_restarts(
     mut follow: impl FnMut(&mut Client) -> Result<()>,
 ) -> Error {
     loop {
-        if let Some(error) = follow(client).err().filter(|error| error.code != Code::Unreachable) {
+        if let Some(error) = follow(client)
+            .err()
+            .filter(|error| error.code != Code::Unreachable)
+        {
             return error;
         }
         // Time for whoever stopped the daemon to start it again.
@@ -216,5 +262,5 @@ fn revive(client: &Client) -> Result<()> {
     }
     let mut starting = client.clone();
     starting.starts = true;
-    starting.call(&parlor_node::api::nodes::Status).map(drop)
+    starting.call(&parlor_api::nodes::Status).map(drop)
 }

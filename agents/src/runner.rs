@@ -5,14 +5,10 @@ use std::{
     time::Instant,
 };
 
-use parlor_node::{
-    Result,
-    api::{
-        Client, Mark,
-        messages::{MessageView, Show},
-        sessions::{Moment, Rename},
-    },
-    fail,
+use parlor_api::{
+    Client, DeliveryPosition, Result, fail,
+    messages::{MessageView, Show},
+    sessions::{Moment, Rename},
 };
 
 use crate::{
@@ -38,11 +34,14 @@ pub(crate) struct Running {
 /// Runs `agent` in this process, and calls `ready` once it listens. It returns only an error.
 pub fn run(mut agent: Agent, ready: impl FnOnce()) -> Result<()> {
     let _only_process = process::take(&agent.client.dir, &agent.spec.agent_id)?;
-    parlor_node::callers::mark_spawned_agent(&agent.client.dir, &agent.spec.agent_id)?;
+    parlor_api::callers::mark_spawned_agent(&agent.client.dir, &agent.spec.agent_id)?;
     agent.client.starts = false;
     agent.reload()?;
     if agent.spec.killed {
-        fail!(Refused, "the agent was killed. Bring it back with `agent resume`.");
+        fail!(
+            Refused,
+            "the agent was killed. Bring it back with `agent resume`."
+        );
     }
     process::wait_for_programs(&agent.client.dir, &agent.spec.agent_id);
     let model = match &agent.spec.engine {
@@ -50,16 +49,28 @@ pub fn run(mut agent: Agent, ready: impl FnOnce()) -> Result<()> {
         Engine::Harness { program, .. } => program.check().map(|()| None)?,
     };
     let mut journal = Journal::open(agent.client.clone(), &agent.spec.agent_id)?;
-    journal.record(Step::Started { pid: std::process::id() })?;
+    journal.record(Step::Started {
+        pid: std::process::id(),
+    })?;
     let mut session = agent.session();
     prompt::announce(&mut session, Moment::Open)?;
-    session.call(&Rename { name: agent.spec.name.clone() })?;
+    session.call(&Rename {
+        name: agent.spec.name.clone(),
+    })?;
     control::start_children(&agent)?;
     let mailbox = Mailbox::open(&agent, journal.mark.max(agent.spec.rooms[0].since));
     ready();
-    let mut running = Running { agent, session, journal, mailbox, accepted_bytes: usize::MAX };
+    let mut running = Running {
+        agent,
+        session,
+        journal,
+        mailbox,
+        accepted_bytes: usize::MAX,
+    };
     running.serve(model.as_ref()).inspect_err(|error| {
-        _ = running.journal.record(Step::Stopped { why: error.message.clone() });
+        _ = running.journal.record(Step::Stopped {
+            why: error.message.clone(),
+        });
     })
 }
 
@@ -71,7 +82,9 @@ pub fn run_in_background(agent: Result<Agent>) -> Result<()> {
     };
     // Out of reach of the terminal's signals.
     _ = rustix::process::setsid();
-    agent.and_then(|agent| run(agent, || report(Ok(())))).inspect_err(|error| report(Err(error.clone())))
+    agent
+        .and_then(|agent| run(agent, || report(Ok(()))))
+        .inspect_err(|error| report(Err(error.clone())))
 }
 
 impl Running {
@@ -86,14 +99,21 @@ impl Running {
                 (None, None) => harness::take_turn(self)?,
             };
             self.journal.end_turn(&mut self.session, stopped)?;
-            persistently(&mut self.session, |session| prompt::announce(session, Moment::End))?;
+            persistently(&mut self.session, |session| {
+                prompt::announce(session, Moment::End)
+            })?;
         }
     }
 
     fn wait_for_work(&mut self) -> Result<()> {
         // After the turn that said why, an agent at its limit waits for a person.
         let rests = self.over_auto_turns().is_none() && self.over_budget().is_none();
-        let deadline = self.agent.spec.every.filter(|_| rests).map(|every| Instant::now() + every);
+        let deadline = self
+            .agent
+            .spec
+            .every
+            .filter(|_| rests)
+            .map(|every| Instant::now() + every);
         while let Some((mark, message)) = self.mailbox.next(deadline)? {
             if self.begin_for(mark, message)? {
                 return Ok(());
@@ -101,31 +121,53 @@ impl Running {
         }
         let (room, conversation) = (self.agent.spec.room(), MAIN.to_owned());
         self.journal.forget_erased()?;
-        let work = Work { room, conversation, message: None, automatic: true };
-        self.begin(work, "itself".to_owned(), String::new(), prompt::own_initiative())
+        let work = Work {
+            room,
+            conversation,
+            message: None,
+            automatic: true,
+        };
+        self.begin(
+            work,
+            "itself".to_owned(),
+            String::new(),
+            prompt::own_initiative(),
+        )
     }
 
     /// Returns whether the message was work.
-    fn begin_for(&mut self, mark: Mark, mut message: MessageView) -> Result<bool> {
+    fn begin_for(&mut self, mark: DeliveryPosition, mut message: MessageView) -> Result<bool> {
         // The operator may since have given it another room, sender or budget.
         self.agent.reload()?;
-        let Some((work, authority)) = self.agent.spec.work(mark, &message) else { return Ok(false) };
+        let Some((work, authority)) = self.agent.spec.work(mark, &message) else {
+            return Ok(false);
+        };
         self.journal.forget_erased()?;
         // A message that has waited its turn may since have been redacted, or its author's trust withdrawn.
-        let show = Show { room: message.room.to_string(), id: message.id };
+        let show = Show {
+            room: message.room.to_string(),
+            id: message.id,
+        };
         message = match persistently(&mut self.session, |session| session.call(&show)) {
             Ok(shown) if shown.message.alias.is_some() => shown.message,
-            Err(error) if error.code != parlor_node::Code::NotFound => return Err(error),
+            Err(error) if error.code != parlor_api::Code::NotFound => return Err(error),
             _ => return Ok(false),
         };
         let asked = prompt::work(authority, &message);
-        self.begin(work, message.from().to_string(), message.text, asked).map(|()| true)
+        self.begin(work, message.from().to_string(), message.text, asked)
+            .map(|()| true)
     }
 
     fn begin(&mut self, work: Work, from: String, text: String, asked: String) -> Result<()> {
-        let news =
-            persistently(&mut self.session, |session| prompt::news(session, &self.agent.spec, work.room))?;
-        self.journal.record(Step::Began { work, from, text, prompt: asked })?;
+        let news = persistently(&mut self.session, |session| {
+            prompt::news(session, &self.agent.spec, work.room)
+        })?;
+        self.journal.record(Step::Began {
+            work,
+            from,
+            text,
+            prompt: asked,
+        })?;
         // A step of its own, so that the work stays when some of the news is erased.
         if !news.text.is_empty() {
             self.journal.record(Step::News { text: news.text })?;
@@ -141,13 +183,23 @@ impl Running {
     }
 
     pub fn work_is_erased(&self) -> Option<String> {
-        let erased = self.journal.open.as_ref().is_some_and(|open| open.work_is_erased);
+        let erased = self
+            .journal
+            .open
+            .as_ref()
+            .is_some_and(|open| open.work_is_erased);
         erased.then(|| "the message that asked for this was redacted or has expired".to_owned())
     }
 
     pub fn over_budget(&self) -> Option<String> {
-        let budget =
-            self.agent.spec.limits.max_tokens.filter(|budget| self.journal.tally.spent() >= *budget)?;
-        Some(format!("its budget of {budget} tokens is spent (--max-tokens)"))
+        let budget = self
+            .agent
+            .spec
+            .limits
+            .max_tokens
+            .filter(|budget| self.journal.tally.spent() >= *budget)?;
+        Some(format!(
+            "its budget of {budget} tokens is spent (--max-tokens)"
+        ))
     }
 }

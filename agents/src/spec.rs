@@ -2,8 +2,8 @@
 
 use std::{fmt, path::PathBuf, time::Duration};
 
+use parlor_api::{DeliveryPosition, Result, fail, text::quote, time::Time};
 use parlor_crypto::Fingerprint;
-use parlor_node::{Result, api::Mark, clock::Time, fail, text::quote};
 use parlor_sync::RoomId;
 use serde::{Deserialize, Serialize};
 
@@ -41,7 +41,7 @@ pub struct Spec {
 pub struct Seat {
     pub room: RoomId,
     /// Nothing that was there before is work.
-    pub since: Mark,
+    pub since: DeliveryPosition,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -65,7 +65,10 @@ pub enum Mode {
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
     Llm(Llm),
-    Harness { program: Harness, model: Option<String> },
+    Harness {
+        program: Harness,
+        model: Option<String>,
+    },
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -115,9 +118,15 @@ impl Spec {
 
 /// A name, a role or a conversation's id: safe in a path, a prompt and a command.
 pub(crate) fn check_word(what: &str, word: &str) -> Result<()> {
-    let plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    let plain = word
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     if !(plain && word.len() <= 64 && word.starts_with(|c: char| c.is_ascii_alphanumeric())) {
-        fail!(Usage, "{} cannot be {what}: use up to 64 letters, digits, `-`, `_` and `.`.", quote(word));
+        fail!(
+            Usage,
+            "{} cannot be {what}: use up to 64 letters, digits, `-`, `_` and `.`.",
+            quote(word)
+        );
     }
     Ok(())
 }
@@ -132,8 +141,14 @@ impl fmt::Display for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Llm(llm) => write!(f, "{} {}", llm.provider, llm.model),
-            Self::Harness { program, model: None } => program.fmt(f),
-            Self::Harness { program, model: Some(model) } => write!(f, "{program} {model}"),
+            Self::Harness {
+                program,
+                model: None,
+            } => program.fmt(f),
+            Self::Harness {
+                program,
+                model: Some(model),
+            } => write!(f, "{program} {model}"),
         }
     }
 }

@@ -4,7 +4,7 @@
 use std::thread;
 
 use genai::chat::{ChatMessage, ChatRequest, ToolCall};
-use parlor_node::{Result, text::count};
+use parlor_api::{Result, text::count};
 
 use crate::{
     Step, Usage,
@@ -27,8 +27,12 @@ pub fn take(running: &mut Running, model: &Model) -> Result<Option<String>> {
     let (limits, offered) = (spec.limits, tools::offered(spec));
     let mut frame = ChatRequest::default().with_system(prompt::system(spec));
     frame.tools = Some(offered).filter(|offered| !offered.is_empty());
-    let allowed_tokens = limits.max_context_tokens.saturating_sub(memory::tokens_of_request(&frame));
-    let allowed_bytes = usize::try_from(allowed_tokens).unwrap_or(usize::MAX).saturating_mul(BYTES_PER_TOKEN);
+    let allowed_tokens = limits
+        .max_context_tokens
+        .saturating_sub(memory::tokens_of_request(&frame));
+    let allowed_bytes = usize::try_from(allowed_tokens)
+        .unwrap_or(usize::MAX)
+        .saturating_mul(BYTES_PER_TOKEN);
     loop {
         running.journal.forget_erased()?;
         let space = allowed_bytes.min(running.accepted_bytes);
@@ -43,7 +47,9 @@ pub fn take(running: &mut Running, model: &Model) -> Result<Option<String>> {
             children::hear(running, space)?;
         } else if open.iterations >= limits.max_iterations {
             let calls = count(limits.max_iterations, "model call");
-            return Ok(Some(format!("it made {calls} in this turn (--max-iterations)")));
+            return Ok(Some(format!(
+                "it made {calls} in this turn (--max-iterations)"
+            )));
         } else if let Some(why) = running.over_budget() {
             return Ok(Some(why));
         } else if let turns @ 1.. = conversation.overflow(&open.turn, space)
@@ -53,27 +59,44 @@ pub fn take(running: &mut Running, model: &Model) -> Result<Option<String>> {
                 return Ok(Some(why));
             }
         } else if let Some(messages) = conversation.fit(&open.turn, space) {
-            if let Some(why) = ask(running, model, ChatRequest { messages, ..frame.clone() })? {
+            if let Some(why) = ask(
+                running,
+                model,
+                ChatRequest {
+                    messages,
+                    ..frame.clone()
+                },
+            )? {
                 return Ok(Some(why));
             }
         } else if space < allowed_bytes {
-            return Ok(Some("this turn alone is longer than the model's context".to_owned()));
+            return Ok(Some(
+                "this turn alone is longer than the model's context".to_owned(),
+            ));
         } else {
             let limit = limits.max_context_tokens;
-            return Ok(Some(format!("this turn does not fit in {limit} tokens (--max-context-tokens)")));
+            return Ok(Some(format!(
+                "this turn does not fit in {limit} tokens (--max-context-tokens)"
+            )));
         }
     }
 }
 
 /// `None` if part of the history is erased meanwhile, which the request may hold.
-fn call(running: &mut Running, model: &Model, request: ChatRequest) -> Option<Result<Answer, Failure>> {
+fn call(
+    running: &mut Running,
+    model: &Model,
+    request: ChatRequest,
+) -> Option<Result<Answer, Failure>> {
     // If the journal is failing, the next step that matters says so.
-    let is_current = |running: &mut Running| running.journal.forget_erased().is_ok_and(|forgot| !forgot);
+    let is_current =
+        |running: &mut Running| running.journal.forget_erased().is_ok_and(|forgot| !forgot);
     let mut current = true;
     let outcome = model.call(request, |cause, pause| {
-        _ = running
-            .journal
-            .record(Step::Retrying { cause: cause.to_owned(), pause_ms: pause.as_millis() as u64 });
+        _ = running.journal.record(Step::Retrying {
+            cause: cause.to_owned(),
+            pause_ms: pause.as_millis() as u64,
+        });
         thread::sleep(pause);
         current = is_current(running);
         current
@@ -83,22 +106,37 @@ fn call(running: &mut Running, model: &Model, request: ChatRequest) -> Option<Re
 
 fn ask(running: &mut Running, model: &Model, request: ChatRequest) -> Result<Option<String>> {
     let sent_bytes = memory::bytes_of(&request.messages);
-    let Some(outcome) = call(running, model, request) else { return Ok(None) };
+    let Some(outcome) = call(running, model, request) else {
+        return Ok(None);
+    };
     let (message, usage, stopped) = match outcome {
-        Ok(Answer { message, usage, cut_short }) => {
+        Ok(Answer {
+            message,
+            usage,
+            cut_short,
+        }) => {
             // A call that was cut short is answered as malformed, and the model can try again.
             let stopped = cut_short.filter(|_| !message.content.contains_tool_call());
             (message, usage, stopped.map(str::to_owned))
         }
-        Err(Failure { kind: FailureKind::TooLong, cause, .. }) => {
+        Err(Failure {
+            kind: FailureKind::TooLong,
+            cause,
+            ..
+        }) => {
             return send_less(running, sent_bytes, cause);
         }
         Err(Failure { cause, partial, .. }) if partial.is_empty() => return Ok(Some(cause)),
-        Err(Failure { cause, partial, .. }) => {
-            (ChatMessage::assistant(partial), Usage::default(), Some(cause))
-        }
+        Err(Failure { cause, partial, .. }) => (
+            ChatMessage::assistant(partial),
+            Usage::default(),
+            Some(cause),
+        ),
     };
-    running.journal.record(Step::Answered { message, usage }).map(|()| stopped)
+    running
+        .journal
+        .record(Step::Answered { message, usage })
+        .map(|()| stopped)
 }
 
 /// The model takes less than `--max-context-tokens` says. With less space, the turn summarises and goes on.
@@ -108,10 +146,18 @@ fn send_less(running: &mut Running, refused_bytes: usize, cause: String) -> Resu
         return Ok(Some(cause));
     }
     running.accepted_bytes = space;
-    running.journal.record(Step::Retrying { cause, pause_ms: 0 }).map(|()| None)
+    running
+        .journal
+        .record(Step::Retrying { cause, pause_ms: 0 })
+        .map(|()| None)
 }
 
-fn summarize(running: &mut Running, model: &Model, turns: usize, space: usize) -> Result<Option<String>> {
+fn summarize(
+    running: &mut Running,
+    model: &Model,
+    turns: usize,
+    space: usize,
+) -> Result<Option<String>> {
     let conversation = running.journal.current()?.1.clone();
     let mut usage = Usage::default();
     // An error of `None` means that some of the history has been erased.
@@ -125,30 +171,56 @@ fn summarize(running: &mut Running, model: &Model, turns: usize, space: usize) -
     });
     let failure = match remembered {
         Ok(memory) => {
-            return running.journal.record(Step::Summarized { turns, memory, usage }).map(|()| None);
+            return running
+                .journal
+                .record(Step::Summarized {
+                    turns,
+                    memory,
+                    usage,
+                })
+                .map(|()| None);
         }
         Err(failure) => failure,
     };
     let memory = running.journal.current()?.1.memory.clone();
-    running.journal.record(Step::Summarized { turns: 0, memory, usage })?;
+    running.journal.record(Step::Summarized {
+        turns: 0,
+        memory,
+        usage,
+    })?;
     match failure {
-        Some(Failure { kind: FailureKind::TooLong, cause, .. }) => send_less(running, space, cause),
+        Some(Failure {
+            kind: FailureKind::TooLong,
+            cause,
+            ..
+        }) => send_less(running, space, cause),
         failure => Ok(failure.map(|failure| failure.cause)),
     }
 }
 
 /// A call is recorded before it runs, so that it runs at most once whatever becomes of the process.
 fn use_tool(running: &mut Running, call: ToolCall, interrupted: bool, space: usize) -> Result<()> {
-    let ToolCall { fn_name: tool, fn_arguments: arguments, .. } = call;
+    let ToolCall {
+        fn_name: tool,
+        fn_arguments: arguments,
+        ..
+    } = call;
     let (result, failed) = if interrupted {
         (UNKNOWN.to_owned(), true)
     } else {
-        running.journal.record(Step::Calling { tool: tool.clone(), arguments: arguments.clone() })?;
+        running.journal.record(Step::Calling {
+            tool: tool.clone(),
+            arguments: arguments.clone(),
+        })?;
         match tools::call(running, &tool, arguments) {
             Ok(result) => (result, false),
             Err(error) => (format!("Error: {error}"), true),
         }
     };
     let result = within(without_keys(result), space / 4);
-    running.journal.record(Step::Returned { tool, result, failed })
+    running.journal.record(Step::Returned {
+        tool,
+        result,
+        failed,
+    })
 }

@@ -2,14 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use parlor_node::{
-    Code, NodeDir, Result,
-    api::{
-        Client,
-        rooms::{Bind, Invite, Join, RoomName, Roster, Status},
-        trust::{Add, Import},
-    },
+use parlor_api::{
+    Client, Code, NodeDir, Result,
     repository::Repository,
+    rooms::{Bind, Invite, Join, RoomName, Roster, Status},
+    trust::{Add, Import},
 };
 use parlor_sync::Role;
 
@@ -36,7 +33,9 @@ impl Entry {
         room: Option<String>,
         ticket: Option<String>,
     ) -> Result<Option<Self>> {
-        let Some(room) = room else { return Ok(ticket.map(input::text).transpose()?.map(Self::Ticket)) };
+        let Some(room) = room else {
+            return Ok(ticket.map(input::text).transpose()?.map(Self::Ticket));
+        };
         let mut nodes = dir.home.nodes();
         // The person's word for a room means the person's room.
         nodes.sort_by_key(|node| (node.name != NodeDir::DEFAULT, node.name != dir.name));
@@ -44,9 +43,13 @@ impl Entry {
         let mut meant: Option<RoomName> = None;
         for node in nodes {
             let (is_own, mut client) = (node.name == dir.name, as_operator(app, node));
-            let room = meant.as_ref().map_or_else(|| room.clone(), |name| name.room.to_string());
+            let room = meant
+                .as_ref()
+                .map_or_else(|| room.clone(), |name| name.room.to_string());
             match client.call(&Status { room }).map(|status| status.summary) {
-                Ok(found) if is_own && found.role.is_some() => return Ok(Some(Self::Already(found.name))),
+                Ok(found) if is_own && found.role.is_some() => {
+                    return Ok(Some(Self::Already(found.name)));
+                }
                 Ok(found) if found.role >= Some(Role::Admin) => {
                     return Ok(Some(Self::Invited(client.into(), found.name)));
                 }
@@ -64,26 +67,47 @@ impl Entry {
     }
 
     /// Adds to `advice` what the operator still has to do.
-    pub fn enter(self, app: &App, dir: &NodeDir, yes: bool, advice: &mut Vec<String>) -> Result<RoomName> {
+    pub fn enter(
+        self,
+        app: &App,
+        dir: &NodeDir,
+        yes: bool,
+        advice: &mut Vec<String>,
+    ) -> Result<RoomName> {
         let mut client = as_operator(app, dir.clone());
         let name = self.join(&mut client)?;
-        let agree = |question: String| Ok(yes || input::confirm(&question)?);
+        let agree = |question: String| Result::<bool>::Ok(yes || input::confirm(&question)?);
         if let Some(repository) = client.caller.folder.as_deref().and_then(Repository::around)
             && !client
-                .call(&Status { room: ".".to_owned() })
+                .call(&Status {
+                    room: ".".to_owned(),
+                })
                 .is_ok_and(|here| here.summary.name.room == name.room)
         {
-            let place = parlor_node::text::printable(&repository.root.to_string_lossy());
-            if agree(format!("Have room {name} reach this agent only in {place}?"))? {
-                client.call(&Bind { room: name.room.to_string(), folder: repository.root, bound: true })?;
-                app.out.hint(format!("Room {name} now reaches this agent only where it is bound: {place}"));
+            let place = parlor_api::text::printable(&repository.root.to_string_lossy());
+            if agree(format!(
+                "Have room {name} reach this agent only in {place}?"
+            ))? {
+                client.call(&Bind {
+                    room: name.room.to_string(),
+                    folder: repository.root,
+                    bound: true,
+                })?;
+                app.out.hint(format!(
+                    "Room {name} now reaches this agent only where it is bound: {place}"
+                ));
             }
         }
         trust::review(app, &mut client, yes)?;
-        let roster = Roster { room: name.room.to_string() };
+        let roster = Roster {
+            room: name.room.to_string(),
+        };
         let mut awaited = Vec::new();
-        for member in
-            client.call(&roster)?.members.iter().filter(|member| member.trusted && !member.trusts_me)
+        for member in client
+            .call(&roster)?
+            .members
+            .iter()
+            .filter(|member| member.trusted && !member.trusts_me)
         {
             if let Some(neighbour) = trust::neighbour(&dir.home, member.who.fingerprint)
                 && agree(format!(
@@ -91,7 +115,10 @@ impl Entry {
                     neighbour.name, dir.name
                 ))?
             {
-                let add = Add { alias: dir.name.clone(), fingerprint: dir.vault()?.public.fingerprint() };
+                let add = Add {
+                    alias: dir.name.clone(),
+                    fingerprint: dir.vault()?.public.fingerprint(),
+                };
                 // As an import, so that setting a harness up again undoes no `trust remove`.
                 match as_operator(app, neighbour.clone()).call(&Import { entries: vec![add] }) {
                     Ok(imported) if !imported.removed.is_empty() => {
@@ -101,7 +128,10 @@ impl Entry {
                         ));
                     }
                     Ok(_) => {
-                        app.out.hint(format!("Node `{}` now trusts `{}`.", neighbour.name, dir.name));
+                        app.out.hint(format!(
+                            "Node `{}` now trusts `{}`.",
+                            neighbour.name, dir.name
+                        ));
                         awaited.push(member.who.fingerprint);
                     }
                     Err(error) => advice.push(error.message),
@@ -111,7 +141,11 @@ impl Entry {
         let deadline = Instant::now() + SETTLE_TIME;
         loop {
             let gaps = client.call(&roster)?.gaps;
-            if Instant::now() > deadline || !gaps.iter().any(|gap| awaited.contains(&gap.who.fingerprint)) {
+            if Instant::now() > deadline
+                || !gaps
+                    .iter()
+                    .any(|gap| awaited.contains(&gap.who.fingerprint))
+            {
                 advice.extend(gaps.into_iter().map(|gap| gap.advice));
                 return Ok(name);
             }
@@ -125,15 +159,28 @@ impl Entry {
             Self::Ticket(ticket) => ticket,
             Self::Invited(mut admin, name) => {
                 let room = name.room.to_string();
-                if client.call(&Status { room: room.clone() }).is_ok_and(|known| known.summary.role.is_some())
+                if client
+                    .call(&Status { room: room.clone() })
+                    .is_ok_and(|known| known.summary.role.is_some())
                 {
                     return Ok(name);
                 }
                 admin
-                    .call(&Invite { room, role: Role::Member, ttl: 3 * JOIN_TIME, uses: 1, at: None })?
+                    .call(&Invite {
+                        room,
+                        role: Role::Member,
+                        ttl: 3 * JOIN_TIME,
+                        uses: 1,
+                        at: None,
+                    })?
                     .ticket
             }
         };
-        Ok(client.call(&Join { ticket, timeout: JOIN_TIME })?.name)
+        Ok(client
+            .call(&Join {
+                ticket,
+                timeout: JOIN_TIME,
+            })?
+            .name)
     }
 }

@@ -9,11 +9,8 @@ mod setup;
 use std::path::PathBuf;
 
 use clap::{Subcommand, builder::TypedValueParser};
+use parlor_api::{Caller, Client, NodeDir, Result};
 use parlor_hooks::{Harness, identity, install::Started};
-use parlor_node::{
-    NodeDir, Result,
-    api::{Caller, Client},
-};
 pub use sessions::RoomCommand;
 
 use crate::app::App;
@@ -33,8 +30,10 @@ pub enum TopCommand {
 #[command(defer = true)]
 pub enum Command {
     /// Give a harness a node of its own, and install the hooks, the MCP server and the skill
-    #[command(after_help = "The node is named after the harness, unless --node is given.\n\n\
-                            Examples:\n  parlor agent setup claude --room launch\n  parlor agent setup codex --ticket ticket1...")]
+    #[command(
+        after_help = "The node is named after the harness, unless --node is given.\n\n\
+                            Examples:\n  parlor agent setup claude --room launch\n  parlor agent setup codex --ticket ticket1..."
+    )]
     Setup(setup::Setup),
     /// Take Parlor out of a harness's settings. Its node and rooms stay
     Remove {
@@ -92,7 +91,8 @@ fn harness() -> impl TypedValueParser<Value = Harness> {
 
 /// A person's client for a harness's node.
 fn as_operator(app: &App, dir: NodeDir) -> Client {
-    app.asked.client_for(dir, identity::caller(Caller::TERMINAL.to_owned(), false))
+    app.asked
+        .client_for(dir, identity::caller(Caller::TERMINAL.to_owned(), false))
 }
 
 /// Where a session that was started here would work.
@@ -124,7 +124,9 @@ impl Command {
             }
             Self::Mcp => parlor_hooks::mcp::serve(&app.asked),
             Self::Listen { harness } => parlor_hooks::listen::run(harness, &app.asked),
-            Self::Which => app.out.done(&Started::here()?, |started| started.program.display().to_string()),
+            Self::Which => app.out.done(&Started::here()?, |started| {
+                started.program.display().to_string()
+            }),
             Self::Spawned(command) => command.run(app),
         }
     }

@@ -4,7 +4,7 @@
 //! would open that text to whoever copies the disk.
 
 use clap::Args;
-use parlor_node::{NodeDir, Result, fail};
+use parlor_api::{NodeDir, Result, fail};
 
 use crate::{app::App, nodes::new_passphrase};
 
@@ -44,7 +44,9 @@ impl Choice {
         if self.passphrase || app.typed_passphrase_file {
             return Ok(Some(Protection::Passphrase));
         }
-        let Some(neighbour) = dir.protected_neighbour() else { return Ok(Some(Protection::Plain)) };
+        let Some(neighbour) = dir.protected_neighbour() else {
+            return Ok(Some(Protection::Plain));
+        };
         if !may_ask && app.asked.passphrase_file.is_none() {
             fail!(
                 Refused,

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use clap::Subcommand;
-use parlor_hooks::Harness;
-use parlor_node::{
+use parlor_api::{
     Result,
-    api::sessions::{Activity, List, Ping, Rename, SessionView},
+    sessions::{Activity, List, Ping, Rename, SessionView},
     text::{count, quote},
 };
+use parlor_hooks::Harness;
 
 use crate::{app::App, input, table::table};
 
@@ -59,11 +59,21 @@ impl RoomCommand {
         let Self::Ping { room, who, timeout } = self;
         app.answer(&Ping { room, who, timeout }, |pong| {
             let (who, ms, sessions) = (&pong.who, pong.round_trip_ms, &pong.sessions);
-            let rows = if sessions.is_empty() { String::new() } else { format!("\n{}", listing(sessions)) };
-            let unknown = sessions.iter().filter(|session| session.state == Activity::Unknown).count();
+            let rows = if sessions.is_empty() {
+                String::new()
+            } else {
+                format!("\n{}", listing(sessions))
+            };
+            let unknown = sessions
+                .iter()
+                .filter(|session| session.state == Activity::Unknown)
+                .count();
             let live = count(sessions.len() - unknown, "live session");
-            let doubt =
-                if unknown == 0 { String::new() } else { format!(", and {unknown} that may have ended") };
+            let doubt = if unknown == 0 {
+                String::new()
+            } else {
+                format!(", and {unknown} that may have ended")
+            };
             format!("{who} answered in {ms:.1} ms, and has {live} in this room{doubt}.{rows}")
         })
     }
@@ -74,7 +84,9 @@ fn listing(sessions: &[SessionView]) -> String {
         let harness = session.harness.clone().unwrap_or("-".to_owned());
         let wakes = match harness.parse::<Harness>() {
             _ if session.wakes => "yes".to_owned(),
-            Ok(harness) if session.state != Activity::Ended => format!("no: {}", harness.why_not_woken()),
+            Ok(harness) if session.state != Activity::Ended => {
+                format!("no: {}", harness.why_not_woken())
+            }
             _ => "no".to_owned(),
         };
         [
@@ -86,5 +98,8 @@ fn listing(sessions: &[SessionView]) -> String {
             wakes,
         ]
     };
-    table(["SESSION", "HARNESS", "STATE", "ACTIVE", "ID", "WAKES"], sessions.iter().map(row))
+    table(
+        ["SESSION", "HARNESS", "STATE", "ACTIVE", "ID", "WAKES"],
+        sessions.iter().map(row),
+    )
 }

@@ -5,11 +5,11 @@ pub mod guard;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use parlor_node::{
+use parlor_api::{
     Result,
-    api::claims::{
-        Attempt, Board, Claim, ClaimState, ClaimView, Claimed, Claims, Decline, Handoff, Release, Renew,
-        SetVoters, Voters, Voting,
+    claims::{
+        Attempt, Board, Claim, ClaimState, ClaimView, Claimed, Claims, Decline, Handoff, Release,
+        Renew, SetVoters, Voters, Voting,
     },
     fail,
     text::printable,
@@ -25,10 +25,12 @@ use crate::{
 #[command(defer = true)]
 pub enum Command {
     /// Take work or paths, so that no other session does. Exit 0 means that the members agreed
-    #[command(after_help = "Examples:\n  parlor room claim launch --work gh:owner/repo#12 --ttl 30m\n  \
+    #[command(
+        after_help = "Examples:\n  parlor room claim launch --work gh:owner/repo#12 --ttl 30m\n  \
         parlor room claim launch --path src/net --path docs/net.md\n\n\
         Exit 1: another has it. Exit 5: not confirmed; run it again to settle it.\n\
-        A claim is an agreement between sessions. It does not lock any file.")]
+        A claim is an agreement between sessions. It does not lock any file."
+    )]
     #[command(group(clap::ArgGroup::new("what").required(true).multiple(true)))]
     Claim {
         room: String,
@@ -143,31 +145,113 @@ impl From<AttemptArgs> for Attempt {
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
-            Self::Claim { room, work, paths, ttl, adopt, attempt } => app
-                .answer(&Claim { room, work, paths, ttl, adopt, attempt: attempt.into() }, |claimed| {
-                    held(if claimed.already { "Already holding" } else { "Claimed" }, claimed)
-                }),
-            Self::Renew { target: Target { room, work, attempt }, ttl } => app
-                .answer(&Renew { room, work, ttl, attempt: attempt.into() }, |claimed| {
-                    held("Renewed", claimed)
-                }),
-            Self::Release { target: Target { room, work, attempt }, force } => {
-                let release = Release { room, work, force, attempt: attempt.into() };
+            Self::Claim {
+                room,
+                work,
+                paths,
+                ttl,
+                adopt,
+                attempt,
+            } => app.answer(
+                &Claim {
+                    room,
+                    work,
+                    paths,
+                    ttl,
+                    adopt,
+                    attempt: attempt.into(),
+                },
+                |claimed| {
+                    held(
+                        if claimed.already {
+                            "Already holding"
+                        } else {
+                            "Claimed"
+                        },
+                        claimed,
+                    )
+                },
+            ),
+            Self::Renew {
+                target:
+                    Target {
+                        room,
+                        work,
+                        attempt,
+                    },
+                ttl,
+            } => app.answer(
+                &Renew {
+                    room,
+                    work,
+                    ttl,
+                    attempt: attempt.into(),
+                },
+                |claimed| held("Renewed", claimed),
+            ),
+            Self::Release {
+                target:
+                    Target {
+                        room,
+                        work,
+                        attempt,
+                    },
+                force,
+            } => {
+                let release = Release {
+                    room,
+                    work,
+                    force,
+                    attempt: attempt.into(),
+                };
                 app.answer(&release, |claim| format!("Released {}.", claim.quoted()))
             }
-            Self::Handoff { target: Target { room, work, attempt }, to, ttl, urgent, note } => app.answer(
-                &Handoff { room, work, to, ttl, urgent, note, attempt: attempt.into() },
+            Self::Handoff {
+                target:
+                    Target {
+                        room,
+                        work,
+                        attempt,
+                    },
+                to,
+                ttl,
+                urgent,
+                note,
+            } => app.answer(
+                &Handoff {
+                    room,
+                    work,
+                    to,
+                    ttl,
+                    urgent,
+                    note,
+                    attempt: attempt.into(),
+                },
                 |handed| {
                     handed.advice.iter().for_each(|advice| app.out.hint(advice));
                     format!("{} is {}.", handed.claim.quoted(), handed.claim.standing())
                 },
             ),
-            Self::Decline { target: Target { room, work, attempt } } => {
-                let decline = Decline { room, work, attempt: attempt.into() };
-                app.answer(&decline, |claim| format!("Declined {}, which is now free.", claim.quoted()))
+            Self::Decline {
+                target:
+                    Target {
+                        room,
+                        work,
+                        attempt,
+                    },
+            } => {
+                let decline = Decline {
+                    room,
+                    work,
+                    attempt: attempt.into(),
+                };
+                app.answer(&decline, |claim| {
+                    format!("Declined {}, which is now free.", claim.quoted())
+                })
             }
-            Self::Board { room } => {
-                app.answer(&Board { room, local: false }, |Claims { claims, confirmed }| {
+            Self::Board { room } => app.answer(
+                &Board { room, local: false },
+                |Claims { claims, confirmed }| {
                     if !confirmed && claims.is_empty() {
                         return NONE_KNOWN.to_owned();
                     }
@@ -175,17 +259,34 @@ impl Command {
                         app.out.hint(UNCONFIRMED);
                     }
                     board(claims)
-                })
-            }
-            Self::Voters { room, set: mut named, auto, force, timeout } => {
+                },
+            ),
+            Self::Voters {
+                room,
+                set: mut named,
+                auto,
+                force,
+                timeout,
+            } => {
                 // `--set` takes every word after it, so a room that follows is the last of those.
                 let Some(room) = room.or_else(|| named.pop().filter(|_| !named.is_empty())) else {
-                    fail!(Usage, "name the room as well as the voters: `room voters ROOM --set WHO`.")
+                    fail!(
+                        Usage,
+                        "name the room as well as the voters: `room voters ROOM --set WHO`."
+                    )
                 };
                 if named.is_empty() && !auto && !force {
                     return app.answer(&Voters { room }, voters);
                 }
-                app.answer(&SetVoters { room, named, force, timeout }, voters)
+                app.answer(
+                    &SetVoters {
+                        room,
+                        named,
+                        force,
+                        timeout,
+                    },
+                    voters,
+                )
             }
         }
     }
@@ -193,7 +294,8 @@ impl Command {
 
 const UNCONFIRMED: &str =
     "Too few voters answered, so this is only the last that this node heard of the claims.";
-const NONE_KNOWN: &str = "This node knows of no claims, but too few voters answered, so there may be some.";
+const NONE_KNOWN: &str =
+    "This node knows of no claims, but too few voters answered, so there may be some.";
 
 fn held(verb: &str, Claimed { claim, .. }: &Claimed) -> String {
     let paths = match &claim.paths[..] {
@@ -201,7 +303,12 @@ fn held(verb: &str, Claimed { claim, .. }: &Claimed) -> String {
         [only] if *only == claim.work => String::new(),
         paths => format!(" Paths: {}.", printable(&paths.join(", "))),
     };
-    format!("{verb} {} {}, token {}.{paths}", claim.quoted(), claim.until(), claim.token)
+    format!(
+        "{verb} {} {}, token {}.{paths}",
+        claim.quoted(),
+        claim.until(),
+        claim.token
+    )
 }
 
 fn board(claims: &[ClaimView]) -> String {
@@ -209,22 +316,40 @@ fn board(claims: &[ClaimView]) -> String {
         return "No claims.".to_owned();
     }
     let row = |claim: &ClaimView| {
-        let state = if claim.state == ClaimState::Held { "held" } else { "reserved" };
+        let state = if claim.state == ClaimState::Held {
+            "held"
+        } else {
+            "reserved"
+        };
         [
             claim.work.clone(),
-            claim.idle.map_or(state.to_owned(), |idle| format!("{state}, {}", idle.describe())),
+            claim.idle.map_or(state.to_owned(), |idle| {
+                format!("{state}, {}", idle.describe())
+            }),
             claim.holder.to_string(),
             claim.token.to_string(),
-            claim.expires.map_or("never".to_owned(), |time| time.relative()),
+            claim
+                .expires
+                .map_or("never".to_owned(), |time| time.relative()),
             claim.paths.join(", "),
         ]
     };
-    table(["WORK", "STATE", "HOLDER", "TOKEN", "EXPIRES", "PATHS"], claims.iter().map(row))
+    table(
+        ["WORK", "STATE", "HOLDER", "TOKEN", "EXPIRES", "PATHS"],
+        claims.iter().map(row),
+    )
 }
 
 fn voters(voting: &Voting) -> String {
-    let rows = voting.voters.iter().map(|voter| [voter.who.name(), yes_no(voter.online)]);
-    format!("{}\n\n{}", table(["VOTER", "CONNECTED"], rows), voting.summary.join("\n"))
+    let rows = voting
+        .voters
+        .iter()
+        .map(|voter| [voter.who.name(), yes_no(voter.online)]);
+    format!(
+        "{}\n\n{}",
+        table(["VOTER", "CONNECTED"], rows),
+        voting.summary.join("\n")
+    )
 }
 
 #[derive(Subcommand)]

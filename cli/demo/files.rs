@@ -2,21 +2,39 @@
 
 use std::fs;
 
-use parlor_node::{Code, Explain, Result};
+use parlor_api::{Code, Explain, Result};
 
 use super::{ROOM, Stage};
 
 pub fn share(stage: &Stage) -> Result<()> {
-    let log: String = (1..=20_000).map(|number| format!("test {number} ... ok\n")).collect();
+    let log: String = (1..=20_000)
+        .map(|number| format!("test {number} ... ok\n"))
+        .collect();
     fs::write(stage.folder().join("tests.log"), log)
         .explain(Code::Storage, "cannot write the demo's file")?;
 
     stage.say(
         "The builder sends a file. It travels beside the room, and the planner's node fetches it at once.",
     )?;
-    stage.run("builder", &["room", "send", ROOM, "tests.log", "--to", "planner", "--wait", "30s"])?;
+    stage.run(
+        "builder",
+        &[
+            "room",
+            "send",
+            ROOM,
+            "tests.log",
+            "--to",
+            "planner",
+            "--wait",
+            "30s",
+        ],
+    )?;
     stage.run("planner", &["room", "files", ROOM])?;
 
-    stage.say("The planner takes it. The hash is checked first, and a name that is taken gets a number.")?;
-    stage.run("planner", &["room", "get", ROOM, "tests.log"]).map(drop)
+    stage.say(
+        "The planner takes it. The hash is checked first, and a name that is taken gets a number.",
+    )?;
+    stage
+        .run("planner", &["room", "get", ROOM, "tests.log"])
+        .map(drop)
 }

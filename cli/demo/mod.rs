@@ -10,7 +10,7 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-use parlor_node::{Code, Explain, Result};
+use parlor_api::{Code, Explain, Result};
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGTERM},
     low_level::emulate_default_handler,
@@ -32,8 +32,8 @@ pub fn run(app: &App) -> Result<()> {
         signal_hook::flag::register(signal, interrupted.clone())
             .explain(Code::Failed, "cannot listen for signals")?;
     }
-    let played =
-        Stage::new(app, &interrupted).and_then(|stage| STEPS.iter().try_for_each(|step| step(&stage)));
+    let played = Stage::new(app, &interrupted)
+        .and_then(|stage| STEPS.iter().try_for_each(|step| step(&stage)));
     if interrupted.load(Ordering::SeqCst) {
         _ = emulate_default_handler(SIGINT);
     }

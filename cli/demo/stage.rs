@@ -10,13 +10,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use parlor_api::{Caller, Client, Code, Explain, Home, Result, fail, text::shell_word};
 use parlor_hooks::install::this_program;
-use parlor_node::{
-    Code, Explain, Home, Result,
-    api::{Caller, Client},
-    fail,
-    text::shell_word,
-};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -37,9 +32,16 @@ pub struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     pub fn new(app: &'a App, interrupted: &'a AtomicBool) -> Result<Self> {
-        let folder =
-            tempfile::Builder::new().prefix("parlor-demo-").tempdir().explain(Code::Storage, CANNOT)?;
-        Ok(Self { app, folder, interrupted, daemons: RefCell::default() })
+        let folder = tempfile::Builder::new()
+            .prefix("parlor-demo-")
+            .tempdir()
+            .explain(Code::Storage, CANNOT)?;
+        Ok(Self {
+            app,
+            folder,
+            interrupted,
+            daemons: RefCell::default(),
+        })
     }
 
     /// Where the commands run.
@@ -48,28 +50,42 @@ impl<'a> Stage<'a> {
     }
 
     pub fn say(&self, text: &str) -> Result<()> {
-        self.app.out.progress(&json!({ "step": text }), |_| paint(BOLD, format_args!("\n# {text}")))
+        self.app.out.progress(&json!({ "step": text }), |_| {
+            paint(BOLD, format_args!("\n# {text}"))
+        })
     }
 
     /// Creates a node and starts its daemon. Returns its fingerprint.
     pub fn add_node(&self, name: &str) -> Result<String> {
         let fingerprint = self.run(name, &["node", "create", name])?;
-        let daemon =
-            self.command(name, &["node", "run"])?.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        self.daemons.borrow_mut().push(daemon.explain(Code::Failed, CANNOT)?);
+        let daemon = self
+            .command(name, &["node", "run"])?
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn();
+        self.daemons
+            .borrow_mut()
+            .push(daemon.explain(Code::Failed, CANNOT)?);
         self.until(name, |client| client.is_running())?;
         Ok(fingerprint)
     }
 
     /// Waits, unseen, for something that the next command is to show.
-    pub fn until(&self, node: &str, mut ready: impl FnMut(&mut Client) -> Result<bool>) -> Result<()> {
+    pub fn until(
+        &self,
+        node: &str,
+        mut ready: impl FnMut(&mut Client) -> Result<bool>,
+    ) -> Result<()> {
         let mut client = Client::new(self.home()?.node(node)?, Caller::terminal());
         client.starts = false;
         let deadline = Instant::now() + Duration::from_secs(30);
         while !ready(&mut client)? {
             self.go_on()?;
             if Instant::now() > deadline {
-                fail!(Timeout, "{CANNOT}: node `{node}` did not get there in time.");
+                fail!(
+                    Timeout,
+                    "{CANNOT}: node `{node}` did not get there in time."
+                );
             }
             thread::sleep(Duration::from_millis(10));
         }
@@ -87,7 +103,8 @@ impl<'a> Stage<'a> {
 
     /// Runs one command as each of `nodes` at the same moment, and shows each with its output.
     pub fn run_together(&self, nodes: &[&str], words: &[&str]) -> Result<Vec<Output>> {
-        let started: Vec<Result<Child>> = nodes.iter().map(|node| self.start(node, words)).collect();
+        let started: Vec<Result<Child>> =
+            nodes.iter().map(|node| self.start(node, words)).collect();
         // All end before anything can fail: one that outlived its daemon would start another.
         let ended: Vec<Result<Output>> = started
             .into_iter()
@@ -95,8 +112,9 @@ impl<'a> Stage<'a> {
             .collect();
         let outputs = ended.into_iter().collect::<Result<Vec<_>>>()?;
         for (node, output) in nodes.iter().zip(&outputs) {
-            let printed =
-                [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes)).concat();
+            let printed = [&output.stderr, &output.stdout]
+                .map(|bytes| String::from_utf8_lossy(bytes))
+                .concat();
             self.show(&line(node, words), &printed)?;
         }
         Ok(outputs)
@@ -104,19 +122,36 @@ impl<'a> Stage<'a> {
 
     /// Shows what an agent's model is given at the start of its turn.
     pub fn hook(&self, node: &str) -> Result<()> {
-        let (words, event) = (["agent", "hook", "claude"], json!({ "session_id": "demo" }).to_string());
+        let (words, event) = (
+            ["agent", "hook", "claude"],
+            json!({ "session_id": "demo" }).to_string(),
+        );
         let mut child = self.start(node, &words)?;
-        child.stdin.take().map(|mut input| input.write_all(event.as_bytes()));
-        let output = child.wait_with_output().explain(Code::Failed, CANNOT)?.stdout;
+        child
+            .stdin
+            .take()
+            .map(|mut input| input.write_all(event.as_bytes()));
+        let output = child
+            .wait_with_output()
+            .explain(Code::Failed, CANNOT)?
+            .stdout;
         let output: serde_json::Value = serde_json::from_slice(&output).unwrap_or_default();
-        let context = output["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or("(nothing)");
+        let context = output["hookSpecificOutput"]["additionalContext"]
+            .as_str()
+            .unwrap_or("(nothing)");
         self.show(&format!("echo '{event}' | {}", line(node, &words)), context)
     }
 
     fn show(&self, command: &str, output: &str) -> Result<()> {
-        self.app.out.progress(&json!({ "run": command, "output": output }), |_| {
-            output.lines().fold(paint(NAME, format_args!("$ {command}")), |text, line| text + "\n  " + line)
-        })
+        self.app
+            .out
+            .progress(&json!({ "run": command, "output": output }), |_| {
+                output
+                    .lines()
+                    .fold(paint(NAME, format_args!("$ {command}")), |text, line| {
+                        text + "\n  " + line
+                    })
+            })
     }
 
     fn home(&self) -> Result<Home> {
@@ -131,7 +166,11 @@ impl<'a> Stage<'a> {
     }
 
     fn start(&self, node: &str, words: &[&str]) -> Result<Child> {
-        let child = self.command(node, words)?.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let child = self
+            .command(node, words)?
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
         child.explain(Code::Failed, CANNOT)
     }
 
@@ -144,8 +183,13 @@ impl<'a> Stage<'a> {
             .current_dir(self.folder())
             .stdin(Stdio::piped())
             .env_clear();
-        command.env("HOME", self.folder()).env("PARLOR_HOME", self.home()?.path());
-        command.env("PARLOR_LISTEN", "/ip4/127.0.0.1/udp/0/quic-v1,/ip4/127.0.0.1/tcp/0");
+        command
+            .env("HOME", self.folder())
+            .env("PARLOR_HOME", self.home()?.path());
+        command.env(
+            "PARLOR_LISTEN",
+            "/ip4/127.0.0.1/udp/0/quic-v1,/ip4/127.0.0.1/tcp/0",
+        );
         Ok(command)
     }
 }
@@ -156,7 +200,9 @@ fn line(node: &str, words: &[&str]) -> String {
     } else {
         format!("parlor --node {node}")
     };
-    words.iter().fold(start, |line, word| line + " " + &shell_word(word))
+    words
+        .iter()
+        .fold(start, |line, word| line + " " + &shell_word(word))
 }
 
 impl Drop for Stage<'_> {

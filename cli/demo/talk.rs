@@ -1,8 +1,8 @@
 //! The demo's first steps: a room, trust, and a message that reaches an agent.
 
-use parlor_node::{
+use parlor_api::{
     Result,
-    api::rooms::{Roster, Status},
+    rooms::{Roster, Status},
 };
 
 use super::{ROOM, Stage};
@@ -24,7 +24,9 @@ pub fn meet(stage: &Stage) -> Result<()> {
     stage.run("visitor", &["trust", "add", "planner", &planner])?;
     stage.until("planner", |client| {
         Ok(client
-            .call(&Roster { room: ROOM.to_owned() })?
+            .call(&Roster {
+                room: ROOM.to_owned(),
+            })?
             .members
             .iter()
             .all(|member| member.trusts_me && member.online))
@@ -32,7 +34,9 @@ pub fn meet(stage: &Stage) -> Result<()> {
 }
 
 pub fn talk(stage: &Stage) -> Result<()> {
-    stage.say("The planner asks. The builder's hook puts the question into its agent's next turn, once.")?;
+    stage.say(
+        "The planner asks. The builder's hook puts the question into its agent's next turn, once.",
+    )?;
     let ask = [
         "room",
         "post",
@@ -52,13 +56,21 @@ pub fn talk(stage: &Stage) -> Result<()> {
     stage.say("The builder answers.")?;
     stage.run(
         "builder",
-        &["room", "post", ROOM, "8080", "--type", "answer", "--re", &question, "--wait", "30s"],
+        &[
+            "room", "post", ROOM, "8080", "--type", "answer", "--re", &question, "--wait", "30s",
+        ],
     )?;
     stage.run("planner", &["room", "read", ROOM])?;
 
     stage.say("The visitor holds both messages, and no key to either.")?;
     stage.until("visitor", |client| {
-        Ok(client.call(&Status { room: ROOM.to_owned() })?.summary.unreadable == 2)
+        Ok(client
+            .call(&Status {
+                room: ROOM.to_owned(),
+            })?
+            .summary
+            .unreadable
+            == 2)
     })?;
     stage.run("visitor", &["room", "read", ROOM]).map(drop)
 }

@@ -6,13 +6,14 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::Subcommand;
 use indicatif::HumanBytes;
-use parlor_hooks::identity;
-use parlor_node::{
-    Result,
-    api::files::{DEFAULT_TIMEOUT, Destination, Files, Get, Got, Offer, Offers, SendFile, Standing, Unsend},
-    fail,
+use parlor_api::{
+    Result, fail,
+    files::{
+        DEFAULT_TIMEOUT, Destination, Files, Get, Got, Offer, Offers, SendFile, Standing, Unsend,
+    },
     text::{count, printable, quote},
 };
+use parlor_hooks::identity;
 
 use crate::{app::App, input, messages::Details, table::table};
 
@@ -20,9 +21,11 @@ use crate::{app::App, input, messages::Details, table::table};
 #[command(defer = true)]
 pub enum Command {
     /// Offer a file or a folder as it is now. Members that this node trusts can fetch it
-    #[command(after_help = "The nodes named with --to fetch it at once, if it has at most 1 GiB.\n\n\
+    #[command(
+        after_help = "The nodes named with --to fetch it at once, if it has at most 1 GiB.\n\n\
         Examples:\n  parlor room send launch build.log --text 'the failing run'\n  \
-        parlor room send launch dist/ --to laptop --wait 5m")]
+        parlor room send launch dist/ --to laptop --wait 5m"
+    )]
     Send {
         room: String,
         path: PathBuf,
@@ -76,34 +79,75 @@ pub enum Command {
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
-            Self::Send { room, path, all, text, details, ttl, wait } => {
+            Self::Send {
+                room,
+                path,
+                all,
+                text,
+                details,
+                ttl,
+                wait,
+            } => {
                 require_named(&path)?;
-                let call = SendFile { room, path, all, draft: details.draft(text)?, ttl, wait };
+                let call = SendFile {
+                    room,
+                    path,
+                    all,
+                    draft: details.draft(text)?,
+                    ttl,
+                    wait,
+                };
                 let sent = progress::follow(app, &call)?;
                 let (name, size) = (quote(&sent.file.name), HumanBytes(sent.file.size));
-                app.out.hint(format!("Offered {name}, {size}. It expires {}.", sent.file.expires.relative()));
+                app.out.hint(format!(
+                    "Offered {name}, {size}. It expires {}.",
+                    sent.file.expires.relative()
+                ));
                 if let Some(left_out @ 1..) = sent.left_out {
                     app.out.hint(left_out_hint(left_out));
                 }
-                wait.inspect(|_| app.out.hint("Every recipient holds it, so this node can go offline."));
+                wait.inspect(|_| {
+                    app.out
+                        .hint("Every recipient holds it, so this node can go offline.")
+                });
                 for gap in &sent.gaps {
-                    app.out.hint(format!("{} cannot fetch it yet. {}", gap.who, gap.advice));
+                    app.out
+                        .hint(format!("{} cannot fetch it yet. {}", gap.who, gap.advice));
                 }
                 app.out.done(&sent, |sent| sent.id.to_string())
             }
-            Self::Get { room, offer, dir, out, timeout } => {
-                out.iter().chain(&dir).try_for_each(|path| require_named(path))?;
-                let to =
-                    out.map(Destination::Out).or(dir.map(Destination::Dir)).unwrap_or(Destination::Usual);
-                let call = Get { to, timeout: timeout.unwrap_or(DEFAULT_TIMEOUT), ..Get::new(room, offer) };
+            Self::Get {
+                room,
+                offer,
+                dir,
+                out,
+                timeout,
+            } => {
+                out.iter()
+                    .chain(&dir)
+                    .try_for_each(|path| require_named(path))?;
+                let to = out
+                    .map(Destination::Out)
+                    .or(dir.map(Destination::Dir))
+                    .unwrap_or(Destination::Usual);
+                let call = Get {
+                    to,
+                    timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
+                    ..Get::new(room, offer)
+                };
                 let got = progress::follow(app, &call)?;
                 app.out.hint(describe(&got));
-                app.out.done(&got, |got| printable(&got.path.to_string_lossy()))
+                app.out
+                    .done(&got, |got| printable(&got.path.to_string_lossy()))
             }
             Self::Files { room, all } => app.answer(&Files { room, all }, list),
             Self::Unsend { room, offer } => app.answer(&Unsend { room, offer }, |ended| {
                 let line = |offer: &Offer| {
-                    format!("{} ({}) is no longer offered.", quote(&offer.file.name), offer.id)
+                    format!(
+                        "{} ({}) is no longer offered.",
+                        quote(&offer.file.name),
+                        offer.id
+                    )
                 };
                 ended.files.iter().map(line).collect::<Vec<_>>().join("\n")
             }),
@@ -113,7 +157,10 @@ impl Command {
 
 fn require_named(path: &std::path::Path) -> Result<()> {
     if path.as_os_str() == "-" {
-        fail!(Usage, "a file needs a name, and does not pass through standard input or output. Give a path.");
+        fail!(
+            Usage,
+            "a file needs a name, and does not pass through standard input or output. Give a path."
+        );
     }
     Ok(())
 }
@@ -122,20 +169,36 @@ fn left_out_hint(left_out: usize) -> String {
     if identity::is_agent() {
         format!("Left out as ignored, hidden or secret: {left_out} of its entries.")
     } else {
-        format!("Left out as git's own or ignored: {left_out} of its entries. With --all they go too.")
+        format!(
+            "Left out as git's own or ignored: {left_out} of its entries. With --all they go too."
+        )
     }
 }
 
 fn describe(got: &Got) -> String {
-    let Got { offer, resumed, older, .. } = got;
+    let Got {
+        offer,
+        resumed,
+        older,
+        ..
+    } = got;
     let (name, size) = (quote(&offer.file.name), HumanBytes(offer.file.size));
-    let mut lines = vec![format!("Got {name}, {size}, from {}. Its SHA-256 matches.", offer.from)];
+    let mut lines = vec![format!(
+        "Got {name}, {size}, from {}. Its SHA-256 matches.",
+        offer.from
+    )];
     if *older > 0 {
         let (offers, sent) = (count(older + 1, "offer"), offer.ts.relative());
-        lines.push(format!("It is the newest of {offers} with that name: {}, sent {sent}.", offer.id));
+        lines.push(format!(
+            "It is the newest of {offers} with that name: {}, sent {sent}.",
+            offer.id
+        ));
     }
     if *resumed > 0 {
-        lines.push(format!("An earlier attempt had brought {} of it.", HumanBytes(*resumed)));
+        lines.push(format!(
+            "An earlier attempt had brought {} of it.",
+            HumanBytes(*resumed)
+        ));
     }
     lines.extend(got.renaming());
     lines.join("\n")
@@ -145,7 +208,14 @@ fn list(offers: &Offers) -> String {
     if offers.files.is_empty() {
         return "Nothing is on offer.".to_owned();
     }
-    let row = |Offer { id, file, from, to, state, ts }: &Offer| {
+    let row = |Offer {
+                   id,
+                   file,
+                   from,
+                   to,
+                   state,
+                   ts,
+               }: &Offer| {
         let standing = match state {
             Standing::Offered => format!("expires {}", file.expires.relative()),
             Standing::Stored => format!("stored here, expires {}", file.expires.relative()),
@@ -156,7 +226,18 @@ fn list(offers: &Offers) -> String {
         let to: Vec<String> = to.iter().map(ToString::to_string).collect();
         let size = HumanBytes(file.size).to_string();
         // The name is last, so that it cannot pose as another column.
-        [id.to_string(), size, from.to_string(), to.join(", "), ts.relative(), standing, name]
+        [
+            id.to_string(),
+            size,
+            from.to_string(),
+            to.join(", "),
+            ts.relative(),
+            standing,
+            name,
+        ]
     };
-    table(["ID", "SIZE", "FROM", "TO", "SENT", "STATE", "NAME"], offers.files.iter().map(row))
+    table(
+        ["ID", "SIZE", "FROM", "TO", "SENT", "STATE", "NAME"],
+        offers.files.iter().map(row),
+    )
 }

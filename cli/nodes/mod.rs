@@ -6,14 +6,11 @@ mod service;
 use std::{io::IsTerminal, path::PathBuf};
 
 use clap::Subcommand;
-use parlor_node::{
-    Code, Home, NodeDir, Result,
-    api::{
-        Caller, Client, Unlock,
-        nodes::{Configure, Network, NodeStatus, Status},
-    },
-    daemon, fail,
+use parlor_api::{
+    Caller, Client, Code, Home, NodeDir, Result, Unlock, fail,
+    nodes::{Configure, Network, NodeStatus, Status},
 };
+use parlor_node::daemon;
 use serde_json::json;
 
 use crate::{
@@ -49,7 +46,9 @@ pub enum Command {
     /// Show the daemon's addresses, and how each member is reached or why it is not
     Status,
     /// Show or set the node's port and the public address that it tells members
-    #[command(after_help = "Example:\n  parlor node network --port 4001 --announce relay.example.org")]
+    #[command(
+        after_help = "Example:\n  parlor node network --port 4001 --announce relay.example.org"
+    )]
     Network {
         /// Listen on this port, for UDP and TCP. With 0 the node chooses
         #[arg(long)]
@@ -62,7 +61,9 @@ pub enum Command {
         no_announce: bool,
     },
     /// Print a systemd or launchd unit that keeps this node running
-    #[command(after_help = "Example:\n  parlor node service > ~/.config/systemd/user/parlor-default.service")]
+    #[command(
+        after_help = "Example:\n  parlor node service > ~/.config/systemd/user/parlor-default.service"
+    )]
     Service {
         /// The default is this machine's
         #[arg(long, value_enum)]
@@ -96,7 +97,9 @@ impl Command {
             }
             Self::Id => {
                 let fingerprint = app.client()?.dir.vault()?.public.fingerprint();
-                app.out.done(&json!({ "fingerprint": fingerprint }), |_| fingerprint.to_string())
+                app.out.done(&json!({ "fingerprint": fingerprint }), |_| {
+                    fingerprint.to_string()
+                })
             }
             Self::List => list(app),
             Self::Move { dir } => moving::run(app, &dir),
@@ -116,19 +119,37 @@ impl Command {
                 client.dir.vault()?;
                 let (stopped, name) = (client.detach()?, client.dir.name);
                 app.out.done(&json!({ "stopped": stopped }), |_| {
-                    format!("Node `{name}` {}.", if stopped { "has stopped" } else { "was not running" })
+                    format!(
+                        "Node `{name}` {}.",
+                        if stopped {
+                            "has stopped"
+                        } else {
+                            "was not running"
+                        }
+                    )
                 })
             }
             Self::Run { background: true } => daemon::run_in_background(app.client()?.dir),
             Self::Run { background: false } => {
                 let dir = app.client()?.dir;
-                daemon::run(dir.clone(), Unlock::Passphrase(current_passphrase(app, &dir)?), true, || {})
+                daemon::run(
+                    dir.clone(),
+                    Unlock::Passphrase(current_passphrase(app, &dir)?),
+                    true,
+                    || {},
+                )
             }
             Self::Status => app.answer(&Status, describe),
-            Self::Network { port, announce, no_announce } => {
+            Self::Network {
+                port,
+                announce,
+                no_announce,
+            } => {
                 let announce = (no_announce || !announce.is_empty()).then_some(announce);
                 if port.is_none() && announce.is_none() {
-                    return app.out.done(&app.client()?.call(&Status)?.network, settings);
+                    return app
+                        .out
+                        .done(&app.client()?.call(&Status)?.network, settings);
                 }
                 app.answer(&Configure { port, announce }, settings)
             }
@@ -147,14 +168,19 @@ impl Command {
                 };
                 dir.protect(
                     &identity,
-                    (!remove).then(|| new_passphrase(new_file.as_ref())).transpose()?.as_deref(),
+                    (!remove)
+                        .then(|| new_passphrase(new_file.as_ref()))
+                        .transpose()?
+                        .as_deref(),
                 )?;
                 let now = if remove {
                     "has no passphrase now"
                 } else {
                     "will need the new passphrase when it next starts"
                 };
-                app.out.done(&json!({ "protected": !remove }), |_| format!("Node `{}` {now}.", dir.name))
+                app.out.done(&json!({ "protected": !remove }), |_| {
+                    format!("Node `{}` {now}.", dir.name)
+                })
             }
         }
     }
@@ -163,41 +189,71 @@ impl Command {
 fn create(app: &App, name: &str, protect: bool) -> Result<()> {
     app.require_operator()?;
     let dir = Home::locate()?.node(name)?;
-    let passphrase =
-        (protect && !dir.exists()).then(|| new_passphrase(app.asked.passphrase_file.as_ref())).transpose()?;
+    let passphrase = (protect && !dir.exists())
+        .then(|| new_passphrase(app.asked.passphrase_file.as_ref()))
+        .transpose()?;
     if !dir.create(passphrase.as_deref())? {
-        fail!(Exists, "node `{name}` exists already. `{} node id` prints its fingerprint.", dir.command());
+        fail!(
+            Exists,
+            "node `{name}` exists already. `{} node id` prints its fingerprint.",
+            dir.command()
+        );
     }
     let fingerprint = dir.vault()?.public.fingerprint();
-    let key = if protect { "protected by the passphrase" } else { "with no passphrase" };
+    let key = if protect {
+        "protected by the passphrase"
+    } else {
+        "with no passphrase"
+    };
     app.out.hint(format!(
         "Created node `{name}`, {key}. Act as it with `{} ...`. Its fingerprint:",
         dir.command()
     ));
-    app.out.done(&json!({ "name": name, "fingerprint": fingerprint, "protected": protect }), |_| {
-        fingerprint.to_string()
-    })
+    app.out.done(
+        &json!({ "name": name, "fingerprint": fingerprint, "protected": protect }),
+        |_| fingerprint.to_string(),
+    )
 }
 
 fn list(app: &App) -> Result<()> {
     let (mut nodes, mut rows) = (Vec::new(), Vec::new());
     for dir in Home::locate()?.nodes() {
-        let (vault, running) = (dir.vault()?, Client::new(dir.clone(), Caller::terminal()).is_running()?);
+        let (vault, running) = (
+            dir.vault()?,
+            Client::new(dir.clone(), Caller::terminal()).is_running()?,
+        );
         let (fingerprint, protected) = (vault.public.fingerprint(), vault.is_protected());
         nodes.push(json!({ "name": dir.name, "fingerprint": fingerprint, "running": running, "protected": protected }));
-        rows.push([dir.name, yes_no(running), yes_no(protected), fingerprint.to_string()]);
+        rows.push([
+            dir.name,
+            yes_no(running),
+            yes_no(protected),
+            fingerprint.to_string(),
+        ]);
     }
-    app.out.done(&json!({ "nodes": nodes }), |_| match rows.len() {
-        0 => "No nodes yet. `parlor node id` makes your own.".to_owned(),
-        _ => table(["NODE", "RUNNING", "PASSPHRASE", "FINGERPRINT"], rows),
-    })
+    app.out
+        .done(&json!({ "nodes": nodes }), |_| match rows.len() {
+            0 => "No nodes yet. `parlor node id` makes your own.".to_owned(),
+            _ => table(["NODE", "RUNNING", "PASSPHRASE", "FINGERPRINT"], rows),
+        })
 }
 
 fn describe(status: &NodeStatus) -> String {
-    let NodeStatus { name, fingerprint, version, pid, addresses, peers, away, network } = status;
+    let NodeStatus {
+        name,
+        fingerprint,
+        version,
+        pid,
+        addresses,
+        peers,
+        away,
+        network,
+    } = status;
     let peers = peers.iter().chain(away).map(|peer| {
         [
-            peer.alias.clone().unwrap_or_else(|| peer.fingerprint.short()),
+            peer.alias
+                .clone()
+                .unwrap_or_else(|| peer.fingerprint.short()),
             peer.reach.to_string(),
             peer.reach.address.clone().unwrap_or_default(),
         ]
@@ -214,7 +270,13 @@ fn describe(status: &NodeStatus) -> String {
     )
 }
 
-fn settings(Network { port, fixed_port, announce }: &Network) -> String {
+fn settings(
+    Network {
+        port,
+        fixed_port,
+        announce,
+    }: &Network,
+) -> String {
     let listening = match fixed_port {
         Some(fixed) if fixed != port => {
             format!("Listening on port {port}, since {fixed} was taken when it started")
@@ -239,13 +301,24 @@ pub fn current_passphrase(app: &App, dir: &NodeDir) -> Result<Option<String>> {
 }
 
 pub fn new_passphrase(file: Option<&PathBuf>) -> Result<String> {
-    let passphrase =
-        file.map_or_else(|| input::passphrase("New passphrase: "), |file| Unlock::passphrase_in(file))?;
+    let passphrase = file.map_or_else(
+        || input::passphrase("New passphrase: "),
+        |file| Unlock::passphrase_in(file),
+    )?;
     if passphrase.trim().is_empty() {
-        fail!(Usage, "the passphrase is empty. Type one at a terminal, or give it in a file.");
+        fail!(
+            Usage,
+            "the passphrase is empty. Type one at a terminal, or give it in a file."
+        );
     }
-    if file.is_none() && std::io::stdin().is_terminal() && input::passphrase("Once more: ")? != passphrase {
-        fail!(Usage, "the two passphrases differ, and nothing was changed. Try again.");
+    if file.is_none()
+        && std::io::stdin().is_terminal()
+        && input::passphrase("Once more: ")? != passphrase
+    {
+        fail!(
+            Usage,
+            "the two passphrases differ, and nothing was changed. Try again."
+        );
     }
     Ok(passphrase)
 }

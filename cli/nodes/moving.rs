@@ -2,11 +2,8 @@
 
 use std::path::Path;
 
-use parlor_node::{
-    Home, Result,
-    api::{Caller, Client},
-    moving::{Moved, move_home},
-};
+use parlor_api::{Caller, Client, Home, Result};
+use parlor_node::moving::{Moved, move_home};
 
 use crate::app::App;
 
@@ -20,7 +17,9 @@ pub fn run(app: &App, to: &Path) -> Result<()> {
         }
     }
     let moved = move_home(&home, to);
-    let now = moved.as_ref().map_or(Ok(home.clone()), |moved| Home::at(&moved.home))?;
+    let now = moved
+        .as_ref()
+        .map_or(Ok(home.clone()), |moved| Home::at(&moved.home))?;
     for name in running {
         start_again(app, &now, &name)?;
     }
@@ -42,10 +41,14 @@ pub fn run(app: &App, to: &Path) -> Result<()> {
 
 fn start_again(app: &App, home: &Home, name: &str) -> Result<()> {
     let dir = home.node(name)?;
-    let started = super::current_passphrase(app, &dir)
-        .and_then(|passphrase| Client::new(dir.clone(), Caller::terminal()).attach(passphrase.as_deref()));
+    let started = super::current_passphrase(app, &dir).and_then(|passphrase| {
+        Client::new(dir.clone(), Caller::terminal()).attach(passphrase.as_deref())
+    });
     if let Err(error) = started {
-        app.out.hint(format!("Node `{name}` has not started again: {}", error.message));
+        app.out.hint(format!(
+            "Node `{name}` has not started again: {}",
+            error.message
+        ));
     }
     Ok(())
 }

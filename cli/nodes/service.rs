@@ -3,8 +3,9 @@
 use std::{path::Path, process::Command};
 
 use clap::ValueEnum;
+use parlor_api::{Code, Explain, Result, fail, text::shell_word};
 use parlor_hooks::install::this_program;
-use parlor_node::{Code, Explain, Result, daemon::SERVICE_VARIABLE, fail, text::shell_word};
+use parlor_node::daemon::SERVICE_VARIABLE;
 use serde_json::json;
 
 use crate::app::App;
@@ -29,12 +30,26 @@ pub fn print(app: &App, manager: Option<Manager>) -> Result<()> {
     match &app.asked.passphrase_file {
         _ if !dir.vault()?.is_protected() => {}
         Some(file) => words.extend(["--passphrase-file".to_owned(), absolute(file)?]),
-        None => fail!(Locked, "a service cannot ask for the node's passphrase. Add --passphrase-file FILE."),
+        None => fail!(
+            Locked,
+            "a service cannot ask for the node's passphrase. Add --passphrase-file FILE."
+        ),
     }
     words.extend(["node", "run"].map(str::to_owned));
-    let variables = [("PARLOR_HOME", absolute(dir.home.path())?), (SERVICE_VARIABLE, program)];
-    let service = Service { name: format!("parlor-{}", dir.name), words, variables };
-    let usual = if cfg!(target_os = "macos") { Manager::Launchd } else { Manager::Systemd };
+    let variables = [
+        ("PARLOR_HOME", absolute(dir.home.path())?),
+        (SERVICE_VARIABLE, program),
+    ];
+    let service = Service {
+        name: format!("parlor-{}", dir.name),
+        words,
+        variables,
+    };
+    let usual = if cfg!(target_os = "macos") {
+        Manager::Launchd
+    } else {
+        Manager::Systemd
+    };
     let name = &service.name;
     let (unit, path, enable) = match manager.unwrap_or(usual) {
         Manager::Systemd => (
@@ -51,38 +66,75 @@ pub fn print(app: &App, manager: Option<Manager>) -> Result<()> {
         }
     };
     let start = format!("{} node detach && {enable}", dir.command());
-    let how = if path.starts_with('~') { "" } else { " (with `sudo tee`)" };
-    app.out.hint(format!("Save this as {path}{how}, then run:\n  {start}\n"));
-    app.out.done(&json!({ "unit": unit, "path": path, "start": start }), |_| unit.clone())
+    let how = if path.starts_with('~') {
+        ""
+    } else {
+        " (with `sudo tee`)"
+    };
+    app.out
+        .hint(format!("Save this as {path}{how}, then run:\n  {start}\n"));
+    app.out.done(
+        &json!({ "unit": unit, "path": path, "start": start }),
+        |_| unit.clone(),
+    )
 }
 
 fn user_name() -> Result<String> {
     const FAILED: &str = "cannot find this user's name with `id -un`";
-    let output = Command::new("/usr/bin/id").arg("-un").output().explain(Code::Failed, FAILED)?;
+    let output = Command::new("/usr/bin/id")
+        .arg("-un")
+        .output()
+        .explain(Code::Failed, FAILED)?;
     if !output.status.success() {
-        fail!(Failed, "{FAILED}. Run it as a user who has an account on this machine.");
+        fail!(
+            Failed,
+            "{FAILED}. Run it as a user who has an account on this machine."
+        );
     }
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 fn absolute(path: &Path) -> Result<String> {
     let whole = std::path::absolute(path).explain(Code::Failed, path.display())?;
-    match whole.to_str().filter(|text| !text.contains(char::is_control)) {
+    match whole
+        .to_str()
+        .filter(|text| !text.contains(char::is_control))
+    {
         Some(text) => Ok(text.to_owned()),
-        None => fail!(Usage, "a unit cannot name the path {whole:?}. Move it to one of plain text."),
+        None => fail!(
+            Usage,
+            "a unit cannot name the path {whole:?}. Move it to one of plain text."
+        ),
     }
 }
 
 impl Service {
     fn systemd(&self) -> String {
         let quote = |word: &str| {
-            format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%"))
+            format!(
+                "\"{}\"",
+                word.replace('\\', "\\\\")
+                    .replace('"', "\\\"")
+                    .replace('%', "%%")
+            )
         };
         // Variables are expanded in the arguments, and not in the program's path.
-        let arguments = self.words.iter().skip(1).map(|word| quote(word).replace('$', "$$"));
-        let command: Vec<String> =
-            self.words.iter().take(1).map(|word| quote(word)).chain(arguments).collect();
-        let variables = self.variables.each_ref().map(|(name, value)| quote(&format!("{name}={value}")));
+        let arguments = self
+            .words
+            .iter()
+            .skip(1)
+            .map(|word| quote(word).replace('$', "$$"));
+        let command: Vec<String> = self
+            .words
+            .iter()
+            .take(1)
+            .map(|word| quote(word))
+            .chain(arguments)
+            .collect();
+        let variables = self
+            .variables
+            .each_ref()
+            .map(|(name, value)| quote(&format!("{name}={value}")));
         format!(
             "[Unit]\nDescription=Parlor node ({})\n\n\
              [Service]\nEnvironment={}\nEnvironment=MALLOC_ARENA_MAX=2\nExecStart={}\n\
@@ -100,7 +152,9 @@ impl Service {
         let string = |text: &str| {
             format!(
                 "<string>{}</string>",
-                text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+                text.replace('&', "&amp;")
+                    .replace('<', "&lt;")
+                    .replace('>', "&gt;")
             )
         };
         let (label, user) = (string(label), string(user));

@@ -5,15 +5,13 @@ use std::{env, sync::mpsc, thread, time::Duration};
 
 use clap::{Arg, Command};
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate, env::Shells};
+use parlor_api::{
+    Call, Caller, Client, Code, Explain, Home, NodeDir, Result, Who, fail, rooms, text::printable,
+    trust,
+};
 use parlor_hooks::{
     Harness,
     identity::{Asked, is_agent},
-};
-use parlor_node::{
-    Code, Explain, Home, NodeDir, Result,
-    api::{Call, Caller, Client, Who, rooms, trust},
-    fail,
-    text::printable,
 };
 
 use super::mux;
@@ -32,19 +30,27 @@ const PATIENCE: Duration = Duration::from_millis(700);
 
 /// Answers the shell, and exits, if this run is a request for completions.
 pub fn complete() {
-    CompleteEnv::with_factory(|| with_candidates(Cli::whole())).var(VARIABLE).complete();
+    CompleteEnv::with_factory(|| with_candidates(Cli::whole()))
+        .var(VARIABLE)
+        .complete();
 }
 
 pub fn print(app: &App, shell: &str) -> Result<()> {
     let (shells, mut script) = (Shells::builtins(), Vec::new());
     let Some(completer) = shells.completer(shell) else {
-        fail!(Usage, "there are no completions for {shell}. Use one of {}.", SHELLS.join(", "))
+        fail!(
+            Usage,
+            "there are no completions for {shell}. Use one of {}.",
+            SHELLS.join(", ")
+        )
     };
     completer
         .write_registration(VARIABLE, "parlor", "parlor", "parlor", &mut script)
         .explain(Code::Failed, "cannot make the script")?;
     let script = String::from_utf8_lossy(&script);
-    app.out.done(&serde_json::json!({ "script": script }), |_| script.trim().to_owned())
+    app.out.done(&serde_json::json!({ "script": script }), |_| {
+        script.trim().to_owned()
+    })
 }
 
 /// Goes by the names of arguments, so a new command gets its completions by using the usual words.
@@ -75,17 +81,29 @@ fn harnesses() -> Vec<CompletionCandidate> {
 }
 
 fn in_home(names: fn(&Home) -> Vec<String>) -> Vec<CompletionCandidate> {
-    Home::locate().iter().flat_map(names).map(CompletionCandidate::new).collect()
+    Home::locate()
+        .iter()
+        .flat_map(names)
+        .map(CompletionCandidate::new)
+        .collect()
 }
 
 /// A title is a peer's text, and the shell puts a candidate on the command line as it is. So only a title
 /// that is one plain word, and no other room's, is offered; any other room is offered by its id.
 fn room_names() -> Vec<CompletionCandidate> {
-    let rooms = ask(rooms::List { all: false }).map(|found| found.rooms).unwrap_or_default();
+    let rooms = ask(rooms::List { all: false })
+        .map(|found| found.rooms)
+        .unwrap_or_default();
     let is_plain = |title: &str| {
         title.starts_with(char::is_alphanumeric)
-            && title.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
-            && rooms.iter().filter(|room| room.name.title.to_lowercase() == title.to_lowercase()).count() == 1
+            && title
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_.".contains(c))
+            && rooms
+                .iter()
+                .filter(|room| room.name.title.to_lowercase() == title.to_lowercase())
+                .count()
+                == 1
     };
     let candidate = |rooms::RoomName { room, title }: &rooms::RoomName| {
         if is_plain(title) {
@@ -98,19 +116,40 @@ fn room_names() -> Vec<CompletionCandidate> {
 }
 
 fn aliases() -> Vec<CompletionCandidate> {
-    let trusted = ask(trust::List).into_iter().flat_map(|keyring| keyring.trusted);
-    trusted.map(|trusted| CompletionCandidate::new(trusted.alias)).collect()
+    let trusted = ask(trust::List)
+        .into_iter()
+        .flat_map(|keyring| keyring.trusted);
+    trusted
+        .map(|trusted| CompletionCandidate::new(trusted.alias))
+        .collect()
 }
 
 /// Asks the node that the unfinished command line would act as.
 fn ask<C: Call<Reply: Send> + Send + 'static>(call: C) -> Option<C::Reply> {
-    let words: Vec<String> = env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    let mut words = words.iter().flat_map(|word| word.split('=')).filter(|word| !word.is_empty());
-    let typed = words.find(|word| *word == "--node").and_then(|_| words.next()).map(str::to_owned);
-    let name = typed.or_else(|| env::var("PARLOR_NODE").ok()).filter(|name| !name.is_empty());
-    let dir = Home::locate().ok()?.node(name.as_deref().unwrap_or(NodeDir::DEFAULT)).ok()?;
+    let words: Vec<String> = env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
+    let mut words = words
+        .iter()
+        .flat_map(|word| word.split('='))
+        .filter(|word| !word.is_empty());
+    let typed = words
+        .find(|word| *word == "--node")
+        .and_then(|_| words.next())
+        .map(str::to_owned);
+    let name = typed
+        .or_else(|| env::var("PARLOR_NODE").ok())
+        .filter(|name| !name.is_empty());
+    let dir = Home::locate()
+        .ok()?
+        .node(name.as_deref().unwrap_or(NodeDir::DEFAULT))
+        .ok()?;
     let asked = Asked::default();
-    let mut client = if is_agent() { asked.client().ok()? } else { Client::new(dir, Caller::terminal()) };
+    let mut client = if is_agent() {
+        asked.client().ok()?
+    } else {
+        Client::new(dir, Caller::terminal())
+    };
     client.starts = false;
     let (sender, answer) = mpsc::channel();
     thread::spawn(move || sender.send(client.call(&call).ok()).ok());

@@ -12,7 +12,7 @@ use std::{
 
 use clap::{CommandFactory, Subcommand};
 pub use completions::complete;
-use parlor_node::Result;
+use parlor_api::Result;
 
 use crate::{app::App, args::Cli};
 
@@ -35,7 +35,9 @@ pub enum TopCommand {
         shell: String,
     },
     /// Print the man page, or write one for every command
-    #[command(after_help = "Examples:\n  parlor man | man -l -\n  parlor man --dir ~/.local/share/man/man1")]
+    #[command(
+        after_help = "Examples:\n  parlor man | man -l -\n  parlor man --dir ~/.local/share/man/man1"
+    )]
     Man {
         /// Write all the pages into this folder
         #[arg(long)]
@@ -60,7 +62,10 @@ pub fn open(app: &App) -> Result<()> {
         return client::run(app, None);
     }
     let help = Cli::command().render_help();
-    app.out.done(&serde_json::json!({ "help": help.to_string() }), |_| help.ansi().to_string())
+    app.out
+        .done(&serde_json::json!({ "help": help.to_string() }), |_| {
+            help.ansi().to_string()
+        })
 }
 
 /// Whether there is a terminal that a program can take over.

@@ -5,7 +5,7 @@ use parlor_agents::{
     Engine, Harness,
     choice::{self, Choice},
 };
-use parlor_node::{Home, Result, text::printable};
+use parlor_api::{Home, Result, text::printable};
 use serde::Serialize;
 
 use super::options::HARNESSES;
@@ -38,16 +38,33 @@ struct Saved {
 impl DefaultOptions {
     pub fn run(self, app: &App) -> Result<()> {
         let home = Home::locate()?;
-        let Self { llm_provider: provider, llm_model: model, llm_base_url: base_url, harness, clear } = self;
-        let choice = Choice { provider, model, base_url, harness };
+        let Self {
+            llm_provider: provider,
+            llm_model: model,
+            llm_base_url: base_url,
+            harness,
+            clear,
+        } = self;
+        let choice = Choice {
+            provider,
+            model,
+            base_url,
+            harness,
+        };
         if clear {
             choice::save(&home, None)?;
         } else if !choice.is_empty() {
             choice::save(&home, Some(&choice.engine(&home)?))?;
         }
-        app.out.done(&Saved { engine: choice::saved(&home)? }, |saved| match &saved.engine {
-            Some(engine) => format!("New agents use {}.", printable(&engine.to_string())),
-            None => "No default is saved. Give --llm-provider and --llm-model, or --harness.".to_owned(),
-        })
+        app.out.done(
+            &Saved {
+                engine: choice::saved(&home)?,
+            },
+            |saved| match &saved.engine {
+                Some(engine) => format!("New agents use {}.", printable(&engine.to_string())),
+                None => "No default is saved. Give --llm-provider and --llm-model, or --harness."
+                    .to_owned(),
+            },
+        )
     }
 }

@@ -14,7 +14,7 @@ use parlor_agents::{
     registry::{self, Agent, Status},
     spawn,
 };
-use parlor_node::{
+use parlor_api::{
     Result, fail,
     text::{listed, quote},
 };
@@ -143,41 +143,77 @@ impl Command {
         match self {
             Self::Spawn(options) => start(app, *options),
             Self::Default(options) => options.run(app),
-            Self::Run { agent: Some(name), background: true, .. } => {
-                parlor_agents::run_in_background(find(app, &name))
-            }
-            Self::Run { agent: Some(name), .. } => foreground(app, find(app, &name)?),
+            Self::Run {
+                agent: Some(name),
+                background: true,
+                ..
+            } => parlor_agents::run_in_background(find(app, &name)),
+            Self::Run {
+                agent: Some(name), ..
+            } => foreground(app, find(app, &name)?),
             Self::Run { options, .. } => foreground(app, create(app, *options)?),
-            Self::Join { agent, room, accept_from } => {
+            Self::Join {
+                agent,
+                room,
+                accept_from,
+            } => {
                 let mut agent = find(app, &agent)?;
-                let room = spawn::join(&mut agent, room, &accept_from, &|advice| app.out.hint(advice))?;
-                app.out.done(&room, |room| format!("{} now takes work in {room}.", agent.spec.name))
+                let room = spawn::join(&mut agent, room, &accept_from, &|advice| {
+                    app.out.hint(advice)
+                })?;
+                app.out.done(&room, |room| {
+                    format!("{} now takes work in {room}.", agent.spec.name)
+                })
             }
             Self::List { all } => {
-                let agents =
-                    visible(app)?.iter().filter(|agent| all || !agent.spec.killed).map(View::of).collect();
-                app.out.done(&Agents { agents }, |found| view::list(&found.agents))
+                let agents = visible(app)?
+                    .iter()
+                    .filter(|agent| all || !agent.spec.killed)
+                    .map(View::of)
+                    .collect();
+                app.out
+                    .done(&Agents { agents }, |found| view::list(&found.agents))
             }
             Self::Info { agent } => app.out.done(&View::of(&find(app, &agent)?), View::details),
             Self::Watch { agent, last } => watch(app, find(app, &agent)?, last),
-            Self::Ask { agent, question, room, delivery } => {
-                delivery.send(app, address(app, &agent, room)?, options::text(app, question)?)
-            }
+            Self::Ask {
+                agent,
+                question,
+                room,
+                delivery,
+            } => delivery.send(
+                app,
+                address(app, &agent, room)?,
+                options::text(app, question)?,
+            ),
             Self::Resume { agent: None, .. } => resume_all(app),
-            Self::Resume { agent: Some(name), prompt, max_tokens, delivery, .. } => {
-                let (mut agent, prompt) =
-                    (find(app, &name)?, prompt.map(|given| options::text(app, given)).transpose()?);
+            Self::Resume {
+                agent: Some(name),
+                prompt,
+                max_tokens,
+                delivery,
+                ..
+            } => {
+                let (mut agent, prompt) = (
+                    find(app, &name)?,
+                    prompt.map(|given| options::text(app, given)).transpose()?,
+                );
                 control::revive(&mut agent, max_tokens)?;
                 control::start(&agent)?;
                 match prompt {
                     Some(prompt) => delivery.send(app, agent.address()?, prompt),
-                    None => app.out.done(&View::of(&agent), |_| format!("{} is running.", agent.spec.name)),
+                    None => app.out.done(&View::of(&agent), |_| {
+                        format!("{} is running.", agent.spec.name)
+                    }),
                 }
             }
             Self::Hierarchy { agent } => hierarchy(app, agent),
             Self::Kill { agent } => app.out.done(&control::kill(find(app, &agent)?)?, |done| {
                 let freed = listed(done.released.iter().map(|work| quote(work)));
-                format!("Ended {}. Claims freed: {freed}.", listed(done.killed.clone()))
+                format!(
+                    "Ended {}. Claims freed: {freed}.",
+                    listed(done.killed.clone())
+                )
             }),
         }
     }
@@ -188,13 +224,18 @@ impl Delivery {
         let look = format!(
             "{} room read {}",
             address.client.dir.command(),
-            parlor_node::text::shell_word(&address.room)
+            parlor_api::text::shell_word(&address.room)
         );
-        let asked = address.ask(text, self.conversation_id, self.wait.then_some(self.timeout))?;
-        app.out.done(&asked, |asked| match (&asked.answer, asked.id) {
-            (None, Some(id)) => format!("Asked. The answer will be in `{look} --thread {id}`."),
-            (answer, _) => document(answer.as_deref().unwrap_or_default()),
-        })
+        let asked = address.ask(
+            text,
+            self.conversation_id,
+            self.wait.then_some(self.timeout),
+        )?;
+        app.out
+            .done(&asked, |asked| match (&asked.answer, asked.id) {
+                (None, Some(id)) => format!("Asked. The answer will be in `{look} --thread {id}`."),
+                (answer, _) => document(answer.as_deref().unwrap_or_default()),
+            })
     }
 }
 
@@ -210,7 +251,9 @@ fn find(app: &App, name: &str) -> Result<Agent> {
 fn create(app: &App, options: Options) -> Result<Agent> {
     let (order, prompt) = options.read(app)?;
     let agent = spawn::create(&app.client()?, order, &|advice| app.out.hint(advice))?;
-    prompt.map(|prompt| agent.address()?.ask(prompt, None, None)).transpose()?;
+    prompt
+        .map(|prompt| agent.address()?.ask(prompt, None, None))
+        .transpose()?;
     Ok(agent)
 }
 
@@ -223,7 +266,8 @@ fn start(app: &App, options: Options) -> Result<()> {
         "{name} is running. Follow it with `{parlor} agent watch {name}`, or ask it something with \
          `{parlor} agent ask {name} --wait --question TEXT`."
     ));
-    app.out.done(&View::of(&agent), |_| agent.spec.agent_id.clone())
+    app.out
+        .done(&View::of(&agent), |_| agent.spec.agent_id.clone())
 }
 
 fn foreground(app: &App, mut agent: Agent) -> Result<()> {
@@ -233,13 +277,17 @@ fn foreground(app: &App, mut agent: Agent) -> Result<()> {
     if is_ready.recv().is_ok() {
         agent.watch(0, |step| app.out.progress(&step, view::step))?;
     }
-    runner.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    runner
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 fn watch(app: &App, agent: Agent, last: u64) -> Result<()> {
     agent.watch(last, |step| app.out.progress(&step, view::step))?;
     let agent = find(app, &agent.spec.agent_id)?;
-    app.out.done(&View::of(&agent), |view| format!("{} is {}.", view.spec.name, view.status))
+    app.out.done(&View::of(&agent), |view| {
+        format!("{} is {}.", view.spec.name, view.status)
+    })
 }
 
 fn address(app: &App, name: &str, room: Option<String>) -> Result<Address> {
@@ -253,7 +301,10 @@ fn address(app: &App, name: &str, room: Option<String>) -> Result<Address> {
     let agent = find(app, name)?;
     if agent.pid().is_none() {
         let (status, parlor) = (agent.status(), app.parlor());
-        fail!(Unreachable, "{name} is {status}. Start it again with `{parlor} agent resume {name}`.");
+        fail!(
+            Unreachable,
+            "{name} is {status}. Start it again with `{parlor} agent resume {name}`."
+        );
     }
     agent.address()?.within(&agent, room)
 }
@@ -264,11 +315,18 @@ fn resume_all(app: &App) -> Result<()> {
     // One whose key is missing does not keep the others from starting.
     let started: Vec<Result<()>> = stopped.iter().map(control::start).collect();
     for (agent, result) in stopped.iter().zip(started) {
-        result.map_err(|error| error.code.error(format_args!("{}: {error}", agent.spec.name)))?;
+        result.map_err(|error| {
+            error
+                .code
+                .error(format_args!("{}: {error}", agent.spec.name))
+        })?;
     }
     let agents = stopped.iter().map(View::of).collect();
     app.out.done(&Agents { agents }, |_| {
-        format!("Resumed: {}.", listed(stopped.iter().map(|agent| agent.spec.name.clone())))
+        format!(
+            "Resumed: {}.",
+            listed(stopped.iter().map(|agent| agent.spec.name.clone()))
+        )
     })
 }
 
@@ -276,10 +334,13 @@ fn hierarchy(app: &App, name: Option<String>) -> Result<()> {
     let all = visible(app)?;
     let roots = match name {
         Some(name) => vec![registry::find(all.clone(), &name)?],
-        None => {
-            all.iter().filter(|agent| agent.spec.parent.is_none() && !agent.spec.killed).cloned().collect()
-        }
+        None => all
+            .iter()
+            .filter(|agent| agent.spec.parent.is_none() && !agent.spec.killed)
+            .cloned()
+            .collect(),
     };
     let agents = roots.iter().map(|root| Tree::of(root, &all)).collect();
-    app.out.done(&Agents { agents }, |found| view::hierarchy(&found.agents))
+    app.out
+        .done(&Agents { agents }, |found| view::hierarchy(&found.agents))
 }

@@ -4,8 +4,8 @@ use std::{fs, path::PathBuf, time::Duration};
 
 use clap::{Args, value_parser};
 use parlor_agents::{Harness, Limits, Mode, Permissions, choice::Choice, spawn::Order};
+use parlor_api::{Code, Explain, Home, Result, fail, files::ReadText};
 use parlor_hooks::identity;
-use parlor_node::{Code, Explain, Home, Result, api::files::ReadText, fail};
 
 use crate::{
     app::App,
@@ -57,7 +57,12 @@ pub struct Options {
     harness: Option<Harness>,
 
     /// The one folder that it can read and search
-    #[arg(long, value_name = "DIR", default_value = ".", help_heading = "Permissions")]
+    #[arg(
+        long,
+        value_name = "DIR",
+        default_value = ".",
+        help_heading = "Permissions"
+    )]
     workspace: PathBuf,
     /// Let it write files in the workspace
     #[arg(long, help_heading = "Permissions")]
@@ -102,12 +107,18 @@ impl Options {
         let order = Order {
             name: self.name,
             role: self.role,
-            system_prompt: self.system_prompt.map(|given| text(app, given)).transpose()?,
+            system_prompt: self
+                .system_prompt
+                .map(|given| text(app, given))
+                .transpose()?,
             exec_mode: self.exec_mode,
             every: self.every,
             engine,
             workspace: self.workspace,
-            permissions: Permissions { write: self.allow_write, commands: self.allow_commands },
+            permissions: Permissions {
+                write: self.allow_write,
+                commands: self.allow_commands,
+            },
             limits: Limits {
                 max_iterations: self.max_iterations,
                 max_auto_turns: self.max_auto_turns,
@@ -119,7 +130,10 @@ impl Options {
             room: self.room,
             accept_from: self.accept_from,
         };
-        Ok((order, self.prompt.map(|given| text(app, given)).transpose()?))
+        Ok((
+            order,
+            self.prompt.map(|given| text(app, given)).transpose()?,
+        ))
     }
 }
 
@@ -127,7 +141,9 @@ impl Options {
 pub fn text(app: &App, argument: String) -> Result<String> {
     let text = match argument.strip_prefix('@') {
         Some(text) if text.starts_with('@') => text.to_owned(),
-        Some(file) => read_file(app, file)?.trim_start_matches('\u{feff}').to_owned(),
+        Some(file) => read_file(app, file)?
+            .trim_start_matches('\u{feff}')
+            .to_owned(),
         None => input::text(argument)?,
     };
     if text.trim().is_empty() || text.len() > parlor_sync::MAX_TEXT {

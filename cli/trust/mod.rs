@@ -6,15 +6,13 @@ mod sharing;
 use std::collections::BTreeMap;
 
 use clap::{Args, Subcommand};
-use parlor_crypto::{Fingerprint, Scope};
-use parlor_node::{
-    Code, Explain, Home, NodeDir, Result,
-    api::{
-        Client,
-        trust::{self, Add, Confirm, Keyring, List, Removal, Removed, Rename, Trusted},
-    },
+use parlor_api::{
+    Client, Code, Explain, Home, NodeDir, Result,
     text::{listed, printable},
+    trust,
+    trust::{Add, Confirm, Keyring, List, Removal, Removed, Rename, Trusted},
 };
+use parlor_crypto::{Fingerprint, Scope};
 pub use review::review;
 
 use crate::{
@@ -83,32 +81,47 @@ impl Trust {
         }
         match self.command {
             Command::Add { alias, fingerprint } => {
-                let fingerprint = fingerprint
-                    .parse()
-                    .explain(Code::Usage, "copy the fingerprint again from `parlor node id`")?;
+                let fingerprint = fingerprint.parse().explain(
+                    Code::Usage,
+                    "copy the fingerprint again from `parlor node id`",
+                )?;
                 app.on_nodes(all, |client| {
                     if all && client.dir.vault()?.public.fingerprint() == fingerprint {
                         return Ok((None, "That is this node.".to_owned()));
                     }
-                    let trusted = client.call(&Add { alias: alias.clone(), fingerprint })?;
+                    let trusted = client.call(&Add {
+                        alias: alias.clone(),
+                        fingerprint,
+                    })?;
                     let text = opened(&trusted) + &still_needed(client, &trusted)?;
                     Ok((Some(trusted), text))
                 })
             }
             Command::Remove { alias } => {
                 // PARLOR_NODE is set for a whole shell, and should not narrow a removal unnoticed.
-                let scope = if app.typed_node && !all { Scope::Node } else { Scope::Machine };
-                app.out.done(&trust::remove(&app.client()?, &alias, scope)?, closed)
+                let scope = if app.typed_node && !all {
+                    Scope::Node
+                } else {
+                    Scope::Machine
+                };
+                app.out
+                    .done(&trust::remove(&app.client()?, &alias, scope)?, closed)
             }
             Command::Confirm => app.on_nodes(all, |client| {
                 let confirmed = client.call(&Confirm)?;
                 let aliases = listed(confirmed.trusted.iter().map(|one| one.alias.clone()));
-                let text = format!("No longer on hold: {aliases}.{}", passed_over(client, &confirmed));
+                let text = format!(
+                    "No longer on hold: {aliases}.{}",
+                    passed_over(client, &confirmed)
+                );
                 Ok((confirmed, text))
             }),
             Command::Rename { old, new } => app.on_nodes(all, |client| {
                 Ok((
-                    client.call(&Rename { old: old.clone(), new: new.clone() })?,
+                    client.call(&Rename {
+                        old: old.clone(),
+                        new: new.clone(),
+                    })?,
                     format!("{old} is now called {new}."),
                 ))
             }),
@@ -119,13 +132,21 @@ impl Trust {
             }),
             Command::Review => app.on_nodes(all, |client| {
                 let trusted = review(app, client, false)?;
-                let needed: String =
-                    trusted.iter().map(|one| still_needed(client, one)).collect::<Result<_>>()?;
+                let needed: String = trusted
+                    .iter()
+                    .map(|one| still_needed(client, one))
+                    .collect::<Result<_>>()?;
                 let text = format!(
                     "Newly trusted: {}.{needed}",
                     listed(trusted.iter().map(|one| one.alias.clone()))
                 );
-                Ok((Keyring { trusted, removed: Vec::new() }, text))
+                Ok((
+                    Keyring {
+                        trusted,
+                        removed: Vec::new(),
+                    },
+                    text,
+                ))
             }),
             Command::Export { machine } => sharing::export(app, machine),
             Command::Import { file } => sharing::import(app, file, all),
@@ -136,14 +157,26 @@ impl Trust {
 fn listing(client: &Client, keyring: &Keyring) -> String {
     let parlor = client.dir.command();
     let row = |one: &Trusted| {
-        [one.alias.clone(), yes_no(one.trusts_me), one.rooms.len().to_string(), one.fingerprint.to_string()]
+        [
+            one.alias.clone(),
+            yes_no(one.trusts_me),
+            one.rooms.len().to_string(),
+            one.fingerprint.to_string(),
+        ]
     };
     let mut text = match keyring.trusted.len() {
         0 => format!("This node trusts nobody yet. Run `{parlor} trust add ALIAS FINGERPRINT`."),
-        _ => table(["ALIAS", "TRUSTS ME", "SHARED ROOMS", "FINGERPRINT"], keyring.trusted.iter().map(row)),
+        _ => table(
+            ["ALIAS", "TRUSTS ME", "SHARED ROOMS", "FINGERPRINT"],
+            keyring.trusted.iter().map(row),
+        ),
     };
-    let on_hold: Vec<String> =
-        keyring.trusted.iter().filter(|one| one.on_hold).map(|one| one.alias.clone()).collect();
+    let on_hold: Vec<String> = keyring
+        .trusted
+        .iter()
+        .filter(|one| one.on_hold)
+        .map(|one| one.alias.clone())
+        .collect();
     if !on_hold.is_empty() {
         text += &format!(
             "\nOn hold since the restore: {}. Remove any that you no longer trust, then run `{parlor} trust confirm`.",
@@ -151,13 +184,19 @@ fn listing(client: &Client, keyring: &Keyring) -> String {
         );
     }
     if !keyring.removed.is_empty() {
-        text += &format!("\nRemoved: {}.", listed(keyring.removed.iter().map(name_of)));
+        text += &format!(
+            "\nRemoved: {}.",
+            listed(keyring.removed.iter().map(name_of))
+        );
     }
     text
 }
 
 fn name_of(removed: &Removed) -> String {
-    removed.alias.as_deref().map_or_else(|| removed.fingerprint.short(), printable)
+    removed
+        .alias
+        .as_deref()
+        .map_or_else(|| removed.fingerprint.short(), printable)
 }
 
 /// A further line for each node that was left untrusted because its trust was removed.
@@ -181,10 +220,15 @@ fn closed(Removal { distrusted, nodes }: &Removal) -> String {
         listed(nodes.iter().map(|one| one.node.clone()))
     );
     let beside = nodes.iter().flat_map(|one| &one.result.still_trusted);
-    let beside: BTreeMap<_, _> = beside.rev().map(|who| (who.fingerprint, who.name())).collect();
+    let beside: BTreeMap<_, _> = beside
+        .rev()
+        .map(|who| (who.fingerprint, who.name()))
+        .collect();
     if !beside.is_empty() {
-        text +=
-            &format!("\nStill trusted, on the same machine as {alias}: {}.", listed(beside.into_values()));
+        text += &format!(
+            "\nStill trusted, on the same machine as {alias}: {}.",
+            listed(beside.into_values())
+        );
     }
     text
 }
@@ -198,17 +242,25 @@ fn opened(Trusted { alias, rooms, .. }: &Trusted) -> String {
 }
 
 /// A further line, if the trust is not yet returned.
-fn still_needed(client: &Client, Trusted { alias, trusts_me, .. }: &Trusted) -> Result<String> {
+fn still_needed(
+    client: &Client,
+    Trusted {
+        alias, trusts_me, ..
+    }: &Trusted,
+) -> Result<String> {
     if *trusts_me {
         return Ok(String::new());
     }
     let own = client.dir.vault()?.public.fingerprint();
-    Ok(format!("\nTo read each other, {alias} must also have run: parlor trust add ALIAS {own}"))
+    Ok(format!(
+        "\nTo read each other, {alias} must also have run: parlor trust add ALIAS {own}"
+    ))
 }
 
 /// The node of this machine that has `fingerprint`.
 pub fn neighbour(home: &Home, fingerprint: Fingerprint) -> Option<NodeDir> {
-    home.nodes()
-        .into_iter()
-        .find(|dir| dir.vault().is_ok_and(|vault| vault.public.fingerprint() == fingerprint))
+    home.nodes().into_iter().find(|dir| {
+        dir.vault()
+            .is_ok_and(|vault| vault.public.fingerprint() == fingerprint)
+    })
 }

@@ -1,12 +1,11 @@
 //! The file of fingerprints that a team shares: `parlor trust export` and `import`.
 
-use parlor_crypto::Fingerprint;
-use parlor_node::{
-    Code, Error, Explain, NodeDir, Result,
-    api::trust::{Add, Import},
-    fail,
+use parlor_api::{
+    Code, Error, Explain, NodeDir, Result, fail,
     text::{clip, listed, quote},
+    trust::{Add, Import},
 };
+use parlor_crypto::Fingerprint;
 use serde_json::json;
 
 use super::passed_over;
@@ -15,28 +14,50 @@ use crate::{app::App, input};
 /// Only this machine's nodes: whom they trust is not theirs to pass on.
 pub fn export(app: &App, machine: Option<String>) -> Result<()> {
     let acting = app.client()?;
-    let host = machine
-        .unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().split('.').take(1).collect());
-    let host: String = host.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').take(16).collect();
-    let host = Some(host.trim_start_matches('-')).filter(|host| !host.is_empty()).unwrap_or("host");
+    let host = machine.unwrap_or_else(|| {
+        rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .split('.')
+            .take(1)
+            .collect()
+    });
+    let host: String = host
+        .chars()
+        .filter(|c| c.is_ascii_alphanumeric() || *c == '-')
+        .take(16)
+        .collect();
+    let host = Some(host.trim_start_matches('-'))
+        .filter(|host| !host.is_empty())
+        .unwrap_or("host");
     let mut entries: Vec<Add> = Vec::new();
     for dir in acting.dir.home.nodes() {
-        let alias =
-            if dir.name == NodeDir::DEFAULT { host.to_owned() } else { format!("{host}-{}", dir.name) };
-        entries
-            .push(Add { alias: clip(&alias, 32).to_owned(), fingerprint: dir.vault()?.public.fingerprint() });
+        let alias = if dir.name == NodeDir::DEFAULT {
+            host.to_owned()
+        } else {
+            format!("{host}-{}", dir.name)
+        };
+        entries.push(Add {
+            alias: clip(&alias, 32).to_owned(),
+            fingerprint: dir.vault()?.public.fingerprint(),
+        });
     }
-    let lines: Vec<String> =
-        entries.iter().map(|entry| format!("{} {}", entry.alias, entry.fingerprint)).collect();
-    app.out.done(&json!({ "entries": entries }), |_| lines.join("\n"))
+    let lines: Vec<String> = entries
+        .iter()
+        .map(|entry| format!("{} {}", entry.alias, entry.fingerprint))
+        .collect();
+    app.out
+        .done(&json!({ "entries": entries }), |_| lines.join("\n"))
 }
 
 pub fn import(app: &App, file: String, all: bool) -> Result<()> {
     let text = if file == "-" {
         input::text(file)?
     } else {
-        std::fs::read_to_string(&file)
-            .explain(Code::Usage, format_args!("cannot read {file} as UTF-8 text"))?
+        std::fs::read_to_string(&file).explain(
+            Code::Usage,
+            format_args!("cannot read {file} as UTF-8 text"),
+        )?
     };
     let (lines, entries): (Vec<usize>, Vec<Add>) = parse(&text)?.into_iter().unzip();
     let locate = |mut error: Error| {
@@ -67,20 +88,28 @@ fn parse(text: &str) -> Result<Vec<(usize, Add)>> {
     for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
         let content = line.split('#').next().unwrap_or_default();
         let words = content.split(|c: char| !(c.is_alphanumeric() || "-_.".contains(c)));
-        let words =
-            words.map(|word| word.trim_end_matches('.')).filter(|word| word.contains(char::is_alphanumeric));
+        let words = words
+            .map(|word| word.trim_end_matches('.'))
+            .filter(|word| word.contains(char::is_alphanumeric));
         // Anything that long was meant as a fingerprint, even if its start is lost.
         let (keys, names): (Vec<&str>, Vec<&str>) =
             words.partition(|word| word.len() > 40 || word.to_lowercase().starts_with("parlor1"));
-        let wrong = format!("nothing was imported: line {number}, {}", quote(clip(line, 120)));
+        let wrong = format!(
+            "nothing was imported: line {number}, {}",
+            quote(clip(line, 120))
+        );
         match (&names[..], &keys[..]) {
             ([alias], [key]) => {
                 let fingerprint = key.parse::<Fingerprint>().explain(Code::Usage, wrong)?;
-                if entries.iter().any(|(_, known)| known.fingerprint == fingerprint) {
+                if entries
+                    .iter()
+                    .any(|(_, known)| known.fingerprint == fingerprint)
+                {
                     continue;
                 }
-                if let Some((first, _)) =
-                    entries.iter().find(|(_, known)| known.alias.to_lowercase() == alias.to_lowercase())
+                if let Some((first, _)) = entries
+                    .iter()
+                    .find(|(_, known)| known.alias.to_lowercase() == alias.to_lowercase())
                 {
                     fail!(
                         Usage,
@@ -89,7 +118,13 @@ fn parse(text: &str) -> Result<Vec<(usize, Add)>> {
                         quote(alias)
                     );
                 }
-                entries.push((number, Add { alias: (*alias).to_owned(), fingerprint }));
+                entries.push((
+                    number,
+                    Add {
+                        alias: (*alias).to_owned(),
+                        fingerprint,
+                    },
+                ));
             }
             ([], []) => {}
             (_, []) if entries.is_empty() => {}
@@ -118,8 +153,13 @@ mod tests {
     fn file_reads_the_same_however_it_was_saved_or_pasted() {
         let [a, b] = [1, 2].map(|byte| Fingerprint(Hash([byte; 32])));
         let upper = a.to_string().to_uppercase();
-        let entries =
-            |text: &str| parse(text).unwrap().into_iter().map(|(_, entry)| entry).collect::<Vec<_>>();
+        let entries = |text: &str| {
+            parse(text)
+                .unwrap()
+                .into_iter()
+                .map(|(_, entry)| entry)
+                .collect::<Vec<_>>()
+        };
         let clean = entries(&format!("one {a}\ntwo {b}\n"));
         assert_eq!(clean.len(), 2);
         for saved in [
@@ -136,7 +176,10 @@ mod tests {
             (format!("one {a}\ntwo"), "line 2"),
             (format!("one more {a}"), "one alias"),
         ] {
-            assert!(parse(&saved).unwrap_err().message.contains(cause), "{saved}");
+            assert!(
+                parse(&saved).unwrap_err().message.contains(cause),
+                "{saved}"
+            );
         }
     }
 }

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use parlor_node::{
+use parlor_api::{
     Result,
-    api::{
-        messages::{MAX_PAGE, MessageView, Read, Show},
-        rooms::Status,
-        workplace::{GetNote, ListNotes, ListTasks, NoteView, OnTask, OtherVersion, TaskAction, TaskDetail},
-    },
+    messages::{MAX_PAGE, MessageView, Read, Show},
+    rooms::Status,
     text::{count, listed, printable, printable_lines},
+    workplace::{
+        GetNote, ListNotes, ListTasks, NoteView, OnTask, OtherVersion, TaskAction, TaskDetail,
+    },
 };
 use parlor_sync::ShortId;
 use serde::Serialize;
@@ -42,11 +42,14 @@ impl Arguments {
         let emit = |kind: &str, item: serde_json::Value, markdown: String| {
             // JSON leaves the rarer control characters raw, and they are as good escaped.
             app.out.progress(&json!({ kind: item }), |line| {
-                if self.format == Format::Jsonl { printable(&line.to_string()) } else { markdown }
+                if self.format == Format::Jsonl {
+                    printable(&line.to_string())
+                } else {
+                    markdown
+                }
             })
         };
-        let about =
-            json!({ "id": room, "title": status.summary.name.title, "description": status.description });
+        let about = json!({ "id": room, "title": status.summary.name.title, "description": status.description });
         emit(
             "room",
             about,
@@ -69,8 +72,15 @@ impl Arguments {
             let page = client.call(&read)?;
             (read.from, read.after) = (None, page.messages.last().map(|last| last.id));
             for listed in page.messages {
-                let whole =
-                    listed.artifact.map(|id| client.call(&Show { room: room.clone(), id })).transpose()?;
+                let whole = listed
+                    .artifact
+                    .map(|id| {
+                        client.call(&Show {
+                            room: room.clone(),
+                            id,
+                        })
+                    })
+                    .transpose()?;
                 let message = whole.map_or(listed, |whole| whole.message);
                 emit("message", value(&message), markdown_message(&message))?;
                 messages += 1;
@@ -79,7 +89,12 @@ impl Arguments {
                 break;
             }
         }
-        let tasks = client.call(&ListTasks { room: room.clone(), ..ListTasks::default() })?.tasks;
+        let tasks = client
+            .call(&ListTasks {
+                room: room.clone(),
+                ..ListTasks::default()
+            })?
+            .tasks;
         for task in &tasks {
             let task = client
                 .call(&OnTask {
@@ -93,17 +108,28 @@ impl Arguments {
         }
         let notes = client.call(&ListNotes { room: room.clone() })?.notes;
         for NoteView { name, .. } in &notes {
-            let note = client.call(&GetNote { room: room.clone(), name: name.clone(), glance: true })?;
+            let note = client.call(&GetNote {
+                room: room.clone(),
+                name: name.clone(),
+                glance: true,
+            })?;
             let others = markdown_versions(&note.other_versions);
             emit(
                 "note",
                 value(&note),
-                format!("## Note: {}\n\n{}{others}", inline(name), fenced(&note.text)),
+                format!(
+                    "## Note: {}\n\n{}{others}",
+                    inline(name),
+                    fenced(&note.text)
+                ),
             )?;
         }
         let unreadable = status.summary.unreadable;
         if unreadable > 0 {
-            app.out.hint(format!("{} cannot be read here, and are left out.", count(unreadable, "message")));
+            app.out.hint(format!(
+                "{} cannot be read here, and are left out.",
+                count(unreadable, "message")
+            ));
         }
         app.out.done(&json!({ "messages": messages, "tasks": tasks.len(), "notes": notes.len(), "unreadable": unreadable }), |_| String::new())
     }
@@ -114,14 +140,23 @@ fn value(item: &impl Serialize) -> serde_json::Value {
 }
 
 fn markdown_message(message: &MessageView) -> String {
-    let mut about = vec![message.kind.clone(), message.ts.to_string(), message.id.to_string()];
+    let mut about = vec![
+        message.kind.clone(),
+        message.ts.to_string(),
+        message.id.to_string(),
+    ];
     about.extend(
         (!message.to.is_empty())
             .then(|| format!("to {}", listed(message.to.iter().map(ToString::to_string)))),
     );
     about.extend(message.re.map(|re| format!("re {re}")));
     about.extend(message.work.clone());
-    about.extend(message.file.as_ref().map(|file| format!("offers {}", file.name)));
+    about.extend(
+        message
+            .file
+            .as_ref()
+            .map(|file| format!("offers {}", file.name)),
+    );
     format!(
         "**{}** ({})\n\n{}",
         inline(&message.from().to_string()),
@@ -130,7 +165,15 @@ fn markdown_message(message: &MessageView) -> String {
     )
 }
 
-fn markdown_task(TaskDetail { task, description, notes, other_versions, .. }: &TaskDetail) -> String {
+fn markdown_task(
+    TaskDetail {
+        task,
+        description,
+        notes,
+        other_versions,
+        ..
+    }: &TaskDetail,
+) -> String {
     let mut about = vec![task.id.to_string(), task.state.to_string()];
     about.extend(task.assignee.as_ref().map(ToString::to_string));
     about.extend(task.depends_on.iter().map(|on| format!("after {on}")));
@@ -139,27 +182,56 @@ fn markdown_task(TaskDetail { task, description, notes, other_versions, .. }: &T
         fenced(notes.as_deref().unwrap_or_default()),
     );
     let others = markdown_versions(other_versions);
-    format!("## Task: {title}\n\n{}\n\n{}{others}{notes}", inline(&about.join(", ")), fenced(description))
+    format!(
+        "## Task: {title}\n\n{}\n\n{}{others}{notes}",
+        inline(&about.join(", ")),
+        fenced(description)
+    )
 }
 
 fn markdown_versions(versions: &[OtherVersion]) -> String {
     let version = |version: &OtherVersion| {
-        format!("\nAnother version, by {}:\n\n{}", inline(&version.by.to_string()), fenced(&version.text))
+        format!(
+            "\nAnother version, by {}:\n\n{}",
+            inline(&version.by.to_string()),
+            fenced(&version.text)
+        )
     };
-    versions.iter().filter(|version| !version.text.is_empty()).map(version).collect()
+    versions
+        .iter()
+        .filter(|version| !version.text.is_empty())
+        .map(version)
+        .collect()
 }
 
 /// A peer's words on one line, with no markup left in them.
 fn inline(text: &str) -> String {
     printable(text)
         .chars()
-        .flat_map(|c| "\\`*_[]<>&~|#!:@".contains(c).then_some('\\').into_iter().chain([c]))
+        .flat_map(|c| {
+            "\\`*_[]<>&~|#!:@"
+                .contains(c)
+                .then_some('\\')
+                .into_iter()
+                .chain([c])
+        })
         .collect()
 }
 
 /// A peer's text in a code block that nothing in it can close.
 fn fenced(text: &str) -> String {
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    let fence = "`".repeat(
+        text.split(|c| c != '`')
+            .map(str::len)
+            .max()
+            .unwrap_or(0)
+            .max(2)
+            + 1,
+    );
     let lines: String = printable_lines(text).map(|line| line + "\n").collect();
-    if text.is_empty() { String::new() } else { format!("{fence}text\n{lines}{fence}\n") }
+    if text.is_empty() {
+        String::new()
+    } else {
+        format!("{fence}text\n{lines}{fence}\n")
+    }
 }

@@ -8,10 +8,10 @@ pub mod task;
 use std::{fmt::Display, time::Duration};
 
 use clap::Subcommand;
-use parlor_node::{
+use parlor_api::{
     Result,
-    api::workplace::{Ack, Adopt, Adopted, Ask, Debt, Inbox, Owed, Redact},
     text::count,
+    workplace::{Ack, Adopt, Adopted, Ask, Debt, Inbox, Owed, Redact},
 };
 use parlor_sync::ShortId;
 
@@ -55,7 +55,9 @@ pub enum Command {
         limit: usize,
     },
     /// Find the messages, tasks and notes that hold every one of some words
-    #[command(after_help = "Example:\n  parlor room search launch 'rate limit' --author builder --since 2d")]
+    #[command(
+        after_help = "Example:\n  parlor room search launch 'rate limit' --author builder --since 2d"
+    )]
     Search(search::Arguments),
     /// Print all that this node can read of a room
     Export(export::Arguments),
@@ -70,11 +72,23 @@ impl Command {
         match self {
             Self::Task(command) => command.run(app),
             Self::Note(command) => command.run(app),
-            Self::Ask { room, text, handling, timeout } => app.answer(
-                &Ask { room, draft: handling.draft(text)?, timeout, final_types: Vec::new() },
+            Self::Ask {
+                room,
+                text,
+                handling,
+                timeout,
+            } => app.answer(
+                &Ask {
+                    room,
+                    draft: handling.draft(text)?,
+                    timeout,
+                    final_types: Vec::new(),
+                },
                 |answer| describe(&answer.message),
             ),
-            Self::Ack { room, id } => app.answer(&Ack { room, id }, |_| format!("Acknowledged {id}.")),
+            Self::Ack { room, id } => {
+                app.answer(&Ack { room, id }, |_| format!("Acknowledged {id}."))
+            }
             Self::Inbox { room, limit } => {
                 app.answer(&Inbox { room, limit }, |owed| inbox(&app.parlor(), owed))
             }
@@ -94,10 +108,18 @@ fn erased(what: impl Display) -> String {
     )
 }
 
-fn adopted(Adopted { member, tasks, notes, unreadable }: &Adopted) -> String {
+fn adopted(
+    Adopted {
+        member,
+        tasks,
+        notes,
+        unreadable,
+    }: &Adopted,
+) -> String {
     let (tasks, notes) = (count(*tasks, "task"), count(*notes, "note"));
-    let mut text =
-        format!("Adopted what {member} wrote in {tasks} and {notes}. All whom this node trusts can read it.");
+    let mut text = format!(
+        "Adopted what {member} wrote in {tasks} and {notes}. All whom this node trusts can read it."
+    );
     if *unreadable > 0 {
         let edits = count(*unreadable, "more edit");
         text += &format!(" This node cannot read {edits}: ask a member that it trusted.");
@@ -115,7 +137,12 @@ fn inbox(parlor: &str, Owed { messages, more }: &Owed) -> String {
         };
         format!("{}\n  {}", describe(&one.message), paint(BOLD, owed))
     });
-    let entries: Vec<String> =
-        entries.chain(more.then(|| "There is more: raise --limit.".to_owned())).collect();
-    if entries.is_empty() { "Nothing is owed.".to_owned() } else { entries.join("\n") }
+    let entries: Vec<String> = entries
+        .chain(more.then(|| "There is more: raise --limit.".to_owned()))
+        .collect();
+    if entries.is_empty() {
+        "Nothing is owed.".to_owned()
+    } else {
+        entries.join("\n")
+    }
 }

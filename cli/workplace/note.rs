@@ -1,10 +1,10 @@
 //! `parlor room note`.
 
 use clap::Subcommand;
-use parlor_node::{
+use parlor_api::{
     Result,
-    api::workplace::{GetNote, ListNotes, NoteView, OtherVersion, PutNote, RedactNote},
     text::{count, printable_lines, quote},
+    workplace::{GetNote, ListNotes, NoteView, OtherVersion, PutNote, RedactNote},
 };
 
 use crate::{app::App, input, output::document, table::table};
@@ -37,20 +37,39 @@ impl Command {
         match self {
             Self::Put { room, name, text } => {
                 let text = input::text(text)?;
-                app.answer(&PutNote { room, name, text: Some(text.clone()) }, |note| {
-                    let merged = if note.text == text {
-                        ""
-                    } else {
-                        ", merged with what others changed since you read it"
-                    };
-                    format!("Wrote note {}{merged}.", quote(&note.name))
-                })
+                app.answer(
+                    &PutNote {
+                        room,
+                        name,
+                        text: Some(text.clone()),
+                    },
+                    |note| {
+                        let merged = if note.text == text {
+                            ""
+                        } else {
+                            ", merged with what others changed since you read it"
+                        };
+                        format!("Wrote note {}{merged}.", quote(&note.name))
+                    },
+                )
             }
-            Self::Get { room, name } => app.answer(&GetNote { room, name, glance: false }, |note| {
-                note.problems.iter().for_each(|problem| app.out.hint(format!("Warning: {problem}.")));
-                note.other_versions.iter().filter_map(other_version).for_each(|text| app.out.hint(text));
-                document(&note.text)
-            }),
+            Self::Get { room, name } => app.answer(
+                &GetNote {
+                    room,
+                    name,
+                    glance: false,
+                },
+                |note| {
+                    note.problems
+                        .iter()
+                        .for_each(|problem| app.out.hint(format!("Warning: {problem}.")));
+                    note.other_versions
+                        .iter()
+                        .filter_map(other_version)
+                        .for_each(|text| app.out.hint(text));
+                    document(&note.text)
+                },
+            ),
             Self::List { room } => app.answer(&ListNotes { room }, |found| {
                 if found.unreadable > 0 {
                     app.out.hint(format!(
@@ -58,11 +77,20 @@ impl Command {
                         count(found.unreadable, "note")
                     ));
                 }
-                if found.notes.is_empty() { "No notes.".to_owned() } else { listing(&found.notes) }
+                if found.notes.is_empty() {
+                    "No notes.".to_owned()
+                } else {
+                    listing(&found.notes)
+                }
             }),
-            Self::Remove { room, name } => app.answer(&PutNote { room, name, text: None }, |note| {
-                format!("Removed note {}.", quote(&note.name))
-            }),
+            Self::Remove { room, name } => app.answer(
+                &PutNote {
+                    room,
+                    name,
+                    text: None,
+                },
+                |note| format!("Removed note {}.", quote(&note.name)),
+            ),
             Self::Redact { room, name } => {
                 let what = format!("note {}", quote(&name));
                 app.answer(&RedactNote { room, name }, |_| super::erased(what))
@@ -76,16 +104,33 @@ pub fn other_version(version: &OtherVersion) -> Option<String> {
     if version.text.is_empty() {
         return None;
     }
-    let lines: String = printable_lines(&version.text).map(|line| format!("\n  | {line}")).collect();
-    Some(format!("The version by {}, which the next edit of the text drops:{lines}", version.by))
+    let lines: String = printable_lines(&version.text)
+        .map(|line| format!("\n  | {line}"))
+        .collect();
+    Some(format!(
+        "The version by {}, which the next edit of the text drops:{lines}",
+        version.by
+    ))
 }
 
 pub fn listing(notes: &[NoteView]) -> String {
     let row = |note: &NoteView| {
-        let (when, by) =
-            note.updated.as_ref().map(|event| (event.ts.relative(), event.by.name())).unwrap_or_default();
-        let warning = if note.problems.is_empty() { "" } else { "(has a warning) " };
-        [note.name.clone(), when, by, format!("{warning}{}", note.text)]
+        let (when, by) = note
+            .updated
+            .as_ref()
+            .map(|event| (event.ts.relative(), event.by.name()))
+            .unwrap_or_default();
+        let warning = if note.problems.is_empty() {
+            ""
+        } else {
+            "(has a warning) "
+        };
+        [
+            note.name.clone(),
+            when,
+            by,
+            format!("{warning}{}", note.text),
+        ]
     };
     table(["NOTE", "EDITED", "BY", "TEXT"], notes.iter().map(row))
 }

@@ -1,7 +1,7 @@
 //! `parlor room search`.
 
 use clap::Args;
-use parlor_node::{Result, api::workplace::Search, clock::Time};
+use parlor_api::{Result, time::Time, workplace::Search};
 use parlor_sync::ShortId;
 
 use super::{note, task};
@@ -46,18 +46,46 @@ fn moment(text: &str, time_of_day: &str) -> Result<Time, String> {
 
 impl Arguments {
     pub fn run(self, app: &App) -> Result<()> {
-        let Self { room, text, author, kind, work, since, until, before, limit } = self;
-        app.answer(&Search { room, text, author, kind, work, since, until, before, limit }, |found| {
-            if let Some(first) = found.messages.first().filter(|_| found.more) {
-                app.out.hint(format!("For earlier messages, add --before {}", first.id));
-            }
-            if let Some(left_out) = found.left_out() {
-                app.out.hint(format!("{left_out} Raise --limit."));
-            }
-            let mut parts: Vec<String> = found.messages.iter().map(describe).collect();
-            parts.extend((!found.tasks.is_empty()).then(|| task::listing(&found.tasks)));
-            parts.extend((!found.notes.is_empty()).then(|| note::listing(&found.notes)));
-            if parts.is_empty() { "Nothing found.".to_owned() } else { parts.join("\n") }
-        })
+        let Self {
+            room,
+            text,
+            author,
+            kind,
+            work,
+            since,
+            until,
+            before,
+            limit,
+        } = self;
+        app.answer(
+            &Search {
+                room,
+                text,
+                author,
+                kind,
+                work,
+                since,
+                until,
+                before,
+                limit,
+            },
+            |found| {
+                if let Some(first) = found.messages.first().filter(|_| found.more) {
+                    app.out
+                        .hint(format!("For earlier messages, add --before {}", first.id));
+                }
+                if let Some(left_out) = found.left_out() {
+                    app.out.hint(format!("{left_out} Raise --limit."));
+                }
+                let mut parts: Vec<String> = found.messages.iter().map(describe).collect();
+                parts.extend((!found.tasks.is_empty()).then(|| task::listing(&found.tasks)));
+                parts.extend((!found.notes.is_empty()).then(|| note::listing(&found.notes)));
+                if parts.is_empty() {
+                    "Nothing found.".to_owned()
+                } else {
+                    parts.join("\n")
+                }
+            },
+        )
     }
 }

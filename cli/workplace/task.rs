@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use parlor_node::{
+use parlor_api::{
     Result,
-    api::workplace::{
+    text::{count, listed, printable, printable_lines, quote},
+    workplace::{
         AddTask, ListTasks, NextTask, OnTask, Task, TaskAction, TaskEdit, TaskReply, TaskState,
     },
-    text::{count, listed, printable, printable_lines, quote},
 };
 
 use crate::{
@@ -137,7 +137,10 @@ pub struct Agreed {
 impl From<Which> for Agreed {
     /// For a command that waits for nobody.
     fn from(which: Which) -> Self {
-        Self { which, timeout: Duration::ZERO }
+        Self {
+            which,
+            timeout: Duration::ZERO,
+        }
     }
 }
 
@@ -178,42 +181,109 @@ impl Fields {
 
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
-        let (Agreed { which: Which { room, task }, timeout }, action) = match self {
+        let (
+            Agreed {
+                which: Which { room, task },
+                timeout,
+            },
+            action,
+        ) = match self {
             Self::Add { room, fields, to } => {
-                return app.answer(&AddTask { room, edit: fields.edit()?, to }, |added| {
-                    added.task.task.id.to_string()
-                });
+                return app.answer(
+                    &AddTask {
+                        room,
+                        edit: fields.edit()?,
+                        to,
+                    },
+                    |added| added.task.task.id.to_string(),
+                );
             }
-            Self::Next { room, lease, timeout } => {
-                return app.answer(&NextTask { room, ttl: lease.ttl, timeout }, describe);
+            Self::Next {
+                room,
+                lease,
+                timeout,
+            } => {
+                return app.answer(
+                    &NextTask {
+                        room,
+                        ttl: lease.ttl,
+                        timeout,
+                    },
+                    describe,
+                );
             }
-            Self::List { room, ready, mine, open, limit } => {
-                return app.answer(&ListTasks { room, ready, mine, open, limit }, |found| {
-                    if found.total > found.tasks.len() {
-                        app.out.hint(format!("{} of {}.", found.tasks.len(), count(found.total, "task")));
-                    }
-                    if found.tasks.is_empty() { "No tasks.".to_owned() } else { listing(&found.tasks) }
-                });
+            Self::List {
+                room,
+                ready,
+                mine,
+                open,
+                limit,
+            } => {
+                return app.answer(
+                    &ListTasks {
+                        room,
+                        ready,
+                        mine,
+                        open,
+                        limit,
+                    },
+                    |found| {
+                        if found.total > found.tasks.len() {
+                            app.out.hint(format!(
+                                "{} of {}.",
+                                found.tasks.len(),
+                                count(found.total, "task")
+                            ));
+                        }
+                        if found.tasks.is_empty() {
+                            "No tasks.".to_owned()
+                        } else {
+                            listing(&found.tasks)
+                        }
+                    },
+                );
             }
             Self::Redact(Which { room, task }) => {
-                let call = OnTask { room, task, action: TaskAction::Redact, timeout: Duration::ZERO };
+                let call = OnTask {
+                    room,
+                    task,
+                    action: TaskAction::Redact,
+                    timeout: Duration::ZERO,
+                };
                 return app.answer(&call, |reply| {
                     super::erased(format_args!("the text of task {}", reply.task.task.id))
                 });
             }
             Self::Show(which) => (which.into(), TaskAction::Show),
-            Self::Claim { which, lease: Lease { ttl }, adopt } => {
-                (which, if adopt { TaskAction::Adopt { ttl } } else { TaskAction::Claim { ttl } })
-            }
-            Self::Complete { which, notes } => {
-                (which, TaskAction::Complete { notes: notes.map(input::text).transpose()? })
-            }
+            Self::Claim {
+                which,
+                lease: Lease { ttl },
+                adopt,
+            } => (
+                which,
+                if adopt {
+                    TaskAction::Adopt { ttl }
+                } else {
+                    TaskAction::Claim { ttl }
+                },
+            ),
+            Self::Complete { which, notes } => (
+                which,
+                TaskAction::Complete {
+                    notes: notes.map(input::text).transpose()?,
+                },
+            ),
             Self::Abandon(which) => (which, TaskAction::Abandon),
             Self::Assign { which, to, .. } => (which.into(), TaskAction::Assign(to)),
             Self::Block { which, reason } => (which, TaskAction::Block(input::text(reason)?)),
             Self::Unblock(which) => (which.into(), TaskAction::Unblock),
             Self::Cancel(which) => (which, TaskAction::Cancel),
-            Self::Edit { which, fields, drop_dependency, drop_path } => (
+            Self::Edit {
+                which,
+                fields,
+                drop_dependency,
+                drop_path,
+            } => (
                 which.into(),
                 TaskAction::Edit(TaskEdit {
                     drop_dependencies: drop_dependency,
@@ -222,16 +292,34 @@ impl Command {
                 }),
             ),
         };
-        let in_full =
-            matches!(action, TaskAction::Show | TaskAction::Claim { .. } | TaskAction::Adopt { .. });
-        app.answer(&OnTask { room, task, action, timeout }, |reply| {
-            if in_full { describe(reply) } else { heading(&reply.task.task) }
-        })
+        let in_full = matches!(
+            action,
+            TaskAction::Show | TaskAction::Claim { .. } | TaskAction::Adopt { .. }
+        );
+        app.answer(
+            &OnTask {
+                room,
+                task,
+                action,
+                timeout,
+            },
+            |reply| {
+                if in_full {
+                    describe(reply)
+                } else {
+                    heading(&reply.task.task)
+                }
+            },
+        )
     }
 }
 
 fn state(task: &Task) -> String {
-    if task.ready { "ready".to_owned() } else { task.state.to_string() }
+    if task.ready {
+        "ready".to_owned()
+    } else {
+        task.state.to_string()
+    }
 }
 
 fn title(task: &Task) -> String {
@@ -240,40 +328,85 @@ fn title(task: &Task) -> String {
 
 pub fn listing(tasks: &[Task]) -> String {
     let row = |task: &Task| {
-        let who = task.assignee.as_ref().map(ToString::to_string).unwrap_or_default();
-        [task.id.to_string(), state(task), who, title(task), task.waits_for.clone().unwrap_or_default()]
+        let who = task
+            .assignee
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        [
+            task.id.to_string(),
+            state(task),
+            who,
+            title(task),
+            task.waits_for.clone().unwrap_or_default(),
+        ]
     };
     table(["TASK", "STATE", "WHO", "TITLE", ""], tasks.iter().map(row))
 }
 
 fn heading(task: &Task) -> String {
-    let is_waiting = matches!(task.state, TaskState::Pending | TaskState::Reserved | TaskState::Blocked);
+    let is_waiting = matches!(
+        task.state,
+        TaskState::Pending | TaskState::Reserved | TaskState::Blocked
+    );
     let relation = if is_waiting { "for" } else { "by" };
-    let who = task.assignee.as_ref().map(|who| format!(", {relation} {who}")).unwrap_or_default();
-    let waits = task.waits_for.as_ref().map(|waits| format!(" ({waits})")).unwrap_or_default();
-    format!("Task {} {}: {}{who}{waits}", task.id, paint(BOLD, quote(&title(task))), state(task))
+    let who = task
+        .assignee
+        .as_ref()
+        .map(|who| format!(", {relation} {who}"))
+        .unwrap_or_default();
+    let waits = task
+        .waits_for
+        .as_ref()
+        .map(|waits| format!(" ({waits})"))
+        .unwrap_or_default();
+    format!(
+        "Task {} {}: {}{who}{waits}",
+        task.id,
+        paint(BOLD, quote(&title(task))),
+        state(task)
+    )
 }
 
 fn describe(TaskReply { task }: &TaskReply) -> String {
     let mut lines = vec![heading(&task.task)];
     let block = |text: &str| {
-        printable_lines(text).map(|line| format!("  {} {line}", paint(DIM, "|"))).collect::<Vec<_>>()
+        printable_lines(text)
+            .map(|line| format!("  {} {line}", paint(DIM, "|")))
+            .collect::<Vec<_>>()
     };
     lines.extend(block(&task.description));
     let depends_on = &task.task.depends_on;
+    lines.extend((!depends_on.is_empty()).then(|| {
+        format!(
+            "Depends on: {}",
+            listed(depends_on.iter().map(ToString::to_string))
+        )
+    }));
     lines.extend(
-        (!depends_on.is_empty())
-            .then(|| format!("Depends on: {}", listed(depends_on.iter().map(ToString::to_string)))),
+        (!task.paths.is_empty()).then(|| format!("Paths: {}", printable(&task.paths.join(", ")))),
     );
-    lines.extend((!task.paths.is_empty()).then(|| format!("Paths: {}", printable(&task.paths.join(", ")))));
     lines.extend(task.token.map(|token| format!("Fencing token: {token}")));
-    lines.extend(task.notes.iter().flat_map(|notes| [vec!["Notes:".to_owned()], block(notes)].concat()));
-    lines.extend(task.problems.iter().map(|problem| format!("Warning: {problem}.")));
-    lines.extend(task.other_versions.iter().filter_map(super::note::other_version));
     lines.extend(
-        task.history.iter().map(|event| {
-            paint(DIM, format_args!("{:>9}  {}: {}", event.ts.relative(), event.by, event.what))
-        }),
+        task.notes
+            .iter()
+            .flat_map(|notes| [vec!["Notes:".to_owned()], block(notes)].concat()),
     );
+    lines.extend(
+        task.problems
+            .iter()
+            .map(|problem| format!("Warning: {problem}.")),
+    );
+    lines.extend(
+        task.other_versions
+            .iter()
+            .filter_map(super::note::other_version),
+    );
+    lines.extend(task.history.iter().map(|event| {
+        paint(
+            DIM,
+            format_args!("{:>9}  {}: {}", event.ts.relative(), event.by, event.what),
+        )
+    }));
     lines.join("\n")
 }

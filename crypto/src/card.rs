@@ -1,5 +1,6 @@
 use hpke::{
-    Deserializable, Kem, OpModeR, OpModeS, Serializable, aead::ChaCha20Poly1305, kdf::HkdfSha256, kem::XWing,
+    Deserializable, Kem, OpModeR, OpModeS, Serializable, aead::ChaCha20Poly1305, kdf::HkdfSha256,
+    kem::XWing,
 };
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
@@ -27,7 +28,12 @@ impl Card {
     }
 
     /// HPKE: only `owner` can unwrap the result, and only with the same `context`.
-    pub fn wrap(&self, owner: &PublicKey, context: &[u8], secret: &[u8]) -> Result<Vec<u8>, BadCard> {
+    pub fn wrap(
+        &self,
+        owner: &PublicKey,
+        context: &[u8],
+        secret: &[u8],
+    ) -> Result<Vec<u8>, BadCard> {
         let key = self.checked_key(owner)?;
         let (encapped, sealed) = hpke::single_shot_seal::<ChaCha20Poly1305, HkdfSha256, XWing>(
             &OpModeS::Base,
@@ -51,12 +57,17 @@ impl Card {
 impl Identity {
     pub fn card(&self) -> Card {
         let key = self.x_wing().1.to_bytes().to_vec();
-        Card { signature: self.sign(PURPOSE, &key), key }
+        Card {
+            signature: self.sign(PURPOSE, &key),
+            key,
+        }
     }
 
     /// Opens what [`Card::wrap`] made for this node.
     pub fn unwrap(&self, context: &[u8], wrapped: &[u8]) -> Result<Zeroizing<Vec<u8>>, Unsealable> {
-        let (encapped, sealed) = wrapped.split_at_checked(Encapped::size()).ok_or(Unsealable)?;
+        let (encapped, sealed) = wrapped
+            .split_at_checked(Encapped::size())
+            .ok_or(Unsealable)?;
         hpke::single_shot_open::<ChaCha20Poly1305, HkdfSha256, XWing>(
             &OpModeR::Base,
             &self.x_wing().0,

@@ -1,6 +1,7 @@
 use std::{fmt, str::FromStr};
 
 use bech32::{Bech32m, Hrp, primitives::decode::CheckedHrpstring};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Hash;
@@ -9,7 +10,8 @@ const PREFIX: Hrp = Hrp::parse_unchecked("parlor");
 const PRINTED_LEN: usize = 65;
 
 /// The SHA-256 of a node's public key. It prints as Bech32m, so a typing mistake is caught.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(with = "String")]
 pub struct Fingerprint(pub Hash);
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -40,9 +42,13 @@ impl FromStr for Fingerprint {
         if text.chars().count() != PRINTED_LEN {
             return Err(FingerprintError::Length(text.chars().count()));
         }
-        let checked = CheckedHrpstring::new::<Bech32m>(&text).map_err(|_| FingerprintError::Checksum)?;
+        let checked =
+            CheckedHrpstring::new::<Bech32m>(&text).map_err(|_| FingerprintError::Checksum)?;
         let bytes: Vec<u8> = checked.byte_iter().collect();
-        bytes.try_into().map(|bytes| Self(Hash(bytes))).map_err(|_| FingerprintError::Checksum)
+        bytes
+            .try_into()
+            .map(|bytes| Self(Hash(bytes)))
+            .map_err(|_| FingerprintError::Checksum)
     }
 }
 
@@ -60,14 +66,20 @@ impl fmt::Debug for Fingerprint {
 
 impl Serialize for Fingerprint {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        if out.is_human_readable() { out.serialize_str(&self.to_string()) } else { self.0.serialize(out) }
+        if out.is_human_readable() {
+            out.serialize_str(&self.to_string())
+        } else {
+            self.0.serialize(out)
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Fingerprint {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         if input.is_human_readable() {
-            String::deserialize(input)?.parse().map_err(serde::de::Error::custom)
+            String::deserialize(input)?
+                .parse()
+                .map_err(serde::de::Error::custom)
         } else {
             Hash::deserialize(input).map(Self)
         }

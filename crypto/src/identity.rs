@@ -24,7 +24,9 @@ impl Identity {
     }
 
     pub fn from_seed(seed: &[u8; 32]) -> Self {
-        Self { signing: SigningKey::from_bytes(seed) }
+        Self {
+            signing: SigningKey::from_bytes(seed),
+        }
     }
 
     pub fn seed(&self) -> Zeroizing<[u8; 32]> {
@@ -37,7 +39,11 @@ impl Identity {
 
     /// `purpose` keeps a signature made for one use from being valid for another.
     pub fn sign(&self, purpose: &str, message: &[u8]) -> Signature {
-        Signature(self.signing.sign(&signed_bytes(purpose, message)).to_bytes())
+        Signature(
+            self.signing
+                .sign(&signed_bytes(purpose, message))
+                .to_bytes(),
+        )
     }
 
     /// A key that only this node can derive, a different one for each `purpose`.

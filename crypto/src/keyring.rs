@@ -1,5 +1,6 @@
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Fingerprint, FingerprintError};
@@ -39,7 +40,9 @@ pub struct Removed {
 }
 
 /// Which nodes a removal is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
     Node,
@@ -77,7 +80,11 @@ impl Keyring {
         }
         self.insert(
             fingerprint,
-            Trusted { alias: alias.to_owned(), serial: crate::random(), on_hold: false },
+            Trusted {
+                alias: alias.to_owned(),
+                serial: crate::random(),
+                on_hold: false,
+            },
         )?;
         self.removed.remove(&fingerprint);
         Ok(true)
@@ -85,8 +92,14 @@ impl Keyring {
 
     /// Ends any trust in a node, and remembers that until it is added again.
     pub fn remove(&mut self, fingerprint: Fingerprint, scope: Scope) -> &Removed {
-        let alias = self.trusted.remove(&fingerprint).map(|trusted| trusted.alias);
-        let removed = self.removed.entry(fingerprint).or_insert(Removed { alias, scope });
+        let alias = self
+            .trusted
+            .remove(&fingerprint)
+            .map(|trusted| trusted.alias);
+        let removed = self
+            .removed
+            .entry(fingerprint)
+            .or_insert(Removed { alias, scope });
         removed.scope = removed.scope.max(scope);
         removed
     }
@@ -98,23 +111,34 @@ impl Keyring {
     }
 
     pub fn rename(&mut self, old: &str, new: &str) -> Result<Fingerprint, KeyringError> {
-        let fingerprint = self.find(old).ok_or_else(|| KeyringError::Unknown(old.to_owned()))?;
+        let fingerprint = self
+            .find(old)
+            .ok_or_else(|| KeyringError::Unknown(old.to_owned()))?;
         if self.find(new) != Some(fingerprint) {
             self.check_free(new)?;
         }
-        self.trusted.entry(fingerprint).and_modify(|trusted| trusted.alias = new.to_owned());
+        self.trusted
+            .entry(fingerprint)
+            .and_modify(|trusted| trusted.alias = new.to_owned());
         Ok(fingerprint)
     }
 
     /// Aliases match in any case, so `Desk` cannot pass for another node than `desk`.
     pub fn find(&self, alias: &str) -> Option<Fingerprint> {
-        self.entries().find(|(_, trusted)| same_alias(&trusted.alias, alias)).map(|(found, _)| *found)
+        self.entries()
+            .find(|(_, trusted)| same_alias(&trusted.alias, alias))
+            .map(|(found, _)| *found)
     }
 
     /// The removed nodes that had this alias.
     pub fn find_removed(&self, alias: &str) -> impl Iterator<Item = Fingerprint> {
         self.removals()
-            .filter(move |(_, removed)| removed.alias.as_ref().is_some_and(|had| same_alias(had, alias)))
+            .filter(move |(_, removed)| {
+                removed
+                    .alias
+                    .as_ref()
+                    .is_some_and(|had| same_alias(had, alias))
+            })
             .map(|(found, _)| *found)
     }
 
@@ -161,19 +185,25 @@ impl Keyring {
 
     fn check_free(&self, alias: &str) -> Result<(), KeyringError> {
         check_alias(alias)?;
-        self.find(alias).map_or(Ok(()), |holder| Err(KeyringError::AliasTaken(alias.to_owned(), holder)))
+        self.find(alias).map_or(Ok(()), |holder| {
+            Err(KeyringError::AliasTaken(alias.to_owned(), holder))
+        })
     }
 
     fn read_line(&mut self, line: &str) -> Result<(), KeyringError> {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             [] => Ok(()),
             [first, ..] if first.starts_with('#') => Ok(()),
-            [alias, fingerprint, REMOVED_FROM_NODE] => self.read_removal(alias, fingerprint, Scope::Node),
+            [alias, fingerprint, REMOVED_FROM_NODE] => {
+                self.read_removal(alias, fingerprint, Scope::Node)
+            }
             [alias, fingerprint, REMOVED_FROM_MACHINE] => {
                 self.read_removal(alias, fingerprint, Scope::Machine)
             }
             [alias, fingerprint, serial] => self.read_trust(alias, fingerprint, serial, false),
-            [alias, fingerprint, serial, ON_HOLD] => self.read_trust(alias, fingerprint, serial, true),
+            [alias, fingerprint, serial, ON_HOLD] => {
+                self.read_trust(alias, fingerprint, serial, true)
+            }
             _ => Err(KeyringError::Malformed),
         }
     }
@@ -186,13 +216,26 @@ impl Keyring {
         on_hold: bool,
     ) -> Result<(), KeyringError> {
         let serial = u64::from_str_radix(serial, 16).map_err(|_| KeyringError::Malformed)?;
-        self.insert(fingerprint.parse()?, Trusted { alias: alias.to_owned(), serial, on_hold })
+        self.insert(
+            fingerprint.parse()?,
+            Trusted {
+                alias: alias.to_owned(),
+                serial,
+                on_hold,
+            },
+        )
     }
 
-    fn read_removal(&mut self, alias: &str, fingerprint: &str, scope: Scope) -> Result<(), KeyringError> {
+    fn read_removal(
+        &mut self,
+        alias: &str,
+        fingerprint: &str,
+        scope: Scope,
+    ) -> Result<(), KeyringError> {
         let alias = (alias != NO_ALIAS).then(|| alias.to_owned());
         alias.as_deref().map(check_alias).transpose()?;
-        self.removed.insert(fingerprint.parse()?, Removed { alias, scope });
+        self.removed
+            .insert(fingerprint.parse()?, Removed { alias, scope });
         Ok(())
     }
 }
@@ -205,7 +248,9 @@ fn check_alias(alias: &str) -> Result<(), KeyringError> {
     let lower = alias.to_lowercase();
     let well_formed = alias.starts_with(char::is_alphanumeric)
         && alias.chars().count() <= MAX_ALIAS
-        && alias.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        && alias
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_.".contains(c));
     if !well_formed || RESERVED.contains(&&*lower) || lower.starts_with("parlor1") {
         return Err(KeyringError::BadAlias(alias.to_owned()));
     }
@@ -218,10 +263,14 @@ impl FromStr for Keyring {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let mut keyring = Self::default();
         for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
-            keyring.read_line(line).map_err(|error| KeyringError::Line(index + 1, Box::new(error)))?;
+            keyring
+                .read_line(line)
+                .map_err(|error| KeyringError::Line(index + 1, Box::new(error)))?;
         }
         // Where a file that was merged by hand says both, the removal stands.
-        keyring.trusted.retain(|who, _| !keyring.removed.contains_key(who));
+        keyring
+            .trusted
+            .retain(|who, _| !keyring.removed.contains_key(who));
         Ok(keyring)
     }
 }
@@ -229,7 +278,15 @@ impl FromStr for Keyring {
 impl fmt::Display for Keyring {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{HEADER}")?;
-        for (who, Trusted { alias, serial, on_hold }) in self.entries() {
+        for (
+            who,
+            Trusted {
+                alias,
+                serial,
+                on_hold,
+            },
+        ) in self.entries()
+        {
             write!(f, "{alias} {who} {serial:016x}")?;
             if *on_hold {
                 write!(f, " {ON_HOLD}")?;

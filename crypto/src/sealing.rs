@@ -39,16 +39,25 @@ impl SealingKey {
         let nonce: [u8; NONCE_LEN] = crate::random();
         let (key, short) = self.extend(&nonce);
         let mut sealed = Vec::with_capacity(plain.len() + SEAL_OVERHEAD);
-        [&nonce, plain].into_iter().for_each(|part| sealed.extend_from_slice(part));
-        let tag = key.seal_in_place_separate_tag(short, Aad::from(context), &mut sealed[NONCE_LEN..]);
-        sealed.extend_from_slice(tag.expect("only a text of 256 GiB cannot be sealed").as_ref());
+        [&nonce, plain]
+            .into_iter()
+            .for_each(|part| sealed.extend_from_slice(part));
+        let tag =
+            key.seal_in_place_separate_tag(short, Aad::from(context), &mut sealed[NONCE_LEN..]);
+        sealed.extend_from_slice(
+            tag.expect("only a text of 256 GiB cannot be sealed")
+                .as_ref(),
+        );
         sealed
     }
 
     pub fn open(&self, context: &[u8], sealed: &[u8]) -> Result<Vec<u8>, Unsealable> {
         let (nonce, sealed) = sealed.split_first_chunk().ok_or(Unsealable)?;
         let ((key, short), mut plain) = (self.extend(nonce), sealed.to_vec());
-        let len = key.open_in_place(short, Aad::from(context), &mut plain).map_err(|_| Unsealable)?.len();
+        let len = key
+            .open_in_place(short, Aad::from(context), &mut plain)
+            .map_err(|_| Unsealable)?
+            .len();
         plain.truncate(len);
         Ok(plain)
     }
@@ -65,7 +74,8 @@ impl SealingKey {
 
     /// HMAC-SHA-256: names `value` to those who hold this key, and to nobody else.
     pub fn keyed_hash(&self, purpose: &str, value: &[u8]) -> Hash {
-        let mut mac = Hmac::<Sha256>::new_from_slice(&self.0).expect("HMAC takes a key of any length");
+        let mut mac =
+            Hmac::<Sha256>::new_from_slice(&self.0).expect("HMAC takes a key of any length");
         for part in [purpose.as_bytes(), b"\0", value] {
             mac.update(part);
         }

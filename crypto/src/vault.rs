@@ -35,30 +35,52 @@ pub struct Vault {
 }
 
 /// The text of a key file for `identity`.
-pub fn write(identity: &Identity, passphrase: Option<&str>) -> Result<Zeroizing<String>, VaultError> {
+pub fn write(
+    identity: &Identity,
+    passphrase: Option<&str>,
+) -> Result<Zeroizing<String>, VaultError> {
     let (public, seed) = (identity.public(), identity.seed());
     let secret = Zeroizing::new(match passphrase {
         None => format!("plain {}", *Zeroizing::new(HEXLOWER.encode(&*seed))),
         Some(passphrase) => {
             let salt: [u8; 16] = crate::random();
             let sealed = stretch(passphrase, &salt)?.seal(&public.0, &*seed);
-            format!("argon2id {} {}", HEXLOWER.encode(&salt), HEXLOWER.encode(&sealed))
+            format!(
+                "argon2id {} {}",
+                HEXLOWER.encode(&salt),
+                HEXLOWER.encode(&sealed)
+            )
         }
     });
-    Ok(Zeroizing::new(format!("{MAGIC} {} {}\n", HEXLOWER.encode(&public.0), *secret)))
+    Ok(Zeroizing::new(format!(
+        "{MAGIC} {} {}\n",
+        HEXLOWER.encode(&public.0),
+        *secret
+    )))
 }
 
 impl Vault {
     pub fn parse(text: &str) -> Result<Self, VaultError> {
-        let hex = |field: &str| HEXLOWER.decode(field.as_bytes()).map_err(|_| VaultError::Damaged);
-        let fields: Vec<&str> = text.trim_start_matches('\u{feff}').split_whitespace().collect();
+        let hex = |field: &str| {
+            HEXLOWER
+                .decode(field.as_bytes())
+                .map_err(|_| VaultError::Damaged)
+        };
+        let fields: Vec<&str> = text
+            .trim_start_matches('\u{feff}')
+            .split_whitespace()
+            .collect();
         let (public, salt, seed) = match fields[..] {
             [MAGIC, public, "plain", seed] => (public, None, seed),
             [MAGIC, public, "argon2id", salt, seed] => (public, Some(hex(salt)?), seed),
             _ => return Err(VaultError::Damaged),
         };
         let public = PublicKey(hex(public)?.try_into().map_err(|_| VaultError::Damaged)?);
-        Ok(Self { public, salt, seed: Zeroizing::new(hex(seed)?) })
+        Ok(Self {
+            public,
+            salt,
+            seed: Zeroizing::new(hex(seed)?),
+        })
     }
 
     pub fn is_protected(&self) -> bool {
@@ -74,7 +96,11 @@ impl Vault {
                 .map_err(|_| VaultError::WrongPassphrase)?,
         };
         let identity = Identity::from_seed(seed[..].try_into().map_err(|_| VaultError::Damaged)?);
-        if identity.public() == self.public { Ok(identity) } else { Err(VaultError::Damaged) }
+        if identity.public() == self.public {
+            Ok(identity)
+        } else {
+            Err(VaultError::Damaged)
+        }
     }
 }
 

@@ -5,8 +5,8 @@ use chacha20poly1305::{
     aead::{Aead, KeyInit, Payload},
 };
 use parlor_crypto::{
-    BadCard, Fingerprint, FingerprintError, Hash, Identity, Keyring, KeyringError, Scope, SealingKey,
-    Unsealable,
+    BadCard, Fingerprint, FingerprintError, Hash, Identity, Keyring, KeyringError, Scope,
+    SealingKey, Unsealable,
     vault::{self, Vault, VaultError},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -74,11 +74,17 @@ proptest! {
 #[test]
 fn only_the_owner_of_a_card_unwraps() {
     let (owner, other) = (Identity::generate(), Identity::generate());
-    let wrapped = owner.card().wrap(&owner.public(), b"room", b"secret").unwrap();
+    let wrapped = owner
+        .card()
+        .wrap(&owner.public(), b"room", b"secret")
+        .unwrap();
     assert_eq!(*owner.unwrap(b"room", &wrapped).unwrap(), b"secret");
     assert!(owner.unwrap(b"another room", &wrapped).is_err());
     assert!(other.unwrap(b"room", &wrapped).is_err());
-    assert_eq!(other.card().wrap(&owner.public(), b"room", b"secret"), Err(BadCard));
+    assert_eq!(
+        other.card().wrap(&owner.public(), b"room", b"secret"),
+        Err(BadCard)
+    );
 }
 
 #[test]
@@ -86,8 +92,14 @@ fn protected_key_needs_its_passphrase() {
     let identity = Identity::generate();
     let vault = Vault::parse(&vault::write(&identity, Some("open sesame")).unwrap()).unwrap();
     assert_eq!(vault.unlock(None).err(), Some(VaultError::Locked));
-    assert_eq!(vault.unlock(Some("barley")).err(), Some(VaultError::WrongPassphrase));
-    assert_eq!(vault.unlock(Some("open sesame")).unwrap().public(), identity.public());
+    assert_eq!(
+        vault.unlock(Some("barley")).err(),
+        Some(VaultError::WrongPassphrase)
+    );
+    assert_eq!(
+        vault.unlock(Some("open sesame")).unwrap().public(),
+        identity.public()
+    );
 }
 
 #[test]
@@ -96,10 +108,19 @@ fn an_alias_names_one_node_and_survives_a_windows_editor() {
     let mut keyring = Keyring::default();
     assert_eq!(keyring.add("laptop", a), Ok(true));
     assert_eq!(keyring.add("laptop", a), Ok(false));
-    assert_eq!(keyring.add("Laptop", b), Err(KeyringError::AliasTaken("Laptop".into(), a)));
-    assert_eq!(keyring.add("desk", a), Err(KeyringError::AlreadyTrusted("laptop".into())));
+    assert_eq!(
+        keyring.add("Laptop", b),
+        Err(KeyringError::AliasTaken("Laptop".into(), a))
+    );
+    assert_eq!(
+        keyring.add("desk", a),
+        Err(KeyringError::AlreadyTrusted("laptop".into()))
+    );
     for alias in ["self", "Operator", "two words", "", "-x", "a/b"] {
-        assert_eq!(keyring.add(alias, b), Err(KeyringError::BadAlias(alias.into())));
+        assert_eq!(
+            keyring.add(alias, b),
+            Err(KeyringError::BadAlias(alias.into()))
+        );
     }
     let saved = format!("\u{feff}{}\r\n", keyring.to_string().replace('\n', "\r\n"));
     assert_eq!(saved.parse(), Ok(keyring));

@@ -22,15 +22,36 @@ static EXAMPLES: LazyLock<Vec<(&str, Value)>> = LazyLock::new(|| {
     let made = |call: &str, arguments: Value, pointer: &str| {
         let request = calls::request(call, &caller(), arguments.to_string().into_bytes());
         let reply: Value = serde_json::from_str(&ask(&request, Duration::from_secs(60))).unwrap();
-        reply.pointer(pointer).and_then(Value::as_str).unwrap_or_else(|| panic!("{reply}")).to_owned()
+        reply
+            .pointer(pointer)
+            .and_then(Value::as_str)
+            .unwrap_or_else(|| panic!("{reply}"))
+            .to_owned()
     };
-    let example = |call: &str| calls::examples(ROOM, "", "", "").into_iter().find(|found| found.0 == call);
+    let example = |call: &str| {
+        calls::examples(ROOM, "", "", "")
+            .into_iter()
+            .find(|found| found.0 == call)
+    };
     let question = json!({ "text": "first", "type": "ask", "to": ["self"] });
-    let id = made("room/post", json!({ "room": ROOM, "drafts": [question], "dry_run": false }), "/ok/ids/0");
+    let id = made(
+        "room/post",
+        json!({ "room": ROOM, "drafts": [question], "dry_run": false }),
+        "/ok/ids/0",
+    );
     let mut add = example("task/add").unwrap().1;
     add["edit"]["depends_on"] = json!([]);
     let task = made("task/add", add, "/ok/task/id");
-    calls::examples(ROOM, &id, &task, &made("room/invite", example("room/invite").unwrap().1, "/ok/ticket"))
+    calls::examples(
+        ROOM,
+        &id,
+        &task,
+        &made(
+            "room/invite",
+            example("room/invite").unwrap().1,
+            "/ok/ticket",
+        ),
+    )
 });
 
 fn caller() -> Value {
@@ -42,7 +63,11 @@ fn ask(request: &[u8], patience: Duration) -> String {
     let mut socket = UnixStream::connect(&*SOCKET).unwrap();
     socket.set_read_timeout(Some(patience)).unwrap();
     _ = socket.write_all(request);
-    BufReader::new(socket).lines().next().and_then(Result::ok).unwrap_or_default()
+    BufReader::new(socket)
+        .lines()
+        .next()
+        .and_then(Result::ok)
+        .unwrap_or_default()
 }
 
 fn leaves(value: &mut Value) -> Vec<&mut Value> {
@@ -55,20 +80,33 @@ fn leaves(value: &mut Value) -> Vec<&mut Value> {
 
 // The first byte picks a call. After it, each part between two bytes of 0xff picks a leaf and gives its new value.
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Some((pick, changes)) = bytes.split_first() else { return };
+    let Some((pick, changes)) = bytes.split_first() else {
+        return;
+    };
     let patience = Duration::from_millis(50);
     let Some((call, arguments)) = EXAMPLES.get(usize::from(*pick) % (EXAMPLES.len() + 1)) else {
         return drop(ask(&[changes, b"\n\n"].concat(), patience));
     };
     let mut both = json!([caller(), arguments]);
     let mut leaves = leaves(&mut both);
-    for (at, new) in changes.split(|byte| *byte == 0xff).filter_map(<[u8]>::split_first) {
+    for (at, new) in changes
+        .split(|byte| *byte == 0xff)
+        .filter_map(<[u8]>::split_first)
+    {
         let at = usize::from(*at) % leaves.len();
         *leaves[at] = match &leaves[at] {
             Value::Bool(flag) => json!(!flag),
-            Value::Number(_) => json!(new.iter().fold(0u64, |sum, byte| sum << 8 | u64::from(*byte))),
-            _ => serde_json::from_slice(new).unwrap_or_else(|_| json!(String::from_utf8_lossy(new))),
+            Value::Number(_) => json!(
+                new.iter()
+                    .fold(0u64, |sum, byte| sum << 8 | u64::from(*byte))
+            ),
+            _ => {
+                serde_json::from_slice(new).unwrap_or_else(|_| json!(String::from_utf8_lossy(new)))
+            }
         };
     }
-    ask(&calls::request(call, &both[0], both[1].to_string().into_bytes()), patience);
+    ask(
+        &calls::request(call, &both[0], both[1].to_string().into_bytes()),
+        patience,
+    );
 });

@@ -14,6 +14,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     _ = claims::Message::decode(bytes);
     if let Ok(text) = std::str::from_utf8(bytes) {
-        _ = (text.parse::<Fingerprint>(), text.parse::<Keyring>(), Vault::parse(text));
+        _ = (
+            text.parse::<Fingerprint>(),
+            text.parse::<Keyring>(),
+            Vault::parse(text),
+        );
     }
 });

@@ -11,8 +11,8 @@ use std::{
     time::Duration,
 };
 
+use parlor_api::{Code, Explain, Home, NodeDir, Result, sessions::Process, time::Time};
 use parlor_crypto::Hash;
-use parlor_node::{Code, Explain, Home, NodeDir, Result, api::sessions::Process, clock::Time};
 
 use crate::identity::variable;
 
@@ -34,7 +34,10 @@ pub fn record(dir: &NodeDir, session: &str, harness: Option<Process>) -> Result<
     if let Some(process) = harness {
         update(&process_file(&dir.home, process), session)?;
     }
-    update(&file(&dir.home, session), &format!("{}\n{inherited}", dir.name))
+    update(
+        &file(&dir.home, session),
+        &format!("{}\n{inherited}", dir.name),
+    )
 }
 
 /// Has a subagent that the harness gave an id of its own act as the session that started it.
@@ -50,7 +53,10 @@ pub fn principal(home: &Home, id: String) -> String {
 pub fn of_session(home: &Home, session: &str) -> Option<Binding> {
     let text = fs::read_to_string(file(home, session)).ok()?;
     let mut lines = text.lines().map(str::to_owned);
-    Some(Binding { node: lines.next()?, inherited: lines.next() })
+    Some(Binding {
+        node: lines.next()?,
+        inherited: lines.next(),
+    })
 }
 
 /// The session whose turn last began in this harness.
@@ -62,13 +68,19 @@ fn update(path: &Path, content: &str) -> Result<()> {
     if fs::read_to_string(path).is_ok_and(|known| known == content) {
         return Ok(());
     }
-    replace(path, content).explain(Code::Storage, format_args!("cannot write {}", path.display()))
+    replace(path, content).explain(
+        Code::Storage,
+        format_args!("cannot write {}", path.display()),
+    )
 }
 
 /// A reader finds the old content or the new.
 fn replace(path: &Path, content: &str) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)?;
     prune(folder);
     let unfinished = folder.join(format!("unfinished-{}", std::process::id()));
     fs::write(&unfinished, content)?;
@@ -93,9 +105,13 @@ fn age(file: &Path) -> Option<Duration> {
 }
 
 fn file(home: &Home, session: &str) -> PathBuf {
-    home.path().join("sessions").join(Hash::of(session.as_bytes()).to_string())
+    home.path()
+        .join("sessions")
+        .join(Hash::of(session.as_bytes()).to_string())
 }
 
 fn process_file(home: &Home, Process { pid, birth }: Process) -> PathBuf {
-    home.path().join("sessions").join(format!("process-{pid}-{birth}"))
+    home.path()
+        .join("sessions")
+        .join(format!("process-{pid}-{birth}"))
 }

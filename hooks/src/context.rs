@@ -5,11 +5,9 @@
 
 use std::collections::VecDeque;
 
-use parlor_node::{
-    api::{
-        messages::MessageView,
-        sessions::{Briefing, Commit, Cursor, MAX_OUTPUT, RoomNews, Waiting, urgent_key},
-    },
+use parlor_api::{
+    messages::MessageView,
+    sessions::{Briefing, Commit, Cursor, MAX_OUTPUT, RoomNews, Waiting, urgent_key},
     text::{count, listed, printable, quote},
 };
 
@@ -64,13 +62,25 @@ enum Stage {
 /// `parlor` is how a command for the session's node starts.
 pub fn render(parlor: &str, waiting: &Waiting) -> Context {
     let parts = waiting.rooms.iter().map(Part::new).collect();
-    let mut page = Page { parlor, heading: heading(parlor, waiting), notices: Vec::new(), parts };
+    let mut page = Page {
+        parlor,
+        heading: heading(parlor, waiting),
+        notices: Vec::new(),
+        parts,
+    };
     let mut commit = Commit::default();
     for notice in &waiting.notices {
-        if page.notices.iter().map(|line| printed_size(line)).sum::<usize>() > NOTICE_SPACE {
+        if page
+            .notices
+            .iter()
+            .map(|line| printed_size(line))
+            .sum::<usize>()
+            > NOTICE_SPACE
+        {
             break;
         }
-        page.notices.push(format!("Parlor: {}", printable(&notice.text)));
+        page.notices
+            .push(format!("Parlor: {}", printable(&notice.text)));
         if page.fits() {
             commit.told.push(notice.key.clone());
         } else {
@@ -83,7 +93,10 @@ pub fn render(parlor: &str, waiting: &Waiting) -> Context {
     for part in page.parts.iter().filter(|part| part.is_served) {
         part.record(&mut commit);
     }
-    Context { text: page.text(), commit }
+    Context {
+        text: page.text(),
+        commit,
+    }
 }
 
 fn heading(parlor: &str, waiting: &Waiting) -> String {
@@ -100,7 +113,11 @@ fn heading(parlor: &str, waiting: &Waiting) -> String {
 
 /// As a JSON string. The text has no other character that JSON escapes.
 fn printed_size(text: &str) -> usize {
-    text.len() + text.bytes().filter(|byte| matches!(byte, b'"' | b'\\' | b'\n')).count()
+    text.len()
+        + text
+            .bytes()
+            .filter(|byte| matches!(byte, b'"' | b'\\' | b'\n'))
+            .count()
 }
 
 impl Page<'_> {
@@ -108,7 +125,9 @@ impl Page<'_> {
     fn fill(&mut self, stage: Stage) {
         let mut turns: VecDeque<usize> = (0..self.parts.len()).collect();
         while let Some(index) = turns.pop_front() {
-            let Some(grown) = self.parts[index].grown(self.parlor, stage) else { continue };
+            let Some(grown) = self.parts[index].grown(self.parlor, stage) else {
+                continue;
+            };
             let before = std::mem::replace(&mut self.parts[index], grown);
             if self.fits() {
                 turns.push_back(index);
@@ -142,8 +161,12 @@ impl Page<'_> {
         if rooms.is_empty() {
             return None;
         }
-        let named = rooms.iter().take(NAMED_ROOMS).map(|part| part.news.name.room.short());
-        let more = (rooms.len() > NAMED_ROOMS).then(|| format!("{} more", rooms.len() - NAMED_ROOMS));
+        let named = rooms
+            .iter()
+            .take(NAMED_ROOMS)
+            .map(|part| part.news.name.room.short());
+        let more =
+            (rooms.len() > NAMED_ROOMS).then(|| format!("{} more", rooms.len() - NAMED_ROOMS));
         Some(format!(
             "Parlor: no space for {}, whose news comes next turn: {}.",
             count(rooms.len(), "more room"),
@@ -154,14 +177,26 @@ impl Page<'_> {
 
 impl<'a> Part<'a> {
     fn new(news: &'a RoomNews) -> Self {
-        let mut part = Self { news, is_served: false, addressed: Vec::new(), others: Vec::new() };
-        let prints_nothing = news.briefing.is_none() && news.more_addressed == 0 && news.more_others == 0;
+        let mut part = Self {
+            news,
+            is_served: false,
+            addressed: Vec::new(),
+            others: Vec::new(),
+        };
+        let prints_nothing =
+            news.briefing.is_none() && news.more_addressed == 0 && news.more_others == 0;
         part.is_served = part.has_no_rows() && prints_nothing;
         part
     }
 
     fn has_no_rows(&self) -> bool {
-        let RoomNews { urgent, addressed, others, postponed, .. } = self.news;
+        let RoomNews {
+            urgent,
+            addressed,
+            others,
+            postponed,
+            ..
+        } = self.news;
         urgent.is_empty() && addressed.is_empty() && others.is_empty() && !postponed
     }
 
@@ -169,9 +204,14 @@ impl<'a> Part<'a> {
     fn grown(&self, parlor: &str, stage: Stage) -> Option<Self> {
         let news = self.news;
         let row = |message: &MessageView| row(parlor, &news.name, message, MAX_ROW);
-        let mut grown = Self { is_served: true, ..self.clone() };
+        let mut grown = Self {
+            is_served: true,
+            ..self.clone()
+        };
         match stage {
-            Stage::Urgent => grown.addressed.push(row(&news.urgent.get(self.addressed.len())?.1)),
+            Stage::Urgent => grown
+                .addressed
+                .push(row(&news.urgent.get(self.addressed.len())?.1)),
             Stage::Addressed => {
                 let shown = self.addressed.len().checked_sub(news.urgent.len())?;
                 grown.addressed.push(row(&news.addressed.get(shown)?.1));
@@ -180,14 +220,23 @@ impl<'a> Part<'a> {
             Stage::Others if !self.is_served && self.has_no_rows() => {}
             // It keeps its place in the queue until an addressed message of its has been shown.
             Stage::Others if !self.is_served && self.addressed_left() > 0 => return None,
-            Stage::Others => grown.others.push(row(news.others.iter().rev().nth(self.others.len())?)),
+            Stage::Others => {
+                grown
+                    .others
+                    .push(row(news.others.iter().rev().nth(self.others.len())?))
+            }
         }
         Some(grown)
     }
 
     /// The rows of addressed messages, in the order that those arrived.
     fn addressed_in_order(&self) -> Vec<String> {
-        let marks = self.news.urgent.iter().chain(&self.news.addressed).map(|(mark, _)| *mark);
+        let marks = self
+            .news
+            .urgent
+            .iter()
+            .chain(&self.news.addressed)
+            .map(|(mark, _)| *mark);
         let mut rows: Vec<_> = marks.zip(&self.addressed).collect();
         rows.sort();
         rows.into_iter().map(|(_, row)| row.clone()).collect()
@@ -199,9 +248,19 @@ impl<'a> Part<'a> {
 
     fn intro(&self) -> Option<String> {
         let Briefing { role, members } = self.news.briefing.as_ref()?;
-        let more = (members.len() > NAMED_MEMBERS).then(|| format!("{} more", members.len() - NAMED_MEMBERS));
-        let members = listed(members.iter().take(NAMED_MEMBERS).map(|who| who.name()).chain(more));
-        Some(format!("Parlor: you are in room {} as {role}. Other members: {members}.", self.news.name))
+        let more = (members.len() > NAMED_MEMBERS)
+            .then(|| format!("{} more", members.len() - NAMED_MEMBERS));
+        let members = listed(
+            members
+                .iter()
+                .take(NAMED_MEMBERS)
+                .map(|who| who.name())
+                .chain(more),
+        );
+        Some(format!(
+            "Parlor: you are in room {} as {role}. Other members: {members}.",
+            self.news.name
+        ))
     }
 
     /// Counts what was left out.
@@ -222,9 +281,14 @@ impl<'a> Part<'a> {
             ));
         }
         if others > 0 {
-            let from = news.first_other.map(|first| format!(" --from {first}")).unwrap_or_default();
+            let from = news
+                .first_other
+                .map(|first| format!(" --from {first}"))
+                .unwrap_or_default();
             let others = count(others, "earlier message");
-            counts.push(format!("{at_least}{others} not shown: `{parlor} room read {room}{from}`"));
+            counts.push(format!(
+                "{at_least}{others} not shown: `{parlor} room read {room}{from}`"
+            ));
         }
         Some(format!("Parlor: in {room}, {}.", counts.join("; ")))
     }
@@ -243,7 +307,15 @@ impl<'a> Part<'a> {
             None => news.cursor.addressed,
         };
         let ahead = urgent.iter().filter(|(mark, _)| *mark > reached);
-        commit.told.extend(ahead.map(|(_, message)| urgent_key(message.id)));
-        commit.cursors.push((news.name.room, Cursor { addressed: reached, ..news.end }));
+        commit
+            .told
+            .extend(ahead.map(|(_, message)| urgent_key(message.id)));
+        commit.cursors.push((
+            news.name.room,
+            Cursor {
+                addressed: reached,
+                ..news.end
+            },
+        ));
     }
 }

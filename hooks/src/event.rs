@@ -2,10 +2,9 @@
 
 use std::{collections::BTreeMap, fmt, io::Read, path::PathBuf};
 
-use parlor_node::{
-    Code, Explain, Result,
-    api::sessions::{Moment, WAKE_NOTICE},
-    fail,
+use parlor_api::{
+    Code, Explain, Result, fail,
+    sessions::{Moment, WAKE_NOTICE},
 };
 use serde::{Deserialize, Deserializer, de::Visitor};
 use serde_json::value::RawValue;
@@ -63,7 +62,10 @@ impl Event {
         let fields = Fields::deserialize(&mut serde_json::Deserializer::from_reader(input));
         let fields = fields.explain(Code::Usage, "standard input holds no hook event")?;
         let Some(session_id) = fields.text("session_id") else {
-            fail!(Usage, "standard input holds no hook event: it has no `session_id`.")
+            fail!(
+                Usage,
+                "standard input holds no hook event: it has no `session_id`."
+            )
         };
         Ok(Self {
             session_id,
@@ -76,15 +78,26 @@ impl Event {
 
     /// `None` for an event that is not ours to act on.
     pub fn occasion(&self, harness: Harness) -> Option<(String, Moment)> {
-        let name = self.hook_event_name.as_deref().unwrap_or(harness.prompt_event());
+        let name = self
+            .hook_event_name
+            .as_deref()
+            .unwrap_or(harness.prompt_event());
         let moment = match (harness, name) {
             // For settings that were written by hand.
             (Harness::Claude, "PostToolUse" | "PostToolUseFailure") => Moment::Tool,
-            _ => harness.events().into_iter().find(|(event, _)| *event == name)?.1,
+            _ => {
+                harness
+                    .events()
+                    .into_iter()
+                    .find(|(event, _)| *event == name)?
+                    .1
+            }
         };
         let is_ours = |prompt: &String| prompt.contains(WAKE_NOTICE) || prompt.contains(HEADING);
         let woken = moment == Moment::Prompt && self.prompt.as_ref().is_some_and(is_ours);
-        self.agent_id.is_none().then(|| (name.to_owned(), if woken { Moment::Woken } else { moment }))
+        self.agent_id
+            .is_none()
+            .then(|| (name.to_owned(), if woken { Moment::Woken } else { moment }))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use parlor_node::{Error, Result, api::sessions::Moment, fail};
+use parlor_api::{Error, Result, fail, sessions::Moment};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -41,7 +41,9 @@ impl Harness {
     pub fn events(self) -> [(&'static str, Moment); 5] {
         let (prompt, tool, end) = match self {
             Self::Claude => ("UserPromptSubmit", ("PostToolBatch", Moment::Tool), "Stop"),
-            Self::Codex | Self::OpenCode => ("UserPromptSubmit", ("PostToolUse", Moment::Tool), "Stop"),
+            Self::Codex | Self::OpenCode => {
+                ("UserPromptSubmit", ("PostToolUse", Moment::Tool), "Stop")
+            }
             // Nothing tells a subagent's tool call from its parent's.
             Self::Gemini => ("BeforeAgent", ("AfterTool", Moment::Glimpse), "AfterAgent"),
         };
@@ -74,7 +76,9 @@ impl Harness {
         match self {
             Self::Claude => "the session offers no inbox",
             Self::Codex => "Codex would also run the turn in a session that was closed or cleared",
-            Self::OpenCode => "only the session on screen in OpenCode 1's terminal interface is woken",
+            Self::OpenCode => {
+                "only the session on screen in OpenCode 1's terminal interface is woken"
+            }
             Self::Gemini => "Gemini CLI has no way to start a turn from outside",
         }
     }

@@ -12,10 +12,10 @@ use std::{
     time::Duration,
 };
 
-use parlor_node::{
+use parlor_api::{
     Code, Explain, Home, Result,
-    api::sessions::{Commit, Fetch, Host, Inbox, Moment, Process},
     callers::Hook,
+    sessions::{Commit, Fetch, Host, Inbox, Moment, Process},
     text::{clip, printable},
 };
 use serde_json::json;
@@ -55,7 +55,10 @@ pub fn run(harness: &str, asked: &Asked) {
 pub fn report_failure(cause: &str) {
     watch_the_time();
     if let Ok(event) = Event::read(io::stdin().lock()) {
-        match Harness::ALL.into_iter().find_map(|harness| event.occasion(harness)) {
+        match Harness::ALL
+            .into_iter()
+            .find_map(|harness| event.occasion(harness))
+        {
             Some(occasion) => _ = OCCASION.set(occasion),
             None => return,
         }
@@ -66,7 +69,9 @@ pub fn report_failure(cause: &str) {
 fn watch_the_time() {
     thread::spawn(|| {
         thread::sleep(DEADLINE);
-        if complain("the node did not answer in time. Nothing is lost: new messages come next turn.") {
+        if complain(
+            "the node did not answer in time. Nothing is lost: new messages come next turn.",
+        ) {
             std::process::exit(0);
         }
     });
@@ -77,7 +82,10 @@ fn watch_the_time() {
 fn complain(cause: &str) -> bool {
     let line = match OCCASION.get() {
         None | Some((_, Moment::Prompt | Moment::Woken)) => {
-            format!("Parlor: could not read your rooms: {}", clip(&printable(cause), 1000))
+            format!(
+                "Parlor: could not read your rooms: {}",
+                clip(&printable(cause), 1000)
+            )
         }
         Some(_) => String::new(),
     };
@@ -101,10 +109,15 @@ fn deliver(harness: Harness, asked: &Asked, event: Event, moment: Moment) -> Res
         return binding::record_subagent(&dir.home, &event.session_id, &agent);
     }
     let mut caller = identity::caller(event.session_id, true);
-    caller.folder = if hook.is_run_by_agent() { None } else { event.cwd.or(caller.folder) };
+    caller.folder = if hook.is_run_by_agent() {
+        None
+    } else {
+        event.cwd.or(caller.folder)
+    };
     // The daemon checks this too, but the binding must not change for a hook that it will refuse.
     hook.admit(&dir, &caller)?;
-    let host = matches!(moment, Moment::Open | Moment::Prompt | Moment::Woken).then(|| host(harness));
+    let host =
+        matches!(moment, Moment::Open | Moment::Prompt | Moment::Woken).then(|| host(harness));
     let process = host.as_ref().and_then(|host| host.process);
     let mut client = asked.client_for(dir.clone(), caller.clone());
     client.starts = moment != Moment::Close;
@@ -119,7 +132,12 @@ fn deliver(harness: Harness, asked: &Asked, event: Event, moment: Moment) -> Res
     if moment != Moment::Open {
         bind();
     }
-    let waiting = client.call(&Fetch { harness: harness.name().to_owned(), moment, host, only: None });
+    let waiting = client.call(&Fetch {
+        harness: harness.name().to_owned(),
+        moment,
+        host,
+        only: None,
+    });
     // A new session ends the one that was cleared, and the daemon must hear that however slow the disk is.
     if moment == Moment::Open {
         bind();
@@ -128,14 +146,19 @@ fn deliver(harness: Harness, asked: &Asked, event: Event, moment: Moment) -> Res
     let context = context::render(&client.dir.command(), &waiting);
     let printed = print(&context.text).explain(Code::Failed, "cannot write")?;
     if printed && !(context.commit.cursors.is_empty() && context.commit.told.is_empty()) {
-        client.finish_with(&Commit { glimpsed: moment == Moment::Glimpse, ..context.commit })?;
+        client.finish_with(&Commit {
+            glimpsed: moment == Moment::Glimpse,
+            ..context.commit
+        })?;
     }
     Ok(())
 }
 
 fn input_is_a_file() -> bool {
     let input = io::stdin().as_fd().try_clone_to_owned().map(File::from);
-    input.and_then(|input| input.metadata()).is_ok_and(|input| input.is_file())
+    input
+        .and_then(|input| input.metadata())
+        .is_ok_and(|input| input.is_file())
 }
 
 fn host(harness: Harness) -> Host {
@@ -144,7 +167,10 @@ fn host(harness: Harness) -> Host {
     let inbox = address.zip(variable("CLAUDE_CODE_MESSAGING_TOKEN"));
     Host {
         process: Process::harness(),
-        inbox: inbox.map(|(socket, token)| Inbox { socket: socket.into(), token }),
+        inbox: inbox.map(|(socket, token)| Inbox {
+            socket: socket.into(),
+            token,
+        }),
     }
 }
 

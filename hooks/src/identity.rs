@@ -2,11 +2,8 @@
 
 use std::{env, path::PathBuf, sync::LazyLock};
 
-use parlor_node::{
-    Home, NodeDir, Result,
-    api::{Caller, Client, sessions::Process},
-    callers::Confinement,
-    fail,
+use parlor_api::{
+    Caller, Client, Home, NodeDir, Result, callers::Confinement, fail, sessions::Process,
 };
 
 use crate::{Harness, binding};
@@ -39,7 +36,10 @@ pub(crate) fn spawned_session() -> Option<String> {
 }
 
 fn sessions_in_variables() -> Vec<String> {
-    Harness::ALL.into_iter().filter_map(|harness| variable(harness.session_variable())).collect()
+    Harness::ALL
+        .into_iter()
+        .filter_map(|harness| variable(harness.session_variable()))
+        .collect()
 }
 
 /// What the processes above this one confine it to, whatever its variables say.
@@ -49,7 +49,9 @@ fn confinement(home: &Home) -> Option<Confinement> {
 
 /// The session that a variable names, if the harness runs it, or else that harness's latest.
 fn confined_session(home: &Home, confinement: &Confinement) -> Option<String> {
-    let named = variable("PARLOR_SESSION").into_iter().chain(sessions_in_variables());
+    let named = variable("PARLOR_SESSION")
+        .into_iter()
+        .chain(sessions_in_variables());
     let mut named = named.map(|id| binding::principal(home, id));
     named
         .find(|session| confinement.runs(session))
@@ -61,8 +63,10 @@ fn surrounding_session(home: &Home) -> Option<String> {
     if let Some(session) = appointed("PARLOR_SESSION") {
         return Some(session);
     }
-    let mut named: Vec<String> =
-        sessions_in_variables().into_iter().map(|id| binding::principal(home, id)).collect();
+    let mut named: Vec<String> = sessions_in_variables()
+        .into_iter()
+        .map(|id| binding::principal(home, id))
+        .collect();
     if named.len() == 1 && variable(IN_GEMINI).is_none() {
         return named.pop();
     }
@@ -70,10 +74,15 @@ fn surrounding_session(home: &Home) -> Option<String> {
     let nearest = Process::ancestors().find_map(|process| binding::session_in(home, process));
     let node = |session: &str| binding::of_session(home, session).map(|bound| bound.node);
     // A harness may run several sessions at once, and then only its variable tells which this is.
-    let sibling =
-        nearest.as_ref().filter(|nearest| variable(IN_GEMINI).is_none() && !named.contains(nearest));
-    let sibling =
-        sibling.and_then(|nearest| named.iter().find(|session| node(session) == node(nearest)).cloned());
+    let sibling = nearest
+        .as_ref()
+        .filter(|nearest| variable(IN_GEMINI).is_none() && !named.contains(nearest));
+    let sibling = sibling.and_then(|nearest| {
+        named
+            .iter()
+            .find(|session| node(session) == node(nearest))
+            .cloned()
+    });
     sibling.or(nearest).or_else(|| named.pop())
 }
 
@@ -82,7 +91,9 @@ pub fn is_agent() -> bool {
     static IS_CONFINED: LazyLock<bool> =
         LazyLock::new(|| Home::locate().is_ok_and(|home| confinement(&home).is_some()));
     !sessions_in_variables().is_empty()
-        || [APPOINTED, IN_GEMINI].into_iter().any(|name| variable(name).is_some())
+        || [APPOINTED, IN_GEMINI]
+            .into_iter()
+            .any(|name| variable(name).is_some())
         || *IS_CONFINED
 }
 
@@ -93,8 +104,15 @@ fn is_operators(node: &str) -> bool {
 
 /// A caller in this process's folder.
 pub fn caller(session: String, agent: bool) -> Caller {
-    let folder = env::current_dir().ok().filter(|folder| folder.to_str().is_some());
-    Caller { session, agent, folder, room: variable("PARLOR_ROOM") }
+    let folder = env::current_dir()
+        .ok()
+        .filter(|folder| folder.to_str().is_some());
+    Caller {
+        session,
+        agent,
+        folder,
+        room: variable("PARLOR_ROOM"),
+    }
 }
 
 /// The node called `name`, for an agent to act as.
@@ -117,7 +135,11 @@ impl Asked {
             return self.confined_client(&home, &confinement);
         }
         let surrounding = agent.then(|| surrounding_session(&home)).flatten();
-        let session = self.session.as_deref().or(surrounding.as_deref()).unwrap_or(Caller::TERMINAL);
+        let session = self
+            .session
+            .as_deref()
+            .or(surrounding.as_deref())
+            .unwrap_or(Caller::TERMINAL);
         let dir = if agent {
             self.agents_node(&home, surrounding.as_deref().unwrap_or(session))?
         } else {
@@ -133,15 +155,21 @@ impl Asked {
     fn confined_client(&self, home: &Home, confinement: &Confinement) -> Result<Client> {
         let own = confined_session(home, confinement);
         // These variables may be the person's, which the harness was started with.
-        let inherited_node = own.as_ref().and_then(|session| binding::of_session(home, session)?.inherited);
-        let typed_session =
-            self.session.clone().filter(|session| variable("PARLOR_SESSION").as_ref() != Some(session));
+        let inherited_node = own
+            .as_ref()
+            .and_then(|session| binding::of_session(home, session)?.inherited);
+        let typed_session = self
+            .session
+            .clone()
+            .filter(|session| variable("PARLOR_SESSION").as_ref() != Some(session));
         if let Some(asked) = &self.node
             && (self.node != inherited_node || self.node != variable("PARLOR_NODE"))
         {
             confinement.require_node(asked)?;
         }
-        let session = typed_session.or(own).unwrap_or_else(|| Caller::TERMINAL.to_owned());
+        let session = typed_session
+            .or(own)
+            .unwrap_or_else(|| Caller::TERMINAL.to_owned());
         Ok(self.client_for(home.node(confinement.node())?, caller(session, true)))
     }
 
@@ -153,26 +181,41 @@ impl Asked {
 
     /// The node for a harness's sessions: the one that was asked for, or else the one named after it.
     pub fn harness_node(&self, home: &Home, harness: Harness) -> Result<NodeDir> {
-        agents_own(home, &self.node_for_agents().unwrap_or_else(|| harness.name().to_owned()))
+        agents_own(
+            home,
+            &self
+                .node_for_agents()
+                .unwrap_or_else(|| harness.name().to_owned()),
+        )
     }
 
     /// The node and session of an MCP call. `named` is the session, if the call gives it.
-    pub fn tool_caller(&self, named: Option<String>, harness: Option<Process>) -> Result<(NodeDir, Caller)> {
+    pub fn tool_caller(
+        &self,
+        named: Option<String>,
+        harness: Option<Process>,
+    ) -> Result<(NodeDir, Caller)> {
         let home = Home::locate()?;
         // The variables come last, since a server keeps them when its harness moves on to another session.
         let principal = named.clone().map(|id| binding::principal(&home, id));
         // Codex gives a server none of its variables, so only this tells that it acts for a spawned agent.
-        let acts_for =
-            principal.as_ref().filter(|_| principal != named).and_then(|id| binding::of_session(&home, id));
+        let acts_for = principal
+            .as_ref()
+            .filter(|_| principal != named)
+            .and_then(|id| binding::of_session(&home, id));
         let session = spawned_session()
             .or(principal)
             .or_else(|| self.session.clone())
             .or_else(|| binding::session_in(&home, harness?))
             .or_else(|| sessions_in_variables().pop())
             .unwrap_or_else(|| format!("mcp-{}", std::process::id()));
-        let inherited =
-            confinement(&home).filter(Confinement::is_nested).map(|nested| nested.node().to_owned());
-        let dir = match inherited.or(acts_for.map(|bound| bound.node)).or_else(|| self.node_for_agents()) {
+        let inherited = confinement(&home)
+            .filter(Confinement::is_nested)
+            .map(|nested| nested.node().to_owned());
+        let dir = match inherited
+            .or(acts_for.map(|bound| bound.node))
+            .or_else(|| self.node_for_agents())
+        {
             Some(node) => agents_own(&home, &node)?,
             None => self.agents_node(&home, &session)?,
         };
@@ -181,9 +224,12 @@ impl Asked {
 
     /// A person's `PARLOR_NODE=default` does not count as asking for it.
     fn node_for_agents(&self) -> Option<String> {
-        let is_persons =
-            |name: &String| name == NodeDir::DEFAULT && variable("PARLOR_NODE").as_ref() == Some(name);
-        appointed("PARLOR_NODE").or_else(|| self.node.clone()).filter(|name| !is_persons(name))
+        let is_persons = |name: &String| {
+            name == NodeDir::DEFAULT && variable("PARLOR_NODE").as_ref() == Some(name)
+        };
+        appointed("PARLOR_NODE")
+            .or_else(|| self.node.clone())
+            .filter(|name| !is_persons(name))
     }
 
     /// The node that the session's hook is bound to. It is never the person's by default.
@@ -191,9 +237,14 @@ impl Asked {
         let (bound, inherited) = match binding::of_session(home, session) {
             Some(bound) => (
                 Some(bound.node),
-                bound.inherited.filter(|name| variable("PARLOR_NODE").as_ref() == Some(name)),
+                bound
+                    .inherited
+                    .filter(|name| variable("PARLOR_NODE").as_ref() == Some(name)),
             ),
-            None => (variable("PARLOR_NODE").filter(|name| !is_operators(name)), None),
+            None => (
+                variable("PARLOR_NODE").filter(|name| !is_operators(name)),
+                None,
+            ),
         };
         match (bound, &self.node) {
             (Some(bound), Some(asked)) if bound != *asked && self.node != inherited => {

@@ -11,33 +11,29 @@ use std::{
 };
 
 use itertools::Itertools;
-use parlor_crypto::{Keyring, PublicKey, vault::Vault};
+use parlor_api::{
+    Caller, Client, Code, Explain, NodeDir, Result, fail,
+    key_copies::{UNPACKED, owner_of, remove_stray_keys},
+    launch::{DAEMON_LOCK, START_LOCK, try_lock},
+    time::Time,
+    write_atomically,
+};
+use parlor_crypto::{Keyring, PublicKey};
+use parlor_platform::files::create_private;
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use crate::{
-    Code, Explain, NodeDir, Result,
-    api::{
-        Caller, Client,
-        launch::{DAEMON_LOCK, START_LOCK, try_lock},
-    },
-    clock::Time,
-    fail,
-    home::create_private,
-    state, write_atomically,
-};
-
 const FILES: [&str; 5] = ["key", "keyring", "format", "listen.json", "repaired"];
 const CHECKSUM: &str = "sha256";
-/// The node's folder within the temporary one of a restore.
-const UNPACKED: &str = "node";
 
 /// Passes bytes through, and hashes them.
 struct Hashing<'a, R>(R, &'a mut Sha256);
 
 impl<R: Read> Read for Hashing<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|read| self.1.update(&buffer[..*read]))
+        self.0
+            .read(buffer)
+            .inspect(|read| self.1.update(&buffer[..*read]))
     }
 }
 
@@ -45,17 +41,29 @@ impl<R: Read> Read for Hashing<'_, R> {
 pub fn save(dir: &NodeDir, to: &Path) -> Result<u64> {
     dir.vault()?;
     if to.exists() {
-        fail!(Exists, "{} exists, and a backup overwrites nothing. Choose another name.", to.display());
+        fail!(
+            Exists,
+            "{} exists, and a backup overwrites nothing. Choose another name.",
+            to.display()
+        );
     }
     let log = dir.file("log");
-    let mut names = segments(&log).explain(Code::Storage, format_args!("cannot read {}", log.display()))?;
+    let mut names =
+        segments(&log).explain(Code::Storage, format_args!("cannot read {}", log.display()))?;
     // The keyring comes after the log, so that it is never the older of the two.
-    names.extend(FILES.into_iter().filter(|name| dir.file(name).exists()).map(str::to_owned));
+    names.extend(
+        FILES
+            .into_iter()
+            .filter(|name| dir.file(name).exists())
+            .map(str::to_owned),
+    );
     let save = || {
         let to = std::path::absolute(to)?;
         let folder = to.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        let (mut archive, mut hash) =
-            (tar::Builder::new(tempfile::NamedTempFile::new_in(folder)?), Sha256::new());
+        let (mut archive, mut hash) = (
+            tar::Builder::new(tempfile::NamedTempFile::new_in(folder)?),
+            Sha256::new(),
+        );
         let mut add = |name: &str, size: u64, content: &mut dyn Read| {
             let mut header = tar::Header::new_gnu();
             header.set_size(size);
@@ -66,7 +74,11 @@ pub fn save(dir: &NodeDir, to: &Path) -> Result<u64> {
             let file = File::open(dir.file(&name))?;
             let size = file.metadata()?.len();
             hash.update(&name);
-            add(&name, size, &mut Hashing(file.chain(io::repeat(0)).take(size), &mut hash))?;
+            add(
+                &name,
+                size,
+                &mut Hashing(file.chain(io::repeat(0)).take(size), &mut hash),
+            )?;
         }
         add(CHECKSUM, 32, &mut &hash.finalize()[..])?;
         let mut file = archive.into_inner()?;
@@ -84,12 +96,16 @@ fn segments(log: &Path) -> io::Result<Vec<String>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         files => files?.collect::<io::Result<Vec<_>>>()?,
     };
-    let names = files.iter().map(|file| format!("log/{}", file.file_name().to_string_lossy()));
+    let names = files
+        .iter()
+        .map(|file| format!("log/{}", file.file_name().to_string_lossy()));
     Ok(names.filter(|name| is_segment(name)).sorted().collect())
 }
 
 fn is_segment(name: &str) -> bool {
-    let start = name.strip_prefix("log/").and_then(|name| name.strip_suffix(".log"));
+    let start = name
+        .strip_prefix("log/")
+        .and_then(|name| name.strip_suffix(".log"));
     start.is_some_and(|start| u64::from_str_radix(start, 16).is_ok())
 }
 
@@ -97,9 +113,15 @@ fn is_segment(name: &str) -> bool {
 /// keyring stay as they are now, and the rest of its folder is kept beside the new one.
 pub fn restore(dir: &NodeDir, from: &Path) -> Result<Keyring> {
     let nodes = dir.home.path().join("nodes");
-    let unpacked = create_private(&nodes)
-        .and_then(|()| tempfile::Builder::new().prefix(".restoring-").tempdir_in(&nodes));
-    let unpacked = unpacked.explain(Code::Storage, format_args!("cannot write in {}", nodes.display()))?;
+    let unpacked = create_private(&nodes).and_then(|()| {
+        tempfile::Builder::new()
+            .prefix(".restoring-")
+            .tempdir_in(&nodes)
+    });
+    let unpacked = unpacked.explain(
+        Code::Storage,
+        format_args!("cannot write in {}", nodes.display()),
+    )?;
     let folder = unpacked.path().join(UNPACKED);
     let unusable = format!("nothing was restored: cannot use {}", from.display());
     unpack(from, &folder).explain(Code::Storage, &unusable)?;
@@ -108,20 +130,30 @@ pub fn restore(dir: &NodeDir, from: &Path) -> Result<Keyring> {
 
     let _stopped = dir.path().exists().then(|| stop(dir)).transpose()?;
     // The present key file may have a passphrase that the backup's lacks, and the keyring later removals.
-    for (name, is_sound) in [("key", dir.vault().is_ok()), ("keyring", dir.keyring().is_ok())] {
+    for (name, is_sound) in [
+        ("key", dir.vault().is_ok()),
+        ("keyring", dir.keyring().is_ok()),
+    ] {
         if is_sound && dir.file(name).exists() {
-            let present = fs::read(dir.file(name)).explain(Code::Storage, dir.file(name).display())?;
+            let present =
+                fs::read(dir.file(name)).explain(Code::Storage, dir.file(name).display())?;
             write_atomically(&folder.join(name), &Zeroizing::new(present))?;
         }
     }
     let swap = || {
         if dir.path().exists() {
-            fs::rename(dir.path(), nodes.join(format!(".{}-before-{}", dir.name, Time::now().0)))?;
+            fs::rename(
+                dir.path(),
+                nodes.join(format!(".{}-before-{}", dir.name, Time::now().0)),
+            )?;
         }
         fs::rename(&folder, dir.path())?;
         File::open(&nodes)?.sync_all()
     };
-    swap().explain(Code::Storage, format_args!("cannot replace {}", dir.path().display()))?;
+    swap().explain(
+        Code::Storage,
+        format_args!("cannot replace {}", dir.path().display()),
+    )?;
     remove_stray_keys(dir)?;
     dir.keyring()
 }
@@ -129,7 +161,12 @@ pub fn restore(dir: &NodeDir, from: &Path) -> Result<Keyring> {
 /// Checks that the identity `public` may live in `dir`.
 fn check_identity(dir: &NodeDir, public: PublicKey) -> Result<()> {
     let has_it = |other: &NodeDir| other.vault().is_ok_and(|vault| vault.public == public);
-    if let Some(other) = dir.home.nodes().iter().find(|other| other.name != dir.name && has_it(other)) {
+    if let Some(other) = dir
+        .home
+        .nodes()
+        .iter()
+        .find(|other| other.name != dir.name && has_it(other))
+    {
         fail!(
             Exists,
             "that backup is of node `{}`, and one identity must not run twice. Restore it with `--node {0}`.",
@@ -146,38 +183,6 @@ fn check_identity(dir: &NodeDir, public: PublicKey) -> Result<()> {
     Ok(())
 }
 
-fn owner_of(key_file: &Path) -> io::Result<PublicKey> {
-    let text = Zeroizing::new(fs::read_to_string(key_file)?);
-    Vault::parse(&text).map(|vault| vault.public).map_err(io::Error::other)
-}
-
-/// Deletes the copies of `dir`'s key from the folders that restores have set aside or left unfinished.
-/// A passphrase that is set or changed later would not cover them.
-pub(crate) fn remove_stray_keys(dir: &NodeDir) -> Result<()> {
-    let public = dir.vault()?.public;
-    let nodes = dir.home.path().join("nodes");
-    let remove = || {
-        for folder in fs::read_dir(&nodes)? {
-            let folder = folder?;
-            let name = folder.file_name().to_string_lossy().into_owned();
-            let key_file = if name.starts_with(".restoring-") {
-                folder.path().join(UNPACKED).join("key")
-            } else if name.starts_with('.') && name.contains("-before-") {
-                folder.path().join("key")
-            } else {
-                continue;
-            };
-            // Through a link, that file could be the node's own.
-            if folder.file_type()?.is_dir() && owner_of(&key_file).is_ok_and(|owner| owner == public) {
-                fs::remove_file(key_file)?;
-            }
-        }
-        io::Result::Ok(())
-    };
-    remove()
-        .explain(Code::Storage, format_args!("cannot delete old copies of the key in {}", nodes.display()))
-}
-
 fn unpack(from: &Path, into: &Path) -> io::Result<()> {
     let (mut archive, mut hash) = (tar::Archive::new(File::open(from)?), Sha256::new());
     let invalid = || io::Error::other("it is cut off, damaged, or not a backup of Parlor's");
@@ -188,14 +193,24 @@ fn unpack(from: &Path, into: &Path) -> io::Result<()> {
         if name == CHECKSUM {
             let mut recorded = [0; 32];
             entry.read_exact(&mut recorded).map_err(|_| invalid())?;
-            [into, &into.join("log")].into_iter().try_for_each(|folder| File::open(folder)?.sync_all())?;
-            return if hash.finalize()[..] == recorded { Ok(()) } else { Err(invalid()) };
+            [into, &into.join("log")]
+                .into_iter()
+                .try_for_each(|folder| File::open(folder)?.sync_all())?;
+            return if hash.finalize()[..] == recorded {
+                Ok(())
+            } else {
+                Err(invalid())
+            };
         }
         if !(is_segment(&name) || FILES.contains(&name.as_str())) {
             return Err(invalid());
         }
         hash.update(&name);
-        let mut file = File::options().write(true).create_new(true).mode(0o600).open(into.join(name))?;
+        let mut file = File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(into.join(name))?;
         io::copy(&mut Hashing(entry, &mut hash), &mut file)?;
         file.sync_all()?;
     }
@@ -207,7 +222,7 @@ fn unpack(from: &Path, into: &Path) -> io::Result<()> {
 pub fn repair(dir: &NodeDir) -> Result<u64> {
     dir.vault()?;
     let _stopped = stop(dir)?;
-    let broken = state::set_damage_aside(dir)?;
+    let broken = crate::core::set_damage_aside(dir)?;
     match fs::remove_dir_all(dir.file("index")) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
             Err(error).explain(Code::Storage, "cannot remove the index")

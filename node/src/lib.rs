@@ -8,33 +8,23 @@
 //! feeds that state from peers over `net`, and each feature (`trust`, `rooms`, `messages`, ...)
 //! answers its own calls of the API.
 
-pub mod api;
 pub mod backup;
-pub mod callers;
 mod claims;
-pub mod clock;
+mod core;
 pub mod daemon;
-mod error;
 mod files;
-pub mod git;
-mod home;
 mod journals;
 mod messages;
 pub mod moving;
 mod net;
-mod node;
-mod pinned;
 mod replication;
-pub mod repository;
 mod rooms;
 mod seat;
 mod sessions;
-mod state;
 mod store;
-pub mod text;
+#[cfg(test)]
+mod testing;
 mod trust;
 mod workplace;
 
-pub use error::{Code, Error, Explain, Result};
-pub use home::{Home, NodeDir, write_atomically};
 pub use rooms::Ticket;

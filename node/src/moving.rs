@@ -7,16 +7,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use parlor_api::{
+    Code, Explain, Home, Result, fail,
+    launch::{DAEMON_LOCK, START_LOCK},
+};
+use parlor_platform::files::create_private;
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use crate::{
-    Code, Explain, Home, Result,
-    api::launch::{DAEMON_LOCK, START_LOCK},
-    backup, fail,
-    home::create_private,
-    store::Provenance,
-};
+use crate::{backup, store::Provenance};
 
 /// All that the top folder of an empty disk holds.
 const FILE_SYSTEMS_OWN: &str = "lost+found";
@@ -31,9 +30,16 @@ pub struct Moved {
 /// Stops the home's daemons, and leaves them stopped.
 pub fn move_home(home: &Home, to: &Path) -> Result<Moved> {
     if home.nodes().is_empty() {
-        fail!(NotFound, "there is no node in {}, so there is nothing to move.", home.path().display());
+        fail!(
+            NotFound,
+            "there is no node in {}, so there is nothing to move.",
+            home.path().display()
+        );
     }
-    let from = home.path().canonicalize().explain(Code::Storage, "cannot find PARLOR_HOME")?;
+    let from = home
+        .path()
+        .canonicalize()
+        .explain(Code::Storage, "cannot find PARLOR_HOME")?;
     let to = destination(&from, to)?;
     let nodes = Home::at(&from)?.nodes();
     let _stopped: Vec<_> = nodes.iter().map(backup::stop).collect::<Result<_>>()?;
@@ -41,7 +47,10 @@ pub fn move_home(home: &Home, to: &Path) -> Result<Moved> {
     // An earlier move has left a link there, and this one goes back.
     let goes_back = to.is_symlink();
     if goes_back {
-        fs::remove_file(&to).explain(Code::Storage, format_args!("cannot replace {}", to.display()))?;
+        fs::remove_file(&to).explain(
+            Code::Storage,
+            format_args!("cannot replace {}", to.display()),
+        )?;
     }
     let original = match fs::rename(&from, &to) {
         Ok(()) => None,
@@ -58,7 +67,11 @@ pub fn move_home(home: &Home, to: &Path) -> Result<Moved> {
     let linked = leave_links(home.path(), &from, &to).is_ok();
     sync_parent(&to).explain(Code::Storage, format_args!("cannot sync {}", to.display()))?;
     if let Some(original) = original {
-        let moved = format!("the home is now {}, but cannot remove {}", to.display(), original.display());
+        let moved = format!(
+            "the home is now {}, but cannot remove {}",
+            to.display(),
+            original.display()
+        );
         remove(&original).explain(Code::Storage, moved)?;
     }
     Ok(Moved { home: to, linked })
@@ -67,7 +80,11 @@ pub fn move_home(home: &Home, to: &Path) -> Result<Moved> {
 /// Where the folder is afterwards. The top of a disk stays where it was.
 fn set_aside(folder: &Path) -> PathBuf {
     let aside = folder.with_file_name(format!(".parlor-moved-{}", parlor_crypto::random::<u32>()));
-    if fs::rename(folder, &aside).is_ok() { aside } else { folder.to_owned() }
+    if fs::rename(folder, &aside).is_ok() {
+        aside
+    } else {
+        folder.to_owned()
+    }
 }
 
 /// With links resolved, unless it is itself a link to the home.
@@ -77,14 +94,24 @@ fn destination(from: &Path, typed: &Path) -> Result<PathBuf> {
     let to = match to.canonicalize() {
         Ok(real) if real == from && to.is_symlink() => return Ok(to),
         Ok(real) => real,
-        Err(_) if to.is_symlink() => fail!(Usage, "{} is a link that leads nowhere.", typed.display()),
+        Err(_) if to.is_symlink() => {
+            fail!(Usage, "{} is a link that leads nowhere.", typed.display())
+        }
         Err(_) => to,
     };
     if to.starts_with(from) {
-        fail!(Usage, "{} is this home or lies inside it. Choose a folder outside.", typed.display());
+        fail!(
+            Usage,
+            "{} is this home or lies inside it. Choose a folder outside.",
+            typed.display()
+        );
     }
     if to.exists() && !contents(&to).explain(Code::Storage, &unusable)?.is_empty() {
-        fail!(Exists, "{} is not empty, and a move overwrites nothing. Name a new folder.", typed.display());
+        fail!(
+            Exists,
+            "{} is not empty, and a move overwrites nothing. Name a new folder.",
+            typed.display()
+        );
     }
     Ok(to)
 }
@@ -115,10 +142,16 @@ fn copy_with_votes(from: &Path, to: &Path) -> Result<()> {
         }
         File::open(to)?.sync_all()
     };
-    copy().explain(Code::Storage, format_args!("nothing was moved: cannot copy to {}", to.display()))?;
+    copy().explain(
+        Code::Storage,
+        format_args!("nothing was moved: cannot copy to {}", to.display()),
+    )?;
     let new_home = Home::at(to)?;
     for node in Home::at(from)?.nodes() {
-        Provenance::transfer(&node.file("votes"), &new_home.node(&node.name)?.file("votes"))?;
+        Provenance::transfer(
+            &node.file("votes"),
+            &new_home.node(&node.name)?.file("votes"),
+        )?;
     }
     Ok(())
 }
@@ -126,7 +159,9 @@ fn copy_with_votes(from: &Path, to: &Path) -> Result<()> {
 fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
     let mut folders = Vec::new();
     let walk = WalkDir::new(from).min_depth(1).into_iter();
-    for entry in walk.filter_entry(|entry| entry.depth() > 1 || entry.file_name() != FILE_SYSTEMS_OWN) {
+    for entry in
+        walk.filter_entry(|entry| entry.depth() > 1 || entry.file_name() != FILE_SYSTEMS_OWN)
+    {
         let entry = entry?;
         let target = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
         if entry.file_type().is_dir() {
@@ -135,19 +170,26 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
         } else if entry.file_type().is_symlink() {
             symlink(fs::read_link(entry.path())?, target)?;
         } else if entry.file_type().is_file()
-            && ![DAEMON_LOCK, START_LOCK].iter().any(|lock| entry.file_name() == *lock)
+            && ![DAEMON_LOCK, START_LOCK]
+                .iter()
+                .any(|lock| entry.file_name() == *lock)
         {
             copy_file(entry.path(), &target)?;
         }
     }
-    folders.iter().try_for_each(|folder| File::open(folder)?.sync_all())
+    folders
+        .iter()
+        .try_for_each(|folder| File::open(folder)?.sync_all())
 }
 
 fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     let original = File::open(from)?;
     // Its lock would stay behind, and the agent would look stopped while it runs.
     if matches!(original.try_lock_shared(), Err(TryLockError::WouldBlock)) {
-        let in_use = format!("{} is in use. If a spawned agent is running, end it first", from.display());
+        let in_use = format!(
+            "{} is in use. If a spawned agent is running, end it first",
+            from.display()
+        );
         return Err(io::Error::other(in_use));
     }
     fs::copy(from, to)?;
@@ -182,5 +224,6 @@ fn leave_links(named: &Path, from: &Path, to: &Path) -> io::Result<()> {
 }
 
 fn sync_parent(path: &Path) -> io::Result<()> {
-    path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
+    path.parent()
+        .map_or(Ok(()), |parent| File::open(parent)?.sync_all())
 }

@@ -16,7 +16,7 @@ pub struct Header {
     pub author: PublicKey,
     /// The author's clock, in microseconds since 1970.
     pub time: u64,
-    /// The seat that gives the author its role, which also ties the entry to one room.
+    /// The assignment that gives the author its role, which also ties the entry to one room.
     /// Only a founding entry has none.
     pub authority: Option<EntryId>,
     /// The author's previous entry.
@@ -44,7 +44,11 @@ impl Header {
 
     /// Every entry that this one names.
     pub fn links(&self) -> impl Iterator<Item = &EntryId> {
-        self.authority.iter().chain(&self.previous).chain(&self.heads).chain(self.record.links())
+        self.authority
+            .iter()
+            .chain(&self.previous)
+            .chain(&self.heads)
+            .chain(self.record.links())
     }
 }
 
@@ -54,14 +58,28 @@ impl Entry {
             return Err(Refusal::Oversized(bytes.len()));
         }
         let header = Self::header_of(&bytes)?;
-        if let Some(sealed) = header.record.sealed().filter(|sealed| sealed.len as usize > MAX_BODY) {
+        if let Some(sealed) = header
+            .record
+            .sealed()
+            .filter(|sealed| sealed.len as usize > MAX_BODY)
+        {
             return Err(Refusal::OversizedBody(sealed.len));
         }
-        let stamp = header.links().map(|link| link.stamp.saturating_add(1)).fold(header.time, u64::max);
+        let stamp = header
+            .links()
+            .map(|link| link.stamp.saturating_add(1))
+            .fold(header.time, u64::max);
         if header.time > MAX_TIME || stamp >= MAX_STAMP {
             return Err(Refusal::Malformed);
         }
-        Ok(Self { id: EntryId { stamp, hash: Hash::of(&bytes) }, header, bytes })
+        Ok(Self {
+            id: EntryId {
+                stamp,
+                hash: Hash::of(&bytes),
+            },
+            header,
+            bytes,
+        })
     }
 
     pub fn header_of(bytes: &[u8]) -> Result<Header, Refusal> {
@@ -78,7 +96,10 @@ impl Entry {
 
     pub fn verify(&self) -> Result<(), Refusal> {
         let (signed, signature) = self.bytes.split_last_chunk().ok_or(Refusal::Malformed)?;
-        let genuine = self.header.author.signed(PURPOSE, signed, &Signature(*signature));
+        let genuine = self
+            .header
+            .author
+            .signed(PURPOSE, signed, &Signature(*signature));
         genuine.then_some(()).ok_or(Refusal::Forged)
     }
 }

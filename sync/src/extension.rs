@@ -44,7 +44,12 @@ impl Known {
     }
 
     pub fn into_record(self, links: Vec<EntryId>) -> Record {
-        Record::Extension(Extension { needs: self.needs(), links, content: encode(&self), body: None })
+        Record::Extension(Extension {
+            needs: self.needs(),
+            links,
+            content: encode(&self),
+            body: None,
+        })
     }
 }
 

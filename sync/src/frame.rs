@@ -9,7 +9,7 @@ use crate::{EntryId, MAX_GROUP_ENTRIES, RoomId};
 /// The largest frame that a peer may send, in bytes.
 pub const MAX_FRAME: usize = 8 * 1024 * 1024;
 /// How many grants one frame may send ahead.
-pub const MAX_FORETOLD: usize = 64;
+pub const MAX_EARLY_GRANTS: usize = 64;
 
 /// What two nodes say on their replication stream. The order of the variants is part of the wire format.
 #[derive(Debug, Serialize, Deserialize)]
@@ -37,11 +37,14 @@ pub enum Frame {
     /// "You are no longer a member, by this entry."
     Dismissed { room: RoomId, entry: ByteBuf },
     /// "I hear these members of the room directly, so do not hurry to pass on what they write."
-    Linked { room: RoomId, members: Vec<PublicKey> },
-    /// "These grants to you lie far ahead. With them you can open what comes before them as it arrives."
-    Foretold {
+    Linked {
         room: RoomId,
-        #[serde(deserialize_with = "at_most::<MAX_FORETOLD, _, _>")]
+        members: Vec<PublicKey>,
+    },
+    /// "These grants to you lie far ahead. With them you can open what comes before them as it arrives."
+    EarlyGrants {
+        room: RoomId,
+        #[serde(deserialize_with = "at_most::<MAX_EARLY_GRANTS, _, _>")]
         grants: Vec<ByteBuf>,
     },
     /// "This is the date here", in microseconds since 1970. It needs version 2 of the protocol.
@@ -67,7 +70,7 @@ impl Frame {
             | Self::Want { room, .. }
             | Self::Dismissed { room, .. }
             | Self::Linked { room, .. }
-            | Self::Foretold { room, .. }
+            | Self::EarlyGrants { room, .. }
             | Self::Clock { room, .. }
             | Self::Extension { room, .. } => *room,
         }
@@ -90,7 +93,11 @@ fn at_most<'de, const LIMIT: usize, T: Deserialize<'de>, D: Deserializer<'de>>(
         fn visit_seq<A: de::SeqAccess<'de>>(self, mut input: A) -> Result<Vec<T>, A::Error> {
             let items = std::iter::from_fn(|| input.next_element().transpose()).take(self.0 + 1);
             let items = items.collect::<Result<Vec<T>, _>>()?;
-            if items.len() > self.0 { Err(de::Error::invalid_length(items.len(), &self)) } else { Ok(items) }
+            if items.len() > self.0 {
+                Err(de::Error::invalid_length(items.len(), &self))
+            } else {
+                Ok(items)
+            }
         }
     }
 

@@ -2,10 +2,13 @@ use std::{fmt, str::FromStr};
 
 use data_encoding::BASE32_DNSSEC as BASE32;
 use parlor_crypto::Hash;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Names an entry. The order of ids is a causal order, and while clocks agree it is also the timeline.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct EntryId {
     /// The author's clock in microseconds, or one more than the latest entry it names if that is later.
     pub stamp: u64,
@@ -14,15 +17,18 @@ pub struct EntryId {
 }
 
 /// The hash of a room's founding entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(with = "String")]
 pub struct RoomId(pub Hash);
 
 /// An entry's id as people see it: the stamp and 64 bits of the hash. It sorts as the full id does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(with = "String")]
 pub struct ShortId(pub [u8; 15]);
 
 /// Chosen at random by whoever adds the task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(with = "String")]
 pub struct TaskId(pub [u8; 10]);
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -46,7 +52,9 @@ impl EntryId {
 
 impl ShortId {
     pub fn stamp(&self) -> u64 {
-        self.0[..7].iter().fold(0, |stamp, byte| stamp << 8 | u64::from(*byte))
+        self.0[..7]
+            .iter()
+            .fold(0, |stamp, byte| stamp << 8 | u64::from(*byte))
     }
 
     /// The start of the entry's hash.

@@ -8,13 +8,13 @@
 //! A [`Link`] works out what one peer lacks, and [`Frame`]s carry it there. Sealed bodies hold
 //! either a [`Message`] or a change to a [`Document`](documents::Document).
 
+mod chains;
 pub mod claims;
 pub mod documents;
 mod entry;
 mod extension;
 mod frame;
 mod ids;
-mod lanes;
 mod link;
 mod membership;
 mod message;
@@ -25,11 +25,11 @@ mod refusal;
 mod removals;
 mod replica;
 
+pub use chains::Place;
 pub use entry::{Entry, Header, MAX_ENTRY};
 pub use extension::{Extension, FORMAT, Known};
-pub use frame::{Frame, Item, MAX_FORETOLD, MAX_FRAME};
+pub use frame::{Frame, Item, MAX_EARLY_GRANTS, MAX_FRAME};
 pub use ids::{BadId, EntryId, RoomId, ShortId, TaskId};
-pub use lanes::Place;
 pub use link::Link;
 pub use membership::{MAX_MEMBERS, Member, Membership};
 pub use message::{Attachment, MAX_TEXT, Message, Recipient};

@@ -5,7 +5,7 @@ use crate::{EntryId, History, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Origin, Replic
 /// Lasts as long as the stream to the peer, on which nothing is lost or reordered.
 #[derive(Debug, Default)]
 pub struct Link {
-    /// For each lane, how many of its entries the peer has said it holds.
+    /// For each branch, how many of its entries the peer has said it holds.
     confirmed: Vec<u64>,
     /// Everything that arrived here before this position is held by the peer or on its way.
     /// `None` until the peer has answered our offer.
@@ -16,7 +16,11 @@ pub struct Link {
 
 impl Link {
     /// The reply to a peer's offer: those of its tips that we hold, and our own.
-    pub fn answer(replica: &Replica, history: &impl History, mut tips: Vec<EntryId>) -> Vec<EntryId> {
+    pub fn answer(
+        replica: &Replica,
+        history: &impl History,
+        mut tips: Vec<EntryId>,
+    ) -> Vec<EntryId> {
         tips.retain(|id| history.origin(id).is_some());
         tips.extend(replica.tips());
         tips
@@ -24,20 +28,31 @@ impl Link {
 
     /// Takes the peer's reply to our offer, and finds the first entry that it may lack.
     pub fn answered(&mut self, replica: &Replica, history: &impl History, holds: &[EntryId]) {
-        let mut starts: Vec<u64> = replica.lanes.iter().map(|lane| lane.first_seq).collect();
+        let mut starts: Vec<u64> = replica
+            .chains
+            .iter()
+            .map(|branch| branch.first_seq)
+            .collect();
         self.awaited.clear();
         for id in holds {
             match history.origin(id) {
                 Some(origin) => {
                     self.confirm(replica, origin);
-                    let start = &mut starts[origin.place.lane as usize];
+                    let start = &mut starts[origin.place.branch as usize];
                     *start = origin.seq.max(*start);
                 }
                 None => self.awaited.push(*id),
             }
         }
-        let unfinished = replica.lanes.iter().zip(starts).filter(|(lane, _)| !self.holds(lane.tip.1));
-        let start = unfinished.map(|(_, start)| start).min().unwrap_or(replica.accepted());
+        let unfinished = replica
+            .chains
+            .iter()
+            .zip(starts)
+            .filter(|(branch, _)| !self.holds(branch.tip.1));
+        let start = unfinished
+            .map(|(_, start)| start)
+            .min()
+            .unwrap_or(replica.accepted());
         self.cursor = self.cursor.max(Some(start));
     }
 
@@ -47,15 +62,18 @@ impl Link {
 
     /// Notes that the peer has stored this entry, and so all before it in its author's chain.
     pub fn confirm(&mut self, replica: &Replica, entry: Origin) {
-        for place in replica.lanes.path(entry.place) {
-            let lane = place.lane as usize;
-            self.confirmed.resize(self.confirmed.len().max(lane + 1), 0);
-            self.confirmed[lane] = self.confirmed[lane].max(place.index + 1);
+        for place in replica.chains.path(entry.place) {
+            let branch = place.branch as usize;
+            self.confirmed
+                .resize(self.confirmed.len().max(branch + 1), 0);
+            self.confirmed[branch] = self.confirmed[branch].max(place.index + 1);
         }
     }
 
     pub fn holds(&self, entry: Origin) -> bool {
-        self.confirmed.get(entry.place.lane as usize).is_some_and(|count| *count > entry.place.index)
+        self.confirmed
+            .get(entry.place.branch as usize)
+            .is_some_and(|count| *count > entry.place.index)
     }
 
     /// Whether we have everything that the peer had when it answered.
@@ -65,29 +83,41 @@ impl Link {
 
     /// Whether we have caught up, and the peer has confirmed everything that we have.
     pub fn in_step(&self, replica: &Replica, history: &impl History) -> bool {
-        self.caught_up(history) && replica.lanes.iter().all(|lane| self.holds(lane.tip.1))
+        self.caught_up(history) && replica.chains.iter().all(|branch| self.holds(branch.tip.1))
     }
 
     /// The tips that arrived here at or after `seq`: what to tell a peer that last heard from us then.
     pub fn news(replica: &Replica, seq: u64) -> Vec<EntryId> {
-        replica.lanes.iter().filter(|lane| lane.tip.1.seq >= seq).map(|lane| lane.tip.0).collect()
+        replica
+            .chains
+            .iter()
+            .filter(|branch| branch.tip.1.seq >= seq)
+            .map(|branch| branch.tip.0)
+            .collect()
     }
 
-    /// The last entry of each lane that is neither sent to the peer nor confirmed by it.
+    /// The last entry of each branch that is neither sent to the peer nor confirmed by it.
     pub fn unsent(&self, replica: &Replica) -> impl Iterator<Item = Origin> {
         let cursor = self.cursor.unwrap_or(u64::MAX);
-        replica.lanes.iter().map(|lane| lane.tip.1).filter(move |tip| tip.seq >= cursor && !self.holds(*tip))
+        replica
+            .chains
+            .iter()
+            .map(|branch| branch.tip.1)
+            .filter(move |tip| tip.seq >= cursor && !self.holds(*tip))
     }
 
     /// From which position on entries will not be in the next batch, or the one after it.
     pub fn far_ahead(&self) -> u64 {
-        self.cursor.map_or(u64::MAX, |cursor| cursor + 2 * MAX_GROUP_ENTRIES as u64)
+        self.cursor
+            .map_or(u64::MAX, |cursor| cursor + 2 * MAX_GROUP_ENTRIES as u64)
     }
 
     /// The positions of the next entries to send, from groups that began to arrive here before `until`.
     /// It takes whole groups, as many as make one.
     pub fn next_batch(&mut self, history: &impl History, until: u64) -> Vec<u64> {
-        let Some(start) = self.cursor.filter(|cursor| *cursor < until) else { return Vec::new() };
+        let Some(start) = self.cursor.filter(|cursor| *cursor < until) else {
+            return Vec::new();
+        };
         let (mut batch, mut bytes, mut whole) = (Vec::new(), 0, 0);
         for slot in history.slots(start) {
             if !self.holds(slot.origin) {

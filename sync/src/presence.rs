@@ -29,7 +29,11 @@ struct Encoded {
 impl Presence {
     /// That of a node of this version which has yet to find its addresses.
     pub fn new(home: u64, voter: u64) -> Self {
-        let mut presence = Self { home, voter, ..Self::default() };
+        let mut presence = Self {
+            home,
+            voter,
+            ..Self::default()
+        };
         presence.set_fact(FORMAT_FACT, crate::FORMAT.to_string());
         presence
     }
@@ -46,15 +50,30 @@ impl Presence {
 
     /// The latest format of rooms that the member supports.
     pub fn format(&self) -> u32 {
-        self.fact(FORMAT_FACT).and_then(|format| format.parse().ok()).unwrap_or(1)
+        self.fact(FORMAT_FACT)
+            .and_then(|format| format.parse().ok())
+            .unwrap_or(1)
     }
 }
 
 impl From<Encoded> for Presence {
-    fn from(Encoded { addresses_and_facts, home, voter }: Encoded) -> Self {
-        let mut presence = Self { home, voter, ..Self::default() };
+    fn from(
+        Encoded {
+            addresses_and_facts,
+            home,
+            voter,
+        }: Encoded,
+    ) -> Self {
+        let mut presence = Self {
+            home,
+            voter,
+            ..Self::default()
+        };
         for text in addresses_and_facts {
-            match text.strip_prefix(FACT).and_then(|fact| fact.split_once('=')) {
+            match text
+                .strip_prefix(FACT)
+                .and_then(|fact| fact.split_once('='))
+            {
                 Some((name, value)) => presence.set_fact(name, value),
                 None => presence.addresses.push(text),
             }
@@ -64,8 +83,21 @@ impl From<Encoded> for Presence {
 }
 
 impl From<Presence> for Encoded {
-    fn from(Presence { addresses, home, voter, facts }: Presence) -> Self {
-        let facts = facts.iter().map(|(name, value)| format!("{FACT}{name}={value}"));
-        Self { addresses_and_facts: addresses.into_iter().chain(facts).collect(), home, voter }
+    fn from(
+        Presence {
+            addresses,
+            home,
+            voter,
+            facts,
+        }: Presence,
+    ) -> Self {
+        let facts = facts
+            .iter()
+            .map(|(name, value)| format!("{FACT}{name}={value}"));
+        Self {
+            addresses_and_facts: addresses.into_iter().chain(facts).collect(),
+            home,
+            voter,
+        }
     }
 }

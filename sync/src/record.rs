@@ -1,6 +1,7 @@
 use std::fmt;
 
 use parlor_crypto::{Card, Hash, PublicKey};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{EntryId, Extension, Known, MAX_TEXT, Presence, TaskId, encode};
@@ -19,10 +20,10 @@ pub enum Record {
         voter: u64,
     },
     /// An admission, a change of role, or (with no role) a removal or departure.
-    Seat {
+    AssignRole {
         member: PublicKey,
         role: Option<(Role, Card)>,
-        /// The seats of `member` that this one ends.
+        /// The assignments of `member` that this one ends.
         replaces: Vec<EntryId>,
         /// The last entries of `member` that the author had. What they do not lead to loses the old role.
         seen: Vec<EntryId>,
@@ -82,8 +83,13 @@ pub struct Finished {
 impl Finished {
     /// Its position in the chain, and its hash.
     pub fn id(&self) -> EntryId {
-        let stamp = self.previous.map_or(0, |previous| previous.stamp.saturating_add(1));
-        EntryId { stamp, hash: Hash::of(&encode(self)) }
+        let stamp = self
+            .previous
+            .map_or(0, |previous| previous.stamp.saturating_add(1));
+        EntryId {
+            stamp,
+            hash: Hash::of(&encode(self)),
+        }
     }
 }
 
@@ -99,7 +105,9 @@ pub struct Sealed {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct KeyId(pub [u8; 8]);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub enum DocumentId {
     Description,
     Task(TaskId),
@@ -108,7 +116,9 @@ pub enum DocumentId {
 }
 
 /// Each role may do all that the ones before it may.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Relay,
@@ -119,7 +129,7 @@ pub enum Role {
 }
 
 /// Whose answer a claim waits for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Agreement {
     #[default]
@@ -133,10 +143,20 @@ impl Record {
         match self {
             Self::Presence(_) => Role::Relay,
             Self::Grant { .. } | Self::Revoke { .. } | Self::Redact(_) => Role::Observer,
-            Self::Seat { role: Some((Role::Admin, _)), .. } | Self::Found { .. } => Role::Founder,
-            Self::Seat { .. } | Self::Title(_) | Self::Retention(_) => Role::Admin,
-            Self::Edit { document: DocumentId::Description, .. }
-            | Self::Adopt { document: DocumentId::Description, .. } => Role::Admin,
+            Self::AssignRole {
+                role: Some((Role::Admin, _)),
+                ..
+            }
+            | Self::Found { .. } => Role::Founder,
+            Self::AssignRole { .. } | Self::Title(_) | Self::Retention(_) => Role::Admin,
+            Self::Edit {
+                document: DocumentId::Description,
+                ..
+            }
+            | Self::Adopt {
+                document: DocumentId::Description,
+                ..
+            } => Role::Admin,
             Self::Edit { .. } | Self::Adopt { .. } | Self::Finished(_) => Role::Member,
             Self::Message(_) | Self::Witness { .. } => Role::Member,
             Self::Extension(extension) => extension.needs,
@@ -169,12 +189,13 @@ impl Record {
     /// The entries that this record refers to, which are therefore among its ancestors.
     pub fn links(&self) -> impl Iterator<Item = &EntryId> {
         let (first, second): (&[EntryId], &[EntryId]) = match self {
-            Self::Seat { replaces, seen, .. } => (replaces, seen),
+            Self::AssignRole { replaces, seen, .. } => (replaces, seen),
             Self::Witness { seen } => (seen, &[]),
             Self::Extension(extension) => (&extension.links, &[]),
-            Self::Redact(target) | Self::Adopt { original: target, .. } => {
-                (std::slice::from_ref(target), &[])
-            }
+            Self::Redact(target)
+            | Self::Adopt {
+                original: target, ..
+            } => (std::slice::from_ref(target), &[]),
             _ => (&[], &[]),
         };
         first.iter().chain(second)
@@ -183,7 +204,11 @@ impl Record {
 
 impl Sealed {
     pub fn describe(key: KeyId, body: &[u8]) -> Self {
-        Self { key, len: body.len().try_into().unwrap_or(u32::MAX), hash: Hash::of(body) }
+        Self {
+            key,
+            len: body.len().try_into().unwrap_or(u32::MAX),
+            hash: Hash::of(body),
+        }
     }
 
     pub fn matches(&self, body: &[u8]) -> bool {

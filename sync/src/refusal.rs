@@ -19,7 +19,7 @@ pub enum Refusal {
     UnknownAncestor,
     #[error("the entry founds another room")]
     OtherRoom,
-    #[error("the entry passes off another member's entry or seat as this one's")]
+    #[error("the entry passes off another member's entry or role as this one's")]
     WrongOwner,
     #[error("its author's role is {has}, and this takes {needs}")]
     Role { has: Role, needs: Role },

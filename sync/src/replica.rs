@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Entry, EntryId, Header, Known, Membership, Place, Position, Record, Refusal, Role, RoomId,
-    lanes::Lanes,
-    membership::{Seat, Uphold, Witness},
+    chains::AuthorChains,
+    membership::{RoleAssignment, Uphold, Witness},
     removals::Removals,
 };
 
@@ -22,7 +22,7 @@ pub struct Origin {
     /// Its position in the order of arrival, which is a causal order.
     pub seq: u64,
     pub place: Place,
-    pub(crate) seat: u32,
+    pub(crate) assignment: u32,
     pub position: Position,
 }
 
@@ -56,7 +56,7 @@ pub struct Replica {
     me: PublicKey,
     len: u64,
     heads: BTreeSet<EntryId>,
-    pub(crate) lanes: Lanes,
+    pub(crate) chains: AuthorChains,
     membership: Membership,
     unwitnessed: Vec<(EntryId, Origin, Role)>,
     removals: Removals,
@@ -67,8 +67,17 @@ type Staged<'a> = HashMap<EntryId, &'a Header>;
 
 impl Replica {
     pub fn new(room: RoomId, me: PublicKey) -> Self {
-        let (heads, lanes, membership, removals) = Default::default();
-        Self { room, me, len: 0, heads, lanes, membership, unwitnessed: Vec::new(), removals }
+        let (heads, chains, membership, removals) = Default::default();
+        Self {
+            room,
+            me,
+            len: 0,
+            heads,
+            chains,
+            membership,
+            unwitnessed: Vec::new(),
+            removals,
+        }
     }
 
     /// How many entries it has accepted.
@@ -81,28 +90,39 @@ impl Replica {
     }
 
     pub fn author(&self, entry: Origin) -> PublicKey {
-        self.lanes.of(entry.place).author
+        self.chains.of(entry.place).author
     }
 
     /// Whether an accepted entry, whose record [needs](Record::needs) this role, is part of the room.
     pub fn counts(&self, entry: Origin, needs: Role) -> bool {
-        self.membership.counts(&self.lanes, entry, needs)
+        self.membership.counts(&self.chains, entry, needs)
     }
 
     /// The last entry of every branch of every author's chain.
     pub fn tips(&self) -> Vec<EntryId> {
-        self.lanes.iter().map(|lane| lane.tip.0).collect()
+        self.chains.iter().map(|branch| branch.tip.0).collect()
     }
 
     fn tips_of(&self, author: PublicKey) -> impl Iterator<Item = EntryId> {
-        self.lanes.iter().filter(move |lane| lane.author == author).map(|lane| lane.tip.0)
+        self.chains
+            .iter()
+            .filter(move |branch| branch.author == author)
+            .map(|branch| branch.tip.0)
     }
 
     /// The record that gives `member` this role in place of any it has, or with `None` removes it.
-    pub fn seat(&self, member: PublicKey, role: Option<(Role, Card)>) -> Record {
-        let live = self.membership.live_seats().filter(|seat| seat.member == member);
-        let replaces = live.map(|seat| seat.id).collect();
-        Record::Seat { member, role, replaces, seen: newest(self.tips_of(member)) }
+    pub fn assign_role(&self, member: PublicKey, role: Option<(Role, Card)>) -> Record {
+        let live = self
+            .membership
+            .live_assignments()
+            .filter(|assignment| assignment.member == member);
+        let replaces = live.map(|assignment| assignment.id).collect();
+        Record::AssignRole {
+            member,
+            role,
+            replaces,
+            seen: newest(self.tips_of(member)),
+        }
     }
 
     /// The record that keeps in the room what this node had seen of members that are now cut off.
@@ -130,13 +150,25 @@ impl Replica {
         time: u64,
         records: Vec<Record>,
     ) -> Option<Result<Vec<Entry>, Refusal>> {
-        let authority = Some(self.membership.roster().get(&self.me)?.seat);
+        let authority = Some(self.membership.roster().get(&self.me)?.assignment);
         let mut previous = self.tips_of(self.me).max();
-        let mut heads = newest(self.heads.iter().copied().filter(|head| Some(*head) != previous));
+        let mut heads = newest(
+            self.heads
+                .iter()
+                .copied()
+                .filter(|head| Some(*head) != previous),
+        );
         let sign = |record| {
             let heads = std::mem::take(&mut heads);
-            let entry =
-                Header { author: self.me, time, authority, previous, heads, record }.sign(identity)?;
+            let entry = Header {
+                author: self.me,
+                time,
+                authority,
+                previous,
+                heads,
+                record,
+            }
+            .sign(identity)?;
             previous = Some(entry.id);
             Ok(entry)
         };
@@ -144,13 +176,23 @@ impl Replica {
     }
 
     /// Checks a group in causal order, and says which of its entries are new. One bad entry refuses all.
-    pub fn check(&self, history: &impl History, group: &[impl Borrow<Entry>]) -> Result<Vec<bool>, Refusal> {
+    pub fn check(
+        &self,
+        history: &impl History,
+        group: &[impl Borrow<Entry>],
+    ) -> Result<Vec<bool>, Refusal> {
         let new = self.authorise(history, group)?;
         // An id covers the signature, so a checked entry vouches for its author's previous one.
-        let fresh =
-            || group.iter().zip(&new).filter_map(|(entry, new)| new.then_some::<&Entry>(entry.borrow()));
+        let fresh = || {
+            group
+                .iter()
+                .zip(&new)
+                .filter_map(|(entry, new)| new.then_some::<&Entry>(entry.borrow()))
+        };
         let vouched: HashSet<EntryId> = fresh().filter_map(|entry| entry.header.previous).collect();
-        fresh().filter(|entry| !vouched.contains(&entry.id)).try_for_each(Entry::verify)?;
+        fresh()
+            .filter(|entry| !vouched.contains(&entry.id))
+            .try_for_each(Entry::verify)?;
         Ok(new)
     }
 
@@ -168,8 +210,8 @@ impl Replica {
         let mut staged = Staged::with_capacity(group.len());
         let mut new = Vec::with_capacity(group.len());
         for entry in group.iter().map(Borrow::<Entry>::borrow) {
-            let known =
-                staged.contains_key(&entry.id) || (entry.id <= latest && history.origin(&entry.id).is_some());
+            let known = staged.contains_key(&entry.id)
+                || (entry.id <= latest && history.origin(&entry.id).is_some());
             if !known {
                 self.authorise_one(history, &staged, entry)?;
                 staged.insert(entry.id, &entry.header);
@@ -179,35 +221,72 @@ impl Replica {
         Ok(new)
     }
 
-    fn authorise_one(&self, history: &impl History, staged: &Staged, entry: &Entry) -> Result<(), Refusal> {
+    fn authorise_one(
+        &self,
+        history: &impl History,
+        staged: &Staged,
+        entry: &Entry,
+    ) -> Result<(), Refusal> {
         let header = &entry.header;
         let author_of = |id: &EntryId| {
             let stored = || self.origin(history, id).map(|origin| self.author(origin));
-            staged.get(id).map(|header| header.author).or_else(stored).ok_or(Refusal::UnknownAncestor)
+            staged
+                .get(id)
+                .map(|header| header.author)
+                .or_else(stored)
+                .ok_or(Refusal::UnknownAncestor)
         };
         let role_from = |id: &EntryId, owner: PublicKey| {
-            let stored = || self.membership.find(id).map(|seat| (seat.member, seat.role));
-            match staged.get(id).and_then(|header| seating(header)).or_else(stored) {
+            let stored = || {
+                self.membership
+                    .find(id)
+                    .map(|assignment| (assignment.member, assignment.role))
+            };
+            match staged
+                .get(id)
+                .and_then(|header| role_assigned_by(header))
+                .or_else(stored)
+            {
                 Some((member, Some(role))) if member == owner => Ok(role),
                 _ => Err(Refusal::WrongOwner),
             }
         };
-        let written_by = |id, owner| (author_of(id)? == owner).then_some(()).ok_or(Refusal::WrongOwner);
+        let written_by = |id, owner| {
+            (author_of(id)? == owner)
+                .then_some(())
+                .ok_or(Refusal::WrongOwner)
+        };
 
         header.links().try_for_each(|id| author_of(id).map(drop))?;
         if let Record::Found { card, .. } = &header.record {
             let founds_this = RoomId(entry.id.hash) == self.room;
-            return if founds_this { Ok(card.check(&header.author)?) } else { Err(Refusal::OtherRoom) };
+            return if founds_this {
+                Ok(card.check(&header.author)?)
+            } else {
+                Err(Refusal::OtherRoom)
+            };
         }
-        header.previous.iter().try_for_each(|id| written_by(id, header.author))?;
+        header
+            .previous
+            .iter()
+            .try_for_each(|id| written_by(id, header.author))?;
         if let Record::Redact(target) = &header.record {
             written_by(target, header.author)?;
         }
         let has = role_from(&header.authority.ok_or(Refusal::Malformed)?, header.author)?;
         let mut needs = header.record.needs();
-        if let Record::Seat { member, role, replaces, seen } = &header.record {
+        if let Record::AssignRole {
+            member,
+            role,
+            replaces,
+            seen,
+        } = &header.record
+        {
             seen.iter().try_for_each(|id| written_by(id, *member))?;
-            let ended = replaces.iter().map(|id| role_from(id, *member)).collect::<Result<Vec<_>, _>>()?;
+            let ended = replaces
+                .iter()
+                .map(|id| role_from(id, *member))
+                .collect::<Result<Vec<_>, _>>()?;
             match role {
                 None if ended.is_empty() => return Err(Refusal::Malformed),
                 None if *member == header.author => return Ok(()),
@@ -220,34 +299,54 @@ impl Replica {
                 needs = Role::Founder;
             }
         }
-        if has >= needs { Ok(()) } else { Err(Refusal::Role { has, needs }) }
+        if has >= needs {
+            Ok(())
+        } else {
+            Err(Refusal::Role { has, needs })
+        }
     }
 
     fn origin(&self, history: &impl History, id: &EntryId) -> Option<Origin> {
-        self.membership.find(id).map(|seat| seat.origin).or_else(|| history.origin(id))
+        self.membership
+            .find(id)
+            .map(|assignment| assignment.origin)
+            .or_else(|| history.origin(id))
     }
 
     /// Takes in the new entries of a checked group. The owner adds what this returns to its history.
-    pub fn accept(&mut self, history: &impl History, group: &[&Entry]) -> Result<Vec<Slot>, Refusal> {
-        let reseats = group.iter().any(|entry| entry.reseats());
-        let counted = if reseats { self.counted_frontier() } else { Vec::new() };
+    pub fn accept(
+        &mut self,
+        history: &impl History,
+        group: &[&Entry],
+    ) -> Result<Vec<Slot>, Refusal> {
+        let changes_membership = group.iter().any(|entry| entry.changes_membership());
+        let counted = if changes_membership {
+            self.counted_frontier()
+        } else {
+            Vec::new()
+        };
         let mut origins = HashMap::with_capacity(group.len());
         let mut slots = Vec::with_capacity(group.len());
         for entry in group {
-            let origin =
-                self.accept_one(entry, |id| origins.get(id).copied().or_else(|| history.origin(id)))?;
+            let origin = self.accept_one(entry, |id| {
+                origins.get(id).copied().or_else(|| history.origin(id))
+            })?;
             origins.insert(entry.id, origin);
             let ends_group = slots.len() + 1 == group.len();
-            slots.push(Slot { origin, len: entry.bytes().len() as u32, ends_group });
+            slots.push(Slot {
+                origin,
+                len: entry.bytes().len() as u32,
+                ends_group,
+            });
         }
-        if reseats {
-            self.membership.settle(&self.lanes);
+        if changes_membership {
+            self.membership.settle(&self.chains);
             self.removals.update(&self.membership);
-            let (members, lanes) = (&self.membership, &self.lanes);
+            let (members, chains) = (&self.membership, &self.chains);
             let mut lost = [std::mem::take(&mut self.unwitnessed), counted].concat();
             lost.retain(|&(_, origin, needs)| {
                 members.role(&self.me) >= Some(needs)
-                    && members.may_vouch(lanes, origin, needs)
+                    && members.may_vouch(chains, origin, needs)
                     && !self.counts(origin, needs)
             });
             self.unwitnessed = lost;
@@ -261,14 +360,36 @@ impl Replica {
         lookup: impl Fn(&EntryId) -> Option<Origin>,
     ) -> Result<Origin, Refusal> {
         let header = &entry.header;
-        let find = |id: &EntryId| lookup(id).map(|origin| (*id, origin)).ok_or(Refusal::UnknownAncestor);
+        let find = |id: &EntryId| {
+            lookup(id)
+                .map(|origin| (*id, origin))
+                .ok_or(Refusal::UnknownAncestor)
+        };
         let members = &mut self.membership;
-        let number_of = |id: &EntryId| members.numbers.get(id).copied().ok_or(Refusal::UnknownAncestor);
-        let seat = header.authority.as_ref().map_or(Ok(0), number_of)?;
-        let previous = header.previous.as_ref().map(find).transpose()?.map(|(_, origin)| origin);
+        let number_of = |id: &EntryId| {
+            members
+                .numbers
+                .get(id)
+                .copied()
+                .ok_or(Refusal::UnknownAncestor)
+        };
+        let assignment = header.authority.as_ref().map_or(Ok(0), number_of)?;
+        let previous = header
+            .previous
+            .as_ref()
+            .map(find)
+            .transpose()?
+            .map(|(_, origin)| origin);
         let position = position_of(entry, previous, &lookup)?;
         let previous = previous.map(|origin| origin.place);
-        let origin = self.lanes.push(entry.id, header.author, previous, self.len, seat, position);
+        let origin = self.chains.push(
+            entry.id,
+            header.author,
+            previous,
+            self.len,
+            assignment,
+            position,
+        );
         self.len += 1;
         for link in header.links() {
             self.heads.remove(link);
@@ -276,25 +397,39 @@ impl Replica {
         self.heads.insert(entry.id);
 
         let (replaces, seen): (&[EntryId], &[EntryId]) = match &header.record {
-            Record::Seat { replaces, seen, .. } => (replaces, seen),
+            Record::AssignRole { replaces, seen, .. } => (replaces, seen),
             Record::Witness { seen } => (&[], seen),
             _ => (&[], &[]),
         };
         let seen = seen.iter().map(find).collect::<Result<Vec<_>, _>>()?;
-        if let Some((member, role)) = seating(header) {
-            let number = members.seats.len() as u32;
+        if let Some((member, role)) = role_assigned_by(header) {
+            let number = members.assignments.len() as u32;
             let mut lineage = BTreeSet::from([number]);
             for id in replaces {
-                lineage.extend(&members.seat(number_of(id)?).lineage);
+                lineage.extend(&members.assignment(number_of(id)?).lineage);
             }
             let own = member == header.author && matches!(role, None | Some(Role::Founder));
             let (id, counts, ended_by) = (entry.id, false, Vec::new());
-            members.seats.push(Seat { id, origin, member, role, own, lineage, seen, counts, ended_by });
+            members.assignments.push(RoleAssignment {
+                id,
+                origin,
+                member,
+                role,
+                own,
+                lineage,
+                seen,
+                counts,
+                ended_by,
+            });
             members.numbers.insert(id, number);
         } else if !seen.is_empty() {
             members.witnesses.push(Witness { origin, seen });
         } else if header.record.known() == Some(Known::Uphold) {
-            let removals = header.record.links().filter_map(|id| number_of(id).ok()).collect();
+            let removals = header
+                .record
+                .links()
+                .filter_map(|id| number_of(id).ok())
+                .collect();
             members.upholds.push(Uphold { origin, removals });
         }
         Ok(origin)
@@ -303,45 +438,58 @@ impl Replica {
     /// The last entries that count, on every branch: its tip, or a line that was drawn across it.
     fn counted_frontier(&self) -> Vec<(EntryId, Origin, Role)> {
         let members = &self.membership;
-        let lines = members.seats.iter().flat_map(|seat| &seat.seen);
+        let lines = members
+            .assignments
+            .iter()
+            .flat_map(|assignment| &assignment.seen);
         let lines = lines.chain(members.witnesses.iter().flat_map(|witness| &witness.seen));
-        let all = self.lanes.iter().map(|lane| lane.tip).chain(lines.copied());
-        let all = all.flat_map(|(id, origin)| [Role::Member, Role::Admin].map(|needs| (id, origin, needs)));
+        let all = self
+            .chains
+            .iter()
+            .map(|branch| branch.tip)
+            .chain(lines.copied());
+        let all = all
+            .flat_map(|(id, origin)| [Role::Member, Role::Admin].map(|needs| (id, origin, needs)));
         all.filter(|&(_, origin, needs)| {
-            members.seat(origin.seat).role >= Some(needs) && self.counts(origin, needs)
+            members.assignment(origin.assignment).role >= Some(needs) && self.counts(origin, needs)
         })
         .collect()
     }
 
-    /// Whether `proof` shows that `peer` was admitted by entries that have not arrived here yet: its seat,
-    /// after the seat of the admin who gave it if that is not known here either.
+    /// Whether `proof` shows that `peer` was admitted by entries that have not arrived here yet: its assignment,
+    /// after the assignment of the admin who gave it if that is not known here either.
     pub fn introduces(&self, peer: PublicKey, proof: &[Entry]) -> bool {
         let mut issuer: Option<&Entry> = None;
         for entry in proof.iter().take(2) {
             let (header, authority) = (&entry.header, entry.header.authority.unwrap_or_default());
-            let seat = match self.membership.find(&authority) {
-                Some(seat) => (seat.counts && seat.ended_by.is_empty()).then_some((seat.member, seat.role)),
-                None => {
-                    issuer.filter(|issuer| issuer.id == authority).and_then(|issuer| seating(&issuer.header))
-                }
+            let assignment = match self.membership.find(&authority) {
+                Some(assignment) => (assignment.counts && assignment.ended_by.is_empty())
+                    .then_some((assignment.member, assignment.role)),
+                None => issuer
+                    .filter(|issuer| issuer.id == authority)
+                    .and_then(|issuer| role_assigned_by(&issuer.header)),
             };
-            let allowed =
-                seat.is_some_and(|(who, role)| who == header.author && role >= Some(header.record.needs()));
-            let seats =
-                matches!(header.record, Record::Seat { role: Some((role, _)), .. } if role < Role::Founder);
-            issuer = (allowed && seats && entry.verify().is_ok()).then_some(entry);
+            let allowed = assignment.is_some_and(|(who, role)| {
+                who == header.author && role >= Some(header.record.needs())
+            });
+            let assignments = matches!(header.record, Record::AssignRole { role: Some((role, _)), .. } if role < Role::Founder);
+            issuer = (allowed && assignments && entry.verify().is_ok()).then_some(entry);
         }
         let unseen = issuer.filter(|entry| self.membership.find(&entry.id).is_none());
-        unseen.and_then(|entry| seating(&entry.header)).is_some_and(|(member, _)| member == peer)
+        unseen
+            .and_then(|entry| role_assigned_by(&entry.header))
+            .is_some_and(|(member, _)| member == peer)
     }
 }
 
 impl Entry {
     /// Whether it can change who is a member or which entries count.
-    pub fn reseats(&self) -> bool {
+    pub fn changes_membership(&self) -> bool {
         let record = &self.header.record;
-        matches!(record, Record::Found { .. } | Record::Seat { .. } | Record::Witness { .. })
-            || record.known() == Some(Known::Uphold)
+        matches!(
+            record,
+            Record::Found { .. } | Record::AssignRole { .. } | Record::Witness { .. }
+        ) || record.known() == Some(Known::Uphold)
     }
 }
 
@@ -365,15 +513,21 @@ fn position_of(
     Ok(latest.next(header.time))
 }
 
-/// Whom an entry seats, and as what.
-fn seating(header: &Header) -> Option<(PublicKey, Option<Role>)> {
+/// Whom an entry assignments, and as what.
+fn role_assigned_by(header: &Header) -> Option<(PublicKey, Option<Role>)> {
     match &header.record {
         Record::Found { .. } => Some((header.author, Some(Role::Founder))),
-        Record::Seat { member, role, .. } => Some((*member, role.as_ref().map(|(role, _)| *role))),
+        Record::AssignRole { member, role, .. } => {
+            Some((*member, role.as_ref().map(|(role, _)| *role)))
+        }
         _ => None,
     }
 }
 
 fn newest(ids: impl Iterator<Item = EntryId>) -> Vec<EntryId> {
-    ids.collect::<BTreeSet<_>>().into_iter().rev().take(MAX_HEADS).collect()
+    ids.collect::<BTreeSet<_>>()
+        .into_iter()
+        .rev()
+        .take(MAX_HEADS)
+        .collect()
 }

@@ -1,9 +1,6 @@
 //! Whose claims an agent may take over.
 
-use parlor_node::{
-    Code,
-    api::{Caller, claims::Claim},
-};
+use parlor_api::{Caller, Code, claims::Claim};
 use serde_json::json;
 
 use super::*;
@@ -12,16 +9,28 @@ use super::*;
 fn agent_adopts_only_from_a_session_that_has_ended_and_the_operator_from_any() {
     let [a] = room(["a"]);
     let mut agent = a.client();
-    agent.caller = Caller { session: "new".into(), agent: true, ..Caller::terminal() };
+    agent.caller = Caller {
+        session: "new".into(),
+        agent: true,
+        ..Caller::terminal()
+    };
     let mut adopt = |work: &str| {
-        agent.call(&Claim { room: ROOM.into(), work: Some(work.into()), adopt: true, ..Claim::default() })
+        agent.call(&Claim {
+            room: ROOM.into(),
+            work: Some(work.into()),
+            adopt: true,
+            ..Claim::default()
+        })
     };
     a.hook("old");
     _ = ["x", "y"].map(|work| claim(&a, work, &["--session", "old"]).data());
     claim(&a, "operator's", &[]).data();
     for work in ["x", "operator's"] {
         let refusal = adopt(work).unwrap_err();
-        assert!(refusal.code == Code::Refused && refusal.message.contains("still at work"), "{refusal}");
+        assert!(
+            refusal.code == Code::Refused && refusal.message.contains("still at work"),
+            "{refusal}"
+        );
     }
     claim(&a, "y", &["--adopt"]).data();
 

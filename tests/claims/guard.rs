@@ -6,21 +6,38 @@ use std::{fs, os::unix::fs::PermissionsExt};
 use super::*;
 
 fn install(node: &Node, folder: &Path) {
-    Outcome::of(node.command(&["guard", "install", ROOM, "--json"]).current_dir(folder)).data();
+    Outcome::of(
+        node.command(&["guard", "install", ROOM, "--json"])
+            .current_dir(folder),
+    )
+    .data();
 }
 
 fn remove(node: &Node, folder: &Path) {
-    Outcome::of(node.command(&["guard", "remove", ROOM, "--json"]).current_dir(folder)).data();
+    Outcome::of(
+        node.command(&["guard", "remove", ROOM, "--json"])
+            .current_dir(folder),
+    )
+    .data();
 }
 
 /// What `agent doctor` finds wrong with the guard.
 fn doctors_findings(node: &Node, folder: &Path) -> Vec<String> {
-    let report = Outcome::of(node.command(&["agent", "doctor", "--json"]).current_dir(folder)).envelope();
+    let report = Outcome::of(
+        node.command(&["agent", "doctor", "--json"])
+            .current_dir(folder),
+    )
+    .envelope();
     let checks = report["data"]["checks"].as_array().unwrap();
-    let own: Vec<&Value> = checks.iter().filter(|check| check["check"] == "guard").collect();
+    let own: Vec<&Value> = checks
+        .iter()
+        .filter(|check| check["check"] == "guard")
+        .collect();
     assert!(!own.is_empty(), "{report}");
     let failed = own.into_iter().filter(|check| check["status"] == "fail");
-    failed.map(|check| check["detail"].as_str().unwrap().to_owned()).collect()
+    failed
+        .map(|check| check["detail"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 /// A node, and a clone in which `src` is claimed from another checkout.
@@ -37,17 +54,26 @@ fn is_guarded(node: &Node, folder: &Path) {
     let stopped = commit(node, folder, "src/main.rs");
     // Some hook managers print what a check says on their standard output.
     let said = format!("{}{}", stopped.stdout, stopped.stderr);
-    assert!(stopped.code == Some(1) && said.matches("are claimed").count() == 1, "{stopped:?}");
+    assert!(
+        stopped.code == Some(1) && said.matches("are claimed").count() == 1,
+        "{stopped:?}"
+    );
     git(node, folder, &["checkout", "HEAD", "--", "src"]);
     let passed = commit(node, folder, "README");
     assert_eq!(passed.code, Some(0), "{passed:?}");
 }
 
 fn commit_with(node: &Node, folder: &Path, file: &str, variables: &[(&str, &str)]) -> Outcome {
-    fs::write(folder.join(file), parlor_crypto::random::<u64>().to_string()).unwrap();
+    fs::write(
+        folder.join(file),
+        parlor_crypto::random::<u64>().to_string(),
+    )
+    .unwrap();
     git(node, folder, &["reset"]);
     git(node, folder, &["add", file]);
-    Outcome::of(git_command(node, folder, &["commit", "-m", "change"]).envs(variables.iter().copied()))
+    Outcome::of(
+        git_command(node, folder, &["commit", "-m", "change"]).envs(variables.iter().copied()),
+    )
 }
 
 fn commit(node: &Node, folder: &Path, file: &str) -> Outcome {
@@ -66,8 +92,20 @@ fn guard_names_the_holder_and_the_override_and_leaves_other_repositories_alone()
     let origin = repository(&a, "api");
     let (clone, other) = (clone(&b, &origin), repository(&b, "web"));
     let hooks = b.home.path().join("hooks");
-    script(&hooks.join("pre-commit"), "#!/bin/sh\necho earlier hook >&2\nexit 0\n");
-    git(&b, &clone, &["config", "--global", "core.hooksPath", hooks.to_str().unwrap()]);
+    script(
+        &hooks.join("pre-commit"),
+        "#!/bin/sh\necho earlier hook >&2\nexit 0\n",
+    );
+    git(
+        &b,
+        &clone,
+        &[
+            "config",
+            "--global",
+            "core.hooksPath",
+            hooks.to_str().unwrap(),
+        ],
+    );
     (0..2).for_each(|_| install(&b, &clone));
     act_in(&a, &origin, "claim", &["--work", "x", "--path", "src"]).data();
 
@@ -75,13 +113,22 @@ fn guard_names_the_holder_and_the_override_and_leaves_other_repositories_alone()
     stopped.refused(1, r#""src/main.rs": under "x", held by a/"terminal""#);
     stopped.refused(1, "PARLOR_GUARD=off git commit");
     assert_eq!(stopped.stderr.matches("are claimed").count(), 1);
-    commit_with(&b, &clone, "src/main.rs", &[("CLAUDE_CODE_SESSION_ID", "unbound")]).refused(1, "held by a");
+    commit_with(
+        &b,
+        &clone,
+        "src/main.rs",
+        &[("CLAUDE_CODE_SESSION_ID", "unbound")],
+    )
+    .refused(1, "held by a");
     for passed in [
         commit(&b, &clone, "README"),
         commit(&b, &other, "src/main.rs"),
         commit_with(&b, &clone, "src/main.rs", &[("PARLOR_GUARD", "off")]),
     ] {
-        assert_eq!((passed.code, passed.stderr.as_str()), (Some(0), "earlier hook\n"));
+        assert_eq!(
+            (passed.code, passed.stderr.as_str()),
+            (Some(0), "earlier hook\n")
+        );
     }
     git(&b, &clone, &["mv", "src/main.rs", "moved.rs"]);
     Outcome::of(&mut git_command(&b, &clone, &["commit", "-m", "move"])).refused(1, "src/main.rs");
@@ -129,7 +176,10 @@ fn guard_stops_a_second_session_in_the_same_checkout_and_tells_it_of_no_override
         stopped.refused(1, "are claimed");
         assert!(!stopped.stderr.contains("PARLOR_GUARD") && !stopped.stderr.contains("no-verify"));
     }
-    assert_eq!(commit_with(&person, &root, "src/main.rs", &session("one")).code, Some(0));
+    assert_eq!(
+        commit_with(&person, &root, "src/main.rs", &session("one")).code,
+        Some(0)
+    );
     assert_eq!(commit(&person, &root, "src/main.rs").code, Some(0));
     fire("one", "SessionEnd");
     until("the ended session is no longer in the way", || {
@@ -156,7 +206,11 @@ fn guard_refuses_while_its_node_is_locked_and_can_still_be_removed() {
     let [a] = room(["a"]);
     let root = repository(&a, "api");
     install(&a, &root);
-    Outcome::fed(&mut a.command(&["node", "passphrase", "--json"]), "open sesame\n").data();
+    Outcome::fed(
+        &mut a.command(&["node", "passphrase", "--json"]),
+        "open sesame\n",
+    )
+    .data();
     a.stop();
 
     let stopped = commit(&a, &root, "README");
@@ -178,7 +232,16 @@ fn guard_outlasts_a_shallow_fetch() {
     let origin = a.home.path().join("api");
     commit(&a, &origin, "NEWS");
     git(&a, &clone, &["pull", "--ff-only"]);
-    git(&a, &clone, &["fetch", "--depth", "1", &format!("file://{}", origin.display())]);
+    git(
+        &a,
+        &clone,
+        &[
+            "fetch",
+            "--depth",
+            "1",
+            &format!("file://{}", origin.display()),
+        ],
+    );
     assert!(clone.join(".git/shallow").exists());
     a.kill();
     is_guarded(&a, &clone);

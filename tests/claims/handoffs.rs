@@ -7,7 +7,12 @@ fn handoff_reaches_the_member_that_the_sender_meant_and_nobody_gets_in_between()
     b.ok(&["trust", "rename", "c", "laptop"]);
     _ = [&b, &c].map(|node| node.hook("s"));
     let first = claim(&a, "x", &["--path", "src"]).data();
-    let handed = act(&a, "handoff", &["x", "--to", "laptop", "--note", "tests still fail"]).data();
+    let handed = act(
+        &a,
+        "handoff",
+        &["x", "--to", "laptop", "--note", "tests still fail"],
+    )
+    .data();
     assert_eq!(
         (&handed["state"], &handed["holder"]["fingerprint"]),
         (&"reserved".into(), &b.fingerprint.clone().into())
@@ -16,14 +21,27 @@ fn handoff_reaches_the_member_that_the_sender_meant_and_nobody_gets_in_between()
     claim(&a, "x", &[]).refused(1, "(in 60m)");
     act(&a, "handoff", &["x", "--to", "laptop"]).data();
 
-    let told =
-        eventually("the recipient hears", || Some(b.hook("s")).filter(|turn| turn.contains("handoff")));
-    assert!(told.contains("to self, handoff") && told.contains("tests still fail"), "{told}");
+    let told = eventually("the recipient hears", || {
+        Some(b.hook("s")).filter(|turn| turn.contains("handoff"))
+    });
+    assert!(
+        told.contains("to self, handoff") && told.contains("tests still fail"),
+        "{told}"
+    );
     let taken = claim(&b, "x", &["--session", "s"]).data();
-    assert_eq!((&taken["paths"], &taken["expires"]), (&first["paths"], &Value::Null));
+    assert_eq!(
+        (&taken["paths"], &taken["expires"]),
+        (&first["paths"], &Value::Null)
+    );
     assert!(token(&taken) > token(&first));
     c.hears("took up x (paths: src)");
-    assert_eq!(c.texts().iter().filter(|text| text.contains("reserved for you")).count(), 1);
+    assert_eq!(
+        c.texts()
+            .iter()
+            .filter(|text| text.contains("reserved for you"))
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -52,13 +70,18 @@ fn handoff_that_takes_effect_unconfirmed_is_still_announced() {
     until("it takes effect", || {
         claim(&a, "x", &[]).data();
         let frozen = b.freeze();
-        act(&a, "handoff", &["x", "--to", "b", "--timeout", "200ms"]).refused(5, "b did not answer");
+        act(&a, "handoff", &["x", "--to", "b", "--timeout", "200ms"])
+            .refused(5, "b did not answer");
         a.kill();
         drop(frozen);
         claim(&a, "other", &[]).data();
         board(&a).iter().any(|claim| claim["state"] == "reserved")
     });
-    until("the recipient hears", || b.texts().iter().any(|text| text.contains("x is reserved for you")));
+    until("the recipient hears", || {
+        b.texts()
+            .iter()
+            .any(|text| text.contains("x is reserved for you"))
+    });
 }
 
 #[test]

@@ -4,7 +4,10 @@ use super::*;
 
 fn size_of_votes(node: &Node) -> u64 {
     let files = files_under(&node.dir().join("votes"));
-    files.iter().filter_map(|file| Some(file.metadata().ok()?.len())).sum()
+    files
+        .iter()
+        .filter_map(|file| Some(file.metadata().ok()?.len()))
+        .sum()
 }
 
 #[test]
@@ -16,12 +19,20 @@ fn eight_sessions_on_three_nodes_race_a_hundred_times_and_one_wins_each_time() {
             .map(|session| {
                 let (work, name) = (format!("item {race}"), format!("s{session}"));
                 let words = words("claim", &["--work", &work, "--session", &name, "--json"]);
-                nodes[(session + race) % 3].command(&words).stdout(Stdio::piped()).spawn().unwrap()
+                nodes[(session + race) % 3]
+                    .command(&words)
+                    .stdout(Stdio::piped())
+                    .spawn()
+                    .unwrap()
             })
             .collect();
-        let outcomes = racers.into_iter().map(|racer| Outcome::from(racer.wait_with_output().unwrap()));
+        let outcomes = racers
+            .into_iter()
+            .map(|racer| Outcome::from(racer.wait_with_output().unwrap()));
         let (won, lost): (Vec<_>, Vec<_>) = outcomes.partition(|outcome| outcome.code == Some(0));
-        let [winner] = &won[..] else { panic!("{won:?} {lost:?}") };
+        let [winner] = &won[..] else {
+            panic!("{won:?} {lost:?}")
+        };
         let winner = winner.data();
         for loser in lost {
             loser.refused(1, "is held by");
@@ -36,22 +47,34 @@ fn eight_sessions_on_three_nodes_race_a_hundred_times_and_one_wins_each_time() {
 fn loser_is_told_who_holds_it_and_until_when_and_the_holder_is_told_already() {
     let [a, b] = voting(["a", "b"]);
     let first = claim(&a, "gh:acme/api#12", &["--ttl", "1h"]).data();
-    assert_eq!((&first["already"], &first["holder"]["alias"]), (&false.into(), &"self".into()));
+    assert_eq!(
+        (&first["already"], &first["holder"]["alias"]),
+        (&false.into(), &"self".into())
+    );
     let lost = claim(&b, "gh:acme/api#12", &[]);
     lost.refused(1, r#""gh:acme/api#12" is held by a/"terminal" until 2"#);
     lost.refused(1, "(in 60m)");
     claim(&a, "gh:acme/api#12", &["--session", "other"]).refused(1, "--adopt");
     act(&b, "release", &["gh:acme/api#12"]).refused(1, "is held by a");
     let again = claim(&a, "gh:acme/api#12", &[]).data();
-    assert_eq!((&again["already"], token(&again)), (&true.into(), token(&first)));
-    assert!(b.text(&["room", "board", ROOM]).contains(r#"gh:acme/api#12  held   a/"terminal""#));
+    assert_eq!(
+        (&again["already"], token(&again)),
+        (&true.into(), token(&first))
+    );
+    assert!(
+        b.text(&["room", "board", ROOM])
+            .contains(r#"gh:acme/api#12  held   a/"terminal""#)
+    );
 
     act(&a, "renew", &["gh:acme/api#12", "--ttl", "2h"]).data();
     act(&a, "release", &["gh:acme/api#12"]).data();
     act(&a, "release", &["gh:acme/api#12"]).refused(1, "nobody holds");
     assert!(board(&b).is_empty());
     b.hears("released gh:acme/api#12");
-    assert_eq!(b.texts(), ["claimed gh:acme/api#12", "released gh:acme/api#12"]);
+    assert_eq!(
+        b.texts(),
+        ["claimed gh:acme/api#12", "released gh:acme/api#12"]
+    );
 }
 
 #[test]
@@ -59,8 +82,10 @@ fn dead_holders_claim_lapses_and_its_late_release_and_renewal_are_refused() {
     let [a, b, _c] = voting(["a", "b", "c"]);
     let old = settled(|| claim(&a, "x", &["--ttl", "2s"])).data();
     a.kill();
-    let new = eventually("it lapses", || Some(claim(&b, "x", &[])).filter(|outcome| outcome.code != Some(1)))
-        .data();
+    let new = eventually("it lapses", || {
+        Some(claim(&b, "x", &[])).filter(|outcome| outcome.code != Some(1))
+    })
+    .data();
     assert!(token(&new) > token(&old));
     act(&a, "release", &["x"]).refused(1, "is held by b");
     act(&a, "renew", &["x"]).refused(1, "is held by b");
@@ -86,7 +111,9 @@ fn claims_outlive_the_death_of_every_daemon_and_many_compactions() {
     let [a, b] = voting(["a", "b"]);
     let held = claim(&a, "kept", &["--ttl", "1h"]).data();
     let size = || size_of_votes(&b);
-    let paths: Vec<String> = (0..200).map(|number| format!("--path={number:x>200}")).collect();
+    let paths: Vec<String> = (0..200)
+        .map(|number| format!("--path={number:x>200}"))
+        .collect();
     let (paths, mut largest): (Vec<&str>, u64) = (paths.iter().map(String::as_str).collect(), 0);
     until("the votes are compacted", || {
         claim(&a, "wide", &paths).data();
@@ -114,12 +141,18 @@ fn repeated_op_gives_the_first_result_only_while_it_is_true() {
 #[test]
 fn member_without_trust_contends_and_reads_no_name_and_no_disk_holds_one() {
     let [a, b] = room(["a", "b"]);
-    claim(&a, "secret-work", &["--path", "secret-folder", "--session", "secret-session"]).data();
+    claim(
+        &a,
+        "secret-work",
+        &["--path", "secret-folder", "--session", "secret-session"],
+    )
+    .data();
     let seen = board(&b);
     assert!(!seen[0].to_string().contains("secret"), "{seen:?}");
     claim(&b, "secret-work", &[]).refused(1, r#""secret-work" is held by parlor1"#);
-    for (node, name) in
-        [&a, &b].into_iter().flat_map(|node| ["secret-work", "secret-folder"].map(|name| (node, name)))
+    for (node, name) in [&a, &b]
+        .into_iter()
+        .flat_map(|node| ["secret-work", "secret-folder"].map(|name| (node, name)))
     {
         assert_eq!(files_holding(&node.dir(), name), [] as [PathBuf; 0]);
     }
@@ -137,8 +170,13 @@ fn only_an_admins_operator_releases_by_force_and_observers_only_look() {
     claim(&a, "x", &[]).data();
     act(&b, "release", &["x", "--force"]).refused(6, "this takes admin");
     let mut by_agent = a.command(&words("release", &["x", "--force"]));
-    Outcome::of(by_agent.env("PARLOR_AGENT", "1").env("PARLOR_NODE", "a").env("PARLOR_SESSION", "s"))
-        .refused(6, "only the operator");
+    Outcome::of(
+        by_agent
+            .env("PARLOR_AGENT", "1")
+            .env("PARLOR_NODE", "a")
+            .env("PARLOR_SESSION", "s"),
+    )
+    .refused(6, "only the operator");
     claim(&watcher, "y", &[]).refused(6, "this takes member");
     until("the observer sees it", || board(&watcher).len() == 1);
 }
@@ -152,7 +190,10 @@ fn bad_requests_are_refused_and_a_peers_words_stay_on_their_line() {
     claim(&a, "two\nlines\u{1b}[2J", &[]).data();
     assert_eq!(board(&b).len(), 1);
     let shown = Outcome::of(&mut b.command(&["room", "board", ROOM])).stdout;
-    assert!(shown.lines().count() == 2 && !shown.contains('\u{1b}'), "{shown}");
+    assert!(
+        shown.lines().count() == 2 && !shown.contains('\u{1b}'),
+        "{shown}"
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -174,7 +215,17 @@ fn voter_that_cannot_store_gives_no_vote_and_recovers_unaided() {
     );
     claim(&b, "before", &[]).data();
     let pid = b.pid();
-    let limit = |current| prlimit(Some(pid), Resource::Fsize, Rlimit { current, maximum: None }).unwrap();
+    let limit = |current| {
+        prlimit(
+            Some(pid),
+            Resource::Fsize,
+            Rlimit {
+                current,
+                maximum: None,
+            },
+        )
+        .unwrap()
+    };
     limit(Some(1));
     claim(&a, "x", &["--timeout", "500ms"]).refused(5, "b did not answer");
     claim(&b, "y", &[]).refused(6, "store its votes");

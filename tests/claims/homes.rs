@@ -34,24 +34,43 @@ fn move_to(node: &Node, folder: &Path) -> Outcome {
 /// Puts a copy of the home in its place.
 fn replace_with_copy(node: &Node) {
     let script = "mv parlor original && cp -a original parlor";
-    assert_eq!(Outcome::of(node.home.program("sh").args(["-c", script])).code, Some(0));
+    assert_eq!(
+        Outcome::of(node.home.program("sh").args(["-c", script])).code,
+        Some(0)
+    );
 }
 
 #[test]
 fn moved_home_keeps_its_votes_and_claims_on_another_disk_on_the_same_and_back() {
     let [a, b] = sharing_a_home();
-    let places = [empty_disk(&a, "disk"), a.home.path().join("renamed"), home_of(&a)];
+    let places = [
+        empty_disk(&a, "disk"),
+        a.home.path().join("renamed"),
+        home_of(&a),
+    ];
     for (number, place) in places.iter().enumerate() {
         assert_eq!(move_to(&a, place).data()["linked"], true);
-        assert_eq!(home_of(&a).canonicalize().unwrap(), place.canonicalize().unwrap());
+        assert_eq!(
+            home_of(&a).canonicalize().unwrap(),
+            place.canonicalize().unwrap()
+        );
         assert!(b.client().is_running().unwrap());
         claim(&b, "deploy", &[]).refused(1, "is held by a");
         claim(&b, &format!("work {number}"), &[]).data();
     }
     assert!(!home_of(&a).is_symlink());
-    assert!(places[..2].iter().all(|place| place.is_symlink()), "a copy was left behind");
+    assert!(
+        places[..2].iter().all(|place| place.is_symlink()),
+        "a copy was left behind"
+    );
     let mut beside = fs::read_dir(a.home.path()).unwrap();
-    assert!(!beside.any(|entry| entry.unwrap().file_name().to_string_lossy().starts_with(".parlor-moved")));
+    assert!(!beside.any(|entry| {
+        entry
+            .unwrap()
+            .file_name()
+            .to_string_lossy()
+            .starts_with(".parlor-moved")
+    }));
 }
 
 #[test]
@@ -79,7 +98,10 @@ fn copied_home_shows_the_claims_that_it_knew_and_grants_nothing_even_once_moved(
     for _restart in 0..2 {
         _ = [&a, &b].map(Node::start);
         let shown = b.ok(&["room", "board", ROOM]);
-        assert_eq!((&shown["claims"][0]["work"], &shown["confirmed"]), (&"deploy".into(), &false.into()));
+        assert_eq!(
+            (&shown["claims"][0]["work"], &shown["confirmed"]),
+            (&"deploy".into(), &false.into())
+        );
         claim(&b, "new", &["--timeout", "1"]).refused(5, "not confirmed");
         _ = [&a, &b].map(Node::stop);
     }
@@ -94,7 +116,10 @@ fn board_that_knows_of_no_claims_does_not_say_that_there_are_none() {
     claim(&a, "deploy", &[]).data();
     a.stop();
     fs::remove_dir_all(a.dir().join("votes")).unwrap();
-    assert!(a.text(&["room", "board", ROOM]).contains("there may be some"));
+    assert!(
+        a.text(&["room", "board", ROOM])
+            .contains("there may be some")
+    );
 }
 
 #[test]
@@ -116,7 +141,12 @@ fn write_after_the_home_was_renamed_or_replaced_under_its_daemon_is_kept() {
 
     let pid = a.pid();
     replace_with_copy(&a);
-    let original = parlor_node::Home::at(&a.home.path().join("original")).unwrap().node("a").unwrap();
-    until("the daemon has noticed by itself", || !original.file("socket").exists());
+    let original = parlor_api::Home::at(&a.home.path().join("original"))
+        .unwrap()
+        .node("a")
+        .unwrap();
+    until("the daemon has noticed by itself", || {
+        !original.file("socket").exists()
+    });
     assert_ne!(a.pid(), pid);
 }

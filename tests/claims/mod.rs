@@ -21,7 +21,9 @@ use crate::support::*;
 /// A [`team`] in which all have become voters.
 pub fn voting<const N: usize>(names: [&str; N]) -> [Node; N] {
     let nodes = team(names);
-    nodes.iter().for_each(|node| has_voters(node, &nodes.each_ref()));
+    nodes
+        .iter()
+        .for_each(|node| has_voters(node, &nodes.each_ref()));
     nodes
 }
 
@@ -31,7 +33,9 @@ pub fn has_voters(node: &Node, voters: &[&Node]) {
         let voting = node.ok(&["room", "voters", ROOM]);
         let listed = voting["voters"].as_array().unwrap();
         let votes = |voter: &&Node| {
-            listed.iter().any(|row| row["fingerprint"] == voter.fingerprint && row["online"] == true)
+            listed
+                .iter()
+                .any(|row| row["fingerprint"] == voter.fingerprint && row["online"] == true)
         };
         voting["changing"] == false && listed.len() == voters.len() && voters.iter().all(votes)
     });
@@ -39,7 +43,11 @@ pub fn has_voters(node: &Node, voters: &[&Node]) {
 
 /// `room VERB ROOM WORDS`, with time to spare on a loaded machine unless the words set a limit.
 fn words<'a>(verb: &'a str, words: &[&'a str]) -> Vec<&'a str> {
-    let patience: &[&str] = if words.contains(&"--timeout") { &[] } else { &["--timeout", "30"] };
+    let patience: &[&str] = if words.contains(&"--timeout") {
+        &[]
+    } else {
+        &["--timeout", "30"]
+    };
     [&["room", verb, ROOM], words, patience].concat()
 }
 
@@ -48,7 +56,11 @@ fn act(node: &Node, verb: &str, rest: &[&str]) -> Outcome {
 }
 
 fn act_in(node: &Node, folder: &Path, verb: &str, rest: &[&str]) -> Outcome {
-    Outcome::of(node.command(&words(verb, rest)).arg("--json").current_dir(folder))
+    Outcome::of(
+        node.command(&words(verb, rest))
+            .arg("--json")
+            .current_dir(folder),
+    )
 }
 
 fn claim(node: &Node, work: &str, options: &[&str]) -> Outcome {
@@ -58,14 +70,19 @@ fn claim(node: &Node, work: &str, options: &[&str]) -> Outcome {
 /// Repeats a command while it is not confirmed, as a short `--ttl` is not on a loaded machine.
 #[track_caller]
 pub fn settled(command: impl Fn() -> Outcome) -> Outcome {
-    eventually("it is settled", || Some(command()).filter(|outcome| outcome.code != Some(5)))
+    eventually("it is settled", || {
+        Some(command()).filter(|outcome| outcome.code != Some(5))
+    })
 }
 
 /// The claims, as the voters have just confirmed them.
 fn board(node: &Node) -> Vec<Value> {
     eventually("the board is confirmed", || {
         let board = node.ok(&["room", "board", ROOM]);
-        board["claims"].as_array().filter(|_| board["confirmed"] == true).cloned()
+        board["claims"]
+            .as_array()
+            .filter(|_| board["confirmed"] == true)
+            .cloned()
     })
 }
 
@@ -75,9 +92,14 @@ fn token(claim: &Value) -> u64 {
 
 fn git_command(node: &Node, folder: &Path, words: &[&str]) -> std::process::Command {
     let mut git = node.home.program("git");
-    git.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid"])
-        .args(words)
-        .current_dir(folder);
+    git.args([
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.invalid",
+    ])
+    .args(words)
+    .current_dir(folder);
     git
 }
 
@@ -92,13 +114,21 @@ fn repository(node: &Node, name: &str) -> PathBuf {
     let root = node.home.path().join(name);
     std::fs::create_dir_all(root.join("src")).unwrap();
     std::fs::write(root.join("src/main.rs"), name).unwrap();
-    for words in [&["init", "-b", "main"][..], &["add", "."], &["commit", "-m", name]] {
+    for words in [
+        &["init", "-b", "main"][..],
+        &["add", "."],
+        &["commit", "-m", name],
+    ] {
         git(node, &root, words);
     }
     root
 }
 
 fn clone(node: &Node, origin: &Path) -> PathBuf {
-    git(node, node.home.path(), &["clone", origin.to_str().unwrap(), "clone"]);
+    git(
+        node,
+        node.home.path(),
+        &["clone", origin.to_str().unwrap(), "clone"],
+    );
     node.home.path().join("clone")
 }

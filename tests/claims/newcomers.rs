@@ -33,7 +33,10 @@ fn observer_or_untrusted_member_votes_only_when_named_and_a_member_once_an_admin
     takes_part(&b, &a);
     takes_part(&observer, &a);
     has_voters(&a, &[&a]);
-    assert!(a.text(&["room", "voters", ROOM]).contains("that no admin trusts do not vote"));
+    assert!(
+        a.text(&["room", "voters", ROOM])
+            .contains("that no admin trusts do not vote")
+    );
 
     act(&a, "voters", &["--set", "self", "observer"]).data();
     has_voters(&a, &[&a, &observer]);

@@ -5,7 +5,9 @@ use super::*;
 /// Runs hooks until one says `text`, and checks that the next does not.
 #[track_caller]
 fn is_told_once(node: &Node, session: &str, text: &str) -> String {
-    let told = eventually(text, || Some(node.hook(session)).filter(|turn| turn.contains(text)));
+    let told = eventually(text, || {
+        Some(node.hook(session)).filter(|turn| turn.contains(text))
+    });
     (0..4).for_each(|_| assert!(!node.hook(session).contains(text)));
     told
 }
@@ -30,7 +32,10 @@ fn session_is_told_once_that_its_claim_is_about_to_lapse_and_once_that_it_has() 
         });
         Some(told).filter(|told| told.contains("room renew"))
     });
-    let count = |news| told.matches(&format!(r#"your claim on "x" {news}"#)).count();
+    let count = |news| {
+        told.matches(&format!(r#"your claim on "x" {news}"#))
+            .count()
+    };
     assert_eq!(["lapses in", "has lapsed"].map(count), [1, 1], "{told}");
     until("another gets it", || claim(&b, "x", &[]).code == Some(0));
     assert!(!a.hook("s").contains("your claim"));
@@ -65,7 +70,8 @@ fn session_is_told_once_that_an_unconfirmed_claim_took_effect() {
     until("it takes effect", || {
         claim(&a, "first", &[]).data();
         let frozen = b.freeze();
-        claim(&a, "x", &["--session", "s", "--timeout", "200ms"]).refused(5, "It may yet take effect");
+        claim(&a, "x", &["--session", "s", "--timeout", "200ms"])
+            .refused(5, "It may yet take effect");
         drop(frozen);
         claim(&a, "first", &[]).data();
         board(&a).len() == 2
@@ -82,14 +88,26 @@ fn new_session_is_told_of_an_ended_sessions_claims_and_adopts_them() {
     let old = claim(&a, "x", &["--session", "old"]).data();
     assert!(!a.hook("new").contains("--adopt"));
     let end = json!({ "session_id": "old", "hook_event_name": "SessionEnd", "reason": "clear" });
-    Outcome::fed(&mut a.command(&["agent", "hook", "claude"]), end.to_string());
-    assert!(
-        is_told_once(&a, "new", r#"has ended, and still holds 1 claim: "x""#).contains("--work x --adopt")
+    Outcome::fed(
+        &mut a.command(&["agent", "hook", "claude"]),
+        end.to_string(),
     );
-    until("every board marks it", || [&a, &b].iter().all(|node| board(node)[0]["idle"] == "ended"));
+    assert!(
+        is_told_once(&a, "new", r#"has ended, and still holds 1 claim: "x""#)
+            .contains("--work x --adopt")
+    );
+    until("every board marks it", || {
+        [&a, &b]
+            .iter()
+            .all(|node| board(node)[0]["idle"] == "ended")
+    });
 
     claim(&b, "x", &["--adopt"]).refused(1, "(session ended)");
     assert!(token(&claim(&a, "x", &["--session", "new", "--adopt"]).data()) > token(&old));
     assert_eq!(board(&b)[0]["idle"], Value::Null);
-    is_told_once(&a, "old", "was taken from this session, and is now held by self");
+    is_told_once(
+        &a,
+        "old",
+        "was taken from this session, and is now held by self",
+    );
 }

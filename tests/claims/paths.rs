@@ -13,7 +13,10 @@ fn path_is_the_same_however_typed_in_every_clone_and_worktree_and_apart_in_anoth
     let (tree, link) = (b.home.path().join("tree"), b.home.path().join("link"));
     std::os::unix::fs::symlink(clone.join("src"), &link).unwrap();
 
-    assert_eq!(claim_path(&a, &origin.join("src"), "./net/").data()["work"], "src/net");
+    assert_eq!(
+        claim_path(&a, &origin.join("src"), "./net/").data()["work"],
+        "src/net"
+    );
     let absolute = clone.join("src/net/new.rs");
     for (folder, typed) in [
         (&clone, "src/net"),
@@ -37,7 +40,10 @@ fn work_and_paths_are_granted_together_or_not_at_all() {
     claim(&a, "y", &["--path", "docs", "--path", "src/a"])
         .refused(1, r#""y" overlaps "x", which is held by"#);
     assert_eq!(board(&a).len(), 1);
-    assert_eq!(act(&a, "claim", &["--path", "src/a", "--session", "s"]).data()["already"], true);
+    assert_eq!(
+        act(&a, "claim", &["--path", "src/a", "--session", "s"]).data()["already"],
+        true
+    );
     claim(&a, "y", &["--path", "docs"]).data();
 }
 
@@ -51,7 +57,17 @@ fn path_that_would_guard_nothing_is_refused_with_the_way_round() {
 
     let first = Outcome::of(&mut git_command(&a, &origin, &["rev-parse", "HEAD"])).stdout;
     git(&a, &origin, &["commit", "--allow-empty", "-m", "second"]);
-    git(&a, a.home.path(), &["clone", "--depth", "1", &format!("file://{}", origin.display()), "shallow"]);
+    git(
+        &a,
+        a.home.path(),
+        &[
+            "clone",
+            "--depth",
+            "1",
+            &format!("file://{}", origin.display()),
+            "shallow",
+        ],
+    );
     let shallow = a.home.path().join("shallow");
     claim_path(&a, &shallow, "src").refused(6, "fetch --unshallow");
     git(&a, &shallow, &["config", "parlor.repository", first.trim()]);

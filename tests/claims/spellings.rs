@@ -17,11 +17,17 @@ fn has_claims(node: &Node, count: usize) {
 }
 
 #[test]
-fn work_is_one_claim_in_any_case_unicode_form_or_as_an_address_even_for_a_member_that_cannot_read_it() {
+fn work_is_one_claim_in_any_case_unicode_form_or_as_an_address_even_for_a_member_that_cannot_read_it()
+ {
     let [a, b] = room(["a", "b"]);
     let issue = claim(&a, "gh:acme/api#12", &[]).data();
     claim(&a, "Caf\u{e9}", &[]).data();
-    for spelling in ["gh:Acme/API#12", "https://github.com/acme/api/issues/12", "#12", "cafe\u{301}"] {
+    for spelling in [
+        "gh:Acme/API#12",
+        "https://github.com/acme/api/issues/12",
+        "#12",
+        "cafe\u{301}",
+    ] {
         claim(&b, spelling, &[]).refused(1, "is held by");
     }
     for other in ["gh:acme/web#12", "gh:acme/api#120", "cafe"] {
@@ -29,7 +35,10 @@ fn work_is_one_claim_in_any_case_unicode_form_or_as_an_address_even_for_a_member
     }
 
     let again = claim(&a, "https://github.com/Acme/api/pull/12/files", &[]).data();
-    assert_eq!((&again["already"], token(&again)), (&true.into(), token(&issue)));
+    assert_eq!(
+        (&again["already"], token(&again)),
+        (&true.into(), token(&issue))
+    );
     has_claims(&a, 5);
     act(&a, "renew", &["ACME/api#12"]).data();
     act(&a, "release", &["https://github.com/acme/api/issues/12"]).data();
@@ -45,7 +54,10 @@ fn path_is_one_claim_in_any_case_or_unicode_form() {
     for spelling in ["docs/re\u{301}sume\u{301}.md", "DOCS"] {
         claim_path(&b, &clone, spelling).refused(1, "is held by");
     }
-    assert_eq!(claim_path(&a, &origin, "docs/r\u{e9}sum\u{e9}.MD").data()["already"], true);
+    assert_eq!(
+        claim_path(&a, &origin, "docs/r\u{e9}sum\u{e9}.MD").data()["already"],
+        true
+    );
     has_claims(&a, 1);
     act_in(&a, &origin, "release", &["DOCS/R\u{c9}SUM\u{c9}.MD"]).data();
     claim_path(&b, &clone, "DOCS").data();
@@ -55,8 +67,14 @@ fn path_is_one_claim_in_any_case_or_unicode_form() {
 fn submodule_is_one_claim_checked_out_or_not_and_in_a_clone_of_its_own() {
     let [a, b] = team(["a", "b"]);
     let (origin, library) = (repository(&a, "api"), repository(&a, "library"));
-    let add =
-        ["-c", "protocol.file.allow=always", "submodule", "add", library.to_str().unwrap(), "vendor/lib"];
+    let add = [
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        library.to_str().unwrap(),
+        "vendor/lib",
+    ];
     git(&a, &origin, &add);
     git(&a, &origin, &["commit", "-m", "vendor"]);
     let without = clone(&b, &origin);
@@ -69,9 +87,20 @@ fn submodule_is_one_claim_checked_out_or_not_and_in_a_clone_of_its_own() {
     claim_path(&b, &without, "vendor/lib/docs").data();
     claim_path(&a, &origin, "vendor/lib/docs/a.md").refused(1, "is held by b");
 
-    let add = ["room", "task", "add", ROOM, "--title", "t", "--path", "vendor/lib/docs", "--json"];
+    let add = [
+        "room",
+        "task",
+        "add",
+        ROOM,
+        "--title",
+        "t",
+        "--path",
+        "vendor/lib/docs",
+        "--json",
+    ];
     let task = Outcome::of(a.command(&add).current_dir(&origin)).data();
-    a.task("claim", &[task["task"]["id"].as_str().unwrap()]).refused(1, "is held by b");
+    a.task("claim", &[task["task"]["id"].as_str().unwrap()])
+        .refused(1, "is held by b");
 }
 
 #[test]
@@ -89,7 +118,11 @@ fn nested_repository_is_within_the_folder_around_it_but_a_worktree_is_not() {
 #[test]
 fn file_outside_a_repository_is_one_claim_from_any_folder_and_after_git_init() {
     let [a] = room(["a"]);
-    let (plain, inside, elsewhere) = (folder(&a, "api"), folder(&a, "api/src"), folder(&a, "elsewhere/src"));
+    let (plain, inside, elsewhere) = (
+        folder(&a, "api"),
+        folder(&a, "api/src"),
+        folder(&a, "elsewhere/src"),
+    );
     let other = |folder, path| act_in(&a, folder, "claim", &["--path", path, "--session", "other"]);
     claim_path(&a, &inside, "main.rs").data();
     other(&plain, "src/main.rs").refused(1, "is held by");
@@ -118,12 +151,24 @@ fn path_claimed_before_the_first_commit_is_held_after_it_also_in_a_clone() {
 fn pattern_is_refused_and_a_name_that_only_looks_like_one_is_not() {
     let [a] = room(["a"]);
     let origin = repository(&a, "api");
-    for pattern in ["src/{a,b}.rs", "{src/a,b}", "src/?.rs", "src/[a-z].rs", "src/[mn]ain.rs", "**/a", "~/a"]
-    {
+    for pattern in [
+        "src/{a,b}.rs",
+        "{src/a,b}",
+        "src/?.rs",
+        "src/[a-z].rs",
+        "src/[mn]ain.rs",
+        "**/a",
+        "~/a",
+    ] {
         claim_path(&a, &origin, pattern).refused(2, "is a pattern");
     }
     fs::create_dir(origin.join("what?")).unwrap();
-    for name in ["app/[id]/page.tsx", "app/[...slug].tsx", "{{name}}/a.py", "what?/new.md"] {
+    for name in [
+        "app/[id]/page.tsx",
+        "app/[...slug].tsx",
+        "{{name}}/a.py",
+        "what?/new.md",
+    ] {
         claim_path(&a, &origin, name).data();
     }
 }

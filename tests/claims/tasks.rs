@@ -15,9 +15,13 @@ fn tasks_id_stands_for_its_claim_and_a_handoff_shows_as_reserved() {
 
     act(&a, "handoff", &[&id, "--to", "b"]).data();
     assert_eq!(shown(&a)["state"], "reserved");
-    assert!(a.text(&["room", "task", "show", ROOM, &id]).contains("reserved, for b"));
+    assert!(
+        a.text(&["room", "task", "show", ROOM, &id])
+            .contains("reserved, for b")
+    );
     until("b has heard", || shown(&b)["state"] == "reserved");
-    b.task("complete", &[&id]).refused(1, "Take it with `task claim`");
+    b.task("complete", &[&id])
+        .refused(1, "Take it with `task claim`");
     act(&b, "decline", &[&id[..4]]).data();
 
     a.task("claim", &[&id]).data();

@@ -20,7 +20,13 @@ fn one_of_three_away_stops_nothing_and_two_give_exit_five_in_time_until_forced()
     let unconfirmed = claim(&a, "y", &["--timeout", "1"]);
     unconfirmed.refused(5, "not confirmed in 1s");
     unconfirmed.refused(5, "--set self --force");
-    assert_eq!(unconfirmed.envelope()["data"]["silent"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        unconfirmed.envelope()["data"]["silent"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
     assert_eq!(a.ok(&["room", "board", ROOM])["confirmed"], false);
 
     act(&a, "voters", &["--set", "self", "--force"]).data();
@@ -43,7 +49,11 @@ fn room_that_waits_for_all_gives_exit_five_with_one_away() {
     let frozen = c.freeze();
     let unconfirmed = claim(&a, "y", &["--timeout", "1"]);
     unconfirmed.refused(5, "did not answer");
-    assert!(unconfirmed.envelope()["data"]["silent"].to_string().contains(&c.fingerprint));
+    assert!(
+        unconfirmed.envelope()["data"]["silent"]
+            .to_string()
+            .contains(&c.fingerprint)
+    );
     drop(frozen);
     claim(&a, "y", &[]).data();
 }
@@ -54,7 +64,9 @@ fn two_machines_are_warned_and_one_can_be_made_the_only_voter() {
     assert!(summary(&b).contains("make an always-on machine the only voter"));
     act(&b, "voters", &["--set", "b"]).refused(6, "this takes admin");
     a.stop();
-    until("it says so", || summary(&b).contains("Claims cannot be agreed now, for want of a"));
+    until("it says so", || {
+        summary(&b).contains("Claims cannot be agreed now, for want of a")
+    });
     a.ok(&["room", "voters", "--timeout", "30", "--set", "b", ROOM]);
     a.stop();
     claim(&b, "x", &[]).data();
@@ -70,7 +82,10 @@ fn voters_follow_a_removal_and_a_departure_and_their_claims_are_freed() {
     has_voters(&a, &[&a, &b]);
     // It waits three seconds to be relieved, and gives advice only if that was not enough.
     let (started, left) = (Instant::now(), b.ok(&["room", "leave", ROOM]));
-    assert!(left["advice"].is_null() || started.elapsed() >= Duration::from_secs(3), "{left}");
+    assert!(
+        left["advice"].is_null() || started.elapsed() >= Duration::from_secs(3),
+        "{left}"
+    );
     has_voters(&a, &[&a]);
     b.stop();
     _ = ["x", "y"].map(|work| claim(&a, work, &[]).data());
@@ -80,9 +95,17 @@ fn voters_follow_a_removal_and_a_departure_and_their_claims_are_freed() {
 fn removing_a_needed_voter_that_is_away_prints_the_line_that_mends_it() {
     let [a, b] = voting(["a", "b"]);
     b.stop();
-    let advice = a.ok(&["room", "remove", ROOM, "b"])["advice"].as_str().unwrap().to_owned();
+    let advice = a.ok(&["room", "remove", ROOM, "b"])["advice"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     assert_eq!(
-        Outcome::of(a.home.program("sh").args(["-c", advice.split('`').nth(1).unwrap()])).code,
+        Outcome::of(
+            a.home
+                .program("sh")
+                .args(["-c", advice.split('`').nth(1).unwrap()])
+        )
+        .code,
         Some(0)
     );
     claim(&a, "x", &[]).data();
@@ -109,11 +132,17 @@ fn starting_a_node_starts_the_voters_of_its_home_unless_detached() {
     _ = [&b, &c].map(|node| node.join(&a, "member"));
     _ = [&b, &c].map(|node| a.trust(node));
     _ = [&a, &b, &c].map(|node| has_voters(node, &[&a, &b, &c]));
-    until("b knows that it votes", || b.dir().join("votes/voting").exists());
+    until("b knows that it votes", || {
+        b.dir().join("votes/voting").exists()
+    });
     c.stop();
     let pids = [&a, &b].map(Node::pid);
     _ = pids.map(|pid| rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap());
-    until("both are gone", || [&a, &b].iter().all(|node| !node.client().is_running().unwrap()));
+    until("both are gone", || {
+        [&a, &b]
+            .iter()
+            .all(|node| !node.client().is_running().unwrap())
+    });
     claim(&a, "x", &[]).data();
     assert!(!c.client().is_running().unwrap());
 }
@@ -132,8 +161,10 @@ fn node_whose_votes_are_lost_or_damaged_does_not_vote_as_before() {
     has_voters(&c, &[&a, &b, &c]);
 
     b.stop();
-    let log =
-        files_under(&b.dir().join("votes")).into_iter().find(|file| file.extension().is_some()).unwrap();
+    let log = files_under(&b.dir().join("votes"))
+        .into_iter()
+        .find(|file| file.extension().is_some())
+        .unwrap();
     let mut bytes = fs::read(&log).unwrap();
     bytes[100] ^= 1;
     fs::write(log, bytes).unwrap();
@@ -148,11 +179,15 @@ fn member_of_another_claims_protocol_is_named_with_exit_three() {
     let room = a.room_id();
     b.stop();
     let gone = || {
-        until("b is gone", || summary(&a).contains("for want of b.") && !summary(&a).contains("take part"))
+        until("b is gone", || {
+            summary(&a).contains("for want of b.") && !summary(&a).contains("take part")
+        })
     };
     gone();
     let silent_on_claims = Impostor::connect(b.identity(), &a, &[]);
-    until("it is noticed", || summary(&a).contains("b cannot take part"));
+    until("it is noticed", || {
+        summary(&a).contains("b cannot take part")
+    });
     claim(&a, "x", &[]).refused(3, "claims need b, but it runs a version");
     drop(silent_on_claims);
     gone();

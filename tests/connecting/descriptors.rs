@@ -9,8 +9,12 @@ use crate::support::*;
 /// Leaves the daemon one descriptor, for a command's connection. Returns the limit that it had.
 fn leave_one_descriptor(daemon: Pid) -> Rlimit {
     let open = format!("/proc/{}/fd", daemon.as_raw_nonzero());
-    let first_free = (0..).find(|number: &u64| !Path::new(&open).join(number.to_string()).is_symlink());
-    let limit = Rlimit { current: first_free.map(|number| number + 1), ..getrlimit(Resource::Nofile) };
+    let first_free =
+        (0..).find(|number: &u64| !Path::new(&open).join(number.to_string()).is_symlink());
+    let limit = Rlimit {
+        current: first_free.map(|number| number + 1),
+        ..getrlimit(Resource::Nofile)
+    };
     prlimit(Some(daemon), Resource::Nofile, limit).unwrap()
 }
 
@@ -22,7 +26,8 @@ fn lack_of_descriptors_is_not_blamed_on_the_disk_or_a_folder() {
     let usual = leave_one_descriptor(daemon);
     let send = || a.run(&["room", "send", ROOM, "notes.txt"]);
     let claim_in_a_new_room = || {
-        let room = a.ok(&["room", "create", &format!("room-{}", rand::random::<u32>())])["room"].take();
+        let room =
+            a.ok(&["room", "create", &format!("room-{}", rand::random::<u32>())])["room"].take();
         a.run(&["room", "claim", room.as_str().unwrap(), "--work", "x"])
     };
     for command in [&send as &dyn Fn() -> Outcome, &claim_in_a_new_room] {

@@ -29,7 +29,9 @@ fn node_that_is_cut_off_says_since_when_in_status_and_once_in_the_hook() {
     trust_all(&[&a, &b]);
     assert!(!a.hook("s").contains("cut off"));
     b.stop();
-    let told = eventually("the hook tells", || Some(a.hook("s")).filter(|told| !told.is_empty()));
+    let told = eventually("the hook tells", || {
+        Some(a.hook("s")).filter(|told| !told.is_empty())
+    });
     let away = a.ok(&["node", "status"])["away"][0].clone();
     let since = format!("cut off since {}", away["last_in_step"].as_str().unwrap());
     assert!(told.contains(&since), "{told}");
@@ -39,7 +41,9 @@ fn node_that_is_cut_off_says_since_when_in_status_and_once_in_the_hook() {
     });
 
     a.stop();
-    until("it is remembered", || a.text(&["room", "status", ROOM]).contains(&since));
+    until("it is remembered", || {
+        a.text(&["room", "status", ROOM]).contains(&since)
+    });
     assert!(a.text(&["node", "status"]).contains("away, last in step"));
     in_step(&[&a, &b]);
     assert_eq!(a.ok(&["room", "status", ROOM])["problems"], json!([]));
@@ -49,10 +53,19 @@ fn node_that_is_cut_off_says_since_when_in_status_and_once_in_the_hook() {
 fn chosen_port_and_announced_name_take_effect_at_once_and_last() {
     let [a, b] = team(["a", "b"]);
     let port = free_port().to_string();
-    a.ok(&["node", "network", "--port", &port, "--announce", "localhost"]);
+    a.ok(&[
+        "node",
+        "network",
+        "--port",
+        &port,
+        "--announce",
+        "localhost",
+    ]);
     let addresses = || a.ok(&["node", "status"])["addresses"].clone();
-    let moved =
-        || addresses().to_string().matches(&format!("/{port}")).count() == 4 && addresses()[4].is_null();
+    let moved = || {
+        addresses().to_string().matches(&format!("/{port}")).count() == 4
+            && addresses()[4].is_null()
+    };
     until("it listens there, and nowhere else", moved);
     assert_eq!(addresses()[1], format!("/dns/localhost/tcp/{port}"));
     a.post("moved", &[]);
@@ -60,11 +73,16 @@ fn chosen_port_and_announced_name_take_effect_at_once_and_last() {
     a.stop();
     until("it listens there again", moved);
 
-    b.run(&["node", "network", "--port", &port]).refused(6, "choose a port other than");
-    b.run(&["node", "network", "--announce", "http://a"]).refused(2, "is not an address");
+    b.run(&["node", "network", "--port", &port])
+        .refused(6, "choose a port other than");
+    b.run(&["node", "network", "--announce", "http://a"])
+        .refused(2, "is not an address");
     a.stop();
     let _taken = TcpListener::bind(format!("127.0.0.1:{port}")).unwrap();
-    assert!(a.text(&["node", "network"]).contains(&format!("since {port} was taken")));
+    assert!(
+        a.text(&["node", "network"])
+            .contains(&format!("since {port} was taken"))
+    );
     in_step(&[&a, &b]);
 }
 
@@ -77,9 +95,15 @@ fn issuer_dials_the_joiner_at_the_address_given_also_after_a_restart() {
     let at = format!("localhost:{}", free_port());
     let ticket = a.ticket(&["--role", "relay", "--at", &at]);
     a.stop();
-    relay.run(&["room", "join", &ticket, "--timeout", "1"]).refused(5, "has not reached this machine");
+    relay
+        .run(&["room", "join", &ticket, "--timeout", "1"])
+        .refused(5, "has not reached this machine");
     // Now no address in the ticket leads to its issuer.
-    Outcome::of(a.command(&["node", "attach", "--json"]).env("PARLOR_LISTEN", "/ip4/127.0.0.2/tcp/0")).data();
+    Outcome::of(
+        a.command(&["node", "attach", "--json"])
+            .env("PARLOR_LISTEN", "/ip4/127.0.0.2/tcp/0"),
+    )
+    .data();
     relay.ok(&["room", "join", &ticket]);
     assert_eq!(relay.ok(&["node", "network"])["announce"], json!([at]));
 }

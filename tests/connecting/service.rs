@@ -12,15 +12,27 @@ use serde_json::Value;
 use crate::support::*;
 
 fn unit(node: &Node, manager: &str) -> String {
-    node.ok(&["node", "service", "--manager", manager])["unit"].as_str().unwrap().to_owned()
+    node.ok(&["node", "service", "--manager", manager])["unit"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 /// Starts what a systemd unit says.
 fn start(node: &Node, unit: &str) -> Running {
-    let setting =
-        |name| shlex::split(unit.lines().find_map(|line| line.strip_prefix(name)).unwrap()).unwrap();
+    let setting = |name| {
+        shlex::split(
+            unit.lines()
+                .find_map(|line| line.strip_prefix(name))
+                .unwrap(),
+        )
+        .unwrap()
+    };
     let mut command = node.home.program("env");
-    command.env_remove("PARLOR_HOME").args(setting("Environment=")).args(setting("ExecStart="));
+    command
+        .env_remove("PARLOR_HOME")
+        .args(setting("Environment="))
+        .args(setting("ExecStart="));
     let service = Running::start(&mut command);
     until("it runs", || node.client().is_running().unwrap());
     service
@@ -30,13 +42,29 @@ fn start(node: &Node, unit: &str) -> Running {
 fn install(node: &Node, name: &str) -> PathBuf {
     let program = node.home.path().join(name);
     // By `cp`, since a file that this process had open for writing could not be run while others fork.
-    assert!(node.home.program("cp").arg(PARLOR).arg(&program).status().unwrap().success());
-    File::open(&program).unwrap().set_modified(SystemTime::now()).unwrap();
+    assert!(
+        node.home
+            .program("cp")
+            .arg(PARLOR)
+            .arg(&program)
+            .status()
+            .unwrap()
+            .success()
+    );
+    File::open(&program)
+        .unwrap()
+        .set_modified(SystemTime::now())
+        .unwrap();
     program
 }
 
 fn status_by(node: &Node, program: &Path) -> Value {
-    Outcome::of(node.home.program(program).args(["--node", &node.name, "--json", "node", "status"])).data()
+    Outcome::of(
+        node.home
+            .program(program)
+            .args(["--node", &node.name, "--json", "node", "status"]),
+    )
+    .data()
 }
 
 fn starts(node: &Node) -> usize {
@@ -55,10 +83,22 @@ fn launchd_unit_is_a_daemon_that_runs_as_the_user() {
     let a = Node::new("a");
     let user = Outcome::of(a.home.program("id").arg("-un")).stdout;
     let printed = a.ok(&["node", "service", "--manager", "launchd"]);
-    assert_eq!(printed["path"], format!("/Library/LaunchDaemons/parlor-a.{}.plist", user.trim()));
+    assert_eq!(
+        printed["path"],
+        format!("/Library/LaunchDaemons/parlor-a.{}.plist", user.trim())
+    );
     let unit = unit(&a, "launchd");
-    assert!(unit.contains(&format!("<key>UserName</key><string>{}</string>", user.trim())), "{unit}");
-    assert!(unit.contains("<string>a</string><string>node</string><string>run</string>"), "{unit}");
+    assert!(
+        unit.contains(&format!(
+            "<key>UserName</key><string>{}</string>",
+            user.trim()
+        )),
+        "{unit}"
+    );
+    assert!(
+        unit.contains("<string>a</string><string>node</string><string>run</string>"),
+        "{unit}"
+    );
 }
 
 #[test]
@@ -84,15 +124,26 @@ fn service_stays_for_a_newer_copy_until_its_own_shim_leads_there() {
     let shim = a.home.path().join("shim");
     let point_at = |program: &Path| {
         let script = format!("#!/bin/sh\nexec '{}' \"$@\"\n", program.display());
-        Outcome::fed(a.home.program("sh").args(["-c", "cat > shim; chmod +x shim"]), script);
+        Outcome::fed(
+            a.home
+                .program("sh")
+                .args(["-c", "cat > shim; chmod +x shim"]),
+            script,
+        );
     };
     point_at(Path::new(PARLOR));
-    let service = start(&a, &unit(&a, "systemd").replace(PARLOR, shim.to_str().unwrap()));
+    let service = start(
+        &a,
+        &unit(&a, "systemd").replace(PARLOR, shim.to_str().unwrap()),
+    );
 
     let newer = install(&a, "newer");
     assert_eq!(status_by(&a, &newer)["pid"], service.child.id());
     assert_eq!(starts(&a), 1);
-    assert!(a.log().contains(&format!("Its service runs {}", shim.display())));
+    assert!(
+        a.log()
+            .contains(&format!("Its service runs {}", shim.display()))
+    );
 
     point_at(&newer);
     until("it is upgraded", || {

@@ -35,11 +35,17 @@ fn a_damaged_copy_is_made_up_for_by_the_sender() {
     let [a, b] = team(["a", "b"]);
     let bytes = content(1_000_000);
     a.offer("model", &bytes, &["--to", "b", "--wait", "60"]);
-    let damage = |node: &Node| fs::File::options().write(true).open(&node.shelf()[0])?.set_len(600_000);
+    let damage = |node: &Node| {
+        fs::File::options()
+            .write(true)
+            .open(&node.shelf()[0])?
+            .set_len(600_000)
+    };
     damage(&b).unwrap();
     assert!(fetched(&b.get("model", &[])) == bytes);
     damage(&a).unwrap();
-    b.get("model", &[]).refused(6, "snapshot of \"model\" is damaged");
+    b.get("model", &[])
+        .refused(6, "snapshot of \"model\" is damaged");
 }
 
 #[test]
@@ -47,7 +53,9 @@ fn nothing_past_the_size_limit_or_the_quota_is_fetched_unasked() {
     let (a, mut liar) = Liar::beside_a_node();
     let mut address = |size| liar.announce("big", size, Hash::default(), false, Some(&a));
     let ids = [(1 << 30) + 1, 1 << 30, 1 << 30, 1 << 30, 1 << 30, 1].map(&mut address);
-    until("the last is over the quota", || liar.holding(&ids[5]) == [2, 1]);
+    until("the last is over the quota", || {
+        liar.holding(&ids[5]) == [2, 1]
+    });
     assert_eq!(liar.holding(&ids[0]), [2, 0]);
     assert_eq!(liar.holding(&ids[4]), [0, 0]);
 }

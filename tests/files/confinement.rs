@@ -22,7 +22,10 @@ struct Agent {
 impl Agent {
     fn new() -> Self {
         let [node] = room(["a"]);
-        let agent = Self { shop: node.path("shop"), node };
+        let agent = Self {
+            shop: node.path("shop"),
+            node,
+        };
         agent.write(&[
             (".gitignore", "*.log\n.env\nbuilt/\n"),
             (".github/ci.yml", "tracked"),
@@ -30,12 +33,20 @@ impl Agent {
             ("api/main.py", "code"),
             ("api/kept.log", "ignored but tracked"),
         ]);
-        for words in ["init -b main", "add --force .", "commit -m first", "worktree add ../tree"] {
+        for words in [
+            "init -b main",
+            "add --force .",
+            "commit -m first",
+            "worktree add ../tree",
+        ] {
             agent.git(words);
         }
-        let event =
-            json!({ "session_id": SESSION, "hook_event_name": "UserPromptSubmit", "cwd": agent.shop });
-        Outcome::of_hook(&mut agent.node.command(&["agent", "hook", "claude"]), &event).context();
+        let event = json!({ "session_id": SESSION, "hook_event_name": "UserPromptSubmit", "cwd": agent.shop });
+        Outcome::of_hook(
+            &mut agent.node.command(&["agent", "hook", "claude"]),
+            &event,
+        )
+        .context();
         agent
     }
 
@@ -49,14 +60,24 @@ impl Agent {
 
     fn git(&self, words: &str) {
         let mut git = self.node.home.program("git");
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid"]);
+        git.args([
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.invalid",
+        ]);
         let outcome = Outcome::of(git.args(words.split(' ')).current_dir(&self.shop));
         assert_eq!(outcome.code, Some(0), "{outcome:?}");
     }
 
     fn run_in(&self, folder: &Path, words: &[&str]) -> Outcome {
         let mut command = self.node.command(words);
-        Outcome::of(command.arg("--json").env("CLAUDE_CODE_SESSION_ID", SESSION).current_dir(folder))
+        Outcome::of(
+            command
+                .arg("--json")
+                .env("CLAUDE_CODE_SESSION_ID", SESSION)
+                .current_dir(folder),
+        )
     }
 
     fn send(&self, path: &str) -> Outcome {
@@ -64,12 +85,19 @@ impl Agent {
     }
 
     fn get(&self, offer: &str, options: &[&str]) -> Outcome {
-        self.run_in(&self.shop, &[&["room", "get", ROOM, offer], options].concat())
+        self.run_in(
+            &self.shop,
+            &[&["room", "get", ROOM, offer], options].concat(),
+        )
     }
 
     fn mcp(&self) -> Mcp {
         let mut server = self.node.command(&["agent", "mcp"]);
-        Mcp::start(server.env("CLAUDE_CODE_SESSION_ID", SESSION).current_dir(&self.shop))
+        Mcp::start(
+            server
+                .env("CLAUDE_CODE_SESSION_ID", SESSION)
+                .current_dir(&self.shop),
+        )
     }
 
     /// The files of an offered folder, as the operator gets them.
@@ -79,7 +107,10 @@ impl Agent {
 }
 
 fn tool(server: &mut Mcp, name: &str, arguments: Value) -> String {
-    let result = server.request("tools/call", json!({ "name": name, "arguments": arguments }));
+    let result = server.request(
+        "tools/call",
+        json!({ "name": name, "arguments": arguments }),
+    );
     result["content"][0]["text"].as_str().unwrap().to_owned()
 }
 
@@ -100,16 +131,31 @@ fn an_agent_sends_only_from_its_workspace_wherever_its_shell_is() {
     agent.write(&[("../private/plan", "text"), ("build.log", "ignored")]);
     symlink("../private", agent.shop.join("door")).unwrap();
     let mut server = agent.mcp();
-    for path in ["../private/plan", "../private/missing", "door/plan", "..", "../parlor/nodes/a/key"] {
+    for path in [
+        "../private/plan",
+        "../private/missing",
+        "door/plan",
+        "..",
+        "../parlor/nodes/a/key",
+    ] {
         agent.send(path).refused(6, "outside your workspace");
-        let said = tool(&mut server, "send_file", json!({ "room": ROOM, "path": path }));
+        let said = tool(
+            &mut server,
+            "send_file",
+            json!({ "room": ROOM, "path": path }),
+        );
         assert!(said.contains("outside your workspace"), "{path}: {said}");
     }
     let after_cd = agent.run_in(&agent.node.path("private"), &["room", "send", ROOM, "plan"]);
     after_cd.refused(6, "outside your workspace");
     assert!(agent.node.offers().is_empty());
 
-    for path in ["build.log", ".gitignore", ".github/ci.yml", "../tree/api/main.py"] {
+    for path in [
+        "build.log",
+        ".gitignore",
+        ".github/ci.yml",
+        "../tree/api/main.py",
+    ] {
         agent.send(path).data();
     }
 }
@@ -117,7 +163,12 @@ fn an_agent_sends_only_from_its_workspace_wherever_its_shell_is() {
 #[test]
 fn an_agent_never_sends_git_credentials_or_backups() {
     let agent = Agent::new();
-    agent.write(&[(".env", "x"), ("api/deploy", PRIVATE_KEY), (".notes", "x"), (".github/new", "x")]);
+    agent.write(&[
+        (".env", "x"),
+        ("api/deploy", PRIVATE_KEY),
+        (".notes", "x"),
+        (".github/new", "x"),
+    ]);
     symlink(".env", agent.shop.join("settings")).unwrap();
     agent.node.ok(&["node", "backup", "shop/data"]);
     let mut server = agent.mcp();
@@ -134,30 +185,56 @@ fn an_agent_never_sends_git_credentials_or_backups() {
         (".github/new", "hidden and not tracked"),
     ] {
         agent.send(path).refused(6, cause);
-        let said = tool(&mut server, "send_file", json!({ "room": ROOM, "path": path }));
+        let said = tool(
+            &mut server,
+            "send_file",
+            json!({ "room": ROOM, "path": path }),
+        );
         assert!(said.contains(cause), "{path}: {said}");
     }
-    agent.run_in(&agent.shop, &["room", "send", ROOM, ".", "--all"]).refused(6, "only the operator");
+    agent
+        .run_in(&agent.shop, &["room", "send", ROOM, ".", "--all"])
+        .refused(6, "only the operator");
     assert!(agent.node.offers().is_empty());
 
     fs::remove_file(agent.shop.join("settings")).unwrap();
     let sent = agent.send(".").data();
-    assert_eq!(agent.contents(&sent), [".github/ci.yml", ".gitignore", "api/kept.log", "api/main.py"]);
+    assert_eq!(
+        agent.contents(&sent),
+        [
+            ".github/ci.yml",
+            ".gitignore",
+            "api/kept.log",
+            "api/main.py"
+        ]
+    );
     assert_eq!(sent["left_out"], 7);
 }
 
 #[test]
 fn a_folder_goes_without_git_and_ignored_files_unless_the_operator_asks() {
     let agent = Agent::new();
-    agent.write(&[("api/.env", "x"), ("api/scratch", "x"), ("built/app", "x"), ("built/.env", "x")]);
+    agent.write(&[
+        ("api/.env", "x"),
+        ("api/scratch", "x"),
+        ("built/app", "x"),
+        ("built/.env", "x"),
+    ]);
     agent.write(&[(".git/info/exclude", "\u{feff}scratch\r\n")]);
     let operator = &agent.node;
 
     let api = operator.send("shop/api", &[]).data();
     assert_eq!(agent.contents(&api), ["kept.log", "main.py"]);
     assert_eq!(api["left_out"], 2);
-    assert_eq!(agent.contents(&operator.send("shop/built", &[]).data()), ["app"]);
-    assert!(operator.text(&["room", "send", ROOM, "shop"]).contains("4 of its entries. With --all"));
+    assert_eq!(
+        agent.contents(&operator.send("shop/built", &[]).data()),
+        ["app"]
+    );
+    assert!(
+        operator
+            .text(&["room", "send", ROOM, "shop"])
+            .contains("4 of its entries. With --all")
+    );
 
     let all = agent.contents(&operator.send("shop", &["--all"]).data());
     for name in [".git/config", "api/.env", "built/app"] {
@@ -171,14 +248,22 @@ fn what_an_agent_fetches_lands_in_its_own_download_folder() {
     agent.node.offer("report", "text", &[]);
     let before = names_under(&agent.shop);
     let path = path_of(&agent.get("report", &[]));
-    assert!(path.starts_with(agent.node.path("parlor/downloads")), "{path:?}");
+    assert!(
+        path.starts_with(agent.node.path("parlor/downloads")),
+        "{path:?}"
+    );
     assert!(tool(&mut agent.mcp(), "get_file", json!({ "offer": "report" })).contains("report-2"));
     assert_eq!(names_under(&agent.shop), before);
 
-    assert_eq!(path_of(&agent.get("report", &["--dir", "docs"])), agent.shop.join("docs/report"));
+    assert_eq!(
+        path_of(&agent.get("report", &["--dir", "docs"])),
+        agent.shop.join("docs/report")
+    );
     agent.send(path.to_str().unwrap()).data();
     agent.node.hook("other");
-    let mut other = agent.node.command(&["room", "send", ROOM, path.to_str().unwrap()]);
+    let mut other = agent
+        .node
+        .command(&["room", "send", ROOM, path.to_str().unwrap()]);
     Outcome::of(other.env("CLAUDE_CODE_SESSION_ID", "other")).refused(6, "keys and stores");
 }
 
@@ -190,22 +275,48 @@ fn an_agent_fetches_nothing_outside_or_under_a_name_that_programs_obey() {
     }
     symlink(".git/hooks", agent.shop.join("hooks")).unwrap();
     for out in ["../escaped", "../.ssh/config"] {
-        agent.get("report", &["--out", out]).refused(6, "outside your workspace");
+        agent
+            .get("report", &["--out", out])
+            .refused(6, "outside your workspace");
     }
-    for out in [".github/new", "hooks/pre-commit", "a/.b/c", "api/Agents.MD", "opencode.json"] {
-        agent.get("report", &["--out", out]).refused(6, "a hidden name, or one that a harness takes");
+    for out in [
+        ".github/new",
+        "hooks/pre-commit",
+        "a/.b/c",
+        "api/Agents.MD",
+        "opencode.json",
+    ] {
+        agent
+            .get("report", &["--out", out])
+            .refused(6, "a hidden name, or one that a harness takes");
     }
     for name in ["CLAUDE.md", ".mcp.json"] {
-        agent.get(name, &["--dir", "."]).refused(6, "a hidden name, or one that a harness takes");
+        agent
+            .get(name, &["--dir", "."])
+            .refused(6, "a hidden name, or one that a harness takes");
     }
     assert!(files_holding(&agent.shop, "obey me").is_empty());
-    let said = tool(&mut agent.mcp(), "get_file", json!({ "offer": "CLAUDE.md", "name": "theirs.md" }));
-    assert!(said.contains("Fetched") && said.contains("theirs.md"), "{said}");
+    let said = tool(
+        &mut agent.mcp(),
+        "get_file",
+        json!({ "offer": "CLAUDE.md", "name": "theirs.md" }),
+    );
+    assert!(
+        said.contains("Fetched") && said.contains("theirs.md"),
+        "{said}"
+    );
 
-    agent.write(&[("../kit/a/.claude/settings.json", "x"), ("../kit/a/GEMINI.md", "x"), ("../kit/b", "x")]);
+    agent.write(&[
+        ("../kit/a/.claude/settings.json", "x"),
+        ("../kit/a/GEMINI.md", "x"),
+        ("../kit/b", "x"),
+    ]);
     agent.node.send("kit", &[]).data();
     let got = agent.get("kit", &["--dir", "."]);
-    assert_eq!(names_under(&path_of(&got)), ["a/_.claude/settings.json", "a/_GEMINI.md", "b"]);
+    assert_eq!(
+        names_under(&path_of(&got)),
+        ["a/_.claude/settings.json", "a/_GEMINI.md", "b"]
+    );
     assert_eq!(got.data()["renamed"], 2);
 }
 
@@ -215,7 +326,13 @@ fn an_unbound_room_is_never_the_default_target_of_a_file() {
     let mut server = agent.mcp();
     let mut send = || tool(&mut server, "send_file", json!({ "path": "api/main.py" }));
     assert!(send().contains("no room is bound"));
-    Outcome::of(agent.node.command(&["room", "bind", ROOM, "--json"]).current_dir(&agent.shop)).data();
+    Outcome::of(
+        agent
+            .node
+            .command(&["room", "bind", ROOM, "--json"])
+            .current_dir(&agent.shop),
+    )
+    .data();
     assert!(send().contains("Offered"));
 }
 
@@ -232,7 +349,10 @@ fn git_runs_no_program_that_a_repository_names() {
     // A partial clone that lacks a commit asks its remote for it, by the program that is set for that.
     settings += "[remote \"origin\"]\nurl = .\npromisor = true\n";
     settings += &format!("uploadpack = touch {}\n", mark.display());
-    agent.write(&[(".git/config", &settings), (".git/refs/heads/main", &"1".repeat(40))]);
+    agent.write(&[
+        (".git/config", &settings),
+        (".git/refs/heads/main", &"1".repeat(40)),
+    ]);
     agent.run_in(&agent.shop, &["room", "claim", ROOM, "--path", "api"]);
     assert!(!mark.exists());
 }
@@ -241,6 +361,16 @@ fn git_runs_no_program_that_a_repository_names() {
 fn an_agents_question_cannot_be_read_from_outside_its_workspace() {
     let agent = Agent::new();
     agent.write(&[("../private/plan", "text")]);
-    let ask = ["agent", "ask", "self/helper", "--room", ROOM, "--question", "@../private/plan"];
-    agent.run_in(&agent.shop, &ask).refused(6, "outside your workspace");
+    let ask = [
+        "agent",
+        "ask",
+        "self/helper",
+        "--room",
+        ROOM,
+        "--question",
+        "@../private/plan",
+    ];
+    agent
+        .run_in(&agent.shop, &ask)
+        .refused(6, "outside your workspace");
 }

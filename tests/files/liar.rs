@@ -38,18 +38,44 @@ impl Liar {
         let (room, identity) = (a.room_id(), b.identity());
         let me = identity.public();
         let stored = Impostor::connect(b.identity(), &a, &[]).rooms().pull(room);
-        let own: Vec<&Entry> =
-            stored.iter().map(|(entry, _)| entry).filter(|entry| entry.header.author == me).collect();
+        let own: Vec<&Entry> = stored
+            .iter()
+            .map(|(entry, _)| entry)
+            .filter(|entry| entry.header.author == me)
+            .collect();
         let key = own.iter().find_map(|entry| match &entry.header.record {
-            Record::Grant { reader, keys, wrapped, .. } if *reader == me => {
-                let secrets = identity.unwrap(&encode(&(room, me, me, keys)), wrapped).unwrap();
-                Some((keys[0], decode::<Vec<SealingKey>>(&secrets).unwrap().remove(0)))
+            Record::Grant {
+                reader,
+                keys,
+                wrapped,
+                ..
+            } if *reader == me => {
+                let secrets = identity
+                    .unwrap(&encode(&(room, me, me, keys)), wrapped)
+                    .unwrap();
+                Some((
+                    keys[0],
+                    decode::<Vec<SealingKey>>(&secrets).unwrap().remove(0),
+                ))
             }
             _ => None,
         });
-        let last = own.last().map(|last| (last.header.clone(), last.id)).unwrap();
+        let last = own
+            .last()
+            .map(|last| (last.header.clone(), last.id))
+            .unwrap();
         let impostor = Impostor::connect(identity, &a, &[FILES]);
-        (a.clone(), Self { impostor, room, victim: a, owner: b, key: key.unwrap(), last })
+        (
+            a.clone(),
+            Self {
+                impostor,
+                room,
+                victim: a,
+                owner: b,
+                key: key.unwrap(),
+                last,
+            },
+        )
     }
 
     /// Returns the offer's id once the victim lists it.
@@ -61,8 +87,17 @@ impl Liar {
         folder: bool,
         to: Option<&Node>,
     ) -> String {
-        let attachment = Attachment { name: name.to_owned(), size, sha256, folder, expires: u64::MAX };
-        let to = to.map(|to| Recipient { fingerprint: to.fingerprint.parse().unwrap(), session: None });
+        let attachment = Attachment {
+            name: name.to_owned(),
+            size,
+            sha256,
+            folder,
+            expires: u64::MAX,
+        };
+        let to = to.map(|to| Recipient {
+            fingerprint: to.fingerprint.parse().unwrap(),
+            session: None,
+        });
         let message = Message {
             kind: "info".into(),
             to: Vec::from_iter(to),
@@ -70,9 +105,17 @@ impl Liar {
             ..Message::default()
         };
         let (room, author) = (self.room, self.last.0.author);
-        let body = self.key.1.seal(&[room.0.0, author.0].concat(), &encode(&message));
+        let body = self
+            .key
+            .1
+            .seal(&[room.0.0, author.0].concat(), &encode(&message));
         let record = Record::Message(Sealed::describe(self.key.0, &body));
-        let header = Header { previous: Some(self.last.1), heads: vec![], record, ..self.last.0.clone() };
+        let header = Header {
+            previous: Some(self.last.1),
+            heads: vec![],
+            record,
+            ..self.last.0.clone()
+        };
         let entry = header.sign(&self.impostor.identity).unwrap();
 
         // Each announcement comes on a connection of its own, which then stays for the file's streams.
@@ -80,8 +123,14 @@ impl Liar {
         self.impostor = Impostor::connect(identity, &self.victim, &[FILES]);
         let mut wire = self.impostor.rooms();
         wire.pull(room);
-        let item = Item { entry: entry.bytes().to_vec().into(), body: Some(body.into()) };
-        assert!(wire.send(&Frame::Entries { room, items: vec![item] }));
+        let item = Item {
+            entry: entry.bytes().to_vec().into(),
+            body: Some(body.into()),
+        };
+        assert!(wire.send(&Frame::Entries {
+            room,
+            items: vec![item]
+        }));
         std::mem::forget(wire);
         let id = entry.id.short().to_string();
         self.victim.sees(&id, "offered");
@@ -90,7 +139,13 @@ impl Liar {
     }
 
     pub fn offer(&mut self, name: &str, bytes: &[u8], folder: bool) -> String {
-        self.announce(name, bytes.len() as u64, parlor_crypto::Hash::of(bytes), folder, None)
+        self.announce(
+            name,
+            bytes.len() as u64,
+            parlor_crypto::Hash::of(bytes),
+            folder,
+            None,
+        )
     }
 
     /// Runs the victim's `get`, and has `answer` deal with each of so many requests, given its offset.
@@ -123,5 +178,7 @@ impl Liar {
 
 /// Sends `bytes` as the whole rest of a file.
 pub fn give(wire: &mut Wire, bytes: &[u8]) {
-    _ = wire.send(&Part::Bytes(bytes.len() as u32)) && wire.send_bytes(bytes) && wire.send(&Part::End);
+    _ = wire.send(&Part::Bytes(bytes.len() as u32))
+        && wire.send_bytes(bytes)
+        && wire.send(&Part::End);
 }

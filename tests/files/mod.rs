@@ -17,7 +17,10 @@ use crate::support::*;
 
 /// Bytes that differ from chunk to chunk, so that one out of place shows.
 fn content(len: usize) -> Vec<u8> {
-    let block: Vec<u8> = (0..=255u8).flat_map(|seed| Hash::of(&[seed]).0).skip(1).collect();
+    let block: Vec<u8> = (0..=255u8)
+        .flat_map(|seed| Hash::of(&[seed]).0)
+        .skip(1)
+        .collect();
     let mut bytes = block.repeat(len / block.len() + 1);
     bytes.truncate(len);
     bytes
@@ -33,7 +36,10 @@ impl Node {
     #[track_caller]
     fn offer(&self, name: &str, bytes: impl AsRef<[u8]>, options: &[&str]) -> String {
         fs::write(self.path(name), bytes).unwrap();
-        self.send(name, options).data()["id"].as_str().unwrap().to_owned()
+        self.send(name, options).data()["id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     fn send(&self, path: &str, options: &[&str]) -> Outcome {
@@ -46,29 +52,40 @@ impl Node {
     }
 
     fn offers(&self) -> Vec<Value> {
-        self.ok(&["room", "files", ROOM, "--all"])["files"].as_array().unwrap().clone()
+        self.ok(&["room", "files", ROOM, "--all"])["files"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     #[track_caller]
     fn sees(&self, id: &str, state: &str) {
         until(&format!("{} lists {id} as {state}", self.name), || {
-            self.offers().iter().any(|offer| offer["id"] == id && offer["state"] == state)
+            self.offers()
+                .iter()
+                .any(|offer| offer["id"] == id && offer["state"] == state)
         });
     }
 
     /// The names in the folder `in`, hidden ones too.
     fn received(&self) -> Vec<String> {
         let entries = fs::read_dir(self.path("in")).into_iter().flatten();
-        let mut names: Vec<_> =
-            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
 
     /// How many bytes the hidden files in `in` hold.
     fn partial_len(&self) -> u64 {
-        let hidden = self.received().into_iter().filter(|name| name.starts_with('.'));
-        hidden.filter_map(|name| Some(self.path("in").join(name).metadata().ok()?.len())).sum()
+        let hidden = self
+            .received()
+            .into_iter()
+            .filter(|name| name.starts_with('.'));
+        hidden
+            .filter_map(|name| Some(self.path("in").join(name).metadata().ok()?.len()))
+            .sum()
     }
 
     /// The snapshots and copies that the node keeps.

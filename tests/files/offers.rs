@@ -22,15 +22,36 @@ fn a_file_arrives_as_it_was_when_sent_and_is_never_stored_in_the_clear() {
     b.sees(&id, "offered");
 
     let context = b.hook("s");
-    let command = context.split_once("(fetch: parlor ").unwrap().1.split_once(')').unwrap().0;
+    let command = context
+        .split_once("(fetch: parlor ")
+        .unwrap()
+        .1
+        .split_once(')')
+        .unwrap()
+        .0;
     let mut shell = b.home.program("sh");
-    let got = Outcome::of(shell.args(["-c", &format!("umask 027; parlor {command} --timeout 60 --json")]));
+    let got = Outcome::of(shell.args([
+        "-c",
+        &format!("umask 027; parlor {command} --timeout 60 --json"),
+    ]));
     assert!(fetched(&got) == bytes && context.contains("as promised"));
     assert_eq!(got.data()["sha256"], Hash::of(&bytes).to_string());
-    assert_eq!(b.path("blueprint.bin").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(
+        b.path("blueprint.bin")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o640
+    );
     assert!(fetched(&a.get(&id, &[])) == bytes);
     for secret in ["the secret plan", "blueprint"] {
-        assert_eq!([&a, &b].map(|node| files_holding(&node.dir(), secret).len()), [0, 0], "{secret}");
+        assert_eq!(
+            [&a, &b].map(|node| files_holding(&node.dir(), secret).len()),
+            [0, 0],
+            "{secret}"
+        );
     }
 }
 
@@ -44,10 +65,17 @@ fn nothing_is_overwritten() {
     symlink("nowhere", a.path("in/notes-2.txt")).unwrap();
     assert_eq!(fetched(&a.get("notes.txt", &[])), b"new");
     for taken in ["in/notes.txt", "in/notes-2.txt", "in"] {
-        a.run(&["room", "get", ROOM, "notes.txt", "--out", taken]).refused(6, "never overwrites");
+        a.run(&["room", "get", ROOM, "notes.txt", "--out", taken])
+            .refused(6, "never overwrites");
     }
-    assert_eq!(fetched(&a.run(&["room", "get", ROOM, "empty", "--out", "in/other"])), b"");
-    assert_eq!(a.received(), ["notes-2.txt", "notes-3.txt", "notes.txt", "other"]);
+    assert_eq!(
+        fetched(&a.run(&["room", "get", ROOM, "empty", "--out", "in/other"])),
+        b""
+    );
+    assert_eq!(
+        a.received(),
+        ["notes-2.txt", "notes-3.txt", "notes.txt", "other"]
+    );
     assert_eq!(fs::read(a.path("in/notes.txt")).unwrap(), b"old");
 }
 
@@ -56,7 +84,10 @@ fn a_name_means_the_newest_offer_unless_senders_differ() {
     let [a, b] = team(["a", "b"]);
     let (first, second) = (a.offer("log", "first", &[]), a.offer("log", "second", &[]));
     b.sees(&second, "offered");
-    assert!(b.text(&["room", "get", ROOM, "log"]).contains("the newest of 2 offers"));
+    assert!(
+        b.text(&["room", "get", ROOM, "log"])
+            .contains("the newest of 2 offers")
+    );
     assert_eq!(fs::read(b.path("log")).unwrap(), b"second");
     assert_eq!(fetched(&b.get(&first, &[])), b"first");
 
@@ -72,7 +103,8 @@ fn a_withdrawn_or_expired_offer_says_so_and_frees_its_space() {
     let [a, b] = team(["a", "b"]);
     let id = a.offer("draft", "text", &[]);
     b.sees(&id, "offered");
-    b.run(&["room", "unsend", ROOM, "draft"]).refused(6, "only its sender");
+    b.run(&["room", "unsend", ROOM, "draft"])
+        .refused(6, "only its sender");
     b.post("not mine to end", &["--type", "unsend", "--re", &id]);
     assert_eq!(fetched(&b.get(&id, &[])), b"text");
     assert_eq!(a.shelf().len(), 1);
@@ -85,7 +117,10 @@ fn a_withdrawn_or_expired_offer_says_so_and_frees_its_space() {
     until("the snapshot is freed", || a.shelf().is_empty());
     b.sees(&id, "expired");
     b.get("brief", &[]).refused(6, "expired");
-    assert!(b.text(&["room", "files", ROOM]).contains("Nothing is on offer"));
+    assert!(
+        b.text(&["room", "files", ROOM])
+            .contains("Nothing is on offer")
+    );
 }
 
 #[test]
@@ -104,7 +139,9 @@ fn a_redacted_offer_is_served_no_more_and_every_copy_is_freed() {
     let refused_as_gone = [2u8, 1];
     assert_eq!(wire.receive(), Some(refused_as_gone));
 
-    until("both are freed", || a.shelf().is_empty() && b.shelf().is_empty());
+    until("both are freed", || {
+        a.shelf().is_empty() && b.shelf().is_empty()
+    });
     for name in [&id, "mistake"] {
         b.get(name, &[]).refused(6, "On offer: none");
     }
@@ -124,7 +161,14 @@ fn bytes_go_only_to_a_member_that_is_trusted_at_that_moment() {
 #[test]
 fn what_cannot_be_sent_is_refused_with_its_cause() {
     let [a] = room(["a"]);
-    assert!(a.home.program("mkfifo").arg("pipe").status().unwrap().success());
+    assert!(
+        a.home
+            .program("mkfifo")
+            .arg("pipe")
+            .status()
+            .unwrap()
+            .success()
+    );
     let _socket = UnixListener::bind(a.path("socket")).unwrap();
     symlink("loop", a.path("loop")).unwrap();
     fs::write(a.path("plain"), "text").unwrap();
@@ -152,7 +196,10 @@ fn what_cannot_be_sent_is_refused_with_its_cause() {
 #[test]
 fn a_repeat_with_the_same_op_offers_nothing_again() {
     let [a] = room(["a"]);
-    assert_eq!(a.offer("log", "one", &["--op", "x"]), a.offer("log", "two", &["--op", "x"]));
+    assert_eq!(
+        a.offer("log", "one", &["--op", "x"]),
+        a.offer("log", "two", &["--op", "x"])
+    );
     a.send("other", &["--op", "x"]).refused(4, "something else");
     assert_eq!((a.offers().len(), a.shelf().len()), (1, 1));
 }

@@ -15,12 +15,33 @@ struct Caught {
 }
 
 fn catch(getter: &Node, id: &str) -> Caught {
-    let (words, whole) =
-        (["room", "get", ROOM, id, "--dir", "in", "--timeout", "60", "--json"], getter.path("in/large"));
+    let (words, whole) = (
+        [
+            "room",
+            "get",
+            ROOM,
+            id,
+            "--dir",
+            "in",
+            "--timeout",
+            "60",
+            "--json",
+        ],
+        getter.path("in/large"),
+    );
     eventually("a transfer is caught in time", || {
-        let (had, get) = (getter.partial_len(), Running::start(&mut getter.command(&words)));
-        until("bytes arrive", || getter.partial_len() > had || whole.exists());
-        let caught = Caught { get, frozen: getter.freeze(), had };
+        let (had, get) = (
+            getter.partial_len(),
+            Running::start(&mut getter.command(&words)),
+        );
+        until("bytes arrive", || {
+            getter.partial_len() > had || whole.exists()
+        });
+        let caught = Caught {
+            get,
+            frozen: getter.freeze(),
+            had,
+        };
         if (1..LARGE as u64 / 2).contains(&getter.partial_len()) {
             return Some(caught);
         }
@@ -39,7 +60,10 @@ impl Caught {
             if envelope["status"] != "progress" {
                 return envelope;
             }
-            assert!(envelope["data"]["total"] == LARGE && envelope["data"]["done"].is_u64(), "{envelope}");
+            assert!(
+                envelope["data"]["total"] == LARGE && envelope["data"]["done"].is_u64(),
+                "{envelope}"
+            );
         }
     }
 }

@@ -30,8 +30,18 @@ fn mutate(value: &mut Value, rng: &mut StdRng) {
         }
         _ => {
             *value = json!(
-                ["", " ", ".", "é\0\u{202e}", "self/", "../..", "0", &"é".repeat(3000), &"v".repeat(24)]
-                    .choose(rng)
+                [
+                    "",
+                    " ",
+                    ".",
+                    "é\0\u{202e}",
+                    "self/",
+                    "../..",
+                    "0",
+                    &"é".repeat(3000),
+                    &"v".repeat(24)
+                ]
+                .choose(rng)
             )
         }
     }
@@ -54,18 +64,26 @@ fn spoil(value: &Value, rng: &mut StdRng) -> Vec<u8> {
 #[test]
 fn no_call_makes_the_daemon_panic() {
     let [a] = room(["a"]);
-    let (id, task, ticket) =
-        (a.post("first", &["--to", "self", "--type", "ask"]), a.add_task("first", &[]), a.ticket(&[]));
+    let (id, task, ticket) = (
+        a.post("first", &["--to", "self", "--type", "ask"]),
+        a.add_task("first", &[]),
+        a.ticket(&[]),
+    );
     let calls = calls::examples(ROOM, &id, &task, &ticket);
     let (pid, mut rng, mut answered) = (a.pid(), StdRng::seed_from_u64(1), 0);
     for _ in 0..rounds(600) {
         let (call, arguments) = calls.choose(&mut rng).unwrap();
-        let mut caller = json!({ "session": "s", "agent": false, "folder": a.home.path(), "room": null });
+        let mut caller =
+            json!({ "session": "s", "agent": false, "folder": a.home.path(), "room": null });
         mutate(&mut caller["session"], &mut rng);
         let mut socket = UnixStream::connect(a.dir().join("socket")).unwrap();
-        socket.write_all(&calls::request(call, &caller, spoil(arguments, &mut rng))).unwrap();
+        socket
+            .write_all(&calls::request(call, &caller, spoil(arguments, &mut rng)))
+            .unwrap();
         // A call that waits is left to find that its caller has gone.
-        socket.set_read_timeout(Some(std::time::Duration::from_millis(50))).unwrap();
+        socket
+            .set_read_timeout(Some(std::time::Duration::from_millis(50)))
+            .unwrap();
         answered += BufReader::new(&socket)
             .lines()
             .next()
@@ -73,7 +91,10 @@ fn no_call_makes_the_daemon_panic() {
             .is_some_and(|line| line.starts_with(r#"{"ok""#)) as usize;
         _ = socket.shutdown(Shutdown::Both);
     }
-    assert!(answered > 0 && !a.log().contains("panic"), "{answered} answered");
+    assert!(
+        answered > 0 && !a.log().contains("panic"),
+        "{answered} answered"
+    );
     assert_eq!((a.pid(), &a.texts()[0]), (pid, &"first".to_owned()));
 }
 
@@ -82,12 +103,24 @@ fn no_input_makes_a_hook_fail_or_print_more_than_one_object() {
     let [a] = room(["a"]);
     let mut rng = StdRng::seed_from_u64(1);
     for _ in 0..rounds(150) {
-        let harness = *["claude", "codex", "gemini", "opencode"].choose(&mut rng).unwrap();
-        let name = *["UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd", "BeforeAgent", "AfterTool"]
+        let harness = *["claude", "codex", "gemini", "opencode"]
             .choose(&mut rng)
             .unwrap();
+        let name = *[
+            "UserPromptSubmit",
+            "PostToolUse",
+            "Stop",
+            "SessionEnd",
+            "BeforeAgent",
+            "AfterTool",
+        ]
+        .choose(&mut rng)
+        .unwrap();
         let event = json!({ "session_id": "s", "hook_event_name": name, "cwd": a.home.path(), "prompt": "p", "stop_hook_active": false });
-        let outcome = Outcome::fed(&mut a.command(&["agent", "hook", harness]), spoil(&event, &mut rng));
+        let outcome = Outcome::fed(
+            &mut a.command(&["agent", "hook", harness]),
+            spoil(&event, &mut rng),
+        );
         let is_one_object =
             serde_json::from_str::<Value>(&outcome.stdout).is_ok_and(|output| output.is_object());
         assert!(

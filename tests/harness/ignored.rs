@@ -24,12 +24,31 @@ enum Change {
 
 use Change::*;
 
-const fn known(harness: &'static str, file: &'static str, change: Change, cause: &'static str) -> Case {
-    Case { harness, file, change, cause, only_the_harness_knows: false }
+const fn known(
+    harness: &'static str,
+    file: &'static str,
+    change: Change,
+    cause: &'static str,
+) -> Case {
+    Case {
+        harness,
+        file,
+        change,
+        cause,
+        only_the_harness_knows: false,
+    }
 }
 
-const fn asked(harness: &'static str, file: &'static str, change: Change, cause: &'static str) -> Case {
-    Case { only_the_harness_knows: true, ..known(harness, file, change, cause) }
+const fn asked(
+    harness: &'static str,
+    file: &'static str,
+    change: Change,
+    cause: &'static str,
+) -> Case {
+    Case {
+        only_the_harness_knows: true,
+        ..known(harness, file, change, cause)
+    }
 }
 
 const fn field(text: &'static str) -> Change {
@@ -86,9 +105,10 @@ impl Case {
                 assert!(before().contains(place), "{place} is not in {}", before());
                 before().replacen(place, &format!("{place}{text}"), 1)
             }
-            Write(text) => {
-                text.replace("PROJECT", home.join("shop").canonicalize().unwrap().to_str().unwrap())
-            }
+            Write(text) => text.replace(
+                "PROJECT",
+                home.join("shop").canonicalize().unwrap().to_str().unwrap(),
+            ),
         };
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, after).unwrap();

@@ -14,9 +14,15 @@ fn text(result: &Value) -> &str {
 
 /// Makes the call that an error advises.
 fn follow_advice(server: &mut Mcp, error: &Value) -> Value {
-    let (_, advice) = text(error).split_once("the tool `").unwrap_or_else(|| panic!("{error}"));
+    let (_, advice) = text(error)
+        .split_once("the tool `")
+        .unwrap_or_else(|| panic!("{error}"));
     let (tool, rest) = advice.split_once("` with ").unwrap();
-    let arguments = serde_json::Deserializer::from_str(rest).into_iter::<Value>().next().unwrap().unwrap();
+    let arguments = serde_json::Deserializer::from_str(rest)
+        .into_iter::<Value>()
+        .next()
+        .unwrap()
+        .unwrap();
     server.request("tools/call", call(tool, arguments))
 }
 
@@ -35,8 +41,16 @@ fn null_is_taken_as_absent() {
     let [b] = room(["b"]);
     let mut server = Mcp::start(&mut b.command(&["agent", "mcp"]));
     let post = json!({ "text": "hello", "room": null, "to": null, "urgent": null, "ack": null });
-    holds(&server.request("tools/call", call("post", post)), 1, "Posted");
-    holds(&server.request("tools/call", call("post", json!({ "text": null }))), 1, "missing field `text`");
+    holds(
+        &server.request("tools/call", call("post", post)),
+        1,
+        "Posted",
+    );
+    holds(
+        &server.request("tools/call", call("post", json!({ "text": null }))),
+        1,
+        "missing field `text`",
+    );
 }
 
 #[test]
@@ -76,7 +90,10 @@ fn cancelled_fetch_never_arrives() {
     server.request("tools/call", call("files", json!({})));
     drop(sender);
     holds(
-        &server.request("tools/call", call("get_file", json!({ "offer": "later", "dir": "in" }))),
+        &server.request(
+            "tools/call",
+            call("get_file", json!({ "offer": "later", "dir": "in" })),
+        ),
         1,
         "Fetched",
     );
@@ -88,13 +105,22 @@ fn call_ends_within_the_harnesss_time_out_and_repeating_it_collects_the_result()
     let [a, b] = briefed();
     let mut server = b.command(&["agent", "mcp"]);
     let mut server = Mcp::start_as("claude-code", server.env("MCP_TOOL_TIMEOUT", "1200"));
-    let ask = call("ask", json!({ "to": "a", "text": "ready?", "timeout": "1h" }));
+    let ask = call(
+        "ask",
+        json!({ "to": "a", "text": "ready?", "timeout": "1h" }),
+    );
     for _ in 0..2 {
-        holds(&server.request("tools/call", ask.clone()), 1, "not finished in 1s");
+        holds(
+            &server.request("tools/call", ask.clone()),
+            1,
+            "not finished in 1s",
+        );
     }
     a.hears("ready?");
     a.post("quite", &["--re", last_message(&a)["id"].as_str().unwrap()]);
-    until("it has the answer", || text(&server.request("tools/call", ask.clone())).contains("quite"));
+    until("it has the answer", || {
+        text(&server.request("tools/call", ask.clone())).contains("quite")
+    });
     assert_eq!(b.texts(), ["ready?", "quite"]);
 }
 
@@ -103,14 +129,24 @@ fn advice_in_an_error_is_a_call_that_works() {
     let [_a, b] = briefed();
     let mut server = Mcp::start(&mut b.command(&["agent", "mcp"]));
     for failing in [
-        call("ask", json!({ "to": "a", "text": "ready?", "timeout": "100ms" })),
+        call(
+            "ask",
+            json!({ "to": "a", "text": "ready?", "timeout": "100ms" }),
+        ),
         call("release", json!({ "work": "nothing" })),
         call("task", json!({ "action": "show", "task": "abcd" })),
         call("get_file", json!({ "offer": "nothing" })),
     ] {
         let error = server.request("tools/call", failing);
-        assert!(error["isError"] == true && !text(&error).contains("`parlor"), "{error}");
-        assert_eq!(follow_advice(&mut server, &error)["isError"], false, "{error}");
+        assert!(
+            error["isError"] == true && !text(&error).contains("`parlor"),
+            "{error}"
+        );
+        assert_eq!(
+            follow_advice(&mut server, &error)["isError"],
+            false,
+            "{error}"
+        );
     }
 }
 
@@ -120,6 +156,14 @@ fn members_shows_missing_trust_and_a_members_sessions() {
     let stranger = Node::new("stranger");
     stranger.join(&a, "member");
     let mut server = Mcp::start(&mut a.command(&["agent", "mcp"]));
-    holds(&server.request("tools/call", call("members", json!({}))), 1, &stranger.fingerprint);
-    holds(&server.request("tools/call", call("members", json!({ "who": b.name }))), 1, "has 1 session");
+    holds(
+        &server.request("tools/call", call("members", json!({}))),
+        1,
+        &stranger.fingerprint,
+    );
+    holds(
+        &server.request("tools/call", call("members", json!({ "who": b.name }))),
+        1,
+        "has 1 session",
+    );
 }

@@ -18,7 +18,10 @@ impl Mcp {
 
     /// `name` is what the client calls itself.
     pub fn start_as(name: &str, server: &mut Command) -> Self {
-        let mut client = Self { server: Running::start(server), sent: 0 };
+        let mut client = Self {
+            server: Running::start(server),
+            sent: 0,
+        };
         let about = json!({ "name": name, "version": "1" });
         client.request(
             "initialize",
@@ -35,12 +38,16 @@ impl Mcp {
 
     pub fn send(&mut self, method: &str, params: Value) {
         self.sent += 1;
-        self.write(json!({ "jsonrpc": "2.0", "id": self.sent, "method": method, "params": params }));
+        self.write(
+            json!({ "jsonrpc": "2.0", "id": self.sent, "method": method, "params": params }),
+        );
     }
 
     pub fn cancel_last(&mut self) {
         let params = json!({ "requestId": self.sent });
-        self.write(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params }));
+        self.write(
+            json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params }),
+        );
     }
 
     /// The next reply or notification.
@@ -53,10 +60,19 @@ impl Mcp {
         while reply.get("method").is_some() {
             reply = self.message();
         }
-        reply.get("result").unwrap_or_else(|| panic!("{reply}")).clone()
+        reply
+            .get("result")
+            .unwrap_or_else(|| panic!("{reply}"))
+            .clone()
     }
 
     fn write(&mut self, message: Value) {
-        self.server.child.stdin.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+        self.server
+            .child
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{message}\n").as_bytes())
+            .unwrap();
     }
 }

@@ -35,7 +35,11 @@ fn tell(from: &Node, text: &str, options: &[&str]) -> String {
 fn feed(hook: &mut Command, event: Value) -> Value {
     let outcome = Outcome::of_hook(hook, &event);
     assert_eq!(outcome.code, Some(0), "{outcome:?}");
-    if outcome.stdout.is_empty() { Value::Null } else { serde_json::from_str(&outcome.stdout).unwrap() }
+    if outcome.stdout.is_empty() {
+        Value::Null
+    } else {
+        serde_json::from_str(&outcome.stdout).unwrap()
+    }
 }
 
 fn event(session: &str, name: &str) -> Value {
@@ -43,13 +47,20 @@ fn event(session: &str, name: &str) -> Value {
 }
 
 fn fire(node: &Node, harness: &str, session: &str, name: &str) -> Value {
-    feed(&mut node.command(&["agent", "hook", harness]), event(session, name))
+    feed(
+        &mut node.command(&["agent", "hook", harness]),
+        event(session, name),
+    )
 }
 
 /// Checks how often some output has `text`.
 #[track_caller]
 fn holds(output: &Value, times: usize, text: &str) {
-    assert_eq!(output.to_string().matches(text).count(), times, "{text:?} in {output}");
+    assert_eq!(
+        output.to_string().matches(text).count(),
+        times,
+        "{text:?} in {output}"
+    );
 }
 
 fn last_message(node: &Node) -> Value {

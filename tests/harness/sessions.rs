@@ -25,11 +25,20 @@ fn ping_lists_live_sessions_that_the_room_reaches_and_not_one_whose_harness_was_
         "cd shop; echo '{}' | parlor agent hook codex --node b; echo; read _",
         event("doomed", "SessionStart")
     );
-    let mut harness =
-        Running::start(b.home.program("find").args([".", "-maxdepth", "0", "-exec", "sh", "-c", &hook, ";"]));
+    let mut harness = Running::start(b.home.program("find").args([
+        ".",
+        "-maxdepth",
+        "0",
+        "-exec",
+        "sh",
+        "-c",
+        &hook,
+        ";",
+    ]));
     until("it is listed", || pinged(&a) == ["doomed"]);
     assert!(
-        a.text(&["room", "ping", ROOM, "b", "--timeout", "60"]).contains("no: Codex would also run the turn")
+        a.text(&["room", "ping", ROOM, "b", "--timeout", "60"])
+            .contains("no: Codex would also run the turn")
     );
     harness.child.kill().unwrap();
     until("it is not", || pinged(&a).is_empty());
@@ -52,17 +61,27 @@ fn ping_fails_for_a_member_that_is_away_or_does_not_trust_us() {
 #[test]
 fn renamed_session_gets_messages_to_either_name_and_its_name_stays_text() {
     let [a, b] = briefed();
-    let old = b.ok(&["session", "list"])["sessions"][0]["name"].as_str().unwrap().to_owned();
-    b.run(&["session", "name", "two\nlines", "--session", "s"]).refused(2, "one line");
+    let old = b.ok(&["session", "list"])["sessions"][0]["name"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    b.run(&["session", "name", "two\nlines", "--session", "s"])
+        .refused(2, "one line");
     b.ok(&["session", "name", "reviewer", "--session", "s"]);
     for name in [&old, "reviewer", "someone"] {
-        a.post(&format!("to {name}."), &["--to", &format!("b/{name}"), "--wait", "60"]);
+        a.post(
+            &format!("to {name}."),
+            &["--to", &format!("b/{name}"), "--wait", "60"],
+        );
     }
     let told = fire(&b, "claude", "s", "PostToolBatch");
     holds(&told, 2, "info: ");
     holds(&told, 0, "someone");
     b.hook("x\x1b[2J\ny");
-    assert!(!a.text(&["room", "ping", ROOM, "b", "--timeout", "60"]).contains('\x1b'));
+    assert!(
+        !a.text(&["room", "ping", ROOM, "b", "--timeout", "60"])
+            .contains('\x1b')
+    );
 }
 
 #[test]
@@ -72,8 +91,13 @@ fn post_to_a_session_that_is_not_there_says_so() {
         node.text(&[&["room", "post", ROOM, "hello", "--to", to], options].concat())
     };
     assert!(post(&b, "self/nosuch", &[]).contains(r#"no live session "nosuch""#));
-    until("the other node says", || post(&a, "b/nosuch", &["--wait", "60"]).contains("no live session"));
+    until("the other node says", || {
+        post(&a, "b/nosuch", &["--wait", "60"]).contains("no live session")
+    });
     for to in ["b", "b/s", "b/terminal"] {
-        assert!(!post(&a, to, &["--wait", "60"]).contains("no live session"), "{to}");
+        assert!(
+            !post(&a, to, &["--wait", "60"]).contains("no live session"),
+            "{to}"
+        );
     }
 }

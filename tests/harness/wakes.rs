@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use parlor_node::api::sessions::WAKE_NOTICE;
+use parlor_api::sessions::WAKE_NOTICE;
 
 use super::*;
 
@@ -33,7 +33,12 @@ impl<'a> Claude<'a> {
                 sender.send(text)
             })
         });
-        let claude = Self { node, session, socket, inbox };
+        let claude = Self {
+            node,
+            session,
+            socket,
+            inbox,
+        };
         claude.turn("hello");
         claude
     }
@@ -42,7 +47,10 @@ impl<'a> Claude<'a> {
         let mut hook = self.node.command(&["agent", "hook", "claude"]);
         hook.env("CLAUDE_CODE_MESSAGING_SOCKET", &self.socket)
             .env("CLAUDE_CODE_MESSAGING_TOKEN", "the-token");
-        feed(&mut hook, json!({ "session_id": self.session, "hook_event_name": name, "prompt": prompt }))
+        feed(
+            &mut hook,
+            json!({ "session_id": self.session, "hook_event_name": name, "prompt": prompt }),
+        )
     }
 
     fn turn(&self, prompt: &str) -> Value {
@@ -53,7 +61,9 @@ impl<'a> Claude<'a> {
 
     #[track_caller]
     fn is_woken(&self) -> String {
-        self.inbox.recv_timeout(Duration::from_secs(60)).expect("a wake")
+        self.inbox
+            .recv_timeout(Duration::from_secs(60))
+            .expect("a wake")
     }
 
     fn sleeps_on(&self) -> bool {
@@ -71,10 +81,19 @@ fn only_an_addressed_urgent_message_wakes_and_with_one_fixed_notice() {
     assert!(claude.sleeps_on());
 
     tell(&a, "first", &["--urgent"]);
-    let lines: Vec<Value> =
-        claude.is_woken().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let notice = lines[1]["message"]["content"].as_str().unwrap().replace(char::is_numeric, "");
-    assert_eq!((&lines[0]["token"], notice), (&json!("the-token"), format!("{WAKE_NOTICE} (Notice )")));
+    let lines: Vec<Value> = claude
+        .is_woken()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    let notice = lines[1]["message"]["content"]
+        .as_str()
+        .unwrap()
+        .replace(char::is_numeric, "");
+    assert_eq!(
+        (&lines[0]["token"], notice),
+        (&json!("the-token"), format!("{WAKE_NOTICE} (Notice )"))
+    );
     tell(&a, "second", &["--urgent"]);
     assert!(claude.sleeps_on());
     holds(&claude.turn(WAKE_NOTICE), 1, "second");
@@ -131,11 +150,18 @@ fn agents_that_answer_each_other_urgently_stop_being_woken_until_a_person_prompt
     tell(&a, "volley 0", &["--urgent"]);
     let reply = |from: usize, text: &str| {
         let to = &agents[1 - from].node.name;
-        agents[from].node.post(text, &["--urgent", "--to", to, "--session", "s", "--wait", "60"]);
+        agents[from].node.post(
+            text,
+            &["--urgent", "--to", to, "--session", "s", "--wait", "60"],
+        );
     };
     for volley in 0..8 {
         agents[volley % 2].is_woken();
-        holds(&agents[volley % 2].turn(WAKE_NOTICE), 1, &format!("volley {volley}"));
+        holds(
+            &agents[volley % 2].turn(WAKE_NOTICE),
+            1,
+            &format!("volley {volley}"),
+        );
         reply(volley % 2, &format!("volley {}", volley + 1));
     }
     assert!(agents[0].sleeps_on() && agents[0].fire("Stop", "").is_null());
@@ -149,10 +175,14 @@ fn listener_is_given_the_notice_and_ends_with_its_harness() {
     let [a, b] = team(["a", "b"]);
     fire(&b, "opencode", "s", "SessionStart");
     let wakes = || b.ok(&["session", "list"])["sessions"][0]["wakes"] == true;
-    let mut listener = Running::start(&mut b.command(&["agent", "listen", "opencode", "--session", "s"]));
+    let mut listener =
+        Running::start(&mut b.command(&["agent", "listen", "opencode", "--session", "s"]));
     until("it listens", wakes);
     tell(&a, "up", &["--urgent"]);
-    assert_eq!(listener.line_within(Duration::from_secs(60)).unwrap(), WAKE_NOTICE);
+    assert_eq!(
+        listener.line_within(Duration::from_secs(60)).unwrap(),
+        WAKE_NOTICE
+    );
     drop(listener.child.stdin.take());
     until("it is gone", || !wakes());
 }

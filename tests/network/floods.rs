@@ -10,7 +10,8 @@ use std::{
 
 use futures::StreamExt;
 use libp2p::{
-    Multiaddr, PeerId, Swarm, SwarmBuilder, identity::Keypair, relay, swarm::SwarmEvent, tcp, tls, yamux,
+    Multiaddr, PeerId, Swarm, SwarmBuilder, identity::Keypair, relay, swarm::SwarmEvent, tcp, tls,
+    yamux,
 };
 use parlor_crypto::Identity;
 use parlor_sync::{Frame, KeyId, Record};
@@ -45,42 +46,73 @@ impl Siege {
         target.ok(&["node", "network", "--port", "4001"]);
         gather(&[&target, &friend, &third]);
         third.stop();
-        Self { target, friend, third, outside: lan.host("10.1.0.66/24"), _lan: lan }
+        Self {
+            target,
+            friend,
+            third,
+            outside: lan.host("10.1.0.66/24"),
+            _lan: lan,
+        }
     }
 
     /// Repeats `flood` from outside while the friend connects afresh and posts. Returns what it returned.
     fn endure<T: Send>(&self, flood: impl Fn() -> T + Sync) -> Vec<T> {
         let (pid, over, began) = (self.target.pid(), AtomicBool::new(false), Instant::now());
         let goes_on = |round: &usize| {
-            *round == 0 || !(over.load(Ordering::SeqCst) || began.elapsed() > Duration::from_secs(30))
+            *round == 0
+                || !(over.load(Ordering::SeqCst) || began.elapsed() > Duration::from_secs(30))
         };
         let results = thread::scope(|scope| {
-            let flooding = scope
-                .spawn(|| self.outside.inside(|| (0..1000).take_while(goes_on).map(|_| flood()).collect()));
+            let flooding = scope.spawn(|| {
+                self.outside
+                    .inside(|| (0..1000).take_while(goes_on).map(|_| flood()).collect())
+            });
             for round in 0..5 {
                 thread::sleep(Duration::from_millis(500));
                 self.friend.stop();
-                self.friend.post(&format!("round {round}"), &["--to", "target", "--wait", "10"]);
+                self.friend.post(
+                    &format!("round {round}"),
+                    &["--to", "target", "--wait", "10"],
+                );
             }
             over.store(true, Ordering::SeqCst);
             flooding.join().unwrap()
         });
-        let status = std::fs::read_to_string(format!("/proc/{}/status", pid.as_raw_nonzero())).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-        assert!(peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() < MEMORY_CAP_KB, "{peak}");
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", pid.as_raw_nonzero())).unwrap();
+        let peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:"))
+            .unwrap();
+        assert!(
+            peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() < MEMORY_CAP_KB,
+            "{peak}"
+        );
         assert_eq!(self.target.pid(), pid);
         results
     }
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap()
+        .block_on(work)
 }
 
 fn libp2p_node(keypair: Keypair) -> Swarm<relay::client::Behaviour> {
     let builder = SwarmBuilder::with_existing_identity(keypair).with_tokio();
-    let builder = builder.with_tcp(tcp::Config::default(), tls::Config::new, yamux::Config::default).unwrap();
-    let builder = builder.with_relay_client(tls::Config::new, yamux::Config::default).unwrap();
+    let builder = builder
+        .with_tcp(
+            tcp::Config::default(),
+            tls::Config::new,
+            yamux::Config::default,
+        )
+        .unwrap();
+    let builder = builder
+        .with_relay_client(tls::Config::new, yamux::Config::default)
+        .unwrap();
     builder.with_behaviour(|_, client| client).unwrap().build()
 }
 
@@ -89,18 +121,26 @@ fn keypair(node: &Node) -> Keypair {
 }
 
 fn circuit(relay: &Node) -> Multiaddr {
-    format!("{TARGET}/p2p/{}/p2p-circuit", PeerId::from(keypair(relay).public())).parse().unwrap()
+    format!(
+        "{TARGET}/p2p/{}/p2p-circuit",
+        PeerId::from(keypair(relay).public())
+    )
+    .parse()
+    .unwrap()
 }
 
 #[test]
 fn stranger_with_many_silent_connections_holds_only_a_few() {
     let kept = Siege::new().endure(|| {
-        let sockets: Vec<TcpStream> =
-            (0..600).filter_map(|_| TcpStream::connect("10.1.0.1:4001").ok()).collect();
+        let sockets: Vec<TcpStream> = (0..600)
+            .filter_map(|_| TcpStream::connect("10.1.0.1:4001").ok())
+            .collect();
         thread::sleep(Duration::from_secs(3));
         let is_open = |mut socket: &TcpStream| {
             socket.set_nonblocking(true).unwrap();
-            socket.read(&mut [0]).is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock)
+            socket
+                .read(&mut [0])
+                .is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock)
         };
         sockets.iter().filter(|socket| is_open(socket)).count()
     });
@@ -113,11 +153,20 @@ fn stranger_with_many_identities_holds_only_a_few_connections() {
         tokio::time::sleep(Duration::from_millis(20) * number).await;
         let mut swarm = libp2p_node(Keypair::generate_ed25519());
         swarm.dial(TARGET.parse::<Multiaddr>().unwrap()).unwrap();
-        let connected = matches!(swarm.select_next_some().await, SwarmEvent::ConnectionEstablished { .. });
-        connected && tokio::time::timeout(Duration::from_secs(3), swarm.select_next_some()).await.is_err()
+        let connected = matches!(
+            swarm.select_next_some().await,
+            SwarmEvent::ConnectionEstablished { .. }
+        );
+        connected
+            && tokio::time::timeout(Duration::from_secs(3), swarm.select_next_some())
+                .await
+                .is_err()
     };
     let kept = Siege::new().endure(|| {
-        block_on(futures::future::join_all((0..100).map(stay))).into_iter().filter(|kept| *kept).count()
+        block_on(futures::future::join_all((0..100).map(stay)))
+            .into_iter()
+            .filter(|kept| *kept)
+            .count()
     });
     assert!((1..=32).contains(&kept[0]), "{kept:?}");
 }
@@ -127,11 +176,16 @@ fn stranger_with_many_streams_is_dropped() {
     let siege = Siege::new();
     let opened = siege.endure(|| {
         let stranger = Impostor::connect(Identity::generate(), &siege.target, &[]);
-        let streams: Vec<_> = (0..200).map_while(|_| stranger.try_open("/parlor/join/1")).collect();
+        let streams: Vec<_> = (0..200)
+            .map_while(|_| stranger.try_open("/parlor/join/1"))
+            .collect();
         thread::sleep(Duration::from_millis(300));
         streams.len()
     });
-    assert!(opened.iter().all(|count| (1..=32).contains(count)), "{opened:?}");
+    assert!(
+        opened.iter().all(|count| (1..=32).contains(count)),
+        "{opened:?}"
+    );
 }
 
 #[test]
@@ -164,7 +218,13 @@ fn member_that_floods_with_useless_frames_is_slowed() {
     let shares = siege.endure(|| {
         let mut member = Impostor::connect(siege.third.identity(), &siege.target, &[]);
         let mut wire = member.rooms();
-        let ids = wire.pull(room).iter().map(|(entry, _)| entry.id).cycle().take(200).collect();
+        let ids = wire
+            .pull(room)
+            .iter()
+            .map(|(entry, _)| entry.id)
+            .cycle()
+            .take(200)
+            .collect();
         let (frame, before, began) = (Frame::Holds { room, ids }, used(), Instant::now());
         while began.elapsed() < Duration::from_secs(8) {
             assert!(wire.send(&frame));
@@ -184,7 +244,12 @@ fn member_that_floods_with_grants_is_slowed() {
         let mut wire = member.rooms();
         let grant = || {
             let keys = (0..64).map(|_| KeyId(parlor_crypto::random())).collect();
-            Record::Grant { reader, serial: 1, keys, wrapped: vec![] }
+            Record::Grant {
+                reader,
+                serial: 1,
+                keys,
+                wrapped: vec![],
+            }
         };
         let mut header = next(&wire.pull(room), &author, grant());
         let (before, began) = (used(), Instant::now());
@@ -201,10 +266,15 @@ fn member_that_floods_with_grants_is_slowed() {
 #[test]
 fn member_that_floods_with_messages_holds_up_nobody() {
     let siege = Siege::new();
-    let batches =
-        siege.endure(|| siege.third.post_all((0..2000).map(|_| json!({ "text": "x".repeat(1000) }))));
+    let batches = siege.endure(|| {
+        siege
+            .third
+            .post_all((0..2000).map(|_| json!({ "text": "x".repeat(1000) })))
+    });
     in_step(&[&siege.target, &siege.third]);
-    let total = siege.target.ok(&["room", "read", ROOM])["total"].as_u64().unwrap();
+    let total = siege.target.ok(&["room", "read", ROOM])["total"]
+        .as_u64()
+        .unwrap();
     assert_eq!(total as usize, 2000 * batches.len() + 5);
     claim(&siege.friend, "after-the-flood").data();
 }

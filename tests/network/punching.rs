@@ -14,9 +14,10 @@ fn hole_is_punched_when_the_relay_was_connected_before_it_was_admitted() {
     Outcome::of(attach.env("PARLOR_LOG", "parlor_node::net=trace")).data();
     a.ok(&["room", "create", ROOM]);
     let ticket = a.ticket(&["--role", "relay", "--at", "198.51.100.9:4001"]);
-    until("the relay has said, over QUIC and TCP, where it sees the issuer", || {
-        a.log().matches("observed_addr").count() >= 2
-    });
+    until(
+        "the relay has said, over QUIC and TCP, where it sees the issuer",
+        || a.log().matches("observed_addr").count() >= 2,
+    );
     relay.ok(&["room", "join", &ticket]);
     in_step_with(&a, &relay);
     b.join(&a, "member");
@@ -29,7 +30,9 @@ fn both_ends_log_where_a_punch_got_no_answer() {
     for (node, other_router) in [(a, "/ip4/198.51.100.2/tcp/"), (b, "/ip4/198.51.100.1/tcp/")] {
         until("the cause is logged", || {
             let parts = ["hole punch failed", other_router, "quic-v1: no answer"];
-            node.log().lines().any(|line| parts.iter().all(|part| line.contains(part)))
+            node.log()
+                .lines()
+                .any(|line| parts.iter().all(|part| line.contains(part)))
         });
     }
 }

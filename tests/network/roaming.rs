@@ -8,7 +8,13 @@ use crate::{lab::*, scene::*, support::*};
 
 #[test]
 fn laptop_that_sleeps_and_wakes_on_another_network_catches_up_unaided() {
-    let Apart { a, b, relay, internet, .. } = &Apart::new(Nat::RandomPorts);
+    let Apart {
+        a,
+        b,
+        relay,
+        internet,
+        ..
+    } = &Apart::new(Nat::RandomPorts);
     let asleep = b.freeze();
     b.host.drop_incoming("");
     b.host.drop_outgoing();
@@ -40,25 +46,38 @@ fn running_node_whose_address_changes_does_not_wait_for_a_time_out() {
 #[test]
 fn node_whose_traffic_is_dropped_says_since_when_and_recovers() {
     let lan = Switch::new();
-    let (a, b) = (lan.machine("a", "10.1.0.1/24"), lan.machine("b", "10.1.0.2/24"));
+    let (a, b) = (
+        lan.machine("a", "10.1.0.1/24"),
+        lan.machine("b", "10.1.0.2/24"),
+    );
     gather(&[&a, &b]);
     assert!(!b.hook("s").contains("cut off"));
-    [&a, &b].iter().for_each(|machine| machine.host.drop_incoming("iifname eth0"));
+    [&a, &b]
+        .iter()
+        .for_each(|machine| machine.host.drop_incoming("iifname eth0"));
     a.post("unheard", &[]);
-    until("the hook tells", || b.hook("s").contains("cut off since 20"));
+    until("the hook tells", || {
+        b.hook("s").contains("cut off since 20")
+    });
     let status = || b.text(&["room", "status", ROOM]);
     assert!(status().contains("cut off since 20"));
-    until("the cause is named", || status().contains("none of its addresses answers"));
+    until("the cause is named", || {
+        status().contains("none of its addresses answers")
+    });
     [&a, &b].iter().for_each(|machine| machine.host.heal());
-    until("the hook has the message", || b.hook("s").contains("unheard"));
+    until("the hook has the message", || {
+        b.hook("s").contains("unheard")
+    });
     assert!(!status().contains("cut off"));
 }
 
 #[test]
 fn relayed_path_that_sat_idle_past_every_time_out_carries_a_message_and_a_large_file() {
     let forgetful = |site: &Site| {
-        site.router.sh("cd /proc/sys/net/netfilter; for kind in udp_timeout udp_timeout_stream \
-                        tcp_timeout_established; do echo 20 > nf_conntrack_$kind; done");
+        site.router.sh(
+            "cd /proc/sys/net/netfilter; for kind in udp_timeout udp_timeout_stream \
+                        tcp_timeout_established; do echo 20 > nf_conntrack_$kind; done",
+        );
     };
     let Apart { a, b, .. } = &Apart::with(Nat::RandomPorts, forgetful);
     // The longest is the two minutes after which libp2p ends a circuit by default.

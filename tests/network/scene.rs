@@ -6,11 +6,17 @@ use crate::support::*;
 
 /// How `node` reaches `other`: `direct`, `relayed`, or nothing.
 pub fn path(node: &Node, other: &Node) -> String {
-    node.member(other).unwrap()["path"].as_str().unwrap_or_default().to_owned()
+    node.member(other).unwrap()["path"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 pub fn address(node: &Node, other: &Node) -> String {
-    node.member(other).unwrap()["address"].as_str().unwrap_or_default().to_owned()
+    node.member(other).unwrap()["address"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 /// Waits until so many vote, with no change of voters under way.
@@ -26,14 +32,19 @@ pub fn has_voters(node: &Node, count: usize) {
 #[track_caller]
 pub fn claim(node: &Node, work: &str) -> Outcome {
     eventually("the claim is settled", || {
-        Some(node.run(&["room", "claim", ROOM, "--work", work])).filter(|outcome| outcome.code != Some(5))
+        Some(node.run(&["room", "claim", ROOM, "--work", work]))
+            .filter(|outcome| outcome.code != Some(5))
     })
 }
 
 /// Offers a file of random bytes, and returns the bytes.
 pub fn offer(from: &Node, name: &str, size: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
-    fs::File::open("/dev/urandom").unwrap().take(size).read_to_end(&mut bytes).unwrap();
+    fs::File::open("/dev/urandom")
+        .unwrap()
+        .take(size)
+        .read_to_end(&mut bytes)
+        .unwrap();
     fs::write(from.home.path().join(name), &bytes).unwrap();
     from.ok(&["room", "send", ROOM, name]);
     bytes
@@ -41,7 +52,9 @@ pub fn offer(from: &Node, name: &str, size: u64) -> Vec<u8> {
 
 pub fn pass_file(from: &Node, to: &Node, name: &str, size: u64) {
     let bytes = offer(from, name, size);
-    until("the offer arrives", || to.ok(&["room", "files", ROOM]).to_string().contains(name));
+    until("the offer arrives", || {
+        to.ok(&["room", "files", ROOM]).to_string().contains(name)
+    });
     let got = to.ok(&["room", "get", ROOM, name]);
     assert!(fs::read(to.home.path().join(got["path"].as_str().unwrap())).unwrap() == bytes);
 }

@@ -53,11 +53,31 @@ impl Program {
 impl Agent {
     /// Joins `founder`'s room as `name`, bound to a repository. The two trust each other.
     pub fn set_up(program: Program, name: &str, founder: &Node) -> Self {
-        let agent = Self { program, node: Home::new().node(name), model: Model::start() };
+        let agent = Self {
+            program,
+            node: Home::new().node(name),
+            model: Model::start(),
+        };
         fs::create_dir(agent.folder()).unwrap();
-        assert!(agent.command("git").args(["init", "-q", "-b", "main"]).status().unwrap().success());
+        assert!(
+            agent
+                .command("git")
+                .args(["init", "-q", "-b", "main"])
+                .status()
+                .unwrap()
+                .success()
+        );
         agent.point_at_the_model();
-        agent.parlor(&["agent", "setup", program.name(), "--ticket", &founder.ticket(&[]), "--yes"]).data();
+        agent
+            .parlor(&[
+                "agent",
+                "setup",
+                program.name(),
+                "--ticket",
+                &founder.ticket(&[]),
+                "--yes",
+            ])
+            .data();
         trust_all(&[founder, &agent.node]);
         agent
     }
@@ -75,7 +95,13 @@ impl Agent {
             fs::write(path, content.to_string()).unwrap();
         };
         // Codex runs commands in a login shell, which starts from the system's `PATH`.
-        save(".profile", &format!("PATH='{}':$PATH", Path::new(PARLOR).parent().unwrap().display()));
+        save(
+            ".profile",
+            &format!(
+                "PATH='{}':$PATH",
+                Path::new(PARLOR).parent().unwrap().display()
+            ),
+        );
         match self.program {
             Claude => save(
                 ".claude.json",
@@ -101,7 +127,10 @@ impl Agent {
                 );
             }
             Gemini => {
-                save(".gemini/trustedFolders.json", &json!({ folder.to_str().unwrap(): "TRUST_FOLDER" }));
+                save(
+                    ".gemini/trustedFolders.json",
+                    &json!({ folder.to_str().unwrap(): "TRUST_FOLDER" }),
+                );
                 save(
                     ".gemini/settings.json",
                     &json!({
@@ -118,13 +147,20 @@ impl Agent {
     pub fn command(&self, program: &str) -> Command {
         let newer = (self.program == OpenCode2).then(|| installed("opencode2/bin"));
         let ours = Path::new(PARLOR).parent().unwrap().to_owned();
-        let path = newer.into_iter().chain([installed("bin"), ours, "/usr/bin".into(), "/bin".into()]);
+        let path =
+            newer
+                .into_iter()
+                .chain([installed("bin"), ours, "/usr/bin".into(), "/bin".into()]);
         let mut command = self.node.home.program(program);
         command
             .current_dir(self.folder())
             .env("PWD", self.folder())
             .env("PATH", std::env::join_paths(path).unwrap());
-        command.envs([("SHELL", "/bin/bash"), ("TERM", "xterm-256color"), ("LANG", "C.UTF-8")]);
+        command.envs([
+            ("SHELL", "/bin/bash"),
+            ("TERM", "xterm-256color"),
+            ("LANG", "C.UTF-8"),
+        ]);
         let url = self.model.url.as_str();
         command.envs(match self.program {
             Claude => vec![
@@ -146,7 +182,11 @@ impl Agent {
 
     /// A command of the operator's, for the harness's node.
     pub fn parlor(&self, words: &[&str]) -> Outcome {
-        Outcome::of(self.command(PARLOR).args(["--json", "--node", &self.node.name]).args(words))
+        Outcome::of(
+            self.command(PARLOR)
+                .args(["--json", "--node", &self.node.name])
+                .args(words),
+        )
     }
 
     /// A new session, with the harness's default permissions and sandbox.
@@ -171,7 +211,14 @@ impl Agent {
     fn run(&self, words: Vec<&str>) -> Turn {
         let log = File::create(self.log()).unwrap();
         let mut harness = self.command(self.program.name());
-        Turn(harness.args(words).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
+        Turn(
+            harness
+                .args(words)
+                .stdout(log.try_clone().unwrap())
+                .stderr(log)
+                .spawn()
+                .unwrap(),
+        )
     }
 
     fn log(&self) -> PathBuf {
@@ -181,14 +228,18 @@ impl Agent {
     /// The next step of the turn.
     #[track_caller]
     pub fn asks(&self) -> Request {
-        self.model.request_within(PATIENCE).expect("a request to the model")
+        self.model
+            .request_within(PATIENCE)
+            .expect("a request to the model")
     }
 
     /// The turn's first step, unless the harness refuses to start.
     pub fn asks_unless_it_exits(&self, turn: &mut Turn) -> Option<Request> {
-        eventually("the harness asks or exits", || match self.model.request_within(Duration::ZERO) {
-            Some(request) => Some(Some(request)),
-            None => turn.0.try_wait().unwrap().map(|_| None),
+        eventually("the harness asks or exits", || {
+            match self.model.request_within(Duration::ZERO) {
+                Some(request) => Some(Some(request)),
+                None => turn.0.try_wait().unwrap().map(|_| None),
+            }
         })
     }
 
@@ -198,7 +249,10 @@ impl Agent {
         // A harness may start its turn while it is still connecting to the server.
         let started = Instant::now();
         while !request.body.to_string().contains("send_file") {
-            assert!(started.elapsed() < PATIENCE, "Parlor's tools were never offered");
+            assert!(
+                started.elapsed() < PATIENCE,
+                "Parlor's tools were never offered"
+            );
             request = self.runs(request, "sleep 1");
         }
         let code = json!({ "code": format!("return await tools.parlor.{tool}({arguments})") });
@@ -209,7 +263,11 @@ impl Agent {
             OpenCode2 => (None, "execute".to_owned(), code),
             Gemini => (None, format!("mcp_parlor_{tool}"), arguments),
         };
-        request.answer(Answer::Call { namespace, name: &name, arguments });
+        request.answer(Answer::Call {
+            namespace,
+            name: &name,
+            arguments,
+        });
         self.asks()
     }
 
@@ -223,7 +281,11 @@ impl Agent {
             OpenCode2 => ("shell", json!({ "command": line })),
             Gemini => ("run_shell_command", json!({ "command": line })),
         };
-        request.answer(Answer::Call { namespace: None, name, arguments });
+        request.answer(Answer::Call {
+            namespace: None,
+            name,
+            arguments,
+        });
         self.asks()
     }
 
@@ -237,7 +299,11 @@ impl Agent {
 impl Drop for Agent {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("--- {}\n{}", self.program.name(), fs::read_to_string(self.log()).unwrap_or_default());
+            eprintln!(
+                "--- {}\n{}",
+                self.program.name(),
+                fs::read_to_string(self.log()).unwrap_or_default()
+            );
         }
     }
 }

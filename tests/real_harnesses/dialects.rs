@@ -22,7 +22,9 @@ pub fn encode(url: &str, request: &Value, answer: &Answer) -> Option<(&'static s
         "completions" => openai_chat(&id, answer),
         "streamGenerateContent" => vec![gemini(answer)],
         "generateContent" => return whole(gemini(answer)),
-        "count_tokens" | "countTokens" => return whole(json!({ "input_tokens": 1, "totalTokens": 1 })),
+        "count_tokens" | "countTokens" => {
+            return whole(json!({ "input_tokens": 1, "totalTokens": 1 }));
+        }
         _ => return None,
     };
     let event = |data: &Value| match (data.as_str(), data["type"].as_str()) {
@@ -35,10 +37,14 @@ pub fn encode(url: &str, request: &Value, answer: &Answer) -> Option<(&'static s
 
 fn anthropic(id: &str, model: &Value, answer: &Answer) -> Vec<Value> {
     let (start, delta, stop) = match answer {
-        Answer::Text(text) => {
-            (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": text }), "end_turn")
-        }
-        Answer::Call { name, arguments, .. } => (
+        Answer::Text(text) => (
+            json!({ "type": "text", "text": "" }),
+            json!({ "type": "text_delta", "text": text }),
+            "end_turn",
+        ),
+        Answer::Call {
+            name, arguments, ..
+        } => (
             json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": name, "input": {} }),
             json!({ "type": "input_json_delta", "partial_json": arguments.to_string() }),
             "tool_use",
@@ -64,12 +70,17 @@ fn openai_responses(id: &str, answer: &Answer) -> Vec<Value> {
             "type": "message", "id": format!("msg_{id}"), "role": "assistant",
             "content": [{ "type": "output_text", "text": text }],
         }),
-        Answer::Call { namespace, name, arguments } => json!({
+        Answer::Call {
+            namespace,
+            name,
+            arguments,
+        } => json!({
             "type": "function_call", "call_id": id, "namespace": namespace, "name": name,
             "arguments": arguments.to_string(),
         }),
     };
-    let response = json!({ "id": id, "usage": { "input_tokens": 1, "output_tokens": 1, "total_tokens": 2 } });
+    let response =
+        json!({ "id": id, "usage": { "input_tokens": 1, "output_tokens": 1, "total_tokens": 2 } });
     vec![
         json!({ "type": "response.created", "response": response }),
         json!({ "type": "response.output_item.done", "item": item }),
@@ -80,13 +91,19 @@ fn openai_responses(id: &str, answer: &Answer) -> Vec<Value> {
 fn openai_chat(id: &str, answer: &Answer) -> Vec<Value> {
     let (delta, finish) = match answer {
         Answer::Text(text) => (json!({ "role": "assistant", "content": text }), "stop"),
-        Answer::Call { name, arguments, .. } => {
+        Answer::Call {
+            name, arguments, ..
+        } => {
             let function = json!({ "name": name, "arguments": arguments.to_string() });
             let call = json!({ "index": 0, "id": id, "type": "function", "function": function });
-            (json!({ "role": "assistant", "tool_calls": [call] }), "tool_calls")
+            (
+                json!({ "role": "assistant", "tool_calls": [call] }),
+                "tool_calls",
+            )
         }
     };
-    let chunk = |choice: Value| json!({ "id": id, "object": "chat.completion.chunk", "choices": [choice] });
+    let chunk =
+        |choice: Value| json!({ "id": id, "object": "chat.completion.chunk", "choices": [choice] });
     vec![
         chunk(json!({ "index": 0, "delta": delta })),
         chunk(json!({ "index": 0, "delta": {}, "finish_reason": finish })),
@@ -97,7 +114,9 @@ fn openai_chat(id: &str, answer: &Answer) -> Vec<Value> {
 fn gemini(answer: &Answer) -> Value {
     let part = match answer {
         Answer::Text(text) => json!({ "text": text }),
-        Answer::Call { name, arguments, .. } => {
+        Answer::Call {
+            name, arguments, ..
+        } => {
             json!({ "functionCall": { "name": name, "args": arguments } })
         }
     };

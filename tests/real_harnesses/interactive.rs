@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use parlor_node::api::sessions::WAKE_NOTICE;
+use parlor_api::sessions::WAKE_NOTICE;
 use serde_json::{Value, json};
 
 use crate::{
@@ -33,7 +33,10 @@ fn after_one_turn<'a>(agent: &'a Agent, peer: &Node) -> Terminal<'a> {
     terminal
 }
 
-fn wakes_without_touching_the_draft(program: Program, afterwards: impl FnOnce(&Agent, &Node, &Terminal)) {
+fn wakes_without_touching_the_draft(
+    program: Program,
+    afterwards: impl FnOnce(&Agent, &Node, &Terminal),
+) {
     let (agent, peer) = with_peer(program);
     let terminal = after_one_turn(&agent, &peer);
     terminal.types("half a thou");
@@ -44,12 +47,20 @@ fn wakes_without_touching_the_draft(program: Program, afterwards: impl FnOnce(&A
     assert!(agent.model.request_within(SILENCE).is_none());
 
     tell(&peer, "the build is red", &["--urgent"]);
-    let woken = agent.asks().holds(1, WAKE_NOTICE).holds(1, "the build is red").holds(1, "no hurry");
+    let woken = agent
+        .asks()
+        .holds(1, WAKE_NOTICE)
+        .holds(1, "the build is red")
+        .holds(1, "no hurry");
     woken.holds(0, "half a thou").say("Second answer.");
     terminal.shows("Second answer.");
     idle(&agent, &peer);
     terminal.submits("ght");
-    agent.asks().holds(1, "half a thought").holds(1, "the build is red").say("Third answer.");
+    agent
+        .asks()
+        .holds(1, "half a thought")
+        .holds(1, "the build is red")
+        .say("Third answer.");
     terminal.shows("Third answer.");
     afterwards(&agent, &peer, &terminal);
 }
@@ -59,7 +70,9 @@ fn claude_is_woken_with_the_draft_untouched_and_is_not_listed_once_killed() {
     isolated(|| {
         wakes_without_touching_the_draft(Claude, |agent, peer, terminal| {
             terminal.kill();
-            until("the session is not listed", || agent.pinged_by(peer).is_empty());
+            until("the session is not listed", || {
+                agent.pinged_by(peer).is_empty()
+            });
         });
     });
 }
@@ -70,11 +83,15 @@ fn opencode_1_is_woken_with_the_draft_untouched_and_not_once_cleared() {
         wakes_without_touching_the_draft(OpenCode, |agent, peer, terminal| {
             idle(agent, peer);
             terminal.submits("/new");
-            until("it cannot be woken", || agent.pinged_by(peer)[0]["wakes"] == false);
+            until("it cannot be woken", || {
+                agent.pinged_by(peer)[0]["wakes"] == false
+            });
             tell(peer, "too late", &["--urgent"]);
             assert!(agent.model.request_within(SILENCE).is_none());
             terminal.kill();
-            until("the session is not listed", || agent.pinged_by(peer).is_empty());
+            until("the session is not listed", || {
+                agent.pinged_by(peer).is_empty()
+            });
         });
     });
 }
@@ -85,27 +102,45 @@ fn claude_after_clear_is_a_new_session_that_adopts_the_old_ones_claim() {
         let (agent, peer) = with_peer(Claude);
         let terminal = Terminal::open(&agent);
         terminal.submits("take it");
-        agent.calls(agent.asks(), "claim", json!({ "work": "gh:acme/shop#7" })).say("Taken.");
+        agent
+            .calls(agent.asks(), "claim", json!({ "work": "gh:acme/shop#7" }))
+            .say("Taken.");
         terminal.shows("Taken.");
         let old = idle(&agent, &peer);
 
         terminal.submits("/compact");
         until("it has compacted", || {
             let request = agent.model.request_within(Duration::from_millis(100));
-            request.into_iter().for_each(|request| request.say("<summary>A claim was taken.</summary>"));
+            request
+                .into_iter()
+                .for_each(|request| request.say("<summary>A claim was taken.</summary>"));
             terminal.screen().contains("Compacted")
         });
         assert_eq!(idle(&agent, &peer)["id"], old["id"]);
 
         terminal.submits("/clear");
-        let new =
-            eventually("a new session", || Some(idle(&agent, &peer)).filter(|new| new["id"] != old["id"]));
+        let new = eventually("a new session", || {
+            Some(idle(&agent, &peer)).filter(|new| new["id"] != old["id"])
+        });
         terminal.submits("go on");
         let step = agent.asks().holds(1, "--adopt");
-        let step = agent.calls(step, "claim", json!({ "work": "gh:acme/shop#7", "adopt": true }));
-        agent.calls(step, "post", json!({ "text": "adopted" })).say("Adopted.");
+        let step = agent.calls(
+            step,
+            "claim",
+            json!({ "work": "gh:acme/shop#7", "adopt": true }),
+        );
+        agent
+            .calls(step, "post", json!({ "text": "adopted" }))
+            .say("Adopted.");
         assert_eq!(message(&peer, "adopted")["session"], new["id"]);
-        agent.node.ok(&["room", "release", ROOM, "gh:acme/shop#7", "--session", new["id"].as_str().unwrap()]);
+        agent.node.ok(&[
+            "room",
+            "release",
+            ROOM,
+            "gh:acme/shop#7",
+            "--session",
+            new["id"].as_str().unwrap(),
+        ]);
     });
 }
 
@@ -121,8 +156,7 @@ fn two_claudes_that_answer_each_other_urgently_stop_being_woken() {
             let (agent, other) = (&agents[volley % 2], &agents[1 - volley % 2]);
             let step = agent.asks().holds(1, &format!("volley {volley}"));
             idle(other, &peer);
-            let reply =
-                json!({ "text": format!("volley {}", volley + 1), "to": [other.node.name], "urgent": true });
+            let reply = json!({ "text": format!("volley {}", volley + 1), "to": [other.node.name], "urgent": true });
             agent.calls(step, "post", reply).say("Sent.");
         }
         agents[0].node.hears("volley 8");

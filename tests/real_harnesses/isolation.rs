@@ -37,17 +37,35 @@ pub fn isolated(test: impl FnOnce()) {
     if env::var_os(INSIDE).is_some() {
         return test();
     }
-    assert!(installed("bin/claude").exists(), "the harnesses are not installed: run .ci/harnesses");
+    assert!(
+        installed("bin/claude").exists(),
+        "the harnesses are not installed: run .ci/harnesses"
+    );
     let mut unshare = Command::new("unshare");
     unshare
         .env_clear()
         .env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin")
         .env(INSIDE, "1")
         .env("TMPDIR", "/run/homes");
-    unshare.args(["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", ENTER]);
+    unshare.args([
+        "--net",
+        "--mount",
+        "--pid",
+        "--fork",
+        "--kill-child",
+        "--mount-proc",
+        "sh",
+        "-c",
+        ENTER,
+    ]);
     unshare.arg(build_folder()).arg(env::current_exe().unwrap());
-    let output =
-        unshare.args(["--exact", thread::current().name().unwrap(), "--nocapture"]).output().unwrap();
+    let output = unshare
+        .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
+        .output()
+        .unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
+    assert!(
+        output.status.success() && printed.contains("1 passed"),
+        "{printed}"
+    );
 }

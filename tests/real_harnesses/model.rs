@@ -26,12 +26,19 @@ impl Model {
     /// What a harness asks on the side, such as a title, offers no tools and is answered here.
     pub fn start() -> Self {
         let server = Server::http("127.0.0.1:0").unwrap();
-        let (url, (sender, requests)) = (format!("http://{}", server.server_addr()), mpsc::channel());
+        let (url, (sender, requests)) =
+            (format!("http://{}", server.server_addr()), mpsc::channel());
         thread::spawn(move || {
             for mut http in server.incoming_requests() {
-                let request =
-                    Request { body: serde_json::from_reader(http.as_reader()).unwrap_or_default(), http };
-                if request.is_step() { _ = sender.send(request) } else { request.say("Noted.") }
+                let request = Request {
+                    body: serde_json::from_reader(http.as_reader()).unwrap_or_default(),
+                    http,
+                };
+                if request.is_step() {
+                    _ = sender.send(request)
+                } else {
+                    request.say("Noted.")
+                }
             }
         });
         Self { url, requests }
@@ -44,7 +51,9 @@ impl Model {
 
 impl Request {
     fn is_step(&self) -> bool {
-        let offers_tools = self.body["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+        let offers_tools = self.body["tools"]
+            .as_array()
+            .is_some_and(|tools| !tools.is_empty());
         offers_tools && !self.http.url().to_lowercase().contains("count")
     }
 
@@ -61,8 +70,13 @@ impl Request {
     #[track_caller]
     pub fn holds(self, times: usize, text: &str) -> Self {
         let conversation = self.conversation();
-        let end = &conversation[conversation.floor_char_boundary(conversation.len().saturating_sub(2500))..];
-        assert_eq!(conversation.matches(text).count(), times, "{text:?} in ...{end}");
+        let end = &conversation
+            [conversation.floor_char_boundary(conversation.len().saturating_sub(2500))..];
+        assert_eq!(
+            conversation.matches(text).count(),
+            times,
+            "{text:?} in ...{end}"
+        );
         self
     }
 
@@ -72,9 +86,8 @@ impl Request {
 
     pub fn answer(self, answer: Answer) {
         let response = match dialects::encode(self.http.url(), &self.body, &answer) {
-            Some((kind, body)) => {
-                Response::from_string(body).with_header(Header::from_bytes("content-type", kind).unwrap())
-            }
+            Some((kind, body)) => Response::from_string(body)
+                .with_header(Header::from_bytes("content-type", kind).unwrap()),
             None => Response::from_string("").with_status_code(404),
         };
         _ = self.http.respond(response);

@@ -21,7 +21,9 @@ use crate::{
 fn takes_part(agent: &Agent, peer: &Node, message: &str) -> bool {
     tell(peer, message, &[]);
     let mut turn = agent.prompt("hello");
-    let Some(mut step) = agent.asks_unless_it_exits(&mut turn) else { return false };
+    let Some(mut step) = agent.asks_unless_it_exits(&mut turn) else {
+        return false;
+    };
     let has_tools = |body: &serde_json::Value| body.to_string().contains("send_file");
     // These may start a turn while they are still connecting to the server.
     if !has_tools(&step.body) && matches!(agent.program, Codex | OpenCode2) {
@@ -43,8 +45,16 @@ fn confirms_each_cause(program: Program) {
         let before = fs::read(&file).ok();
         case.apply(home);
         let doctor = agent.parlor(&["agent", "doctor"]);
-        assert!(doctor.code == Some(1) && doctor.stdout.contains(case.cause), "{}: {doctor:?}", case.cause);
-        assert!(!takes_part(&agent, &peer, &format!("case {number}")), "it works despite {}", case.cause);
+        assert!(
+            doctor.code == Some(1) && doctor.stdout.contains(case.cause),
+            "{}: {doctor:?}",
+            case.cause
+        );
+        assert!(
+            !takes_part(&agent, &peer, &format!("case {number}")),
+            "it works despite {}",
+            case.cause
+        );
         match before {
             Some(before) => fs::write(file, before).unwrap(),
             None => fs::remove_file(file).unwrap(),
@@ -78,9 +88,18 @@ fn opencode2_passes_doctor_and_fails_it_with_the_tools_denied() {
     isolated(|| {
         let (agent, peer) = with_peer(OpenCode2);
         let checks = agent.parlor(&["agent", "doctor"]).data()["checks"].take();
-        let settings = checks.as_array().unwrap().iter().find(|check| check["check"] == "settings").unwrap();
+        let settings = checks
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|check| check["check"] == "settings")
+            .unwrap();
         assert_eq!(settings["status"], "ok", "{settings}");
-        CASES.iter().find(|case| case.cause == "`tools`").unwrap().apply(agent.node.home.path());
+        CASES
+            .iter()
+            .find(|case| case.cause == "`tools`")
+            .unwrap()
+            .apply(agent.node.home.path());
         agent.parlor(&["agent", "doctor"]).refused(1, "failed");
         assert!(!takes_part(&agent, &peer, "with its tools denied"));
     });
@@ -92,18 +111,27 @@ fn succeeds(home: &Home, line: &str) {
 }
 
 fn contents(home: &Home) -> BTreeMap<PathBuf, Vec<u8>> {
-    let files =
-        files_under(home.path()).into_iter().filter(|file| !file.starts_with(home.path().join("parlor")));
-    files.map(|file| (file.clone(), fs::read(file).unwrap())).collect()
+    let files = files_under(home.path())
+        .into_iter()
+        .filter(|file| !file.starts_with(home.path().join("parlor")));
+    files
+        .map(|file| (file.clone(), fs::read(file).unwrap()))
+        .collect()
 }
 
 #[test]
 fn bind_mounted_file_is_written_through_and_a_read_only_one_stops_all() {
     isolated(|| {
         let home = Home::new();
-        succeeds(&home, "echo '{}' > from-host; touch .claude.json; mount --bind from-host .claude.json");
+        succeeds(
+            &home,
+            "echo '{}' > from-host; touch .claude.json; mount --bind from-host .claude.json",
+        );
         let before = contents(&home);
-        succeeds(&home, "parlor agent setup claude --yes; grep -q mcpServers from-host");
+        succeeds(
+            &home,
+            "parlor agent setup claude --yes; grep -q mcpServers from-host",
+        );
         succeeds(&home, "parlor agent remove claude");
         assert_eq!(contents(&home), before);
 

@@ -21,13 +21,24 @@ impl<'a> Terminal<'a> {
             "50",
             &format!("exec {}", agent.program.name()),
         ]);
-        terminal.shows(if agent.program == Program::Claude { "❯" } else { "Ask anything" });
+        terminal.shows(if agent.program == Program::Claude {
+            "❯"
+        } else {
+            "Ask anything"
+        });
         terminal
     }
 
     fn tmux(&self, words: &[&str]) -> String {
         let socket = self.0.node.home.path().join("tmux");
-        Outcome::of(self.0.command("tmux").args(["-f", "/dev/null", "-S"]).arg(socket).args(words)).stdout
+        Outcome::of(
+            self.0
+                .command("tmux")
+                .args(["-f", "/dev/null", "-S"])
+                .arg(socket)
+                .args(words),
+        )
+        .stdout
     }
 
     pub fn screen(&self) -> String {
@@ -36,7 +47,9 @@ impl<'a> Terminal<'a> {
 
     #[track_caller]
     pub fn shows(&self, text: &str) {
-        until(&format!("the screen shows {text:?}"), || self.screen().contains(text));
+        until(&format!("the screen shows {text:?}"), || {
+            self.screen().contains(text)
+        });
     }
 
     #[track_caller]
@@ -57,7 +70,11 @@ impl<'a> Terminal<'a> {
 
     /// `kill -9`, so that no hook runs.
     pub fn kill(&self) {
-        let pid = self.tmux(&["display-message", "-p", "#{pane_pid}"]).trim().parse().unwrap();
+        let pid = self
+            .tmux(&["display-message", "-p", "#{pane_pid}"])
+            .trim()
+            .parse()
+            .unwrap();
         kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
     }
 }

@@ -17,8 +17,15 @@ pub fn last_message(node: &Node) -> Value {
 fn mention_is_completed_into_a_recipient_and_a_pasted_text_keeps_its_lines() {
     let [lead, builder] = team(["lead", "builder"]);
     let mut seat = Terminal::client(&lead);
-    seat.sees("● builder").press("@b").sees("@builder").press("\t").sees("to builder");
-    seat.paste("run this:\r\n\tcargo test 漢字").press("\x18\x0f").sees("urgent  [ask]").press("\r");
+    seat.sees("● builder")
+        .press("@b")
+        .sees("@builder")
+        .press("\t")
+        .sees("to builder");
+    seat.paste("run this:\r\n\tcargo test 漢字")
+        .press("\x18\x0f")
+        .sees("urgent  [ask]")
+        .press("\r");
     builder.hears("run this:\n\tcargo test 漢字");
     let sent = last_message(&builder);
     assert_eq!(
@@ -44,10 +51,17 @@ fn only_a_message_for_the_operator_rings_and_a_reply_answers_it() {
 
     let question = builder.post("which port?", &["--to", "lead", "--type", "ask"]);
     until("the bell rings", || seat.output().contains('\x07'));
-    seat.sees("which port?").press(UP).sees("r reply").press("r8080\r").sees("↳ builder: which port?");
+    seat.sees("which port?")
+        .press(UP)
+        .sees("r reply")
+        .press("r8080\r")
+        .sees("↳ builder: which port?");
     builder.hears("8080");
     let answer = last_message(&builder);
-    assert_eq!([&answer["re"], &answer["type"]], [&json!(question), &json!("answer")]);
+    assert_eq!(
+        [&answer["re"], &answer["type"]],
+        [&json!(question), &json!("answer")]
+    );
 }
 
 #[test]
@@ -57,12 +71,20 @@ fn unread_count_lasts_until_the_room_has_been_on_screen() {
     builder.post_all(["one", "two", "three"].map(|text| json!({ "text": text })));
     lead.post("my own", &[]);
     lead.hears("three");
-    let is_counted = |screen: &str| screen.lines().any(|row| row.contains("  work") && row.contains("3 │"));
+    let is_counted = |screen: &str| {
+        screen
+            .lines()
+            .any(|row| row.contains("  work") && row.contains("3 │"))
+    };
     Terminal::client(&lead).until("3 unread", is_counted);
     lead.stop();
 
     let mut seat = Terminal::client(&lead);
-    seat.until("still 3 unread", is_counted).click("work").sees("three").click("attic").sees("▸ attic");
+    seat.until("still 3 unread", is_counted)
+        .click("work")
+        .sees("three")
+        .click("attic")
+        .sees("▸ attic");
     seat.until("none unread", |screen| !is_counted(screen));
 }
 
@@ -70,16 +92,27 @@ fn unread_count_lasts_until_the_room_has_been_on_screen() {
 fn draft_outlasts_the_daemon_and_the_client_and_is_not_on_disk_in_the_clear() {
     let [lead, builder] = team(["lead", "builder"]);
     let mut seat = Terminal::client(&lead);
-    seat.sees("● builder").press("half a thought").sees("half a thought");
+    seat.sees("● builder")
+        .press("half a thought")
+        .sees("half a thought");
     lead.kill();
-    seat.sees("The node is not running").press(", and").sees("half a thought, and");
+    seat.sees("The node is not running")
+        .press(", and")
+        .sees("half a thought, and");
     builder.post("while you were away", &[]);
-    seat.press("\x12").sees("while you were away").loses("The node is not running");
+    seat.press("\x12")
+        .sees("while you were away")
+        .loses("The node is not running");
     assert_eq!(seat.press("\x03").ended().0, 0);
-    assert_eq!(files_holding(lead.home.path(), "half a thought"), Vec::<std::path::PathBuf>::new());
+    assert_eq!(
+        files_holding(lead.home.path(), "half a thought"),
+        Vec::<std::path::PathBuf>::new()
+    );
 
     let mut seat = Terminal::client(&lead);
-    seat.sees("half a thought, and").press(" the rest\r\x03").ended();
+    seat.sees("half a thought, and")
+        .press(" the rest\r\x03")
+        .ended();
     builder.hears("half a thought, and the rest");
     Terminal::client(&lead).sees("Write a message");
 }
@@ -87,18 +120,28 @@ fn draft_outlasts_the_daemon_and_the_client_and_is_not_on_disk_in_the_clear() {
 #[test]
 fn terminal_is_given_back_after_a_key_and_after_a_signal() {
     let [lead] = room(["lead"]);
-    for signal in [None, Some(Signal::TERM), Some(Signal::HUP), Some(Signal::INT)] {
+    for signal in [
+        None,
+        Some(Signal::TERM),
+        Some(Signal::HUP),
+        Some(Signal::INT),
+    ] {
         let mut seat = Terminal::client(&lead);
         assert!(seat.sees("Timeline").screen().alternate_screen());
         match signal {
             None => _ = seat.press("\x03"),
-            Some(signal) => kill_process(Pid::from_raw(seat.pid() as i32).unwrap(), signal).unwrap(),
+            Some(signal) => {
+                kill_process(Pid::from_raw(seat.pid() as i32).unwrap(), signal).unwrap()
+            }
         }
         assert_eq!(seat.ended(), (0, true));
         until("the screen is as it was", || {
             let screen = seat.screen();
             let has_mouse = screen.mouse_protocol_mode() != vt100::MouseProtocolMode::None;
-            !(screen.alternate_screen() || screen.hide_cursor() || screen.bracketed_paste() || has_mouse)
+            !(screen.alternate_screen()
+                || screen.hide_cursor()
+                || screen.bracketed_paste()
+                || has_mouse)
         });
     }
 }
@@ -114,10 +157,26 @@ fn peer_text_cannot_alter_the_screen() {
     let id = builder.post(&forged, &["--work", attack, "--session", attack]);
     builder.post("the end", &["--re", &id, "--to", "self"]);
     let mut seat = Terminal::run(&lead.command(&[]), 100, 40);
-    seat.sees("the end").sees(r"\u001b[2J").sees("│ you → builder [instruction]");
-    seat.press(UP).press("\r").sees("Thread").sees("│ you → builder [instruction]");
-    for harmful in ["\x1b]0;", "\x07", "\u{9b}", "\u{202e}", "\u{2066}", "\r", &"\u{301}".repeat(20)] {
-        assert!(!seat.output().contains(harmful), "{harmful:?} reached the terminal");
+    seat.sees("the end")
+        .sees(r"\u001b[2J")
+        .sees("│ you → builder [instruction]");
+    seat.press(UP)
+        .press("\r")
+        .sees("Thread")
+        .sees("│ you → builder [instruction]");
+    for harmful in [
+        "\x1b]0;",
+        "\x07",
+        "\u{9b}",
+        "\u{202e}",
+        "\u{2066}",
+        "\r",
+        &"\u{301}".repeat(20),
+    ] {
+        assert!(
+            !seat.output().contains(harmful),
+            "{harmful:?} reached the terminal"
+        );
     }
 }
 
@@ -146,14 +205,23 @@ fn whole_history_is_within_reach_and_new_messages_do_not_move_the_reader() {
 #[test]
 fn every_view_takes_any_size_of_window() {
     let [lead] = room(["lead"]);
-    lead.post(&"漢字 🙂 wide ".repeat(30), &["--to", "self", "--type", "ask"]);
+    lead.post(
+        &"漢字 🙂 wide ".repeat(30),
+        &["--to", "self", "--type", "ask"],
+    );
     let mut seat = Terminal::client(&lead);
     seat.sees("漢字");
     for (cols, rows) in [(30, 10), (200, 60), (45, 12), (72, 10)] {
-        seat.resize(12, 5).sees("small").resize(cols, rows).sees("parlor");
-        for tab in ["Members", "Claims", "Tasks", "Files", "Inbox", "Search", "Timeline"] {
-            seat.press("\t")
-                .until(tab, |screen| screen.contains(tab) && screen.lines().count() == usize::from(rows));
+        seat.resize(12, 5)
+            .sees("small")
+            .resize(cols, rows)
+            .sees("parlor");
+        for tab in [
+            "Members", "Claims", "Tasks", "Files", "Inbox", "Search", "Timeline",
+        ] {
+            seat.press("\t").until(tab, |screen| {
+                screen.contains(tab) && screen.lines().count() == usize::from(rows)
+            });
         }
         seat.press(ESC)
             .sees("r reply")
@@ -172,14 +240,17 @@ fn colour_is_the_terminals_own_and_none_under_no_color() {
     let [lead] = room(["lead"]);
     lead.post("`code`", &["--urgent", "--to", "self"]);
     let colours = |no_color: &str| {
-        let screen = Terminal::run(lead.command(&[]).env("NO_COLOR", no_color), 80, 24).sees("code").screen();
+        let screen = Terminal::run(lead.command(&[]).env("NO_COLOR", no_color), 80, 24)
+            .sees("code")
+            .screen();
         let cells = || {
             (0..24)
                 .flat_map(|row| (0..80).map(move |col| (row, col)))
                 .filter_map(|(row, col)| screen.cell(row, col))
         };
         assert!(
-            cells().any(vt100::Cell::inverse) && cells().all(|cell| cell.bgcolor() == vt100::Color::Default)
+            cells().any(vt100::Cell::inverse)
+                && cells().all(|cell| cell.bgcolor() == vt100::Color::Default)
         );
         cells()
             .map(vt100::Cell::fgcolor)
@@ -188,14 +259,23 @@ fn colour_is_the_terminals_own_and_none_under_no_color() {
     };
     let coloured = colours("");
     // Not black, white or grey, each of which is lost on some background.
-    assert!(!coloured.is_empty() && coloured.iter().all(|colour| matches!(colour, vt100::Color::Idx(1..=6))));
+    assert!(
+        !coloured.is_empty()
+            && coloured
+                .iter()
+                .all(|colour| matches!(colour, vt100::Color::Idx(1..=6)))
+    );
     assert_eq!(colours("1"), []);
 }
 
 #[test]
 fn protected_node_is_unlocked_at_the_start() {
     let home = Home::new();
-    Outcome::fed(&mut home.parlor(&["node", "create", "safe", "--passphrase", "--json"]), "sesame\n").data();
+    Outcome::fed(
+        &mut home.parlor(&["node", "create", "safe", "--passphrase", "--json"]),
+        "sesame\n",
+    )
+    .data();
     Outcome::of(&mut home.parlor(&["--node", "safe", "node", "detach"]));
     Terminal::run(&home.parlor(&["--node", "safe"]), 80, 24)
         .sees("Passphrase")
@@ -206,7 +286,11 @@ fn protected_node_is_unlocked_at_the_start() {
 #[test]
 fn with_no_terminal_there_is_help_and_no_node_is_made() {
     let home = Home::new();
-    assert!(Outcome::of(&mut home.parlor(&[])).stdout.contains("Usage: parlor"));
+    assert!(
+        Outcome::of(&mut home.parlor(&[]))
+            .stdout
+            .contains("Usage: parlor")
+    );
     Outcome::of(&mut home.parlor(&["tui"])).refused(2, "needs a terminal");
     assert!(!home.path().join("parlor").exists());
 }

@@ -36,7 +36,9 @@ impl Machine {
     fn with_agents() -> Self {
         let machine = Self::new();
         let [claude, reviewer] = ["claude", "reviewer"].map(|name| machine.lead.home.node(name));
-        [&claude, &reviewer].into_iter().for_each(|agent| agent.join(&machine.lead, "member"));
+        [&claude, &reviewer]
+            .into_iter()
+            .for_each(|agent| agent.join(&machine.lead, "member"));
         trust_all(&[&machine.lead, &claude, &reviewer]);
         machine
     }
@@ -52,13 +54,23 @@ impl Machine {
             parlor.display(),
             zellij.display()
         );
-        command.args(words).env("PATH", path).env("LANG", "C.UTF-8").env("SHELL", "/bin/sh");
-        command.env("TMUX_TMPDIR", home).env("ZELLIJ_SOCKET_DIR", home.join("z")).env("TMPDIR", home);
+        command
+            .args(words)
+            .env("PATH", path)
+            .env("LANG", "C.UTF-8")
+            .env("SHELL", "/bin/sh");
+        command
+            .env("TMUX_TMPDIR", home)
+            .env("ZELLIJ_SOCKET_DIR", home.join("z"))
+            .env("TMPDIR", home);
         command
     }
 
     fn mux(&self, words: &[&str]) -> Outcome {
-        Outcome::of(self.command(PARLOR, &["--node", "lead", "--json", "mux"]).args(words))
+        Outcome::of(
+            self.command(PARLOR, &["--node", "lead", "--json", "mux"])
+                .args(words),
+        )
     }
 
     #[track_caller]
@@ -70,27 +82,60 @@ impl Machine {
 
     #[track_caller]
     fn shows(&self, pane: &str, text: &str) {
-        let read = || self.mux(&["read", pane]).envelope()["data"]["text"].as_str().map(str::to_owned);
-        until(&format!("pane {pane} shows {text}"), || read().is_some_and(|shown| shown.contains(text)));
+        let read = || {
+            self.mux(&["read", pane]).envelope()["data"]["text"]
+                .as_str()
+                .map(str::to_owned)
+        };
+        until(&format!("pane {pane} shows {text}"), || {
+            read().is_some_and(|shown| shown.contains(text))
+        });
     }
 
     fn panes(&self) -> Vec<Value> {
-        self.mux(&["list"]).data()["panes"].as_array().unwrap().clone()
+        self.mux(&["list"]).data()["panes"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     /// Checks that each pane has started, and acts as its own node in the room.
     fn create(&self, with: &str) {
-        let words =
-            ["create", ROOM, "--agent", "claude", "--agent", "codex=reviewer", "--with", with, "--name", "s"];
+        let words = [
+            "create",
+            ROOM,
+            "--agent",
+            "claude",
+            "--agent",
+            "codex=reviewer",
+            "--with",
+            with,
+            "--name",
+            "s",
+        ];
         self.mux(&words).data();
-        let bound: Vec<Value> =
-            self.panes().iter().map(|pane| json!([pane["name"], pane["node"], pane["with"]])).collect();
-        let expected = [["claude", "claude"], ["client", "lead"], ["reviewer", "reviewer"]];
-        assert_eq!(bound, expected.map(|[name, node]| json!([name, node, with])));
+        let bound: Vec<Value> = self
+            .panes()
+            .iter()
+            .map(|pane| json!([pane["name"], pane["node"], pane["with"]]))
+            .collect();
+        let expected = [
+            ["claude", "claude"],
+            ["client", "lead"],
+            ["reviewer", "reviewer"],
+        ];
+        assert_eq!(
+            bound,
+            expected.map(|[name, node]| json!([name, node, with]))
+        );
         for (text, node) in [("claude is here", "claude"), ("codex is here", "reviewer")] {
             self.lead.hears(text);
             let page = self.lead.ok(&["room", "read", ROOM]);
-            let message = page["messages"].as_array().unwrap().iter().find(|message| message["text"] == text);
+            let message = page["messages"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|message| message["text"] == text);
             assert_eq!(message.unwrap()["alias"], node);
         }
         self.mux(&words).refused(6, "is open already");
@@ -107,7 +152,11 @@ impl Drop for Machine {
     fn drop(&mut self) {
         _ = self.command("tmux", &["kill-server"]).output();
         // Zellij now and then overlooks a session.
-        (0..3).for_each(|_| _ = self.command("zellij", &["kill-all-sessions", "--yes"]).output());
+        (0..3).for_each(|_| {
+            _ = self
+                .command("zellij", &["kill-all-sessions", "--yes"])
+                .output()
+        });
     }
 }
 
@@ -122,8 +171,11 @@ fn create_launches_nothing_for_an_agent_or_for_a_node_that_is_not_ready() {
     create("claude=lead").refused(2, "the operator's own");
     create("vim").refused(2, "not a harness");
     let mut as_agent = machine.command(PARLOR, &["mux", "create", ROOM, "--agent", "claude"]);
-    Outcome::of(as_agent.env("PARLOR_AGENT", "1").env("PARLOR_NODE", "lead")).refused(6, "only the operator");
-    machine.mux(&["bind", ROOM]).refused(2, "this is not a pane");
+    Outcome::of(as_agent.env("PARLOR_AGENT", "1").env("PARLOR_NODE", "lead"))
+        .refused(6, "only the operator");
+    machine
+        .mux(&["bind", ROOM])
+        .refused(2, "this is not a pane");
     machine.mux(&["read", "claude"]).refused(6, "no open pane");
 }
 
@@ -131,19 +183,44 @@ fn create_launches_nothing_for_an_agent_or_for_a_node_that_is_not_ready() {
 #[ignore = "needs tmux: run .ci/seat"]
 fn client_in_tmux_trusts_a_new_member_writes_to_it_and_shows_its_reply() {
     let (machine, builder) = (Machine::new(), Node::new("builder"));
-    machine.tmux(&["new-session", "-d", "-x", "80", "-y", "24", PARLOR, "--node", "lead"]);
-    let sees = |text: &str| until(text, || machine.tmux(&["capture-pane", "-p"]).contains(text));
+    machine.tmux(&[
+        "new-session",
+        "-d",
+        "-x",
+        "80",
+        "-y",
+        "24",
+        PARLOR,
+        "--node",
+        "lead",
+    ]);
+    let sees = |text: &str| {
+        until(text, || {
+            machine.tmux(&["capture-pane", "-p"]).contains(text)
+        })
+    };
     let press = |keys: &[&str]| machine.tmux(&[&["send-keys"], keys].concat());
     sees("nothing to read");
     builder.join(&machine.lead, "member");
     builder.trust(&machine.lead);
     sees("1 member not trusted yet");
-    press(&["Tab", "Down", "t", "builder", "Enter", &builder.fingerprint, "Enter"]);
+    press(&[
+        "Tab",
+        "Down",
+        "t",
+        "builder",
+        "Enter",
+        &builder.fingerprint,
+        "Enter",
+    ]);
     sees("● builder");
     sees("Trusted builder");
     press(&["1", "@builder are the tests green?", "Enter"]);
     builder.hears("are the tests green?");
-    builder.post("all 212 pass", &["--re", last_message(&builder)["id"].as_str().unwrap()]);
+    builder.post(
+        "all 212 pass",
+        &["--re", last_message(&builder)["id"].as_str().unwrap()],
+    );
     sees("all 212 pass");
 }
 
@@ -160,11 +237,34 @@ fn tmux_panes_act_as_their_nodes_and_are_found_when_moved_or_made_by_hand() {
     assert!(as_claude("claude").stdout.contains("claude started"));
     as_claude("client").refused(6, "only the operator");
 
-    let by_hand =
-        machine.tmux(&["new-session", "-d", "-s", "other", "-P", "-F", "#{pane_id}", "echo by hand; cat"]);
-    machine.tmux(&["move-pane", "-s", machine.panes()[0]["id"].as_str().unwrap(), "-t", &by_hand]);
+    let by_hand = machine.tmux(&[
+        "new-session",
+        "-d",
+        "-s",
+        "other",
+        "-P",
+        "-F",
+        "#{pane_id}",
+        "echo by hand; cat",
+    ]);
+    machine.tmux(&[
+        "move-pane",
+        "-s",
+        machine.panes()[0]["id"].as_str().unwrap(),
+        "-t",
+        &by_hand,
+    ]);
     assert_eq!(machine.panes()[0]["session"], "other");
-    machine.mux(&["bind", ROOM, "--agent", "codex=reviewer", "--pane", &by_hand]).data();
+    machine
+        .mux(&[
+            "bind",
+            ROOM,
+            "--agent",
+            "codex=reviewer",
+            "--pane",
+            &by_hand,
+        ])
+        .data();
     machine.shows("reviewer", "by hand");
     machine.tmux(&["kill-session", "-t", "other"]);
     assert_eq!(machine.panes().len(), 1);
@@ -175,7 +275,9 @@ fn tmux_panes_act_as_their_nodes_and_are_found_when_moved_or_made_by_hand() {
 fn zellij_panes_act_as_their_nodes_and_reading_one_gives_the_focus_back() {
     let machine = Machine::with_agents();
     machine.create("zellij");
-    machine.mux(&["read", "claude"]).refused(6, "only while a terminal is attached");
+    machine
+        .mux(&["read", "claude"])
+        .refused(6, "only while a terminal is attached");
     let mut terminal = Terminal::run(&machine.command("zellij", &["attach", "s"]), 160, 40);
     terminal.sees("Timeline");
     machine.check_panes();

@@ -31,29 +31,47 @@ impl Terminal {
     }
 
     pub fn run(command: &Command, cols: u16, rows: u16) -> Self {
-        let pair = native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let pair = native_pty_system()
+            .openpty(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
         let mut program = CommandBuilder::new(command.get_program());
         program.args(command.get_args());
         program.env_clear();
         program.env("TERM", "xterm-256color");
         program.env("LANG", "C.UTF-8");
-        command.get_envs().for_each(|(name, value)| program.env(name, value.unwrap()));
+        command
+            .get_envs()
+            .for_each(|(name, value)| program.env(name, value.unwrap()));
         program.cwd(command.get_current_dir().unwrap());
         let child = pair.slave.spawn_command(program).unwrap();
 
-        let shown = Shown { emulator: vt100::Parser::new(rows, cols, 0), bytes: Vec::new() };
+        let shown = Shown {
+            emulator: vt100::Parser::new(rows, cols, 0),
+            bytes: Vec::new(),
+        };
         let shown = Arc::new((Mutex::new(shown), Condvar::new()));
         let (mut output, filled) = (pair.master.try_clone_reader().unwrap(), shown.clone());
         thread::spawn(move || {
             let mut chunk = vec![0; 65536];
             while let Ok(length @ 1..) = output.read(&mut chunk) {
-                let Ok(mut shown) = filled.0.lock() else { return };
+                let Ok(mut shown) = filled.0.lock() else {
+                    return;
+                };
                 shown.emulator.process(&chunk[..length]);
                 shown.bytes.extend(&chunk[..length]);
                 filled.1.notify_all();
             }
         });
-        Self { keyboard: pair.master.take_writer().unwrap(), pty: pair.master, child, shown }
+        Self {
+            keyboard: pair.master.take_writer().unwrap(),
+            pty: pair.master,
+            child,
+            shown,
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -73,14 +91,33 @@ impl Terminal {
     #[track_caller]
     pub fn click(&mut self, text: &str) -> &mut Self {
         let screen = self.sees(text).text();
-        let (row, before) =
-            screen.lines().enumerate().find_map(|(row, line)| Some((row, line.split_once(text)?.0))).unwrap();
-        self.press(&format!("\x1b[<0;{};{}M", before.chars().count() + 1, row + 1))
+        let (row, before) = screen
+            .lines()
+            .enumerate()
+            .find_map(|(row, line)| Some((row, line.split_once(text)?.0)))
+            .unwrap();
+        self.press(&format!(
+            "\x1b[<0;{};{}M",
+            before.chars().count() + 1,
+            row + 1
+        ))
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
-        self.shown.0.lock().unwrap().emulator.screen_mut().set_size(rows, cols);
-        self.pty.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        self.shown
+            .0
+            .lock()
+            .unwrap()
+            .emulator
+            .screen_mut()
+            .set_size(rows, cols);
+        self.pty
+            .resize(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
         self
     }
 
@@ -100,12 +137,22 @@ impl Terminal {
     /// Returns whether the screen's text came to be as `holds` wants it.
     pub fn within(&self, limit: Duration, holds: impl Fn(&str) -> bool) -> bool {
         let not_yet = |shown: &mut Shown| !holds(&text_of(shown.emulator.screen()));
-        !self.shown.1.wait_timeout_while(self.shown.0.lock().unwrap(), limit, not_yet).unwrap().1.timed_out()
+        !self
+            .shown
+            .1
+            .wait_timeout_while(self.shown.0.lock().unwrap(), limit, not_yet)
+            .unwrap()
+            .1
+            .timed_out()
     }
 
     #[track_caller]
     pub fn until(&mut self, what: &str, holds: impl Fn(&str) -> bool) -> &mut Self {
-        assert!(self.within(Duration::from_secs(60), holds), "never on screen: {what}\n{}", self.text());
+        assert!(
+            self.within(Duration::from_secs(60), holds),
+            "never on screen: {what}\n{}",
+            self.text()
+        );
         self
     }
 
@@ -137,5 +184,8 @@ impl Drop for Terminal {
 }
 
 fn text_of(screen: &vt100::Screen) -> String {
-    screen.rows(0, screen.size().1).map(|row| row.trim_end().to_owned() + "\n").collect()
+    screen
+        .rows(0, screen.size().1)
+        .map(|row| row.trim_end().to_owned() + "\n")
+        .collect()
 }

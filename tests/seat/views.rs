@@ -33,29 +33,46 @@ impl Album {
             ]
             .concat()
         };
-        Self { random: nodes.iter().flat_map(groups).collect() }
+        Self {
+            random: nodes.iter().flat_map(groups).collect(),
+        }
     }
 
     fn steady(&self, screen: &str) -> String {
         let blank = |word: &str| word.replace(char::is_alphanumeric, "x");
-        let screen =
-            self.random.iter().fold(screen.to_owned(), |screen, word| screen.replace(word, &blank(word)));
+        let screen = self.random.iter().fold(screen.to_owned(), |screen, word| {
+            screen.replace(word, &blank(word))
+        });
         let row = |row: &str| {
-            let end = UNSTEADY.iter().filter_map(|mark| Some(row.find(mark)? + mark.len())).min();
-            let age = row.find("   ").filter(|_| row.ends_with("just now") || row.ends_with(" ago"));
-            end.or(age).map_or(row.to_owned(), |end| format!("{}…", &row[..end]))
+            let end = UNSTEADY
+                .iter()
+                .filter_map(|mark| Some(row.find(mark)? + mark.len()))
+                .min();
+            let age = row
+                .find("   ")
+                .filter(|_| row.ends_with("just now") || row.ends_with(" ago"));
+            end.or(age)
+                .map_or(row.to_owned(), |end| format!("{}…", &row[..end]))
         };
         // The edge keeps a snapshot's first and last blanks.
-        screen.lines().map(|line| format!("|{}\n", row(line))).collect()
+        screen
+            .lines()
+            .map(|line| format!("|{}\n", row(line)))
+            .collect()
     }
 
     /// The parts of a view arrive one by one, so this waits for the screen that it expects.
     #[track_caller]
     fn take(&self, name: &str, seat: &Terminal) {
-        let file = Path::new(file!()).with_file_name("snapshots").join(format!("{name}.snap"));
+        let file = Path::new(file!())
+            .with_file_name("snapshots")
+            .join(format!("{name}.snap"));
         let expected = fs::read_to_string(file).unwrap_or_default();
-        let patience =
-            if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") { 2 } else { 60 };
+        let patience = if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
+            2
+        } else {
+            60
+        };
         let seen = std::cell::RefCell::default();
         seat.within(Duration::from_secs(patience), |screen| {
             seen.replace(self.steady(screen));
@@ -73,12 +90,21 @@ fn each_view_of_a_room_at_work() {
     let scene = scene::stage();
     let mut album = Album::of(&[&scene.laptop, &scene.agents[0], &scene.agents[1]]);
     // The start of an id may happen to spell a word, so it is blanked only in its two columns.
-    let forms = |id: &String| [id.clone(), format!("│ {}  ", &id[..4]), format!("   {}\n", &id[..4])];
+    let forms = |id: &String| {
+        [
+            id.clone(),
+            format!("│ {}  ", &id[..4]),
+            format!("   {}\n", &id[..4]),
+        ]
+    };
     album.random.extend(scene.tasks.iter().flat_map(forms));
     let mut seat = Terminal::client(&scene.laptop);
     album.take("timeline", seat.sees("Do we ship"));
     album.take("completion", seat.press("@"));
-    album.take("thread", seat.press("\x7f\x1b[A\x1b[A\x1b[A\x1b[A\r").sees("Thread"));
+    album.take(
+        "thread",
+        seat.press("\x7f\x1b[A\x1b[A\x1b[A\x1b[A\r").sees("Thread"),
+    );
     album.take("members", seat.press("q2").sees("ROLE").press("j"));
     album.take("claims", seat.press("3").sees("HOLDER").press("j"));
     album.take("tasks", seat.press("4").sees("AFTER").press("j"));

@@ -22,11 +22,19 @@ fn descendant_of_a_harness_stays_an_agent_without_its_variables() {
     let [b] = room(["b"]);
     let stranger = Node::new("stranger").fingerprint;
     let mut agent = StandIn::start(&b, "s", b.home.path());
-    for command in [&format!("trust add x {stranger}"), "node detach", "node create mine", "room invite work"]
-    {
-        agent.run(&format!("{CLEARED} parlor --node b {command}")).refused(6, "only the operator");
+    for command in [
+        &format!("trust add x {stranger}"),
+        "node detach",
+        "node create mine",
+        "room invite work",
+    ] {
+        agent
+            .run(&format!("{CLEARED} parlor --node b {command}"))
+            .refused(6, "only the operator");
     }
-    agent.run(&format!("{CLEARED} parlor room post work hello --json")).data();
+    agent
+        .run(&format!("{CLEARED} parlor room post work hello --json"))
+        .data();
     assert_eq!(last_session(&b), "s");
     b.ok(&["trust", "add", "x", &stranger]);
 }
@@ -39,7 +47,10 @@ fn daemon_refuses_a_descendant_that_does_not_know_of_its_own_confinement() {
     let disguise = b.home.path().join("disguise");
     fs::create_dir(&disguise).unwrap();
     std::os::unix::fs::symlink(b.home.path().join("parlor/nodes"), disguise.join("nodes")).unwrap();
-    let line = format!("{CLEARED} PARLOR_HOME={} parlor --node b room invite work", disguise.display());
+    let line = format!(
+        "{CLEARED} PARLOR_HOME={} parlor --node b room invite work",
+        disguise.display()
+    );
     agent.run(&line).refused(6, "only the operator");
 }
 
@@ -51,11 +62,19 @@ fn agent_cannot_become_another_node_through_a_hook_or_a_variable() {
     for session in ["try", "s"] {
         let event = format!(r#"{{"session_id":"{session}"}}"#);
         let hook = "parlor agent hook claude --node other";
-        for outcome in [agent.run(&format!("echo '{event}' | {hook}")), agent.feed(hook, &event)] {
-            assert!(outcome.context().contains("acts as node `b`"), "{outcome:?}");
+        for outcome in [
+            agent.run(&format!("echo '{event}' | {hook}")),
+            agent.feed(hook, &event),
+        ] {
+            assert!(
+                outcome.context().contains("acts as node `b`"),
+                "{outcome:?}"
+            );
         }
     }
-    agent.run("PARLOR_AGENT=1 PARLOR_NODE=other parlor room read private").refused(6, "acts as node `b`");
+    agent
+        .run("PARLOR_AGENT=1 PARLOR_NODE=other parlor room read private")
+        .refused(6, "acts as node `b`");
     agent.run("parlor room post work 'still b' --json").data();
 }
 
@@ -67,7 +86,10 @@ fn harness_that_an_agent_starts_has_its_own_session_on_that_agents_node() {
     let turn = r#"echo '{"session_id":"inner"}' | parlor agent hook codex --node other; parlor room post work hi; :"#;
     fs::write(b.home.path().join("turn"), turn).unwrap();
     let inner = agent.run("bash -c 'exec -a codex /bin/sh turn'");
-    assert!(inner.stdout.contains("work") && !inner.stdout.contains("a secret"), "{inner:?}");
+    assert!(
+        inner.stdout.contains("work") && !inner.stdout.contains("a secret"),
+        "{inner:?}"
+    );
     assert_eq!(last_session(&b), "inner");
 }
 
@@ -76,15 +98,24 @@ fn named_session_counts_only_if_the_same_harness_runs_it() {
     let [b] = room(["b"]);
     let [mut first, mut second] =
         ["first", "second"].map(|session| StandIn::start(&b, session, b.home.path()));
-    second.run("parlor room claim work --work job --timeout 60 --json").data();
+    second
+        .run("parlor room claim work --work job --timeout 60 --json")
+        .data();
     for session in ["second", "made-up"] {
-        first.run(&format!("parlor room release work job --session {session}")).refused(6, "harness runs");
+        first
+            .run(&format!("parlor room release work job --session {session}"))
+            .refused(6, "harness runs");
     }
-    let by_hand = first.run(r#"echo '{"session_id":"second"}' | parlor agent hook claude --node b"#);
+    let by_hand =
+        first.run(r#"echo '{"session_id":"second"}' | parlor agent hook claude --node b"#);
     assert!(by_hand.context().contains("harness runs"), "{by_hand:?}");
-    first.run("CLAUDE_CODE_SESSION_ID=second parlor room post work hello --json").data();
+    first
+        .run("CLAUDE_CODE_SESSION_ID=second parlor room post work hello --json")
+        .data();
     assert_eq!(last_session(&b), "first");
-    second.run("parlor room release work job --timeout 60 --json").data();
+    second
+        .run("parlor room release work job --timeout 60 --json")
+        .data();
 }
 
 #[test]
@@ -102,7 +133,10 @@ fn hook_that_is_run_by_hand_or_by_a_script_marks_nothing() {
         ("claude", format!(r#"sh -c "$(cat by-hand)"; {invite}"#)),
     ] {
         let outcome = Outcome::of(b.home.program("/bin/sh").arg0(program).args(["-c", &line]));
-        assert!(outcome.data()["ticket"].is_string(), "{program}: {outcome:?}");
+        assert!(
+            outcome.data()["ticket"].is_string(),
+            "{program}: {outcome:?}"
+        );
     }
 }
 
@@ -123,13 +157,26 @@ fn bound_room_stays_out_of_another_project_wherever_a_command_goes() {
     b.ok(&["room", "bind", ROOM, "shop"]);
     b.post("shop talk", &[]);
     let mut outsider = StandIn::start(&b, "outsider", &other);
-    let by_hand = r#"cd ../shop; echo '{"session_id":"outsider"}' | parlor agent hook claude --node b"#;
+    let by_hand =
+        r#"cd ../shop; echo '{"session_id":"outsider"}' | parlor agent hook claude --node b"#;
     assert_eq!(outsider.run(by_hand).context(), "");
     let event = serde_json::json!({ "session_id": "outsider", "cwd": shop }).to_string();
-    assert_eq!(outsider.feed("exec parlor agent hook claude --node b", &event).context(), "");
+    assert_eq!(
+        outsider
+            .feed("exec parlor agent hook claude --node b", &event)
+            .context(),
+        ""
+    );
     for command in ["read work", "search work talk", "board work", "status work"] {
-        outsider.run(&format!("cd ../shop; parlor room {command}")).refused(6, "has no room");
+        outsider
+            .run(&format!("cd ../shop; parlor room {command}"))
+            .refused(6, "has no room");
     }
     let mut insider = StandIn::start(&b, "insider", &shop);
-    assert!(insider.run("cd /; parlor room read work").stdout.contains("shop talk"));
+    assert!(
+        insider
+            .run("cd /; parlor room read work")
+            .stdout
+            .contains("shop talk")
+    );
 }

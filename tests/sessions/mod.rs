@@ -14,7 +14,13 @@ use crate::support::*;
 fn repository(node: &Node, name: &str, branch: &str, options: &[&str]) -> PathBuf {
     let path = node.home.path().join(name);
     fs::create_dir(&path).unwrap();
-    let made = Outcome::of(node.home.program("git").args(["init", "-qb", branch]).args(options).arg(&path));
+    let made = Outcome::of(
+        node.home
+            .program("git")
+            .args(["init", "-qb", branch])
+            .args(options)
+            .arg(&path),
+    );
     assert_eq!(made.code, Some(0), "{made:?}");
     path
 }

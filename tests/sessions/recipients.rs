@@ -1,4 +1,4 @@
-use parlor_node::api::sessions::{Fetch, Host, Process};
+use parlor_api::sessions::{Fetch, Host, Process};
 
 use super::*;
 
@@ -10,7 +10,8 @@ fn fire(node: &Node, name: &str) {
 #[test]
 fn urgent_post_that_wakes_nobody_says_why() {
     let [a, b] = team(["a", "b"]);
-    let post = |options: &[&str]| a.text(&[&["room", "post", ROOM, "now", "--urgent"], options].concat());
+    let post =
+        |options: &[&str]| a.text(&[&["room", "post", ROOM, "now", "--urgent"], options].concat());
     let says = |reason: &str| until(reason, || post(&["--to", "b"]).contains(reason));
     assert!(post(&[]).contains("names no recipient"));
     says("b has no live session");
@@ -27,11 +28,27 @@ fn session_whose_process_cannot_be_seen_is_not_shown_as_live() {
     let [a, b] = team(["a", "b"]);
     let mut hook = b.client();
     hook.caller.session = "boxed".to_owned();
-    let host = Host { process: Some(Process { pid: 1, birth: u64::MAX }), inbox: None };
-    hook.call(&Fetch { host: Some(host), ..Fetch::turn("claude") }).unwrap();
-    assert_eq!(b.ok(&["session", "list"])["sessions"][0]["state"], "unknown");
+    let host = Host {
+        process: Some(Process {
+            pid: 1,
+            birth: u64::MAX,
+        }),
+        inbox: None,
+    };
+    hook.call(&Fetch {
+        host: Some(host),
+        ..Fetch::turn("claude")
+    })
+    .unwrap();
+    assert_eq!(
+        b.ok(&["session", "list"])["sessions"][0]["state"],
+        "unknown"
+    );
     let pong = a.text(&["room", "ping", ROOM, "b", "--timeout", "60"]);
-    assert!(pong.contains("0 live sessions in this room, and 1 that may have ended"), "{pong}");
+    assert!(
+        pong.contains("0 live sessions in this room, and 1 that may have ended"),
+        "{pong}"
+    );
 }
 
 #[test]

@@ -23,16 +23,27 @@ impl StandIn {
         let files = tempfile::tempdir().unwrap();
         let mut harness = node.home.program("/bin/sh");
         harness.arg0("claude").args(["-c", SERVE]).arg(files.path());
-        harness.current_dir(folder).env("CLAUDE_CODE_SESSION_ID", session);
-        let event = json!({ "session_id": session, "hook_event_name": "UserPromptSubmit", "cwd": folder });
+        harness
+            .current_dir(folder)
+            .env("CLAUDE_CODE_SESSION_ID", session);
+        let event =
+            json!({ "session_id": session, "hook_event_name": "UserPromptSubmit", "cwd": folder });
         let process = Running::start(&mut harness);
-        let mut harness = Self { process, files, node: node.name.clone(), event: event.to_string() };
+        let mut harness = Self {
+            process,
+            files,
+            node: node.name.clone(),
+            event: event.to_string(),
+        };
         harness.hook();
         harness
     }
 
     pub fn hook(&mut self) -> String {
-        let (line, event) = (format!("parlor agent hook claude --node {}", self.node), self.event.clone());
+        let (line, event) = (
+            format!("parlor agent hook claude --node {}", self.node),
+            self.event.clone(),
+        );
         eventually("the hook is answered", || {
             Some(self.feed(&line, &event).context())
                 .filter(|context| !context.contains("did not answer in time"))
@@ -46,8 +57,17 @@ impl StandIn {
     pub fn feed(&mut self, line: &str, input: &str) -> Outcome {
         fs::write(self.files.path().join("in"), input).unwrap();
         writeln!(self.process.child.stdin.as_mut().unwrap(), "{line}").unwrap();
-        let code = self.process.line_within(Duration::from_secs(60)).unwrap().parse().ok();
+        let code = self
+            .process
+            .line_within(Duration::from_secs(60))
+            .unwrap()
+            .parse()
+            .ok();
         let read = |name| fs::read_to_string(self.files.path().join(name)).unwrap();
-        Outcome { code, stdout: read("out"), stderr: read("err") }
+        Outcome {
+            code,
+            stdout: read("out"),
+            stderr: read("err"),
+        }
     }
 }

@@ -53,24 +53,34 @@ impl Record {
         // What the removed member wrote can be read only by those whom it trusted in time.
         let own = |timeline: &'_ [(String, String)]| -> Vec<String> {
             let ours: HashSet<&str> = posts().map(|post| post.id.as_str()).collect();
-            timeline.iter().filter(|(id, _)| ours.contains(id.as_str())).map(|(id, _)| id.clone()).collect()
+            timeline
+                .iter()
+                .filter(|(id, _)| ours.contains(id.as_str()))
+                .map(|(id, _)| id.clone())
+                .collect()
         };
         let first = self.timelines.values().next().map(|timeline| own(timeline));
         for (node, timeline) in &self.timelines {
             let mut copies = HashMap::<&str, Vec<&str>>::new();
-            timeline.iter().for_each(|(id, text)| copies.entry(text).or_default().push(id));
+            timeline
+                .iter()
+                .for_each(|(id, text)| copies.entry(text).or_default().push(id));
             for post in posts() {
                 let found = copies.get(post.text.as_str()).cloned().unwrap_or_default();
                 rule(found != [&post.id], &|| {
                     format!("not exactly once: {node} has {:?} as {found:?}", post.text)
                 });
             }
-            rule(Some(own(timeline)) != first, &|| format!("another order on {node}"));
-        }
-        for (post, to) in posts().filter_map(|post| Some((post, post.to.clone().filter(remains)?))) {
-            rule(!self.heard.contains(&(to.clone(), post.id.clone())), &|| {
-                format!("missed: {to:?} never heard {:?}", post.text)
+            rule(Some(own(timeline)) != first, &|| {
+                format!("another order on {node}")
             });
+        }
+        for (post, to) in posts().filter_map(|post| Some((post, post.to.clone().filter(remains)?)))
+        {
+            rule(
+                !self.heard.contains(&(to.clone(), post.id.clone())),
+                &|| format!("missed: {to:?} never heard {:?}", post.text),
+            );
         }
 
         let mut by_item = BTreeMap::<&str, Vec<&Hold>>::new();
@@ -80,20 +90,27 @@ impl Record {
             .for_each(|hold| by_item.entry(&hold.item).or_default().push(hold));
         for (item, holds) in &mut by_item {
             holds.sort_by_key(|hold| hold.from);
-            for (earlier, later) in
-                holds.iter().zip(&holds[1..]).filter(|(earlier, later)| earlier.by != later.by)
+            for (earlier, later) in holds
+                .iter()
+                .zip(&holds[1..])
+                .filter(|(earlier, later)| earlier.by != later.by)
             {
                 rule(later.from < earlier.until, &|| {
                     format!("two holders of {item}: {:?} and {:?}", earlier.by, later.by)
                 });
-                rule(later.token <= earlier.token, &|| format!("the token of {item} did not grow"));
+                rule(later.token <= earlier.token, &|| {
+                    format!("the token of {item} did not grow")
+                });
             }
         }
         let mut seen = HashSet::new();
         for (task, when) in &self.completed {
-            let again =
-                by_item.get(task.as_str()).is_some_and(|holds| holds.iter().any(|hold| hold.from > *when));
-            rule(!seen.insert(task) || again, &|| format!("done again: {task}"));
+            let again = by_item
+                .get(task.as_str())
+                .is_some_and(|holds| holds.iter().any(|hold| hold.from > *when));
+            rule(!seen.insert(task) || again, &|| {
+                format!("done again: {task}")
+            });
         }
         for (sent, got) in &self.files {
             rule(sent != got, &|| format!("wrong file: {got} for {sent}"));
@@ -109,7 +126,11 @@ impl Record {
             .iter()
             .find(|post| remains(&post.by) && post.to.as_ref().is_some_and(remains))
             .unwrap();
-        let hold = self.holds.iter().find(|hold| remains(&hold.by) && hold.from < hold.until).unwrap();
+        let hold = self
+            .holds
+            .iter()
+            .find(|hold| remains(&hold.by) && hold.from < hold.until)
+            .unwrap();
         let plant = |fault: &str, spoil: &dyn Fn(&mut Record)| {
             let mut record = self.clone();
             spoil(&mut record);
@@ -119,17 +140,36 @@ impl Record {
             );
         };
         plant("not exactly once", &|record| {
-            record.timelines.values_mut().last().unwrap().retain(|(id, _)| *id != post.id)
+            record
+                .timelines
+                .values_mut()
+                .last()
+                .unwrap()
+                .retain(|(id, _)| *id != post.id)
         });
         plant("not exactly once", &|record| {
-            record.timelines.values_mut().last().unwrap().push((String::new(), post.text.clone()))
+            record
+                .timelines
+                .values_mut()
+                .last()
+                .unwrap()
+                .push((String::new(), post.text.clone()))
         });
-        plant("another order", &|record| record.timelines.values_mut().last().unwrap().reverse());
-        plant("missed", &|record| record.heard.retain(|(_, id)| *id != post.id));
+        plant("another order", &|record| {
+            record.timelines.values_mut().last().unwrap().reverse()
+        });
+        plant("missed", &|record| {
+            record.heard.retain(|(_, id)| *id != post.id)
+        });
         plant("two holders", &|record| {
-            record.holds.push(Hold { by: (hold.by.0.clone(), String::new()), ..hold.clone() })
+            record.holds.push(Hold {
+                by: (hold.by.0.clone(), String::new()),
+                ..hold.clone()
+            })
         });
-        plant("done again", &|record| record.completed.push(record.completed[0].clone()));
+        plant("done again", &|record| {
+            record.completed.push(record.completed[0].clone())
+        });
         plant("wrong file", &|record| record.files[0].1 = Hash::default());
     }
 }

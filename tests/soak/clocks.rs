@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use parlor_node::clock::Time;
+use parlor_api::time::Time;
 use serde_json::json;
 
 use crate::{
@@ -36,14 +36,20 @@ fn clock_that_is_ahead_erases_no_message_and_no_offer_and_disturbs_no_order() {
     let daemon = start_with_clock(&wrong, 400 * DAY);
     let future = wrong.post("future", &[]);
     in_step(&[&a, &wrong, &c]);
-    assert!(wrong.text(&["room", "status", ROOM]).contains("clock differs by 400d"));
+    assert!(
+        wrong
+            .text(&["room", "status", ROOM])
+            .contains("clock differs by 400d")
+    );
     wrong.stop();
     drop(daemon);
     in_step(&[&a, &wrong, &c]);
     assert!(wrong.texts().contains(&"kept".to_owned()));
     a.ok(&["room", "get", ROOM, "report", "--dir", "in"]);
     for node in [&a, &wrong] {
-        until("its date is corrected", || date_of(node, &future).remaining().is_zero());
+        until("its date is corrected", || {
+            date_of(node, &future).remaining().is_zero()
+        });
     }
 
     c.stop();
@@ -51,7 +57,10 @@ fn clock_that_is_ahead_erases_no_message_and_no_offer_and_disturbs_no_order() {
     stop_all(&[&a, &wrong]);
     let newest = c.post("newest", &[]);
     in_step(&[&a, &c]);
-    assert_eq!((a.texts().last().unwrap().as_str(), a.texts()), ("newest", c.texts()));
+    assert_eq!(
+        (a.texts().last().unwrap().as_str(), a.texts()),
+        ("newest", c.texts())
+    );
     let before = a.ok(&["room", "read", ROOM, "--before", &newest, "--limit", "1"]);
     assert_eq!(before["messages"][0]["text"], "59");
 }
@@ -76,6 +85,8 @@ fn time_that_two_machines_agree_on_has_passed() {
     a.post("old", &["--wait", "30"]);
     stop_all(&[&a, &b]);
     let _daemons = [&a, &b].map(|node| start_with_clock(node, 40 * DAY));
-    until("it is erased", || a.texts().is_empty() && b.texts().is_empty());
+    until("it is erased", || {
+        a.texts().is_empty() && b.texts().is_empty()
+    });
     stop_all(&[&a, &b]);
 }

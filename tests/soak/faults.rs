@@ -10,7 +10,10 @@ pub const KINDS: usize = 6;
 /// killed, so that what its daemon uses can be followed through the run.
 pub fn inflict(kind: usize, members: &[&Member], rng: &mut StdRng) -> String {
     let at = rng.random_range(1..members.len());
-    let (victim, span) = (members[at], Duration::from_millis(rng.random_range(1000..6000)));
+    let (victim, span) = (
+        members[at],
+        Duration::from_millis(rng.random_range(1000..6000)),
+    );
     let what = match kind % KINDS {
         0 => {
             victim.kill();
@@ -26,12 +29,22 @@ pub fn inflict(kind: usize, members: &[&Member], rng: &mut StdRng) -> String {
         2 => {
             // It and the one before it, against the rest.
             let apart = [at - 1, at].map(|index| {
-                members[index].machine.host.sh("ip -4 -br addr show eth0 | grep -o '10[.0-9]*'")
+                members[index]
+                    .machine
+                    .host
+                    .sh("ip -4 -br addr show eth0 | grep -o '10[.0-9]*'")
             });
             let apart = format!("{{ {}, {} }}", apart[0].trim(), apart[1].trim());
             for (index, member) in members.iter().enumerate() {
-                let other_side = if (at - 1..=at).contains(&index) { "!=" } else { "" };
-                member.machine.host.drop_incoming(&format!("ip saddr {other_side} {apart}"));
+                let other_side = if (at - 1..=at).contains(&index) {
+                    "!="
+                } else {
+                    ""
+                };
+                member
+                    .machine
+                    .host
+                    .drop_incoming(&format!("ip saddr {other_side} {apart}"));
                 member.machine.host.drop_incoming("meta nfproto ipv6");
             }
             thread::sleep(span * 2);

@@ -22,7 +22,13 @@ impl Disk {
         let script = format!(
             "mv parlor before; mkdir parlor; mount -t tmpfs -o size={size} none parlor; cp -a before/. parlor"
         );
-        assert!(home.program("sh").args(["-ec", &script]).status().unwrap().success());
+        assert!(
+            home.program("sh")
+                .args(["-ec", &script])
+                .status()
+                .unwrap()
+                .success()
+        );
         Self(home.path().join("parlor"))
     }
 
@@ -73,7 +79,11 @@ impl Member {
     pub fn new(machine: Machine) -> Self {
         fs::write(machine.home.path().join("secret"), "soak").unwrap();
         machine.ok(&["node", "passphrase", "--new-file", "secret"]);
-        let member = Self { daemon: Mutex::default(), disk: Disk::under(&machine.home), machine };
+        let member = Self {
+            daemon: Mutex::default(),
+            disk: Disk::under(&machine.home),
+            machine,
+        };
         member.set_clock(0);
         member.revive();
         member
@@ -93,16 +103,27 @@ impl Member {
     }
 
     pub fn usage(&self) -> Usage {
-        let process =
-            PathBuf::from(format!("/proc/{}", self.daemon.lock().unwrap().as_ref().unwrap().child.id()));
-        let pages: u64 =
-            fs::read_to_string(process.join("statm")).unwrap().split(' ').nth(1).unwrap().parse().unwrap();
+        let process = PathBuf::from(format!(
+            "/proc/{}",
+            self.daemon.lock().unwrap().as_ref().unwrap().child.id()
+        ));
+        let pages: u64 = fs::read_to_string(process.join("statm"))
+            .unwrap()
+            .split(' ')
+            .nth(1)
+            .unwrap()
+            .parse()
+            .unwrap();
         let disk = files_under(&self.machine.dir())
             .iter()
             .filter_map(|file| file.metadata().ok())
             .map(|file| file.len())
             .sum();
-        Usage { megabytes: pages / 256, descriptors: fs::read_dir(process.join("fd")).unwrap().count(), disk }
+        Usage {
+            megabytes: pages / 256,
+            descriptors: fs::read_dir(process.join("fd")).unwrap().count(),
+            disk,
+        }
     }
 }
 
@@ -122,7 +143,7 @@ pub fn run_on_its_own_clock(node: &Node, options: &[&str]) -> Running {
 /// Sets the daemon's date so many seconds from the true one.
 pub fn set_clock(node: &Node, offset: i64) {
     let text = format!("{offset:+}\n");
-    parlor_node::write_atomically(&node.home.path().join("clock"), text.as_bytes()).unwrap();
+    parlor_api::write_atomically(&node.home.path().join("clock"), text.as_bytes()).unwrap();
 }
 
 fn library(name: &str) -> PathBuf {

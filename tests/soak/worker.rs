@@ -42,7 +42,11 @@ pub struct Worker<'a> {
 impl Worker<'_> {
     pub fn work(mut self) {
         until("the first turn", || self.turn().contains("you are in room"));
-        self.stage.sessions.lock().unwrap().push(self.session.clone());
+        self.stage
+            .sessions
+            .lock()
+            .unwrap()
+            .push(self.session.clone());
         let mut offered = None;
         for step in (0..).take_while(|_| !self.stage.over.load(Ordering::SeqCst)) {
             match self.rng.random_range(0..20) {
@@ -59,19 +63,28 @@ impl Worker<'_> {
     }
 
     fn run(&self, words: &[&str]) -> Outcome {
-        self.node.run(&[&["--session", &self.session.1, "room"], words].concat())
+        self.node
+            .run(&[&["--session", &self.session.1, "room"], words].concat())
     }
 
     fn done(&self, words: &[&str]) -> Option<Value> {
-        Some(self.run(words)).filter(|outcome| outcome.code == Some(0)).map(|outcome| outcome.data())
+        Some(self.run(words))
+            .filter(|outcome| outcome.code == Some(0))
+            .map(|outcome| outcome.data())
     }
 
     /// Repeats a command whose outcome is unknown, as the manual says to.
     fn settle(&self, words: &[&str]) -> Option<Value> {
-        let answers = (0..20)
-            .map(|attempt| (thread::sleep(Duration::from_millis(attempt.min(1) * 300)), self.run(words)).1);
-        let mut answers =
-            answers.take_while(|outcome| outcome.code == Some(0) || !self.stage.over.load(Ordering::SeqCst));
+        let answers = (0..20).map(|attempt| {
+            (
+                thread::sleep(Duration::from_millis(attempt.min(1) * 300)),
+                self.run(words),
+            )
+                .1
+        });
+        let mut answers = answers.take_while(|outcome| {
+            outcome.code == Some(0) || !self.stage.over.load(Ordering::SeqCst)
+        });
         answers
             .find(|outcome| outcome.code < Some(5))
             .filter(|outcome| outcome.code == Some(0))
@@ -80,8 +93,15 @@ impl Worker<'_> {
 
     pub fn turn(&self) -> String {
         let turn = self.node.hook_once(&self.session.1);
-        let rows = turn.lines().filter_map(|line| line.strip_prefix("- ")?.split(' ').next());
-        self.stage.record.lock().unwrap().heard.extend(rows.map(|id| (self.session.clone(), id.to_owned())));
+        let rows = turn
+            .lines()
+            .filter_map(|line| line.strip_prefix("- ")?.split(' ').next());
+        self.stage
+            .record
+            .lock()
+            .unwrap()
+            .heard
+            .extend(rows.map(|id| (self.session.clone(), id.to_owned())));
         turn
     }
 
@@ -96,17 +116,32 @@ impl Worker<'_> {
             .filter(|to| to.0 != self.session.0)
             .cloned();
         let to = to.filter(|_| self.rng.random_bool(0.4));
-        let who = to.as_ref().map(|(node, session)| format!("--to={node}/{session}"));
-        let words: Vec<&str> =
-            ["post", ROOM, &text, "--op", &text].into_iter().chain(who.as_deref()).collect();
+        let who = to
+            .as_ref()
+            .map(|(node, session)| format!("--to={node}/{session}"));
+        let words: Vec<&str> = ["post", ROOM, &text, "--op", &text]
+            .into_iter()
+            .chain(who.as_deref())
+            .collect();
         if let Some(posted) = self.settle(&words) {
-            let (id, by) = (posted["id"].as_str().unwrap().to_owned(), self.session.clone());
-            self.stage.record.lock().unwrap().posts.push(Post { id, text, by, to });
+            let (id, by) = (
+                posted["id"].as_str().unwrap().to_owned(),
+                self.session.clone(),
+            );
+            self.stage
+                .record
+                .lock()
+                .unwrap()
+                .posts
+                .push(Post { id, text, by, to });
         }
     }
 
     fn claim(&mut self) {
-        let (item, asked) = (format!("item-{}", self.rng.random_range(0..3)), Instant::now());
+        let (item, asked) = (
+            format!("item-{}", self.rng.random_range(0..3)),
+            Instant::now(),
+        );
         let Some(claim) = self.done(&[
             "claim",
             ROOM,
@@ -122,37 +157,66 @@ impl Worker<'_> {
         let from = Instant::now();
         // Now and then it is left to lapse.
         let lapses = self.rng.random_bool(0.05);
-        thread::sleep(if lapses { TTL } else { Duration::from_millis(self.rng.random_range(0..300)) });
+        thread::sleep(if lapses {
+            TTL
+        } else {
+            Duration::from_millis(self.rng.random_range(0..300))
+        });
         self.held(item.clone(), &claim, from, Instant::now().min(asked + TTL));
         self.run(&["release", ROOM, &item]);
     }
 
     fn task(&self) {
-        let next = self.run(&["task", "next", ROOM, "--timeout", "2"]).envelope()["data"].take();
+        let next = self
+            .run(&["task", "next", ROOM, "--timeout", "2"])
+            .envelope()["data"]
+            .take();
         let from = Instant::now();
-        let Some(id) = next["task"]["id"].as_str().or(next["held"][0].as_str()) else { return };
+        let Some(id) = next["task"]["id"].as_str().or(next["held"][0].as_str()) else {
+            return;
+        };
         if next["task"]["token"].is_u64() {
             self.held(format!("task {id}"), &next["task"], from, Instant::now());
         }
-        if self.settle(&["task", "complete", ROOM, id, "--timeout", "2"]).is_some() {
-            self.stage.record.lock().unwrap().completed.push((format!("task {id}"), Instant::now()));
+        if self
+            .settle(&["task", "complete", ROOM, id, "--timeout", "2"])
+            .is_some()
+        {
+            self.stage
+                .record
+                .lock()
+                .unwrap()
+                .completed
+                .push((format!("task {id}"), Instant::now()));
         }
     }
 
     fn held(&self, item: String, claim: &Value, from: Instant, until: Instant) {
-        let hold =
-            Hold { item, by: self.session.clone(), token: claim["token"].as_u64().unwrap(), from, until };
+        let hold = Hold {
+            item,
+            by: self.session.clone(),
+            token: claim["token"].as_u64().unwrap(),
+            from,
+            until,
+        };
         self.stage.record.lock().unwrap().holds.push(hold);
     }
 
     /// Offers a new file in place of the last.
     fn send(&mut self, last: Option<String>) -> Option<String> {
-        last.iter().for_each(|id| _ = self.settle(&["unsend", ROOM, id]));
+        last.iter()
+            .for_each(|id| _ = self.settle(&["unsend", ROOM, id]));
         let mut bytes = vec![0; self.rng.random_range(1..400_000)];
         self.rng.fill(&mut bytes[..]);
         fs::write(self.node.home.path().join(&self.session.1), &bytes).unwrap();
-        let id = self.done(&["send", ROOM, &self.session.1])?["id"].as_str()?.to_owned();
-        self.stage.offers.lock().unwrap().push((id.clone(), Hash::of(&bytes)));
+        let id = self.done(&["send", ROOM, &self.session.1])?["id"]
+            .as_str()?
+            .to_owned();
+        self.stage
+            .offers
+            .lock()
+            .unwrap()
+            .push((id.clone(), Hash::of(&bytes)));
         Some(id)
     }
 
@@ -169,11 +233,18 @@ impl Worker<'_> {
             .collect::<Vec<_>>()
             .choose(&mut self.rng)
             .cloned();
-        let (Some((id, sent)), out) = (offer, format!("{}.got", self.session.1)) else { return };
+        let (Some((id, sent)), out) = (offer, format!("{}.got", self.session.1)) else {
+            return;
+        };
         self.run(&["get", ROOM, &id, "--out", &out, "--timeout", "2"]);
         // Whatever the exit code, a file with its final name must be the right one.
         if let Ok(bytes) = fs::read(self.node.home.path().join(&out)) {
-            self.stage.record.lock().unwrap().files.push((sent, Hash::of(&bytes)));
+            self.stage
+                .record
+                .lock()
+                .unwrap()
+                .files
+                .push((sent, Hash::of(&bytes)));
             fs::remove_file(self.node.home.path().join(&out)).unwrap();
         }
     }

@@ -5,17 +5,28 @@ fn person_asks_an_agent_that_lives_on_another_node_in_a_private_room() {
     let stage = Stage::on(Node::new("default"), echo);
     std::fs::write(stage.workspace.join("rules"), "Be terse.").unwrap();
     let spawned = stage.spawn("helper", &["--system-prompt", "@rules"]);
-    assert_eq!((&spawned["node"], &spawned["exec_mode"]), (&json!("agents"), &json!("reactive")));
+    assert_eq!(
+        (&spawned["node"], &spawned["exec_mode"]),
+        (&json!("agents"), &json!("reactive"))
+    );
 
-    let asked = stage.ask(spawned["agent_id"].as_str().unwrap(), "a secret question").data();
+    let asked = stage
+        .ask(spawned["agent_id"].as_str().unwrap(), "a secret question")
+        .data();
     assert_eq!(asked["answer"], "heard a secret question");
     assert_eq!(
-        (&asked["message"]["alias"], &asked["message"]["session_name"]),
+        (
+            &asked["message"]["alias"],
+            &asked["message"]["session_name"]
+        ),
         (&json!("agents"), &json!("helper"))
     );
     let request = stage.server.last();
     assert!(request.texts("system")[0].ends_with("Be terse.") && request.tools().is_empty());
-    assert_eq!(request.asked(), "Parlor: work from your operator.\na secret question");
+    assert_eq!(
+        request.asked(),
+        "Parlor: work from your operator.\na secret question"
+    );
     stage.until_status("helper", "idle");
     assert_eq!(stage.info("helper")["input_tokens"], INPUT_TOKENS);
     for secret in ["a secret question", "Be terse.", KEY] {
@@ -31,7 +42,16 @@ fn accepted_member_on_another_machine_asks_and_gets_the_reply() {
     let [a, b] = team(["a", "b"]);
     let stage = Stage::on(a, echo);
     stage.spawn("helper", &["--room", ROOM, "--accept-from", "b"]);
-    let asked = b.ok(&["agent", "ask", "a/helper", "--room", ROOM, "--question", "two\nlines", "--wait"]);
+    let asked = b.ok(&[
+        "agent",
+        "ask",
+        "a/helper",
+        "--room",
+        ROOM,
+        "--question",
+        "two\nlines",
+        "--wait",
+    ]);
     assert_eq!(asked["answer"], r#"heard "two\nlines""#);
     let pinged = b.ok(&["room", "ping", ROOM, "a", "--timeout", "60"]);
     assert_eq!(pinged["sessions"][0]["name"], "helper");
@@ -61,12 +81,24 @@ fn watch_shows_each_step_with_its_tokens_and_ends_with_the_agent() {
     assert_eq!(watch.json()["data"]["event"], "started");
     stage.answer("helper", "look around");
     let steps: Vec<_> = (0..6).map(|_| watch.json()["data"].take()).collect();
-    let events: Vec<_> = steps.iter().map(|step| step["event"].as_str().unwrap()).collect();
-    assert_eq!(events, ["began", "answered", "calling", "returned", "answered", "ended"]);
-    assert_eq!(steps[1]["usage"], json!({ "input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS }));
+    let events: Vec<_> = steps
+        .iter()
+        .map(|step| step["event"].as_str().unwrap())
+        .collect();
+    assert_eq!(
+        events,
+        [
+            "began", "answered", "calling", "returned", "answered", "ended"
+        ]
+    );
+    assert_eq!(
+        steps[1]["usage"],
+        json!({ "input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS })
+    );
     stage.agent(&["kill", "helper"]).data();
     assert_eq!(
-        eventually("the watch ends", || Some(watch.json()).filter(|line| line["status"] == "ok"))["data"]["status"],
+        eventually("the watch ends", || Some(watch.json())
+            .filter(|line| line["status"] == "ok"))["data"]["status"],
         "killed"
     );
 }
@@ -75,22 +107,29 @@ fn watch_shows_each_step_with_its_tokens_and_ends_with_the_agent() {
 fn run_keeps_the_agent_in_the_foreground() {
     let stage = Stage::new(echo);
     let running = Running::start(&mut stage.making("run", "helper", &["--prompt", "hello"]));
-    let ended =
-        eventually("an answer", || Some(running.json()).filter(|line| line["data"]["event"] == "ended"));
+    let ended = eventually("an answer", || {
+        Some(running.json()).filter(|line| line["data"]["event"] == "ended")
+    });
     assert_eq!(
         (&ended["data"]["text"], &stage.info("helper")["pid"]),
         (&json!("heard hello"), &json!(running.child.id()))
     );
-    stage.agent(&["run", "helper"]).refused(6, "already running");
+    stage
+        .agent(&["run", "helper"])
+        .refused(6, "already running");
     drop(running);
-    stage.ask("helper", "there?").refused(6, "agent resume helper");
+    stage
+        .ask("helper", "there?")
+        .refused(6, "agent resume helper");
 }
 
 #[test]
 fn model_cannot_move_the_cursor_of_a_terminal_and_keeps_its_tabs_in_a_pipe() {
     let stage = Stage::new(|_| say("all:\n\tred\x1b[31m\u{202e}"));
     stage.spawn("helper", &[]);
-    let asked = stage.node.text(&["agent", "ask", "helper", "--question", "hi", "--wait"]);
+    let asked = stage
+        .node
+        .text(&["agent", "ask", "helper", "--question", "hi", "--wait"]);
     assert!(asked.starts_with("all:\n\tred"), "{asked}");
     stage.until_status("helper", "idle");
     stage.agent(&["kill", "helper"]).data();
@@ -105,17 +144,39 @@ fn bad_options_are_refused_with_the_cause_and_leave_nothing() {
     for (name, options, code, cause) in [
         ("a/b", &[][..], 2, "cannot be a name"),
         ("terminal", &[], 6, "is taken"),
-        ("x", &["--exec-mode", "reactive", "--every", "5m"], 2, "--every"),
-        ("x", &["--exec-mode", "reactive", "--allow-write"], 2, "no tools"),
-        ("x", &["--allow-write", "--workspace", ".."], 2, "your nodes' keys"),
-        ("x", &["--workspace", "nowhere"], 2, "cannot be the workspace"),
+        (
+            "x",
+            &["--exec-mode", "reactive", "--every", "5m"],
+            2,
+            "--every",
+        ),
+        (
+            "x",
+            &["--exec-mode", "reactive", "--allow-write"],
+            2,
+            "no tools",
+        ),
+        (
+            "x",
+            &["--allow-write", "--workspace", ".."],
+            2,
+            "your nodes' keys",
+        ),
+        (
+            "x",
+            &["--workspace", "nowhere"],
+            2,
+            "cannot be the workspace",
+        ),
         ("x", &["--system-prompt", "@nowhere"], 2, "cannot read"),
         ("x", &["--accept-from", "nobody"], 6, "trusts nobody called"),
         ("x", &["--room", "nowhere"], 6, "has no room"),
     ] {
         Outcome::of(&mut stage.making("spawn", name, options)).refused(code, cause);
     }
-    stage.agent(&["spawn", "--harness", "opencode", "--allow-write"]).refused(2, "its own tools");
+    stage
+        .agent(&["spawn", "--harness", "opencode", "--allow-write"])
+        .refused(2, "its own tools");
     assert_eq!(stage.agent(&["list", "--all"]).data()["agents"], json!([]));
     assert_eq!(stage.node.ok(&["room", "list"])["rooms"], json!([]));
     stage.spawn("x", &[]);
@@ -126,14 +187,28 @@ fn bad_options_are_refused_with_the_cause_and_leave_nothing() {
 fn remark_on_a_question_is_not_taken_for_the_agents_answer() {
     let [a, b] = team(["a", "b"]);
     let asked = std::thread::scope(|scope| {
-        let asking = scope
-            .spawn(|| b.ok(&["agent", "ask", "a/helper", "--room", ROOM, "--question", "why?", "--wait"]));
-        let id = eventually("it arrives", || {
-            a.ok(&["room", "inbox"])["messages"][0]["id"].as_str().map(str::to_owned)
+        let asking = scope.spawn(|| {
+            b.ok(&[
+                "agent",
+                "ask",
+                "a/helper",
+                "--room",
+                ROOM,
+                "--question",
+                "why?",
+                "--wait",
+            ])
         });
-        for (text, kind, session) in
-            [("looking", "info", "helper"), ("no idea", "answer", "other"), ("because", "answer", "helper")]
-        {
+        let id = eventually("it arrives", || {
+            a.ok(&["room", "inbox"])["messages"][0]["id"]
+                .as_str()
+                .map(str::to_owned)
+        });
+        for (text, kind, session) in [
+            ("looking", "info", "helper"),
+            ("no idea", "answer", "other"),
+            ("because", "answer", "helper"),
+        ] {
             a.post(text, &["--re", &id, "--type", kind, "--session", session]);
         }
         asking.join().unwrap()

@@ -29,7 +29,13 @@ fn echo(request: &Request) -> Reply {
 
 /// A model that makes these calls, and then says `done`.
 fn using(tools: Vec<(&'static str, serde_json::Value)>) -> impl Fn(&Request) -> Reply {
-    move |request| if request.results().is_empty() { calls(tools.clone()) } else { say("done") }
+    move |request| {
+        if request.results().is_empty() {
+            calls(tools.clone())
+        } else {
+            say("done")
+        }
+    }
 }
 
 /// Whether a process with this id has not exited.

@@ -9,8 +9,14 @@ fn no_tool_gives_a_spawned_agent_credentials_or_git() {
     let stage = Stage::new(using(vec![
         ("read_file", json!({ "path": ".env" })),
         ("read_file", json!({ "path": "nested/.git/config" })),
-        ("search_files", json!({ "path": "prod.env", "pattern": "." })),
-        ("edit_file", json!({ "path": ".env", "old": "buried", "new": "x" })),
+        (
+            "search_files",
+            json!({ "path": "prod.env", "pattern": "." }),
+        ),
+        (
+            "edit_file",
+            json!({ "path": ".env", "old": "buried", "new": "x" }),
+        ),
         ("write_file", json!({ "path": ".env", "text": "x" })),
         ("send_file", json!({ "path": ".env" })),
         ("search_files", json!({ "pattern": "." })),
@@ -26,7 +32,12 @@ fn no_tool_gives_a_spawned_agent_credentials_or_git() {
 
     let request = stage.server.last();
     let results = request.results();
-    assert!(results[..6].iter().all(|result| result.contains("not for an agent")), "{results:?}");
+    assert!(
+        results[..6]
+            .iter()
+            .all(|result| result.contains("not for an agent")),
+        "{results:?}"
+    );
     assert_eq!(results[6..], ["plain:1: text\n", "plain\n"]);
     assert_eq!(stage.file(".env"), "buried treasure");
 }

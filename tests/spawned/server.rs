@@ -56,7 +56,9 @@ pub fn call(tool: &str, arguments: Value) -> Reply {
 }
 
 pub fn calls<'a>(calls: impl IntoIterator<Item = (&'a str, Value)>) -> Reply {
-    let calls = calls.into_iter().map(|(tool, arguments)| (tool.to_owned(), arguments.to_string()));
+    let calls = calls
+        .into_iter()
+        .map(|(tool, arguments)| (tool.to_owned(), arguments.to_string()));
     Reply::Says(String::new(), calls.collect())
 }
 
@@ -72,7 +74,11 @@ impl Request {
     /// Gemini has it in the path.
     pub fn model(&self) -> String {
         let in_path = || self.path().split_once("/models/")?.1.split(':').next();
-        self.body["model"].as_str().or_else(in_path).unwrap_or_default().replace("%2d", "-")
+        self.body["model"]
+            .as_str()
+            .or_else(in_path)
+            .unwrap_or_default()
+            .replace("%2d", "-")
     }
 
     /// The texts of the messages in this role, in OpenAI's dialect.
@@ -91,7 +97,10 @@ impl Request {
     /// The results of tools since the model was last spoken to.
     pub fn results(&self) -> Vec<&str> {
         let messages = self.body["messages"].as_array().unwrap();
-        let turn = messages.rsplit(|message| message["role"] == "user").next().unwrap();
+        let turn = messages
+            .rsplit(|message| message["role"] == "user")
+            .next()
+            .unwrap();
         turn.iter()
             .filter(|message| message["role"] == "tool")
             .map(|message| message["content"].as_str().unwrap())
@@ -115,8 +124,10 @@ impl Request {
 impl Server {
     pub fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let (listener, script) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(script));
-        let server =
-            Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: Arc::default() };
+        let server = Self {
+            url: format!("http://{}/v1", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let requests = server.requests.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -144,11 +155,17 @@ fn serve(
     let (mut reader, mut head) = (BufReader::new(stream), String::new());
     while reader.read_line(&mut head)? > 2 {}
     let head = head.to_lowercase();
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let length = head
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let body = serde_json::from_reader(reader.take(length.unwrap_or(0)))?;
     let request = {
         let mut requests = requests.lock().unwrap();
-        let request = Request { number: requests.len(), head, body };
+        let request = Request {
+            number: requests.len(),
+            head,
+            body,
+        };
         requests.push(request.clone());
         request
     };
@@ -163,14 +180,22 @@ fn serve(
         Reply::Cut(text) => dialect(&request, text, &[])[0].clone(),
         Reply::Streams(events) => events.into_iter().map(event).collect(),
         Reply::Refuses(status, body) => {
-            return stream
-                .write_all(format!("HTTP/1.1 {status} No\r\nconnection: close\r\n\r\n{body}").as_bytes());
+            return stream.write_all(
+                format!("HTTP/1.1 {status} No\r\nconnection: close\r\n\r\n{body}").as_bytes(),
+            );
         }
-        Reply::Fails { status, retry_after, message } => {
-            let retry = retry_after.map(|seconds| format!("retry-after: {seconds}\r\n")).unwrap_or_default();
+        Reply::Fails {
+            status,
+            retry_after,
+            message,
+        } => {
+            let retry = retry_after
+                .map(|seconds| format!("retry-after: {seconds}\r\n"))
+                .unwrap_or_default();
             let body = json!({ "error": { "message": message } });
             return stream.write_all(
-                format!("HTTP/1.1 {status} No\r\n{retry}connection: close\r\n\r\n{body}").as_bytes(),
+                format!("HTTP/1.1 {status} No\r\n{retry}connection: close\r\n\r\n{body}")
+                    .as_bytes(),
             );
         }
     };
@@ -181,7 +206,10 @@ fn serve(
 }
 
 fn event(data: Value) -> String {
-    let name = data["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+    let name = data["type"]
+        .as_str()
+        .map(|name| format!("event: {name}\n"))
+        .unwrap_or_default();
     format!("{name}data: {data}\n\n")
 }
 
@@ -198,7 +226,11 @@ fn openai(request: &Request, text: &str, calls: &[(String, String)]) -> [String;
     let usage = json!({ "prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS });
     let end = json!({ "choices": [{ "delta": {}, "finish_reason": "stop" }], "usage": usage, "x_groq": { "usage": usage } });
     [
-        rules::reasoning_deltas(request).into_iter().chain([json!({ "content": text })]).map(delta).collect(),
+        rules::reasoning_deltas(request)
+            .into_iter()
+            .chain([json!({ "content": text })])
+            .map(delta)
+            .collect(),
         calls.iter().enumerate().map(call).collect::<String>() + &event(end) + "data: [DONE]\n\n",
     ]
 }
@@ -214,11 +246,14 @@ fn responses(request: &Request, text: &str, calls: &[(String, String)]) -> [Stri
             json!({ "type": "function_call", "call_id": id, "name": name, "arguments": arguments }),
         ))
     };
-    let reasoning = json!({ "type": "reasoning", "encrypted_content": format!("sealed-{}", request.number) });
+    let reasoning =
+        json!({ "type": "reasoning", "encrypted_content": format!("sealed-{}", request.number) });
     let usage = json!({ "input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS });
-    let response = json!({ "id": "r", "status": "completed", "model": request.model(), "usage": usage });
+    let response =
+        json!({ "id": "r", "status": "completed", "model": request.model(), "usage": usage });
     [
-        item((0, reasoning)) + &event(json!({ "type": "response.output_text.delta", "delta": text })),
+        item((0, reasoning))
+            + &event(json!({ "type": "response.output_text.delta", "delta": text })),
         calls.iter().enumerate().map(call).collect::<String>()
             + &event(json!({ "type": "response.completed", "response": response })),
     ]
@@ -252,13 +287,19 @@ fn anthropic(request: &Request, text: &str, calls: &[(String, String)]) -> [Stri
     });
     [
         event(start) + &thinking.unwrap_or_default() + &text,
-        calls.iter().map(call).collect::<String>() + &event(end) + &event(json!({ "type": "message_stop" })),
+        calls.iter().map(call).collect::<String>()
+            + &event(end)
+            + &event(json!({ "type": "message_stop" })),
     ]
 }
 
 fn gemini(_request: &Request, text: &str, calls: &[(String, String)]) -> [String; 2] {
     let call = |(name, arguments): &(String, String)| json!({ "functionCall": { "name": name, "args": arguments.parse::<Value>().unwrap() } });
-    let parts: Vec<Value> = calls.iter().map(call).chain([json!({ "text": "" })]).collect();
+    let parts: Vec<Value> = calls
+        .iter()
+        .map(call)
+        .chain([json!({ "text": "" })])
+        .collect();
     let usage = json!({ "promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS });
     [
         event(json!({ "candidates": [{ "content": { "parts": [{ "text": text }] } }] })),

@@ -24,13 +24,21 @@ impl Stage {
     pub fn on(node: Node, script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let workspace = node.home.path().join("project");
         std::fs::create_dir(&workspace).unwrap();
-        Self { node, server: Server::start(script), workspace }
+        Self {
+            node,
+            server: Server::start(script),
+            workspace,
+        }
     }
 
     /// `parlor agent WORDS --json` in the workspace, with the key set.
     pub fn command(&self, words: &[&str]) -> Command {
-        let mut command = self.node.command(&[&["agent"], words, &["--json"]].concat());
-        command.current_dir(&self.workspace).env("PARLOR_LLM_API_KEY", KEY);
+        let mut command = self
+            .node
+            .command(&[&["agent"], words, &["--json"]].concat());
+        command
+            .current_dir(&self.workspace)
+            .env("PARLOR_LLM_API_KEY", KEY);
         command
     }
 
@@ -40,7 +48,15 @@ impl Stage {
 
     /// `verb` is `spawn` or `run`.
     pub fn making(&self, verb: &str, name: &str, options: &[&str]) -> Command {
-        let model = [verb, "--name", name, "--llm-base-url", &self.server.url, "--llm-model", "scripted"];
+        let model = [
+            verb,
+            "--name",
+            name,
+            "--llm-base-url",
+            &self.server.url,
+            "--llm-model",
+            "scripted",
+        ];
         self.command(&[&model, options].concat())
     }
 
@@ -50,7 +66,15 @@ impl Stage {
     }
 
     pub fn asking(&self, name: &str, question: &str) -> Command {
-        self.command(&["ask", name, "--question", question, "--wait", "--timeout", "60"])
+        self.command(&[
+            "ask",
+            name,
+            "--question",
+            question,
+            "--wait",
+            "--timeout",
+            "60",
+        ])
     }
 
     pub fn ask(&self, name: &str, question: &str) -> Outcome {
@@ -59,7 +83,10 @@ impl Stage {
 
     #[track_caller]
     pub fn answer(&self, name: &str, question: &str) -> String {
-        self.ask(name, question).data()["answer"].as_str().unwrap().to_owned()
+        self.ask(name, question).data()["answer"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     #[track_caller]
@@ -69,13 +96,18 @@ impl Stage {
 
     #[track_caller]
     pub fn until_status(&self, name: &str, status: &str) {
-        until(&format!("{name} is {status}"), || self.info(name)["status"] == status);
+        until(&format!("{name} is {status}"), || {
+            self.info(name)["status"] == status
+        });
     }
 
     /// `kill -9`.
     pub fn crash(&self, name: &str) {
-        kill_process(Pid::from_raw(self.info(name)["pid"].as_i64().unwrap() as i32).unwrap(), Signal::KILL)
-            .unwrap();
+        kill_process(
+            Pid::from_raw(self.info(name)["pid"].as_i64().unwrap() as i32).unwrap(),
+            Signal::KILL,
+        )
+        .unwrap();
         self.until_status(name, "stopped");
     }
 

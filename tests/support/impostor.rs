@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use futures::{AsyncReadExt, AsyncWriteExt, StreamExt};
 use libp2p::{
-    Multiaddr, PeerId, Stream, StreamProtocol, SwarmBuilder, identity, swarm::SwarmEvent, tcp, tls, yamux,
+    Multiaddr, PeerId, Stream, StreamProtocol, SwarmBuilder, identity, swarm::SwarmEvent, tcp, tls,
+    yamux,
 };
 use libp2p_stream::{Control, IncomingStreams};
 use parlor_crypto::{Identity, PublicKey, vault::Vault};
@@ -33,11 +34,18 @@ pub struct Wire<'a>(Stream, &'a Runtime);
 
 impl Node {
     pub fn identity(&self) -> Identity {
-        Vault::parse(&std::fs::read_to_string(self.dir().join("key")).unwrap()).unwrap().unlock(None).unwrap()
+        Vault::parse(&std::fs::read_to_string(self.dir().join("key")).unwrap())
+            .unwrap()
+            .unlock(None)
+            .unwrap()
     }
 
     pub fn room_id(&self) -> RoomId {
-        self.ok(&["room", "status", ROOM])["room"].as_str().unwrap().parse().unwrap()
+        self.ok(&["room", "status", ROOM])["room"]
+            .as_str()
+            .unwrap()
+            .parse()
+            .unwrap()
     }
 }
 
@@ -46,29 +54,56 @@ impl Impostor {
     pub fn connect(identity: Identity, target: &Node, protocols: &[&'static str]) -> Self {
         let address: Multiaddr = eventually("it listens on TCP", || {
             let status = target.ok(&["node", "status"]);
-            let mut addresses = status["addresses"].as_array()?.iter().filter_map(|address| address.as_str());
-            addresses.find(|address| address.contains("/tcp/"))?.parse().ok()
+            let mut addresses = status["addresses"]
+                .as_array()?
+                .iter()
+                .filter_map(|address| address.as_str());
+            addresses
+                .find(|address| address.contains("/tcp/"))?
+                .parse()
+                .ok()
         });
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         let (control, incoming) = runtime.block_on(async {
             let keypair = identity::Keypair::ed25519_from_bytes(*identity.seed()).unwrap();
             let builder = SwarmBuilder::with_existing_identity(keypair).with_tokio();
-            let builder =
-                builder.with_tcp(tcp::Config::default(), tls::Config::new, yamux::Config::default).unwrap();
-            let mut swarm = builder.with_behaviour(|_| libp2p_stream::Behaviour::new()).unwrap().build();
+            let builder = builder
+                .with_tcp(
+                    tcp::Config::default(),
+                    tls::Config::new,
+                    yamux::Config::default,
+                )
+                .unwrap();
+            let mut swarm = builder
+                .with_behaviour(|_| libp2p_stream::Behaviour::new())
+                .unwrap()
+                .build();
             let mut control = swarm.behaviour().new_control();
-            let accept = |name: &&'static str| (*name, control.accept(StreamProtocol::new(name)).unwrap());
+            let accept =
+                |name: &&'static str| (*name, control.accept(StreamProtocol::new(name)).unwrap());
             let incoming = protocols.iter().chain(&[ROOMS]).map(accept).collect();
             swarm.dial(address).unwrap();
             let connected = async {
-                while !matches!(swarm.select_next_some().await, SwarmEvent::ConnectionEstablished { .. }) {}
+                while !matches!(
+                    swarm.select_next_some().await,
+                    SwarmEvent::ConnectionEstablished { .. }
+                ) {}
             };
             timeout(PATIENCE, connected).await.unwrap();
             tokio::spawn(swarm.for_each(async |_| ()));
             (control, incoming)
         });
-        Self { identity, target: target.identity().public(), control, incoming, runtime }
+        Self {
+            identity,
+            target: target.identity().public(),
+            control,
+            incoming,
+            runtime,
+        }
     }
 
     pub fn open(&self, protocol: &'static str) -> Wire<'_> {
@@ -76,32 +111,53 @@ impl Impostor {
     }
 
     pub fn try_open(&self, protocol: &'static str) -> Option<Wire<'_>> {
-        let key =
-            identity::PublicKey::from(identity::ed25519::PublicKey::try_from_bytes(&self.target.0).unwrap());
-        let stream = self
-            .runtime
-            .block_on(self.control.clone().open_stream(PeerId::from(key), StreamProtocol::new(protocol)));
+        let key = identity::PublicKey::from(
+            identity::ed25519::PublicKey::try_from_bytes(&self.target.0).unwrap(),
+        );
+        let stream = self.runtime.block_on(
+            self.control
+                .clone()
+                .open_stream(PeerId::from(key), StreamProtocol::new(protocol)),
+        );
         Some(Wire(stream.ok()?, &self.runtime))
     }
 
     pub fn accept(&mut self, protocol: &str) -> Wire<'_> {
-        let (_, incoming) = self.incoming.iter_mut().find(|(name, _)| *name == protocol).unwrap();
+        let (_, incoming) = self
+            .incoming
+            .iter_mut()
+            .find(|(name, _)| *name == protocol)
+            .unwrap();
         Wire(
-            self.runtime.block_on(async { timeout(PATIENCE, incoming.next()).await }).unwrap().unwrap().1,
+            self.runtime
+                .block_on(async { timeout(PATIENCE, incoming.next()).await })
+                .unwrap()
+                .unwrap()
+                .1,
             &self.runtime,
         )
     }
 
     /// The replication stream, which the lower key opens.
     pub fn rooms(&mut self) -> Wire<'_> {
-        if self.identity.public() < self.target { self.open(ROOMS) } else { self.accept(ROOMS) }
+        if self.identity.public() < self.target {
+            self.open(ROOMS)
+        } else {
+            self.accept(ROOMS)
+        }
     }
 }
 
 impl Wire<'_> {
     /// Returns whether the stream took it.
     pub fn send_bytes(&mut self, bytes: &[u8]) -> bool {
-        self.1.block_on(async { self.0.write_all(bytes).await.and(self.0.flush().await).is_ok() })
+        self.1.block_on(async {
+            self.0
+                .write_all(bytes)
+                .await
+                .and(self.0.flush().await)
+                .is_ok()
+        })
     }
 
     pub fn send(&mut self, value: &impl Serialize) -> bool {
@@ -135,10 +191,15 @@ impl Wire<'_> {
                 break tips;
             }
         };
-        self.send(&Frame::Answer { room, holds: vec![] });
+        self.send(&Frame::Answer {
+            room,
+            holds: vec![],
+        });
         let mut stored = Vec::new();
         while !missing.is_empty() {
-            let Frame::Entries { items, .. } = self.receive().unwrap() else { continue };
+            let Frame::Entries { items, .. } = self.receive().unwrap() else {
+                continue;
+            };
             for item in items {
                 let entry = Entry::decode(item.entry.into_vec()).unwrap();
                 missing.retain(|tip| *tip != entry.id);
@@ -152,15 +213,28 @@ impl Wire<'_> {
 /// The header of the entry that `author` would write next.
 pub fn next(stored: &Stored, author: &Identity, record: Record) -> Header {
     let author = author.public();
-    let seat = |(entry, _): &&(Entry, _)| matches!(entry.header.record, Record::Seat { member, .. } if member == author);
-    let authority = stored.iter().rfind(seat).map(|(entry, _)| entry.id);
-    let previous = stored.iter().rfind(|(entry, _)| entry.header.author == author).map(|(entry, _)| entry.id);
-    Header { author, time: 1, authority, previous, heads: vec![], record }
+    let assignment = |(entry, _): &&(Entry, _)| matches!(entry.header.record, Record::AssignRole { member, .. } if member == author);
+    let authority = stored.iter().rfind(assignment).map(|(entry, _)| entry.id);
+    let previous = stored
+        .iter()
+        .rfind(|(entry, _)| entry.header.author == author)
+        .map(|(entry, _)| entry.id);
+    Header {
+        author,
+        time: 1,
+        authority,
+        previous,
+        heads: vec![],
+        record,
+    }
 }
 
 pub fn entries(room: RoomId, entry: &[u8], body: Option<&[u8]>) -> Frame {
     Frame::Entries {
         room,
-        items: vec![Item { entry: entry.to_vec().into(), body: body.map(|body| body.to_vec().into()) }],
+        items: vec![Item {
+            entry: entry.to_vec().into(),
+            body: body.map(|body| body.to_vec().into()),
+        }],
     }
 }

@@ -39,7 +39,9 @@ pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
 pub fn room<const N: usize>(names: [&str; N]) -> [Node; N] {
     let nodes = names.map(Node::new);
     nodes[0].ok(&["room", "create", ROOM]);
-    nodes[1..].iter().for_each(|node| node.join(&nodes[0], "member"));
+    nodes[1..]
+        .iter()
+        .for_each(|node| node.join(&nodes[0], "member"));
     nodes
 }
 
@@ -57,8 +59,14 @@ pub fn trust_all(nodes: &[&Node]) {
             .filter(|other| other.fingerprint != node.fingerprint)
             .for_each(|other| node.trust(other));
     }
-    for (node, other) in nodes.iter().flat_map(|node| nodes.iter().map(move |other| (node, other))) {
-        until("trust arrives", || node.member(other).is_some_and(|other| other["trusts_me"] == true));
+    for (node, other) in nodes
+        .iter()
+        .flat_map(|node| nodes.iter().map(move |other| (node, other)))
+    {
+        until("trust arrives", || {
+            node.member(other)
+                .is_some_and(|other| other["trusts_me"] == true)
+        });
     }
     in_step(nodes);
 }
@@ -75,15 +83,29 @@ pub fn stop_all(nodes: &[&Node]) {
 pub fn in_step(nodes: &[&Node]) {
     start_all(nodes);
     let sees_all = |node: &&Node| {
-        nodes.iter().all(|other| node.member(other).is_some_and(|other| other["in_step"] == true))
+        nodes.iter().all(|other| {
+            node.member(other)
+                .is_some_and(|other| other["in_step"] == true)
+        })
     };
     until("all are in step", || nodes.iter().all(sees_all));
 }
 
 /// Every regular file under `folder`.
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let inside = std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-    inside.flat_map(|path| if path.is_file() { vec![path] } else { files_under(&path) }).collect()
+    let inside = std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path());
+    inside
+        .flat_map(|path| {
+            if path.is_file() {
+                vec![path]
+            } else {
+                files_under(&path)
+            }
+        })
+        .collect()
 }
 
 /// The files under `folder` that hold `text`.

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use parlor_node::api::{Caller, Client};
+use parlor_api::{Caller, Client};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -45,8 +45,15 @@ impl Home {
     }
 
     pub fn on_network(network: Option<PathBuf>) -> Arc<Self> {
-        let folder = tempfile::Builder::new().prefix("parlor-test-").tempdir().unwrap();
-        Arc::new(Self { folder, network, installed: Mutex::new(PARLOR.into()) })
+        let folder = tempfile::Builder::new()
+            .prefix("parlor-test-")
+            .tempdir()
+            .unwrap();
+        Arc::new(Self {
+            folder,
+            network,
+            installed: Mutex::new(PARLOR.into()),
+        })
     }
 
     /// Has later commands run another build of Parlor.
@@ -60,13 +67,27 @@ impl Home {
 
     /// `program` in this machine's environment.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command =
-            Command::new(if self.network.is_some() { "nsenter".as_ref() } else { program.as_ref() });
-        command.env_clear().env("HOME", self.path()).env("PARLOR_HOME", self.path().join("parlor"));
-        let path = format!("{}:/usr/local/bin:/usr/bin:/bin", Path::new(PARLOR).parent().unwrap().display());
-        command.env("PATH", path).current_dir(self.path()).stdin(Stdio::null());
+        let mut command = Command::new(if self.network.is_some() {
+            "nsenter".as_ref()
+        } else {
+            program.as_ref()
+        });
+        command
+            .env_clear()
+            .env("HOME", self.path())
+            .env("PARLOR_HOME", self.path().join("parlor"));
+        let path = format!(
+            "{}:/usr/local/bin:/usr/bin:/bin",
+            Path::new(PARLOR).parent().unwrap().display()
+        );
+        command
+            .env("PATH", path)
+            .current_dir(self.path())
+            .stdin(Stdio::null());
         match &self.network {
-            Some(network) => command.arg(format!("--net={}", network.display())).arg(program),
+            Some(network) => command
+                .arg(format!("--net={}", network.display()))
+                .arg(program),
             None => command.env("PARLOR_LISTEN", LOOPBACK),
         };
         command
@@ -87,8 +108,8 @@ impl Home {
         }
     }
 
-    fn nodes(&self) -> parlor_node::Home {
-        parlor_node::Home::at(&self.path().join("parlor")).unwrap()
+    fn nodes(&self) -> parlor_api::Home {
+        parlor_api::Home::at(&self.path().join("parlor")).unwrap()
     }
 }
 
@@ -122,7 +143,10 @@ impl Node {
 
     /// The local API, for what no command shows. It never starts the daemon.
     pub fn client(&self) -> Client {
-        let mut client = Client::new(self.home.nodes().node(&self.name).unwrap(), Caller::terminal());
+        let mut client = Client::new(
+            self.home.nodes().node(&self.name).unwrap(),
+            Caller::terminal(),
+        );
         client.starts = false;
         client
     }
@@ -151,7 +175,10 @@ impl Node {
     }
 
     pub fn ticket(&self, options: &[&str]) -> String {
-        self.ok(&[&["room", "invite", ROOM], options].concat())["ticket"].as_str().unwrap().to_owned()
+        self.ok(&[&["room", "invite", ROOM], options].concat())["ticket"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     pub fn join(&self, issuer: &Node, role: &str) {
@@ -176,12 +203,22 @@ impl Node {
     /// Posts to the room, and returns the message's id.
     #[track_caller]
     pub fn post(&self, text: &str, options: &[&str]) -> String {
-        self.ok(&[&["room", "post", ROOM, text], options].concat())["id"].as_str().unwrap().to_owned()
+        self.ok(&[&["room", "post", ROOM, text], options].concat())["id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     pub fn post_all(&self, drafts: impl IntoIterator<Item = Value>) -> Value {
-        let lines: String = drafts.into_iter().map(|draft| format!("{draft}\n")).collect();
-        Outcome::fed(&mut self.command(&["room", "post", ROOM, "--batch", "--json"]), lines).data()
+        let lines: String = drafts
+            .into_iter()
+            .map(|draft| format!("{draft}\n"))
+            .collect();
+        Outcome::fed(
+            &mut self.command(&["room", "post", ROOM, "--batch", "--json"]),
+            lines,
+        )
+        .data()
     }
 
     /// The text of every message that this node can read, in order.
@@ -198,7 +235,9 @@ impl Node {
     /// Waits until this node can read a message with this text.
     #[track_caller]
     pub fn hears(&self, text: &str) {
-        until(&format!("{} reads {text:?}", self.name), || self.texts().iter().any(|found| found == text));
+        until(&format!("{} reads {text:?}", self.name), || {
+            self.texts().iter().any(|found| found == text)
+        });
     }
 
     /// Starts `room tail`, and has `speaker` post until it is seen to listen.
@@ -241,7 +280,9 @@ impl Node {
     /// `kill -9`.
     pub fn kill(&self) {
         kill_process(self.pid(), Signal::KILL).unwrap();
-        until("the daemon is gone", || !self.client().is_running().unwrap());
+        until("the daemon is gone", || {
+            !self.client().is_running().unwrap()
+        });
     }
 
     pub fn freeze(&self) -> Frozen {

@@ -19,7 +19,11 @@ pub struct Outcome {
 impl From<Output> for Outcome {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
@@ -29,8 +33,12 @@ impl Outcome {
     }
 
     pub fn fed(command: &mut Command, input: impl AsRef<[u8]>) -> Self {
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         // A command may refuse its input before it has read all of it.
         _ = child.stdin.take().unwrap().write_all(input.as_ref());
         child.wait_with_output().unwrap().into()
@@ -63,7 +71,10 @@ impl Outcome {
     #[track_caller]
     pub fn refused(&self, code: i32, cause: &str) {
         let message = if self.stdout.starts_with('{') {
-            self.envelope()["error"]["message"].as_str().unwrap_or_default().to_owned()
+            self.envelope()["error"]["message"]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned()
         } else {
             self.stderr.clone()
         };
@@ -81,7 +92,10 @@ impl Outcome {
             return String::new();
         }
         let output: Value = serde_json::from_str(&self.stdout).unwrap();
-        output["hookSpecificOutput"]["additionalContext"].as_str().unwrap().to_owned()
+        output["hookSpecificOutput"]["additionalContext"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 }
 
@@ -93,10 +107,22 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let (stdout, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), mpsc::channel());
-        thread::spawn(move || stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let (stdout, (sender, lines)) = (
+            BufReader::new(child.stdout.take().unwrap()),
+            mpsc::channel(),
+        );
+        thread::spawn(move || {
+            stdout
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
         Self { child, lines }
     }
 

@@ -38,7 +38,9 @@ fn removing_a_person_removes_and_names_their_agents_but_no_admin() {
     );
     assert_eq!(members_of(&a), ["deputy", "self"]);
     a.post("after", &[]);
-    until("the agent is told", || codex.ok(&["room", "status", ROOM])["role"].is_null());
+    until("the agent is told", || {
+        codex.ok(&["room", "status", ROOM])["role"].is_null()
+    });
     assert_eq!(codex.texts(), ["before"]);
 }
 
@@ -71,7 +73,8 @@ fn removal_asks_when_two_people_claim_one_machine() {
     clone.join(&a, "member");
     a.ok(&["trust", "add", "clone", &clone.fingerprint]);
     in_step(&[&a, &clone]);
-    a.run(&["room", "remove", ROOM, "clone"]).refused(1, "--with-agents");
+    a.run(&["room", "remove", ROOM, "clone"])
+        .refused(1, "--with-agents");
     assert_eq!(members_of(&a), ["clone", "codex", "default", "self"]);
     a.ok(&["room", "remove", ROOM, "default", "--with-agents"]);
     assert_eq!(members_of(&a), ["clone", "self"]);
@@ -84,8 +87,10 @@ fn announce_no_kind(member: &Node, admin: &Node) {
     let mut impostor = Impostor::connect(member.identity(), admin, &[]);
     let mut wire = impostor.rooms();
     let stored = wire.pull(room);
-    let mut own =
-        stored.iter().map(|(entry, _)| entry).filter(|entry| entry.header.author == identity.public());
+    let mut own = stored
+        .iter()
+        .map(|(entry, _)| entry)
+        .filter(|entry| entry.header.author == identity.public());
     let presence = own.clone().find_map(|entry| match &entry.header.record {
         Record::Presence(presence) => Some(Presence::new(presence.home, presence.voter)),
         _ => None,
@@ -100,7 +105,10 @@ fn announce_no_kind(member: &Node, admin: &Node) {
     let entry = header.sign(&identity).unwrap();
     wire.send(&Frame::Entries {
         room,
-        items: vec![Item { entry: entry.bytes().to_vec().into(), body: None }],
+        items: vec![Item {
+            entry: entry.bytes().to_vec().into(),
+            body: None,
+        }],
     });
     while !matches!(wire.receive().unwrap(), Frame::Holds { ids, .. } if ids.contains(&entry.id)) {}
 }
@@ -110,7 +118,8 @@ fn removal_asks_about_a_member_that_does_not_say_whose_node_it_is() {
     let [a] = room(["a"]);
     let [person, _codex] = machine(&a, ["default", "codex"]);
     announce_no_kind(&person, &a);
-    a.run(&["room", "remove", ROOM, "default"]).refused(1, "shares a machine with codex");
+    a.run(&["room", "remove", ROOM, "default"])
+        .refused(1, "shares a machine with codex");
     a.ok(&["room", "remove", ROOM, "default", "--with-agents"]);
     assert_eq!(members_of(&a), ["self"]);
 }
@@ -129,8 +138,12 @@ fn nobody_is_advised_about_what_former_members_wrote() {
 
     let doctor = Outcome::of(&mut a.command(&["agent", "doctor"])).stdout;
     assert!(doctor.contains("trust"), "{doctor}");
-    for said in [a.text(&["room", "read", ROOM]), a.text(&["room", "roster", ROOM]), a.hook("later"), doctor]
-    {
+    for said in [
+        a.text(&["room", "read", ROOM]),
+        a.text(&["room", "roster", ROOM]),
+        a.hook("later"),
+        doctor,
+    ] {
         let names = |node: &Node| said.contains(&node.fingerprint[..19]);
         assert!(!names(&left) && !names(&removed), "{said}");
     }
@@ -142,5 +155,8 @@ fn removing_trust_names_the_trusted_nodes_on_the_same_machine() {
     let [a] = room(["a"]);
     let _nodes = machine(&a, ["default", "codex"]);
     let said = a.text(&["trust", "remove", "default"]);
-    assert!(said.contains("Still trusted, on the same machine as default: codex."), "{said}");
+    assert!(
+        said.contains("Still trusted, on the same machine as default: codex."),
+        "{said}"
+    );
 }

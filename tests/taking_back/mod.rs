@@ -17,7 +17,11 @@ fn on_machine(node: &Node, words: &[&str]) -> Outcome {
 
 /// The field `name` of each object in `list`, sorted.
 fn each(list: &Value, name: &str) -> Vec<String> {
-    let values = list.as_array().unwrap().iter().map(|item| item[name].as_str().unwrap().to_owned());
+    let values = list
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[name].as_str().unwrap().to_owned());
     let mut values: Vec<String> = values.collect();
     values.sort();
     values

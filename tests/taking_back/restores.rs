@@ -8,7 +8,10 @@ fn backup(node: &Node) -> String {
 
 fn restore_elsewhere(node: &Node, file: &str) -> Node {
     node.stop();
-    let restored = Node { home: Home::new(), ..node.clone() };
+    let restored = Node {
+        home: Home::new(),
+        ..node.clone()
+    };
     restored.ok(&["node", "restore", file]);
     restored
 }
@@ -16,8 +19,14 @@ fn restore_elsewhere(node: &Node, file: &str) -> Node {
 /// Each posts, and waits until the other holds it.
 fn exchange(restored: &Node, other: &Node) {
     in_step(&[restored, other]);
-    restored.post("from the restored node", &["--to", &other.name, "--wait", "30"]);
-    other.post("to the restored node", &["--to", &restored.name, "--wait", "30"]);
+    restored.post(
+        "from the restored node",
+        &["--to", &other.name, "--wait", "30"],
+    );
+    other.post(
+        "to the restored node",
+        &["--to", &restored.name, "--wait", "30"],
+    );
     in_step(&[restored, other]);
 }
 
@@ -32,13 +41,19 @@ fn restore_revives_no_trust_though_the_removed_node_is_the_first_it_meets() {
     let restored = restore_elsewhere(&a, &file);
     exchange(&restored, &x);
     x.run(&["room", "ping", ROOM, "a"]).refused(5, "trust");
-    assert_eq!([x.texts(), restored.texts()], [["to the restored node"], ["from the restored node"]]);
+    assert_eq!(
+        [x.texts(), restored.texts()],
+        [["to the restored node"], ["from the restored node"]]
+    );
 
     b.hears("from the restored node");
     import(&restored, &line(&x));
     in_step(&[&restored, &b, &x]);
     assert_eq!(trusted_by(&restored), ["b"]);
-    assert_eq!([x.texts(), restored.texts()], [["to the restored node"], ["from the restored node"]]);
+    assert_eq!(
+        [x.texts(), restored.texts()],
+        [["to the restored node"], ["from the restored node"]]
+    );
 }
 
 #[test]
@@ -73,7 +88,10 @@ fn trust_stays_on_hold_and_says_so_until_the_operator_confirms_it() {
     }
     assert_eq!(b.texts(), ["to the restored node"]);
 
-    assert_eq!(each(&restored.ok(&["trust", "confirm"])["trusted"], "alias"), ["b", "gone"]);
+    assert_eq!(
+        each(&restored.ok(&["trust", "confirm"])["trusted"], "alias"),
+        ["b", "gone"]
+    );
     b.hears("from the restored node");
     restored.hears("to the restored node");
 }

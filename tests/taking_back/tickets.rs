@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use parlor_node::{Code, api::rooms::Join};
+use parlor_api::{Code, rooms::Join};
 
 use super::*;
 
@@ -18,7 +18,10 @@ fn revoked_ticket_admits_nobody() {
     b.ok(&["room", "join", ticket]);
     let listed = a.ok(&["room", "tickets", ROOM])["tickets"].take();
     assert_eq!(standing(&a), [id]);
-    assert_eq!((&listed[0]["uses_left"], &listed[0]["role"]), (&2.into(), &"observer".into()));
+    assert_eq!(
+        (&listed[0]["uses_left"], &listed[0]["role"]),
+        (&2.into(), &"observer".into())
+    );
     assert!(!listed.to_string().contains("ticket1"));
 
     a.run(&["room", "revoke", ROOM, "0000"]).refused(6, id);
@@ -45,8 +48,13 @@ fn removal_voids_every_earlier_ticket_for_good_and_leaving_voids_none() {
 
     // The other issuer first hears of the removal when the removed node is already back.
     admin.stop();
-    assert_eq!(a.ok(&["room", "remove", ROOM, &x.fingerprint])["voided_tickets"], 1);
-    until("it is told", || x.ok(&["room", "status", ROOM])["role"].is_null());
+    assert_eq!(
+        a.ok(&["room", "remove", ROOM, &x.fingerprint])["voided_tickets"],
+        1
+    );
+    until("it is told", || {
+        x.ok(&["room", "status", ROOM])["role"].is_null()
+    });
     x.join(&a, "member");
     in_step(&[&a, &admin]);
     let again = x.home.node("again");
@@ -65,7 +73,10 @@ fn joiner_that_is_cut_off_is_not_told_that_the_issuer_has_another_version() {
     b.start();
     let mut client = b.client();
     for attempt in 0..100 {
-        let join = Join { ticket: expired.clone(), timeout: Duration::from_secs(30) };
+        let join = Join {
+            ticket: expired.clone(),
+            timeout: Duration::from_secs(30),
+        };
         let error = client.call(&join).map(drop).unwrap_err();
         assert_eq!(error.code, Code::Forbidden, "attempt {attempt}: {error}");
     }

@@ -13,7 +13,12 @@ fn removed_trust_ends_on_every_node_of_the_machine_running_stopped_or_locked() {
         node.join(&own, "member");
     }
     for node in [&own, &running, &stopped, &locked] {
-        node.ok(&["trust", "add", &format!("x-for-{}", node.name), &x.fingerprint]);
+        node.ok(&[
+            "trust",
+            "add",
+            &format!("x-for-{}", node.name),
+            &x.fingerprint,
+        ]);
         x.trust(node);
     }
     running.post("before", &[]);
@@ -24,7 +29,10 @@ fn removed_trust_ends_on_every_node_of_the_machine_running_stopped_or_locked() {
     stopped.stop();
 
     let removal = on_machine(&own, &["trust", "remove", "x-for-default"]).data();
-    assert_eq!(each(&removal["nodes"], "node"), ["default", "locked", "running", "stopped"]);
+    assert_eq!(
+        each(&removal["nodes"], "node"),
+        ["default", "locked", "running", "stopped"]
+    );
     assert!(!stopped.client().is_running().unwrap());
     for node in [&own, &running, &stopped] {
         node.post("after", &["--to", &x.fingerprint, "--wait", "30"]);
@@ -45,12 +53,19 @@ fn only_a_node_named_on_the_command_line_narrows_a_removal() {
         import(node, &(line(&x) + &line(&y)));
     }
     agent.ok(&["trust", "remove", "x"]);
-    assert_eq!([trusted_by(&own), trusted_by(&agent)], [vec!["x", "y"], vec!["y"]]);
+    assert_eq!(
+        [trusted_by(&own), trusted_by(&agent)],
+        [vec!["x", "y"], vec!["y"]]
+    );
     let later = home.node("later");
     import(&later, &line(&x));
     assert_eq!(trusted_by(&later), ["x"]);
 
-    Outcome::of(home.parlor(&["trust", "remove", "y", "--json"]).env("PARLOR_NODE", "agent")).data();
+    Outcome::of(
+        home.parlor(&["trust", "remove", "y", "--json"])
+            .env("PARLOR_NODE", "agent"),
+    )
+    .data();
     assert_eq!(trusted_by(&own), ["x"]);
 }
 
@@ -77,8 +92,14 @@ fn no_import_undoes_a_removal_even_on_a_node_that_is_made_later() {
     own.stop();
     let later = own.home.node("later");
     for node in [&own, &later] {
-        let imported = import(node, &format!("another-name {}\n{}", x.fingerprint, line(&y)));
-        assert_eq!(each(&imported["removed"], "fingerprint"), [x.fingerprint.as_str()]);
+        let imported = import(
+            node,
+            &format!("another-name {}\n{}", x.fingerprint, line(&y)),
+        );
+        assert_eq!(
+            each(&imported["removed"], "fingerprint"),
+            [x.fingerprint.as_str()]
+        );
         assert_eq!(trusted_by(node), ["y"]);
     }
     assert!(own.text(&["trust", "list"]).contains("Removed: x."));
@@ -102,9 +123,15 @@ fn export_lists_only_the_nodes_of_this_machine() {
     let own = Node::new("default");
     let agent = own.home.node("agent");
     own.trust(&Node::new("x"));
-    let expected = format!("desk-agent {}\ndesk {}\n", agent.fingerprint, own.fingerprint);
+    let expected = format!(
+        "desk-agent {}\ndesk {}\n",
+        agent.fingerprint, own.fingerprint
+    );
     assert_eq!(own.text(&["trust", "export", "--as", "desk"]), expected);
-    assert_eq!(own.text(&["trust", "export", "--as", "desk", "--all-nodes"]), expected);
+    assert_eq!(
+        own.text(&["trust", "export", "--as", "desk", "--all-nodes"]),
+        expected
+    );
 }
 
 #[test]
@@ -113,10 +140,16 @@ fn nobody_is_advised_to_trust_a_node_whose_trust_was_removed() {
     a.ok(&["trust", "remove", "x"]);
     x.post("trust me again", &["--wait", "30"]);
     let review = Outcome::fed(&mut a.command(&["trust", "review"]), "x\n");
-    for said in
-        [a.text(&["room", "read", ROOM]), a.text(&["room", "roster", ROOM]), a.hook("s"), review.stderr]
-    {
-        assert!(!said.contains(&x.fingerprint) && !said.contains("cannot be read"), "{said}");
+    for said in [
+        a.text(&["room", "read", ROOM]),
+        a.text(&["room", "roster", ROOM]),
+        a.hook("s"),
+        review.stderr,
+    ] {
+        assert!(
+            !said.contains(&x.fingerprint) && !said.contains("cannot be read"),
+            "{said}"
+        );
     }
     let posted = a.text(&["room", "post", ROOM, "hello", "--to", &x.fingerprint]);
     assert!(posted.contains("was removed"), "{posted}");
@@ -129,13 +162,27 @@ fn setting_up_or_spawning_an_agent_undoes_no_removal() {
     setup();
     assert_eq!(trusted_by(&own), ["claude"]);
     on_machine(&own, &["trust", "remove", "claude"]).data();
-    assert!(setup()["advice"].to_string().contains("has removed its trust"));
+    assert!(
+        setup()["advice"]
+            .to_string()
+            .contains("has removed its trust")
+    );
 
     let agents = own.home.node("agents");
     on_machine(&own, &["trust", "remove", &agents.fingerprint]).data();
     let model = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", model.local_addr().unwrap());
-    on_machine(&own, &["agent", "spawn", "--llm-base-url", &url, "--llm-model", "unused"])
-        .refused(6, "has removed its trust in agents");
+    on_machine(
+        &own,
+        &[
+            "agent",
+            "spawn",
+            "--llm-base-url",
+            &url,
+            "--llm-model",
+            "unused",
+        ],
+    )
+    .refused(6, "has removed its trust in agents");
     assert_eq!(trusted_by(&own), [""; 0]);
 }

@@ -6,13 +6,24 @@ use crate::{machines::*, support::*};
 
 fn claim(node: &Node, words: &[&str]) -> Outcome {
     let words = [&["room", "claim", ROOM, "--timeout", "60", "--json"], words].concat();
-    Outcome::of(node.command(&words).current_dir(node.home.path().join("api")))
+    Outcome::of(
+        node.command(&words)
+            .current_dir(node.home.path().join("api")),
+    )
 }
 
 fn git(node: &Node, folder: &Path, words: &[&str]) {
     let mut git = node.home.program("git");
-    git.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid"]);
-    assert_eq!(Outcome::of(git.args(words).current_dir(folder)).code, Some(0));
+    git.args([
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.invalid",
+    ]);
+    assert_eq!(
+        Outcome::of(git.args(words).current_dir(folder)).code,
+        Some(0)
+    );
 }
 
 /// Gives each node a clone of one repository, in `api`.
@@ -20,9 +31,17 @@ fn share_a_repository(nodes: &[&Node]) {
     let origin = nodes[0].home.path().join("origin");
     fs::create_dir(&origin).unwrap();
     git(nodes[0], &origin, &["init", "-b", "main"]);
-    git(nodes[0], &origin, &["commit", "--allow-empty", "-m", "first"]);
+    git(
+        nodes[0],
+        &origin,
+        &["commit", "--allow-empty", "-m", "first"],
+    );
     for node in nodes {
-        git(node, node.home.path(), &["clone", origin.to_str().unwrap(), "api"]);
+        git(
+            node,
+            node.home.path(),
+            &["clone", origin.to_str().unwrap(), "api"],
+        );
     }
 }
 
@@ -55,13 +74,28 @@ fn mixed_room_grants_no_item_twice_and_claims_live_at_the_upgrade_exclude_every_
     claim(&c, &["--path", "Src/Net/dial.rs"]).refused(1, r#""Deploy", which is held by b"#);
 
     // Taking it up, the older node writes the claim's label anew.
-    b.ok(&["room", "handoff", ROOM, "deploy", "--to", "c", "--timeout", "60"]);
-    assert_eq!(claim(&c, &["--work", "Deploy"]).data()["paths"][0], "Src/Net");
+    b.ok(&[
+        "room",
+        "handoff",
+        ROOM,
+        "deploy",
+        "--to",
+        "c",
+        "--timeout",
+        "60",
+    ]);
+    assert_eq!(
+        claim(&c, &["--work", "Deploy"]).data()["paths"][0],
+        "Src/Net"
+    );
     claim(&b, &["--work", "DEPLOY"]).refused(1, "is held by c");
 
     _ = [&a, &c].map(upgrade);
     excludes_every_spelling(&c);
-    assert_eq!(claim(&a, &["--work", "acme/api#12"]).data()["already"], true);
+    assert_eq!(
+        claim(&a, &["--work", "acme/api#12"]).data()["already"],
+        true
+    );
     a.ok(&["room", "release", ROOM, "gh:acme/api#12", "--timeout", "60"]);
     claim(&c, &["--work", "gh:Acme/API#12", "--path", "docs"]).data();
 }
@@ -78,7 +112,9 @@ fn older_members_choose_the_voters_until_all_have_upgraded_and_never_after() {
     assert_eq!(voter_count(&a), Some(3));
 
     upgrade(&b);
-    until("the observer no longer votes", || voter_count(&a) == Some(2));
+    until("the observer no longer votes", || {
+        voter_count(&a) == Some(2)
+    });
     for name in ["one", "two"] {
         let job = released(name);
         job.join(&a, "member");
@@ -86,5 +122,13 @@ fn older_members_choose_the_voters_until_all_have_upgraded_and_never_after() {
         assert_eq!(voter_count(&job), Some(2));
         job.stop();
     }
-    b.ok(&["room", "claim", ROOM, "--work", "afterwards", "--timeout", "60"]);
+    b.ok(&[
+        "room",
+        "claim",
+        ROOM,
+        "--work",
+        "afterwards",
+        "--timeout",
+        "60",
+    ]);
 }

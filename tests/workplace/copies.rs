@@ -10,13 +10,18 @@ pub fn complete_with(node: &Node, notes: &str) -> (String, String) {
     node.task("claim", &[&task]).data();
     node.task("complete", &[&task, "--notes", notes]).data();
     let found = node.ok(&["room", "search", ROOM, notes]);
-    (task, found["messages"][0]["id"].as_str().unwrap().to_owned())
+    (
+        task,
+        found["messages"][0]["id"].as_str().unwrap().to_owned(),
+    )
 }
 
 /// Whether anything that `node` can read of the room holds `text`.
 pub fn shows(node: &Node, text: &str) -> bool {
     let found = node.ok(&["room", "search", ROOM, text]);
-    let is_found = ["messages", "tasks", "notes"].iter().any(|kind| found[kind] != json!([]));
+    let is_found = ["messages", "tasks", "notes"]
+        .iter()
+        .any(|kind| found[kind] != json!([]));
     is_found || node.text(&["room", "export", ROOM]).contains(text)
 }
 
@@ -39,11 +44,25 @@ fn notes_of_a_task_go_with_the_message_that_announced_them() {
     rebuild_index(&a);
 
     for node in [&a, &b, &late] {
-        assert!(!shows(node, "made-up-password") && shows(node, "other-notes"), "{}", node.name);
+        assert!(
+            !shows(node, "made-up-password") && shows(node, "other-notes"),
+            "{}",
+            node.name
+        );
         let shown = node.task("show", &[&task]).data()["task"].take();
         assert_eq!(
-            [&shown["title"], &shown["state"], &shown["notes"], &shown["problems"]],
-            [&json!("deploy"), &json!("completed"), &Value::Null, &json!([])]
+            [
+                &shown["title"],
+                &shown["state"],
+                &shown["notes"],
+                &shown["problems"]
+            ],
+            [
+                &json!("deploy"),
+                &json!("completed"),
+                &Value::Null,
+                &json!([])
+            ]
         );
     }
 }
@@ -64,15 +83,35 @@ fn retention_takes_the_notes_of_a_task_and_nothing_else_of_it() {
 fn note_of_a_handoff_is_on_disk_only_in_its_message() {
     let [a, b] = team(["a", "b"]);
     let filled_bytes = || -> usize {
-        let segments = files_under(&a.dir().join("log")).into_iter().map(|file| std::fs::read(file).unwrap());
-        segments.map(|bytes| bytes.iter().filter(|byte| **byte != 0).count()).sum()
+        let segments = files_under(&a.dir().join("log"))
+            .into_iter()
+            .map(|file| std::fs::read(file).unwrap());
+        segments
+            .map(|bytes| bytes.iter().filter(|byte| **byte != 0).count())
+            .sum()
     };
-    crate::claims::settled(|| a.run(&["room", "claim", ROOM, "--work", "deploy", "--timeout", "30"])).data();
+    crate::claims::settled(|| {
+        a.run(&["room", "claim", ROOM, "--work", "deploy", "--timeout", "30"])
+    })
+    .data();
     let (before, note) = (filled_bytes(), "x".repeat(50_000));
-    a.ok(&["room", "handoff", ROOM, "deploy", "--to", "b", "--note", &note, "--timeout", "30"]);
+    a.ok(&[
+        "room",
+        "handoff",
+        ROOM,
+        "deploy",
+        "--to",
+        "b",
+        "--note",
+        &note,
+        "--timeout",
+        "30",
+    ]);
     let found = a.ok(&["room", "search", ROOM, "--type", "handoff"]);
     let id = found["messages"][0]["id"].as_str().unwrap();
-    until("it arrives whole", || b.run(&["room", "show", ROOM, id]).stdout.contains(&note));
+    until("it arrives whole", || {
+        b.run(&["room", "show", ROOM, id]).stdout.contains(&note)
+    });
 
     a.ok(&["room", "redact", ROOM, id]);
     assert!(filled_bytes() < before + note.len() / 2);

@@ -22,8 +22,9 @@ fn is_told_once_of_each(node: &Node, phrase: &str, ids: &[String]) {
 fn assignee_is_told_of_every_ready_task_however_many_there_are() {
     let [a] = room(["a"]);
     a.hook("s");
-    let ids: Vec<String> =
-        (0..25).map(|number| a.add_task(&format!("job {number}"), &["--to", "self"])).collect();
+    let ids: Vec<String> = (0..25)
+        .map(|number| a.add_task(&format!("job {number}"), &["--to", "self"]))
+        .collect();
     is_told_once_of_each(&a, "and ready", &ids);
 }
 
@@ -31,18 +32,41 @@ fn assignee_is_told_of_every_ready_task_however_many_there_are() {
 fn question_behind_thousands_for_other_sessions_is_in_the_inbox_and_brought_up() {
     let [a] = room(["a"]);
     a.hook("s");
-    a.run(&["room", "ask", ROOM, "why?", "--to", "self/s", "--timeout", "0.05"]).refused(5, "stays open");
-    a.post_all((0..2010).map(|_| json!({ "text": "not yours", "type": "ask", "to": ["self/other"] })));
+    a.run(&[
+        "room",
+        "ask",
+        ROOM,
+        "why?",
+        "--to",
+        "self/s",
+        "--timeout",
+        "0.05",
+    ])
+    .refused(5, "stays open");
+    a.post_all(
+        (0..2010).map(|_| json!({ "text": "not yours", "type": "ask", "to": ["self/other"] })),
+    );
 
     let mut inbox = a.command(&["room", "inbox", "--json"]);
     let inbox = Outcome::of(inbox.env("CLAUDE_CODE_SESSION_ID", "s")).data();
-    assert_eq!((&inbox["messages"][0]["text"], &inbox["more"]), (&json!("why?"), &json!(false)));
-    until("it is brought up", || a.hook("s").contains("for an answer to \"why?\""));
+    assert_eq!(
+        (&inbox["messages"][0]["text"], &inbox["more"]),
+        (&json!("why?"), &json!(false))
+    );
+    until("it is brought up", || {
+        a.hook("s").contains("for an answer to \"why?\"")
+    });
 
     let all = a.ok(&["room", "inbox", "--limit", "5000"]);
-    assert!(all["messages"].as_array().unwrap().is_empty(), "a person's own questions are not owed");
+    assert!(
+        all["messages"].as_array().unwrap().is_empty(),
+        "a person's own questions are not owed"
+    );
     let all = a.ok(&["room", "inbox", "--limit", "5000", "--session", "third"]);
-    assert_eq!((all["messages"].as_array().unwrap().len(), &all["more"]), (2011, &json!(false)));
+    assert_eq!(
+        (all["messages"].as_array().unwrap().len(), &all["more"]),
+        (2011, &json!(false))
+    );
 }
 
 #[test]
@@ -53,7 +77,10 @@ fn search_says_how_many_tasks_and_notes_its_limit_leaves_out() {
         a.ok(&["room", "note", "put", ROOM, name, "needle"]);
     }
     let found = a.text(&["room", "search", ROOM, "needle", "--limit", "1"]);
-    assert!(found.contains("leaves out 2 more tasks and 2 more notes"), "{found}");
+    assert!(
+        found.contains("leaves out 2 more tasks and 2 more notes"),
+        "{found}"
+    );
 }
 
 #[test]

@@ -5,7 +5,16 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn put(node: &Node, session: &str, text: &str) -> Outcome {
-    node.run(&["room", "note", "put", ROOM, "config", text, "--session", session])
+    node.run(&[
+        "room",
+        "note",
+        "put",
+        ROOM,
+        "config",
+        text,
+        "--session",
+        session,
+    ])
 }
 
 fn get(node: &Node, session: &str) -> Value {
@@ -35,8 +44,14 @@ fn session_that_keeps_writing_after_one_reading_drops_nothing_of_others() {
     get(&a, "two");
     put(&a, "two", "build\ntest\n").data();
     put(&a, "one", "design\nbuild\ntest\n").data();
-    assert_eq!(put(&a, "two", "build\ntest\nship\n").data()["text"], "design\nbuild\ntest\nship\n");
-    assert_eq!(put(&a, "two", "build\ntest\n").data()["text"], "design\nbuild\ntest\n");
+    assert_eq!(
+        put(&a, "two", "build\ntest\nship\n").data()["text"],
+        "design\nbuild\ntest\nship\n"
+    );
+    assert_eq!(
+        put(&a, "two", "build\ntest\n").data()["text"],
+        "design\nbuild\ntest\n"
+    );
 }
 
 #[test]
@@ -46,7 +61,8 @@ fn export_is_no_reading_that_a_put_is_based_on() {
     a.ok(&["room", "note", "get", ROOM, "config"]);
     put(&a, "one", "port 8080").data();
     a.text(&["room", "export", ROOM]);
-    a.run(&["room", "note", "put", ROOM, "config", "port 9090"]).refused(1, "overlap");
+    a.run(&["room", "note", "put", ROOM, "config", "port 9090"])
+        .refused(1, "overlap");
 }
 
 #[test]
@@ -69,18 +85,33 @@ fn overlaps_made_apart_keep_one_version_and_show_the_other() {
 
     for node in [&a, &b] {
         let note = node.ok(&["room", "note", "get", ROOM, "config"]);
-        assert_eq!([&note["text"], &note["other_versions"][0]["text"]], ["port 9090", "port 8080"]);
-        assert!(node.text(&["room", "note", "get", ROOM, "config"]).contains("| port 8080"));
+        assert_eq!(
+            [&note["text"], &note["other_versions"][0]["text"]],
+            ["port 9090", "port 8080"]
+        );
+        assert!(
+            node.text(&["room", "note", "get", ROOM, "config"])
+                .contains("| port 8080")
+        );
         let shown = node.task("show", &[&task]).data()["task"].take();
-        assert_eq!([&shown["description"], &shown["other_versions"][0]["text"]], ["port 9090", "port 8080"]);
+        assert_eq!(
+            [&shown["description"], &shown["other_versions"][0]["text"]],
+            ["port 9090", "port 8080"]
+        );
         let export = node.text(&["room", "export", ROOM, "--format", "markdown"]);
         assert_eq!(export.matches("port 8080").count(), 2, "{export}");
     }
 
     write(&a, "port 9090");
     in_step(&[&a, &b]);
-    assert_eq!(b.ok(&["room", "note", "get", ROOM, "config"])["problems"], json!([]));
-    assert_eq!(b.task("show", &[&task]).data()["task"]["problems"], json!([]));
+    assert_eq!(
+        b.ok(&["room", "note", "get", ROOM, "config"])["problems"],
+        json!([])
+    );
+    assert_eq!(
+        b.task("show", &[&task]).data()["task"]["problems"],
+        json!([])
+    );
 }
 
 #[test]
@@ -88,7 +119,18 @@ fn task_description_keeps_an_edit_that_arrived_since_it_was_shown() {
     let [a] = room(["a"]);
     let task = a.add_task("serve", &["--description", "port 80\nhost x"]);
     let edit = |session: &str, text: &str| {
-        a.task("edit", &[&task, "--description", text, "--title", session, "--session", session])
+        a.task(
+            "edit",
+            &[
+                &task,
+                "--description",
+                text,
+                "--title",
+                session,
+                "--session",
+                session,
+            ],
+        )
     };
     for session in ["two", "three"] {
         a.task("show", &[&task, "--session", session]).data();
@@ -96,7 +138,10 @@ fn task_description_keeps_an_edit_that_arrived_since_it_was_shown() {
     edit("one", "port 8080\nhost x").data();
     edit("two", "port 9090\nhost x").refused(1, "\"port 8080\"");
     let merged = edit("three", "port 80\nhost y").data()["task"].take();
-    assert_eq!([&merged["description"], &merged["title"]], ["port 8080\nhost y", "three"]);
+    assert_eq!(
+        [&merged["description"], &merged["title"]],
+        ["port 8080\nhost y", "three"]
+    );
     assert_eq!(merged["problems"], json!([]));
 }
 
@@ -113,7 +158,8 @@ fn note_that_grew_past_the_limit_apart_can_be_replaced_and_removed() {
     assert!(note["text"] == long("b") && note["other_versions"][0]["text"] == long("a"));
     assert!(put(&a, "one", &long("c")).data()["text"] == long("c"));
     a.ok(&["room", "note", "remove", ROOM, "config"]);
-    a.run(&["room", "note", "get", ROOM, "config"]).refused(6, "there is no note");
+    a.run(&["room", "note", "get", ROOM, "config"])
+        .refused(6, "there is no note");
 }
 
 #[test]
@@ -136,6 +182,9 @@ fn description_of_a_room_is_guarded_like_a_note() {
     in_step(&[&a, &b]);
     for status in [status(&a), status(&b)] {
         assert_eq!(status["description"], "port 9090");
-        assert!(status["problems"].to_string().contains("port 8080"), "{status}");
+        assert!(
+            status["problems"].to_string().contains("port 8080"),
+            "{status}"
+        );
     }
 }

@@ -9,7 +9,13 @@ fn owed(node: &Node) -> Vec<String> {
         .as_array()
         .unwrap()
         .iter()
-        .map(|one| format!("{}: {}", one["text"].as_str().unwrap(), one["owed"].as_str().unwrap()))
+        .map(|one| {
+            format!(
+                "{}: {}",
+                one["text"].as_str().unwrap(),
+                one["owed"].as_str().unwrap()
+            )
+        })
         .collect()
 }
 
@@ -19,17 +25,25 @@ fn ask_returns_the_recipients_answer_and_not_a_bystanders_or_an_acknowledgement(
     let answer = thread::scope(|scope| {
         let asking = scope.spawn(|| a.ok(&["room", "ask", ROOM, "which port?", "--to", "b"]));
         let id = eventually("it arrives", || {
-            b.ok(&["room", "inbox", ROOM])["messages"][0]["id"].as_str().map(str::to_owned)
+            b.ok(&["room", "inbox", ROOM])["messages"][0]["id"]
+                .as_str()
+                .map(str::to_owned)
         });
         c.hears("which port?");
-        assert!(c.text(&["room", "status", ROOM]).contains("1 open question"));
+        assert!(
+            c.text(&["room", "status", ROOM])
+                .contains("1 open question")
+        );
         b.ok(&["room", "ack", ROOM, &id]);
         c.post("no idea", &["--re", &id, "--wait", "30"]);
         assert_eq!(owed(&b), ["which port?: answer"]);
         b.post("8080", &["--re", &id]);
         asking.join().unwrap()
     });
-    assert_eq!((&answer["message"]["text"], owed(&b)), (&"8080".into(), vec![]));
+    assert_eq!(
+        (&answer["message"]["text"], owed(&b)),
+        (&"8080".into(), vec![])
+    );
     assert!(!a.text(&["room", "status", ROOM]).contains("open question"));
 }
 
@@ -39,22 +53,30 @@ fn inbox_holds_each_message_until_what_it_asks_for_is_done() {
     a.post("for everyone", &[]);
     a.post("for you", &["--to", "b"]);
     let receipt = a.post("confirm", &["--to", "b", "--ack"]);
-    a.run(&["room", "ask", ROOM, "why?", "--to", "b", "--timeout", "0.1"]).refused(5, "stays open");
+    a.run(&["room", "ask", ROOM, "why?", "--to", "b", "--timeout", "0.1"])
+        .refused(5, "stays open");
     in_step(&[&a, &b]);
     assert_eq!(owed(&b), ["for you: read", "confirm: ack", "why?: answer"]);
     b.texts();
     b.kill();
     assert_eq!(owed(&b), ["confirm: ack", "why?: answer"]);
-    assert_eq!(b.ok(&["room", "ack", ROOM, &receipt]), b.ok(&["room", "ack", ROOM, &receipt]));
+    assert_eq!(
+        b.ok(&["room", "ack", ROOM, &receipt]),
+        b.ok(&["room", "ack", ROOM, &receipt])
+    );
     in_step(&[&a, &b]);
-    assert_eq!((owed(&b), owed(&a)), (vec!["why?: answer".to_owned()], vec![]));
+    assert_eq!(
+        (owed(&b), owed(&a)),
+        (vec!["why?: answer".to_owned()], vec![])
+    );
 }
 
 #[test]
 fn overdue_answer_is_brought_up_three_times_at_most() {
     let [a, b] = team(["a", "b"]);
     b.hook("s");
-    a.run(&["room", "ask", ROOM, "why?", "--to", "b", "--timeout", "0.2"]).refused(5, "did not answer");
+    a.run(&["room", "ask", ROOM, "why?", "--to", "b", "--timeout", "0.2"])
+        .refused(5, "did not answer");
     b.hears("why?");
     // Well past the last reminder, which comes at sixteen times the time-out.
     let (asked, mut reminders) = (std::time::Instant::now(), 0);

@@ -11,7 +11,9 @@ use crate::support::{
 
 /// Every sealed body that `holder` stores. `via` must be stopped.
 fn bodies(holder: &Node, via: &Node) -> Vec<Vec<u8>> {
-    let stored = Impostor::connect(via.identity(), holder, &[]).rooms().pull(holder.room_id());
+    let stored = Impostor::connect(via.identity(), holder, &[])
+        .rooms()
+        .pull(holder.room_id());
     stored.into_iter().filter_map(|(_, body)| body).collect()
 }
 
@@ -30,7 +32,8 @@ fn redacted_note_goes_from_every_disk_with_all_its_versions() {
     in_step(&[&a, &b, &away]);
     b.run(&REDACT).refused(6, "only an admin");
     a.hook("s");
-    Outcome::of(a.command(&REDACT).env("CLAUDE_CODE_SESSION_ID", "s")).refused(6, "only the operator");
+    Outcome::of(a.command(&REDACT).env("CLAUDE_CODE_SESSION_ID", "s"))
+        .refused(6, "only the operator");
     away.stop();
     let sealed = bodies(&a, &away);
     assert_eq!(sealed.len(), 2);
@@ -44,10 +47,19 @@ fn redacted_note_goes_from_every_disk_with_all_its_versions() {
     late.join(&a, "member");
     trust_all(&[&a, &b, &away, &late]);
     for node in [&a, &b, &away, &late] {
-        assert!(sealed.iter().all(|body| files_holding(node.home.path(), body).is_empty()), "{}", node.name);
+        assert!(
+            sealed
+                .iter()
+                .all(|body| files_holding(node.home.path(), body).is_empty()),
+            "{}",
+            node.name
+        );
         rebuild_index(node);
         let note = node.ok(&["room", "note", "get", ROOM, "keys"]);
-        assert_eq!([&note["text"], &note["problems"]], [&json!("in the vault"), &json!([])]);
+        assert_eq!(
+            [&note["text"], &note["problems"]],
+            [&json!("in the vault"), &json!([])]
+        );
     }
 }
 
@@ -62,7 +74,8 @@ fn edit_made_apart_from_a_redaction_brings_nothing_back_and_is_named() {
     put(&b, "made-up-key for staging");
     in_step(&[&a, &b]);
     for node in [&a, &b] {
-        node.run(&["room", "note", "get", ROOM, "keys"]).refused(6, "has been redacted");
+        node.run(&["room", "note", "get", ROOM, "keys"])
+            .refused(6, "has been redacted");
     }
     put(&b, "in the vault");
     in_step(&[&a, &b]);
@@ -101,12 +114,19 @@ fn member_cannot_erase_the_edits_of_others_whatever_it_sends() {
         _ => None,
     };
     let (id, document) = stored.iter().find_map(edit).unwrap();
-    for kind in [Known::RedactOwnEdits(document), Known::RedactEdits(document)] {
-        let entry = next(&stored, &member, kind.into_record(vec![id])).sign(&member).unwrap();
+    for kind in [
+        Known::RedactOwnEdits(document),
+        Known::RedactEdits(document),
+    ] {
+        let entry = next(&stored, &member, kind.into_record(vec![id]))
+            .sign(&member)
+            .unwrap();
         wire.send(&entries(room, entry.bytes(), None));
         stored.push((entry, None));
     }
-    until("the second is refused", || a.log().contains("this takes admin"));
+    until("the second is refused", || {
+        a.log().contains("this takes admin")
+    });
     assert!(shows(&a, "the plan"));
 }
 
@@ -130,9 +150,19 @@ fn redacted_task_loses_its_words_and_keeps_its_place_in_the_work() {
     let [a, b] = team(["a", "b"]);
     let (done, _) = complete_with(&b, "made-up-notes");
     let first = b.add_task("first", &[]);
-    let options = ["--description", "made-up-text", "--depends-on", &first, "--path", "src", "--to", "a"];
+    let options = [
+        "--description",
+        "made-up-text",
+        "--depends-on",
+        &first,
+        "--path",
+        "src",
+        "--to",
+        "a",
+    ];
     let task = b.add_task("made-up-title", &options);
-    b.task("block", &[&task, "--reason", "made-up-reason"]).data();
+    b.task("block", &[&task, "--reason", "made-up-reason"])
+        .data();
     b.add_task("last", &[]);
     in_step(&[&a, &b]);
     for redacted in [&task, &done] {
@@ -144,16 +174,33 @@ fn redacted_task_loses_its_words_and_keeps_its_place_in_the_work() {
         assert!(!shows(node, "made-up"), "{}", node.name);
         let listed = node.task("list", &[]).data()["tasks"].take();
         let column = |name: &str| -> Vec<Value> {
-            listed.as_array().unwrap().iter().map(|task| task[name].clone()).collect()
+            listed
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|task| task[name].clone())
+                .collect()
         };
-        assert_eq!(column("title"), ["(redacted)", "first", "(redacted)", "last"]);
-        assert_eq!(column("state"), ["completed", "pending", "blocked", "pending"]);
+        assert_eq!(
+            column("title"),
+            ["(redacted)", "first", "(redacted)", "last"]
+        );
+        assert_eq!(
+            column("state"),
+            ["completed", "pending", "blocked", "pending"]
+        );
         let shown = node.task("show", &[&task]).data()["task"].take();
-        assert_eq!([&shown["depends_on"], &shown["paths"]], [&json!([first]), &json!(["src"])]);
+        assert_eq!(
+            [&shown["depends_on"], &shown["paths"]],
+            [&json!([first]), &json!(["src"])]
+        );
         assert_eq!(
             [&shown["assignee"]["fingerprint"], &shown["problems"]],
             [&json!(a.fingerprint), &json!([])]
         );
     }
-    assert_eq!(b.task("edit", &[&task, "--title", "again"]).data()["task"]["title"], "again");
+    assert_eq!(
+        b.task("edit", &[&task, "--title", "again"]).data()["task"]["title"],
+        "again"
+    );
 }

@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use parlor_node::api::workplace::NextTask;
+use parlor_api::workplace::NextTask;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 
@@ -25,7 +25,8 @@ impl Node {
     }
 
     pub fn add_task(&self, title: &str, options: &[&str]) -> String {
-        self.task("add", &[&["--title", title], options].concat()).data()["task"]["id"]
+        self.task("add", &[&["--title", title], options].concat())
+            .data()["task"]["id"]
             .as_str()
             .unwrap()
             .to_owned()
@@ -37,7 +38,12 @@ impl Node {
 
     fn ready(&self) -> Vec<String> {
         let tasks = self.task("list", &["--ready"]).data()["tasks"].take();
-        tasks.as_array().unwrap().iter().map(|task| task["title"].as_str().unwrap().to_owned()).collect()
+        tasks
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|task| task["title"].as_str().unwrap().to_owned())
+            .collect()
     }
 }
 
@@ -45,7 +51,11 @@ impl Node {
 fn six_sessions_drain_a_graph_once_and_in_order_while_a_node_is_killed() {
     const TASKS: usize = 200;
     let nodes = team(["a", "b", "c"]);
-    let (mut rng, mut ids, mut needs) = (StdRng::seed_from_u64(1), Vec::<String>::new(), HashMap::new());
+    let (mut rng, mut ids, mut needs) = (
+        StdRng::seed_from_u64(1),
+        Vec::<String>::new(),
+        HashMap::new(),
+    );
     for number in 0..TASKS {
         let on: Vec<String> = (0..number.min(2))
             .map(|_| ids[rng.random_range(number.saturating_sub(20)..number)].clone())
@@ -59,16 +69,28 @@ fn six_sessions_drain_a_graph_once_and_in_order_while_a_node_is_killed() {
     let work = |node: &Node, session: &str| {
         let deadline = std::time::Instant::now() + std::time::Duration::from_secs(300);
         while done.load(Ordering::SeqCst) < TASKS {
-            assert!(std::time::Instant::now() < deadline, "the graph did not drain");
+            assert!(
+                std::time::Instant::now() < deadline,
+                "the graph did not drain"
+            );
             let next = node.task("next", &["--session", session]).envelope();
             // A kill can take the answer after the task was given. The next refusal names it.
-            let Some(id) = next["data"]["task"]["id"].as_str().or(next["data"]["held"][0].as_str()) else {
+            let Some(id) = next["data"]["task"]["id"]
+                .as_str()
+                .or(next["data"]["held"][0].as_str())
+            else {
                 thread::sleep(std::time::Duration::from_millis(30));
                 continue;
             };
             let mut worked = worked.lock().unwrap();
-            assert!(!worked.iter().any(|earlier| earlier == id), "{id} was handed out twice");
-            assert!(needs[id].iter().all(|on| worked.contains(on)), "{id} was handed out too early");
+            assert!(
+                !worked.iter().any(|earlier| earlier == id),
+                "{id} was handed out twice"
+            );
+            assert!(
+                needs[id].iter().all(|on| worked.contains(on)),
+                "{id} was handed out too early"
+            );
             worked.push(id.to_owned());
             drop(worked);
             until("it is completed", || {
@@ -84,7 +106,8 @@ fn six_sessions_drain_a_graph_once_and_in_order_while_a_node_is_killed() {
             .flat_map(|node| ["one", "two"].map(|session| scope.spawn(move || work(node, session))))
             .collect();
         for reached in [50, 120] {
-            while done.load(Ordering::SeqCst) < reached && !workers.iter().any(|worker| worker.is_finished())
+            while done.load(Ordering::SeqCst) < reached
+                && !workers.iter().any(|worker| worker.is_finished())
             {
                 thread::sleep(std::time::Duration::from_millis(10));
             }
@@ -92,7 +115,9 @@ fn six_sessions_drain_a_graph_once_and_in_order_while_a_node_is_killed() {
         }
     });
     for node in &nodes {
-        until("all see it done", || node.task("list", &["--open"]).data()["total"] == 0);
+        until("all see it done", || {
+            node.task("list", &["--open"]).data()["total"] == 0
+        });
         node.task("next", &[]).refused(1, "no task is open");
     }
 }
@@ -107,7 +132,8 @@ fn completed_task_is_not_handed_out_to_a_node_that_has_not_heard() {
     a.task("complete", &[&id]).data();
     [&a, &b].into_iter().for_each(Node::stop);
     assert_eq!(c.ready(), ["once"]);
-    c.run(&["room", "task", "next", ROOM, "--timeout", "0.3"]).refused(5, "");
+    c.run(&["room", "task", "next", ROOM, "--timeout", "0.3"])
+        .refused(5, "");
     // The claim is under way before any peer is there to tell it.
     let claim = thread::scope(|scope| {
         let claim = scope.spawn(|| c.task("claim", &[&id]));
@@ -126,7 +152,14 @@ fn assigned_task_is_not_given_to_a_node_that_remembers_an_old_claim_on_it() {
     b.task("claim", &[&id]).refused(1, "held by c");
     until("b has heard", || b.shown(&id)["state"] == "in_progress");
     b.stop();
-    c.ok(&["room", "release", ROOM, &format!("task:{id}"), "--timeout", "30"]);
+    c.ok(&[
+        "room",
+        "release",
+        ROOM,
+        &format!("task:{id}"),
+        "--timeout",
+        "30",
+    ]);
     [&a, &c].into_iter().for_each(Node::stop);
     b.start();
     let claim = thread::scope(|scope| {
@@ -142,7 +175,15 @@ fn task_cannot_be_claimed_a_second_time_as_plain_work() {
     let [a] = room(["a"]);
     let id = a.add_task("once", &[]);
     a.task("claim", &[&id]).data();
-    let again = ["room", "claim", ROOM, "--work", &format!("task:{id}"), "--session", "other"];
+    let again = [
+        "room",
+        "claim",
+        ROOM,
+        "--work",
+        &format!("task:{id}"),
+        "--session",
+        "other",
+    ];
     a.run(&again).refused(2, "room task claim");
     a.ok(&[&again[..], &["--adopt"]].concat());
 }
@@ -151,7 +192,11 @@ fn task_cannot_be_claimed_a_second_time_as_plain_work() {
 fn next_task_can_be_asked_for_with_no_time_limit() {
     let [a] = room(["a"]);
     a.add_task("work", &[]);
-    let next = NextTask { room: ROOM.into(), ttl: None, timeout: std::time::Duration::MAX };
+    let next = NextTask {
+        room: ROOM.into(),
+        ttl: None,
+        timeout: std::time::Duration::MAX,
+    };
     a.client().call(&next).unwrap();
 }
 
@@ -167,10 +212,20 @@ fn wrong_task_state_or_holder_is_refused_and_changes_nothing() {
         Some(c.task("list", &[]).data()).filter(|list| list["tasks"][0]["state"] == "in_progress")
     });
     c.task("show", &["zz"]).refused(6, "there is no task");
-    c.task("add", &["--title", "x", "--depends-on", "zz"]).refused(6, "there is no task");
+    c.task("add", &["--title", "x", "--depends-on", "zz"])
+        .refused(6, "there is no task");
     c.task("add", &["--title", " "]).refused(2, "title");
     c.task("claim", &[&first]).refused(1, "held by b");
-    c.run(&["room", "claim", ROOM, "--path", "src/main.rs", "--timeout", "30"]).refused(1, "held by b");
+    c.run(&[
+        "room",
+        "claim",
+        ROOM,
+        "--path",
+        "src/main.rs",
+        "--timeout",
+        "30",
+    ])
+    .refused(1, "held by b");
     for (verb, options) in [
         ("complete", &[][..]),
         ("abandon", &[]),
@@ -178,24 +233,45 @@ fn wrong_task_state_or_holder_is_refused_and_changes_nothing() {
         ("block", &["--reason", "x"]),
         ("assign", &["--to", "self"]),
     ] {
-        c.task(verb, &[&[first.as_str()], options].concat()).refused(1, "in progress, held by b");
+        c.task(verb, &[&[first.as_str()], options].concat())
+            .refused(1, "in progress, held by b");
     }
-    b.task("complete", &[&first, "--session", "other"]).refused(1, "--adopt");
+    b.task("complete", &[&first, "--session", "other"])
+        .refused(1, "--adopt");
     c.task("claim", &[&second]).refused(1, "waits for");
     c.task("complete", &[&second]).refused(1, "Claim it first");
     c.task("unblock", &[&second]).refused(1, "not blocked");
-    c.task("edit", &[&first, "--depends-on", &second]).refused(1, "cycle");
+    c.task("edit", &[&first, "--depends-on", &second])
+        .refused(1, "cycle");
     assert_eq!(c.task("list", &[]).data(), before);
 
-    let done = b.task("complete", &[&first, "--notes", "see the diff"]).data()["task"].take();
-    let history: Vec<_> =
-        done["history"].as_array().unwrap().iter().map(|event| event["what"].as_str().unwrap()).collect();
+    let done = b
+        .task("complete", &[&first, "--notes", "see the diff"])
+        .data()["task"]
+        .take();
+    let history: Vec<_> = done["history"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|event| event["what"].as_str().unwrap())
+        .collect();
     assert_eq!(
         (history, &done["notes"]),
-        (vec!["added", "started", "wrote notes", "completed"], &json!("see the diff"))
+        (
+            vec!["added", "started", "wrote notes", "completed"],
+            &json!("see the diff")
+        )
     );
     b.task("complete", &[&first]).refused(1, "was completed");
-    c.ok(&["room", "claim", ROOM, "--path", "src/main.rs", "--timeout", "30"]);
+    c.ok(&[
+        "room",
+        "claim",
+        ROOM,
+        "--path",
+        "src/main.rs",
+        "--timeout",
+        "30",
+    ]);
     assert_eq!(c.task("next", &[]).data()["task"]["id"], second);
 }
 
@@ -208,7 +284,10 @@ fn task_is_ready_again_when_its_claim_or_its_assignee_is_gone() {
     a.task("claim", &[&id]).data();
     assert_eq!(a.task("abandon", &[&id]).data()["task"]["ready"], true);
     a.task("claim", &[&id]).data();
-    assert_eq!(a.task("block", &[&id, "--reason", "no key"]).data()["task"]["state"], "blocked");
+    assert_eq!(
+        a.task("block", &[&id, "--reason", "no key"]).data()["task"]["state"],
+        "blocked"
+    );
     a.task("next", &[]).refused(1, "none of 1 open task");
     a.task("unblock", &[&id]).data();
 
@@ -229,17 +308,27 @@ fn edits_made_apart_survive_and_their_cycle_is_shown() {
     let (one, two) = (a.add_task("one", &[]), a.add_task("two", &[]));
     in_step(&[&a, &b]);
     b.stop();
-    a.task("edit", &[&one, "--title", "renamed", "--depends-on", &two]).data();
+    a.task("edit", &[&one, "--title", "renamed", "--depends-on", &two])
+        .data();
     a.task("edit", &[&two, "--title", "by a"]).data();
     a.stop();
     b.task("edit", &[&one, "--description", "described"]).data();
-    b.task("edit", &[&two, "--title", "by b", "--depends-on", &one]).data();
+    b.task("edit", &[&two, "--title", "by b", "--depends-on", &one])
+        .data();
     in_step(&[&a, &b]);
     for node in [&a, &b] {
         let task = node.shown(&one);
-        assert_eq!([&task["title"], &task["description"]], ["renamed", "described"]);
+        assert_eq!(
+            [&task["title"], &task["description"]],
+            ["renamed", "described"]
+        );
         assert!(task["waits_for"].as_str().unwrap().contains("a cycle") && node.ready().is_empty());
-        assert!(node.shown(&two)["problems"][0].as_str().unwrap().contains("at the same time"));
+        assert!(
+            node.shown(&two)["problems"][0]
+                .as_str()
+                .unwrap()
+                .contains("at the same time")
+        );
     }
     assert_eq!(a.shown(&two)["title"], b.shown(&two)["title"]);
     b.task("edit", &[&one, "--drop-dependency", &two]).data();
@@ -266,7 +355,13 @@ fn untrusted_member_sees_that_tasks_exist_and_none_of_their_text() {
             .contains("needle")
     );
     b.task("next", &[]).refused(1, "none of 1 open task");
-    assert_eq!(a.ok(&["room", "search", ROOM, "needle"])["tasks"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        a.ok(&["room", "search", ROOM, "needle"])["tasks"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
     for node in [a, b] {
         node.stop();
         assert!(files_holding(node.home.path(), "needle").is_empty());
@@ -282,21 +377,30 @@ fn hook_tells_an_assignee_once_when_its_task_is_ready_and_an_admin_when_work_sta
     in_step(&[&a, &b]);
     let turn = b.hook("s");
     assert!(
-        turn.contains(&format!("to self, task, work \"task:{second}\"")) && !turn.contains("and ready"),
+        turn.contains(&format!("to self, task, work \"task:{second}\""))
+            && !turn.contains("and ready"),
         "{turn}"
     );
     a.task("next", &[]).data();
     a.task("complete", &[&first]).data();
     in_step(&[&a, &b]);
-    assert!(b.hook("s").contains("Task \"second\" is assigned to you, and ready"));
+    assert!(
+        b.hook("s")
+            .contains("Task \"second\" is assigned to you, and ready")
+    );
     assert!(!b.hook("s").contains("and ready"));
     b.task("block", &[&second, "--reason", "no key"]).data();
     in_step(&[&a, &b]);
-    assert!(a.hook("s").contains("Task \"second\" has stalled: blocked by \"no key\""));
+    assert!(
+        a.hook("s")
+            .contains("Task \"second\" has stalled: blocked by \"no key\"")
+    );
     assert!(!(a.hook("s") + &b.hook("s")).contains("stalled"));
     let screen = a.text(&["room", "status", ROOM]);
     assert!(
-        screen.contains("1 open of 2") && screen.contains("no key") && screen.contains("Completed task"),
+        screen.contains("1 open of 2")
+            && screen.contains("no key")
+            && screen.contains("Completed task"),
         "{screen}"
     );
 }

@@ -6,7 +6,7 @@ use genai::{
     chat::{CacheControl, ChatOptions, ChatRequest, ReasoningEffort},
     resolver::{AuthData, Endpoint},
 };
-use parlor_node::Result;
+use parlor_api::Result;
 use serde_json::json;
 
 use crate::{Llm, Provider};
@@ -23,7 +23,8 @@ pub struct Dialect {
 impl Dialect {
     pub fn of(llm: &Llm, cache_key: &str) -> Result<Self> {
         let adapter = adapter(llm);
-        let is_claude = llm.provider == Provider::Anthropic || llm.model.to_lowercase().contains("claude");
+        let is_claude =
+            llm.provider == Provider::Anthropic || llm.model.to_lowercase().contains("claude");
         let mut options = ChatOptions::default().with_capture_reasoning_content(true);
         let mut body = json!({});
         if adapter != AdapterKind::Gemini {
@@ -61,9 +62,11 @@ impl Dialect {
                 }
             }
             // A tool is strict there by default, which makes each of its optional arguments required.
-            AdapterKind::OpenAIResp => {
-                request.tools.iter_mut().flatten().for_each(|tool| tool.strict = Some(false))
-            }
+            AdapterKind::OpenAIResp => request
+                .tools
+                .iter_mut()
+                .flatten()
+                .for_each(|tool| tool.strict = Some(false)),
             _ => {}
         }
     }
@@ -84,7 +87,10 @@ fn adapter(llm: &Llm) -> AdapterKind {
 /// These models of OpenAI's take tools on Chat Completions, and refuse a request for their reasoning.
 fn is_without_reasoning(model: &str) -> bool {
     let model = model.trim_start_matches("ft:");
-    ["gpt-3", "gpt-4", "chatgpt-"].iter().any(|family| model.starts_with(family)) || model.contains("-chat")
+    ["gpt-3", "gpt-4", "chatgpt-"]
+        .iter()
+        .any(|family| model.starts_with(family))
+        || model.contains("-chat")
 }
 
 /// The library takes `-max`, `-medium` and the like off a name, as a reasoning effort. Written as in a URL,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use parlor_node::text::{clip, printable};
+use parlor_api::text::{clip, printable};
 use serde_json::Value;
 
 use crate::{Llm, provider::without_keys};
@@ -44,16 +44,27 @@ pub enum FailureKind {
 impl Failure {
     fn new(cause: String, kind: FailureKind) -> Self {
         let cause = printable(clip(&without_keys(cause), 1000));
-        Self { cause, kind, partial: String::new(), retry_after: None }
+        Self {
+            cause,
+            kind,
+            partial: String::new(),
+            retry_after: None,
+        }
     }
 
     pub(super) fn broke_off(llm: &Llm) -> Self {
-        Self::new(format!("the stream from {} broke off", llm.provider), FailureKind::Passing)
+        Self::new(
+            format!("the stream from {} broke off", llm.provider),
+            FailureKind::Passing,
+        )
     }
 
     pub(super) fn malformed_call(llm: &Llm, last_frame: &Value) -> Self {
-        let [reason, message] = ["finishReason", "finishMessage"]
-            .map(|field| last_frame["candidates"][0][field].as_str().unwrap_or_default());
+        let [reason, message] = ["finishReason", "finishMessage"].map(|field| {
+            last_frame["candidates"][0][field]
+                .as_str()
+                .unwrap_or_default()
+        });
         let cause = format!("{} reported {reason} {message}", llm.provider);
         Self::new(cause.trim_end().to_owned(), FailureKind::Passing)
     }
@@ -61,30 +72,47 @@ impl Failure {
     /// `last_frame` is the last JSON that the stream brought.
     pub(super) fn of(llm: &Llm, error: &genai::Error, last_frame: &Value) -> Self {
         use genai::Error::{ChatResponse, HttpError, StreamParse, WebStream};
-        let Llm { provider, base_url, .. } = llm;
+        let Llm {
+            provider, base_url, ..
+        } = llm;
         let blocked = last_frame["promptFeedback"]["blockReason"].as_str();
         match (error, blocked) {
-            (_, Some(reason)) => {
-                Self::new(format!("{provider} blocked the prompt: {reason}"), FailureKind::Lasting)
-            }
+            (_, Some(reason)) => Self::new(
+                format!("{provider} blocked the prompt: {reason}"),
+                FailureKind::Lasting,
+            ),
             (WebStream { error, .. }, _) => match error.downcast_ref() {
                 Some(inner) => Self::of(llm, inner, last_frame),
                 None => {
-                    let cause = format!("the connection to {base_url} failed: {}", root_cause(&**error));
+                    let cause = format!(
+                        "the connection to {base_url} failed: {}",
+                        root_cause(&**error)
+                    );
                     Self::new(cause, FailureKind::Passing)
                 }
             },
             (HttpError { status, body, .. }, _) => {
-                let body = serde_json::from_str(body).unwrap_or_else(|_| Value::from(body.as_str()));
-                let failure =
-                    Self::refused(format!("{provider} answered {status}"), Some(status.as_u16()), &body);
-                Self { retry_after: retry_after_header(error).or(failure.retry_after), ..failure }
+                let body =
+                    serde_json::from_str(body).unwrap_or_else(|_| Value::from(body.as_str()));
+                let failure = Self::refused(
+                    format!("{provider} answered {status}"),
+                    Some(status.as_u16()),
+                    &body,
+                );
+                Self {
+                    retry_after: retry_after_header(error).or(failure.retry_after),
+                    ..failure
+                }
             }
-            (ChatResponse { body, .. }, _) => Self::refused(format!("{provider} reported"), None, body),
+            (ChatResponse { body, .. }, _) => {
+                Self::refused(format!("{provider} reported"), None, body)
+            }
             // The library takes a failed response of OpenAI's for one that it cannot parse.
-            (StreamParse { .. }, _) if last_frame["type"] == "response.failed" => {
-                Self::refused(format!("{provider} reported"), None, &last_frame["response"])
-            }
+            (StreamParse { .. }, _) if last_frame["type"] == "response.failed" => Self::refused(
+                format!("{provider} reported"),
+                None,
+                &last_frame["response"],
+            ),
             (StreamParse { serde_error, .. }, _) => Self::new(
                 format!("{provider} sent a stream that cannot be read: {serde_error}"),
                 FailureKind::Passing,
@@ -99,7 +127,10 @@ impl Failure {
         let body = body.get(0).unwrap_or(body);
         let error = body.get("error").unwrap_or(body);
         let failure = Self::new(format!("{heading}: {}", words(error)), kind(status, error));
-        Self { retry_after: retry_delay(error), ..failure }
+        Self {
+            retry_after: retry_delay(error),
+            ..failure
+        }
     }
 }
 
@@ -118,9 +149,16 @@ fn kind(status: Option<u16>, error: &Value) -> FailureKind {
 
 /// The sentences in an error, or all of it if it has none of the usual shapes.
 fn words(error: &Value) -> String {
-    let found: Vec<&str> =
-        WORDS.iter().filter_map(|place| error.pointer(place)?.as_str()).map(str::trim).collect();
-    if found.is_empty() { error.to_string() } else { found.join(": ") }
+    let found: Vec<&str> = WORDS
+        .iter()
+        .filter_map(|place| error.pointer(place)?.as_str())
+        .map(str::trim)
+        .collect();
+    if found.is_empty() {
+        error.to_string()
+    } else {
+        found.join(": ")
+    }
 }
 
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
@@ -134,7 +172,10 @@ fn retry_after_header(error: &genai::Error) -> Option<Duration> {
 
 /// Gemini gives the pause among an error's details, such as `37s`.
 fn retry_delay(error: &Value) -> Option<Duration> {
-    let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    let delay = error["details"]
+        .as_array()?
+        .iter()
+        .find_map(|detail| detail["retryDelay"].as_str())?;
     seconds(delay.strip_suffix('s')?)
 }
 

@@ -42,7 +42,12 @@ impl Frames {
     /// As parts of the answer, which the library sends back under the same names.
     pub fn reasoning(&self) -> Vec<ContentPart> {
         let collected = self.lock();
-        let detail = |data: &Value| ContentPart::Custom(CustomPart { model_iden: None, data: data.clone() });
+        let detail = |data: &Value| {
+            ContentPart::Custom(CustomPart {
+                model_iden: None,
+                data: data.clone(),
+            })
+        };
         let mut parts: Vec<ContentPart> = collected.details.iter().map(detail).collect();
         if !collected.content.is_empty() {
             parts.push(ContentPart::ReasoningContent(collected.content.clone()));
@@ -53,7 +58,9 @@ impl Frames {
 
 /// A block of text comes in pieces, with its signature last, and is valid only whole.
 fn add_detail(details: &mut Vec<Value>, piece: &Value) {
-    let Some(fields) = piece.as_object() else { return };
+    let Some(fields) = piece.as_object() else {
+        return;
+    };
     let is_blank = |value: &Value| value.is_null() || value == "";
     let is_continued = |block: &&mut Value| {
         let is_text = block["type"] == "reasoning.text" || block["type"] == "reasoning.summary";
@@ -62,7 +69,9 @@ fn add_detail(details: &mut Vec<Value>, piece: &Value) {
             && block["index"] == piece["index"]
             && is_blank(&block["signature"])
     };
-    let Some(block) = details.last_mut().filter(is_continued) else { return details.push(piece.clone()) };
+    let Some(block) = details.last_mut().filter(is_continued) else {
+        return details.push(piece.clone());
+    };
     for (name, value) in fields {
         match (&mut block[name.as_str()], value) {
             (Value::String(text), Value::String(more)) if name == "text" || name == "summary" => {

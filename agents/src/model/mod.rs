@@ -13,9 +13,12 @@ use frames::Frames;
 use futures::StreamExt;
 use genai::{
     WebConfig,
-    chat::{ChatMessage, ChatOptions, ChatRequest, ChatStreamEvent, MessageContent, StopReason, StreamEnd},
+    chat::{
+        ChatMessage, ChatOptions, ChatRequest, ChatStreamEvent, MessageContent, StopReason,
+        StreamEnd,
+    },
 };
-use parlor_node::{Code, Explain, Result};
+use parlor_api::{Code, Explain, Result};
 use tokio::runtime::Runtime;
 
 use crate::{Llm, Usage, memory};
@@ -45,7 +48,10 @@ impl Model {
     /// Requests with the same `cache_key` start alike.
     pub fn new(llm: &Llm, cache_key: &str) -> Result<Self> {
         // A worker of its own sees the server close an idle connection, so that no call goes to a dead one.
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build();
         let dialect = Dialect::of(llm, cache_key)?;
         let options = dialect
             .options
@@ -55,8 +61,10 @@ impl Model {
             .with_capture_tool_calls(true)
             .with_stream_header_timeout(SILENCE)
             .with_stream_read_timeout(SILENCE);
-        let client =
-            genai::Client::builder().with_reqwest(http_client(llm)?).with_chat_options(options).build();
+        let client = genai::Client::builder()
+            .with_reqwest(http_client(llm)?)
+            .with_chat_options(options)
+            .build();
         Ok(Self {
             llm: llm.clone(),
             dialect,
@@ -71,7 +79,10 @@ impl Model {
         mut request: ChatRequest,
         mut wait: impl FnMut(&str, Duration) -> bool,
     ) -> Result<Answer, Failure> {
-        let context = self.dialect.binds_thinking.then(|| thinking::drop_outdated(&mut request));
+        let context = self
+            .dialect
+            .binds_thinking
+            .then(|| thinking::drop_outdated(&mut request));
         self.dialect.adapt(&mut request);
         let mut attempt = 0;
         let mut partial = String::new();
@@ -88,11 +99,13 @@ impl Model {
             if failure.partial.len() > partial.len() {
                 partial = std::mem::take(&mut failure.partial);
             }
-            let backoff = (FIRST_PAUSE * (1 << attempt)).mul_f64(0.75 + parlor_crypto::random::<f64>() / 2.0);
+            let backoff =
+                (FIRST_PAUSE * (1 << attempt)).mul_f64(0.75 + parlor_crypto::random::<f64>() / 2.0);
             let pause = failure.retry_after.unwrap_or(backoff);
             attempt += 1;
-            let may_pass =
-                failure.kind == FailureKind::Passing && attempt < ATTEMPTS && pause <= LONGEST_PAUSE;
+            let may_pass = failure.kind == FailureKind::Passing
+                && attempt < ATTEMPTS
+                && pause <= LONGEST_PAUSE;
             if !may_pass || !wait(&failure.cause, pause) {
                 return Err(Failure { partial, ..failure });
             }
@@ -104,8 +117,12 @@ impl Model {
         let frames = Arc::new(Frames::default());
         let mut partial = String::new();
         let failure = match self.stream(request, &frames, &mut partial).await {
-            Ok(Some(end)) if is_malformed_call(&end) => Failure::malformed_call(&self.llm, &frames.last()),
-            Ok(Some(end)) if end.captured_stop_reason.is_some() || !self.dialect.ends_with_reason => {
+            Ok(Some(end)) if is_malformed_call(&end) => {
+                Failure::malformed_call(&self.llm, &frames.last())
+            }
+            Ok(Some(end))
+                if end.captured_stop_reason.is_some() || !self.dialect.ends_with_reason =>
+            {
                 return Ok(answer(end, &frames, estimated_input));
             }
             Ok(_) => Failure::broke_off(&self.llm),
@@ -122,9 +139,12 @@ impl Model {
         partial: &mut String,
     ) -> genai::Result<Option<StreamEnd>> {
         let frames = frames.clone();
-        let options = ChatOptions::default().with_raw_frame_fn(move |_, frame| frames.add(frame.json()));
-        let response =
-            self.client.exec_chat_stream(self.dialect.target.clone(), request, Some(&options)).await?;
+        let options =
+            ChatOptions::default().with_raw_frame_fn(move |_, frame| frames.add(frame.json()));
+        let response = self
+            .client
+            .exec_chat_stream(self.dialect.target.clone(), request, Some(&options))
+            .await?;
         let mut stream = response.stream;
         while let Some(event) = stream.next().await {
             match event? {
@@ -143,7 +163,10 @@ fn http_client(llm: &Llm) -> Result<reqwest::Client> {
     if llm.is_on_this_machine() {
         builder = builder.no_proxy();
     }
-    builder.build().explain(Code::Failed, "cannot set up HTTPS; install the system's CA certificates")
+    builder.build().explain(
+        Code::Failed,
+        "cannot set up HTTPS; install the system's CA certificates",
+    )
 }
 
 /// Gemini ends the answer like this when it cannot use the call that its model wrote.
@@ -153,12 +176,16 @@ fn is_malformed_call(end: &StreamEnd) -> bool {
 }
 
 fn answer(end: StreamEnd, frames: &Frames, estimated_input: u64) -> Answer {
-    let mut content = end.captured_content.unwrap_or_else(|| MessageContent::from_parts([]));
+    let mut content = end
+        .captured_content
+        .unwrap_or_else(|| MessageContent::from_parts([]));
     content.extend(frames.reasoning());
     let message = ChatMessage::assistant(content);
     let counted = end.captured_usage.unwrap_or_default();
     // A budget must hold against a server that does not count.
-    let or = |counted: Option<i32>, estimate| counted.and_then(|n| n.try_into().ok()).unwrap_or(estimate);
+    let or = |counted: Option<i32>, estimate| {
+        counted.and_then(|n| n.try_into().ok()).unwrap_or(estimate)
+    };
     let usage = Usage {
         input_tokens: or(counted.prompt_tokens, estimated_input),
         output_tokens: or(counted.completion_tokens, memory::tokens_of([&message])),
@@ -168,5 +195,9 @@ fn answer(end: StreamEnd, frames: &Frames, estimated_input: u64) -> Answer {
         Some(StopReason::ContentFilter(_)) => Some("the provider's filter ended the answer"),
         _ => None,
     };
-    Answer { message, usage, cut_short }
+    Answer {
+        message,
+        usage,
+        cut_short,
+    }
 }

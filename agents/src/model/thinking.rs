@@ -30,8 +30,16 @@ pub fn drop_outdated(request: &mut ChatRequest) -> Context {
     context.add(json!([request.system, request.tools]));
     for message in &mut request.messages {
         let current = context.as_part();
-        let is_current = message.content.custom_parts().iter().any(|part| part.data == current);
-        let keep = if is_current { without_hash } else { without_thinking };
+        let is_current = message
+            .content
+            .custom_parts()
+            .iter()
+            .any(|part| part.data == current);
+        let keep = if is_current {
+            without_hash
+        } else {
+            without_thinking
+        };
         message.content = message.content.iter().cloned().filter_map(keep).collect();
         context.add(json!(message));
     }
@@ -39,7 +47,10 @@ pub fn drop_outdated(request: &mut ChatRequest) -> Context {
 }
 
 pub fn bind(answer: &mut ChatMessage, context: Context) {
-    answer.content.push(CustomPart { model_iden: None, data: context.as_part() });
+    answer.content.push(CustomPart {
+        model_iden: None,
+        data: context.as_part(),
+    });
 }
 
 fn without_hash(part: ContentPart) -> Option<ContentPart> {
@@ -51,7 +62,9 @@ fn without_hash(part: ContentPart) -> Option<ContentPart> {
 
 fn without_thinking(part: ContentPart) -> Option<ContentPart> {
     match part {
-        ContentPart::ThoughtSignature(_) | ContentPart::ReasoningContent(_) | ContentPart::Custom(_) => None,
+        ContentPart::ThoughtSignature(_)
+        | ContentPart::ReasoningContent(_)
+        | ContentPart::Custom(_) => None,
         ContentPart::ToolCall(mut call) => {
             call.thought_signatures = None;
             Some(call.into())

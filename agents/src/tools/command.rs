@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use parlor_node::{Code, Explain, Result, clock::roughly};
+use parlor_api::{Code, Explain, Result, time::roughly};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -39,9 +39,10 @@ impl Arguments for RunCommand {
 
     fn run(self, running: &mut Running) -> Result<String> {
         let mut command = subprocess::command(&running.agent, "/bin/sh");
-        command
-            .args(["-c", &self.command])
-            .env("PARLOR_ROOM", running.journal.current()?.0.work.room.to_string());
+        command.args(["-c", &self.command]).env(
+            "PARLOR_ROOM",
+            running.journal.current()?.0.work.room.to_string(),
+        );
         key_variables().for_each(|name| _ = command.env_remove(name));
         let limit = Duration::from_secs(self.timeout_seconds.unwrap_or(120).min(3600));
         let (mut start, mut end, mut held, mut dropped) = (String::new(), VecDeque::new(), 0, 0);
@@ -66,9 +67,18 @@ impl Arguments for RunCommand {
             },
         );
         let status = status.explain(Code::Failed, "cannot run a shell in the workspace")?;
-        let status =
-            status.map_or_else(|| format!("ended after {}", roughly(limit)), |status| status.to_string());
-        let gap = if dropped > 0 { format!("({dropped} lines left out)\n") } else { String::new() };
-        Ok(format!("({status})\n{start}{gap}{}", String::from_iter(end)))
+        let status = status.map_or_else(
+            || format!("ended after {}", roughly(limit)),
+            |status| status.to_string(),
+        );
+        let gap = if dropped > 0 {
+            format!("({dropped} lines left out)\n")
+        } else {
+            String::new()
+        };
+        Ok(format!(
+            "({status})\n{start}{gap}{}",
+            String::from_iter(end)
+        ))
     }
 }

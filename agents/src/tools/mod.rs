@@ -6,13 +6,12 @@ mod workspace;
 
 use std::sync::LazyLock;
 
-use parlor_hooks::tools::{self as room_tools, describe};
-use parlor_node::{
-    Result,
-    api::rooms::Status,
-    fail,
+use parlor_api::{
+    Result, fail,
+    rooms::Status,
     text::{clip, listed, quote, quote_within},
 };
+use parlor_hooks::tools::{self as room_tools, describe};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
@@ -43,9 +42,16 @@ struct Tool {
 
 fn tool<A: Arguments>() -> Tool {
     let (description, schema) = describe::<A>();
-    let run =
-        |running: &mut Running, _: &Tool, arguments| room_tools::parse::<A>(A::NAME, arguments)?.run(running);
-    Tool { name: A::NAME, description, schema, is_allowed: A::is_allowed, run }
+    let run = |running: &mut Running, _: &Tool, arguments| {
+        room_tools::parse::<A>(A::NAME, arguments)?.run(running)
+    };
+    Tool {
+        name: A::NAME,
+        description,
+        schema,
+        is_allowed: A::is_allowed,
+        run,
+    }
 }
 
 fn allowed(spec: &Spec) -> impl Iterator<Item = &'static Tool> {
@@ -54,12 +60,21 @@ fn allowed(spec: &Spec) -> impl Iterator<Item = &'static Tool> {
             name: tool.name,
             description: tool.description.clone(),
             schema: tool.schema.clone(),
-            is_allowed: if tool.name == FETCHES { |spec| spec.permissions.write } else { |_| true },
+            is_allowed: if tool.name == FETCHES {
+                |spec| spec.permissions.write
+            } else {
+                |_| true
+            },
             run: in_room,
         });
-        of_the_room.chain(workspace::tools()).chain(command::tools()).chain(children::tools()).collect()
+        of_the_room
+            .chain(workspace::tools())
+            .chain(command::tools())
+            .chain(children::tools())
+            .collect()
     });
-    ALL.iter().filter(|tool| spec.exec_mode != Mode::Reactive && (tool.is_allowed)(spec))
+    ALL.iter()
+        .filter(|tool| spec.exec_mode != Mode::Reactive && (tool.is_allowed)(spec))
 }
 
 pub fn offered(spec: &Spec) -> Vec<genai::chat::Tool> {
@@ -76,15 +91,28 @@ pub fn call(running: &mut Running, name: &str, arguments: Value) -> Result<Strin
     let spec = &running.agent.spec;
     let Some(tool) = allowed(spec).find(|tool| tool.name == name) else {
         let names = listed(allowed(spec).map(|tool| tool.name.to_owned()));
-        fail!(Forbidden, "you have no tool {}. Your tools: {names}.", quote(name))
+        fail!(
+            Forbidden,
+            "you have no tool {}. Your tools: {names}.",
+            quote(name)
+        )
     };
     let arguments = match arguments {
         Value::Object(_) => arguments,
         Value::Null => json!({}),
         Value::String(text) if text.trim().is_empty() => json!({}),
         other => {
-            let given = quote_within(&other.as_str().map_or_else(|| other.to_string(), str::to_owned), 200).0;
-            fail!(Usage, "the arguments of `{name}` are not a JSON object: {given}. Call it again.")
+            let given = quote_within(
+                &other
+                    .as_str()
+                    .map_or_else(|| other.to_string(), str::to_owned),
+                200,
+            )
+            .0;
+            fail!(
+                Usage,
+                "the arguments of `{name}` are not a JSON object: {given}. Call it again."
+            )
         }
     };
     (tool.run)(running, tool, arguments)
@@ -96,19 +124,46 @@ fn clip_line(line: &str, limit: usize) -> String {
     if text.len() <= limit {
         return line.to_owned();
     }
-    format!("{} (line cut from {} bytes){}", clip(text, limit), text.len(), &line[text.len()..])
+    format!(
+        "{} (line cut from {} bytes){}",
+        clip(text, limit),
+        text.len(),
+        &line[text.len()..]
+    )
 }
 
 /// Runs one of the room's tools: in the turn's room unless it names another of the agent's, and never in one
 /// that only its node is in.
 fn in_room(running: &mut Running, tool: &Tool, mut arguments: Value) -> Result<String> {
-    if tool.schema.get("properties").is_some_and(|properties| properties.get("room").is_some()) {
+    if tool
+        .schema
+        .get("properties")
+        .is_some_and(|properties| properties.get("room").is_some())
+    {
         let room = match arguments["room"].as_str().map(str::trim) {
             None | Some("" | ".") => running.journal.current()?.0.work.room,
-            Some(named) => running.session.call(&Status { room: named.to_owned() })?.summary.name.room,
+            Some(named) => {
+                running
+                    .session
+                    .call(&Status {
+                        room: named.to_owned(),
+                    })?
+                    .summary
+                    .name
+                    .room
+            }
         };
-        if running.agent.spec.rooms.iter().all(|seat| seat.room != room) {
-            fail!(Forbidden, "you are not in that room. Your operator can add you with `parlor agent join`.");
+        if running
+            .agent
+            .spec
+            .rooms
+            .iter()
+            .all(|seat| seat.room != room)
+        {
+            fail!(
+                Forbidden,
+                "you are not in that room. Your operator can add you with `parlor agent join`."
+            );
         }
         arguments["room"] = room.to_string().into();
     }

@@ -2,10 +2,9 @@
 
 use std::io::{self, ErrorKind};
 
-use parlor_node::{
-    Code, Explain, Result,
-    api::files::{self, OpenFolder, ReadText, Writable},
-    fail,
+use parlor_api::{
+    Code, Explain, Result, fail, files,
+    files::{OpenFolder, ReadText, Writable},
     text::quote,
 };
 use schemars::JsonSchema;
@@ -18,7 +17,13 @@ use crate::{Spec, runner::Running};
 const PAGE: usize = 32_000;
 
 pub fn tools() -> [Tool; 5] {
-    [tool::<ReadFile>(), tool::<ListFiles>(), tool::<SearchFiles>(), tool::<WriteFile>(), tool::<EditFile>()]
+    [
+        tool::<ReadFile>(),
+        tool::<ListFiles>(),
+        tool::<SearchFiles>(),
+        tool::<WriteFile>(),
+        tool::<EditFile>(),
+    ]
 }
 
 fn read(running: &mut Running, path: &str) -> Result<String> {
@@ -28,7 +33,10 @@ fn read(running: &mut Running, path: &str) -> Result<String> {
 fn write(running: &mut Running, path: &str, text: &str) -> Result<String> {
     let file = running.session.call(&Writable { path: path.into() })?;
     let write = || -> io::Result<()> {
-        let (folder, name) = file.parent().zip(file.file_name()).ok_or(ErrorKind::IsADirectory)?;
+        let (folder, name) = file
+            .parent()
+            .zip(file.file_name())
+            .ok_or(ErrorKind::IsADirectory)?;
         OpenFolder::create(folder, None)?.replace_file(name, text.as_bytes())
     };
     write().explain(Code::Failed, format_args!("cannot write {}", quote(path)))?;
@@ -36,7 +44,9 @@ fn write(running: &mut Running, path: &str, text: &str) -> Result<String> {
 }
 
 fn named_or_whole(path: Option<String>) -> std::path::PathBuf {
-    path.filter(|path| !path.is_empty()).unwrap_or_else(|| ".".to_owned()).into()
+    path.filter(|path| !path.is_empty())
+        .unwrap_or_else(|| ".".to_owned())
+        .into()
 }
 
 /// As many `lines` as fit a page, and then what `more` says, given how many did.
@@ -48,7 +58,11 @@ fn page(lines: impl Iterator<Item = String>, more: impl Fn(usize) -> String) -> 
         }
         page = page + &clip_line(&line, PAGE) + "\n";
     }
-    if page.is_empty() { "(nothing)".to_owned() } else { page }
+    if page.is_empty() {
+        "(nothing)".to_owned()
+    } else {
+        page
+    }
 }
 
 /// Read a text file of your workspace.
@@ -67,7 +81,9 @@ impl Arguments for ReadFile {
         let text = read(running, &self.path)?;
         let first = self.line.unwrap_or(1).max(1);
         let lines = text.lines().skip(first - 1).map(str::to_owned);
-        Ok(page(lines, |shown| format!("(for more, read from line {})", first + shown)))
+        Ok(page(lines, |shown| {
+            format!("(for more, read from line {})", first + shown)
+        }))
     }
 }
 
@@ -83,9 +99,13 @@ impl Arguments for ListFiles {
     const NAME: &str = "list_files";
 
     fn run(self, running: &mut Running) -> Result<String> {
-        let names =
-            running.session.call(&files::ListFiles { path: named_or_whole(self.path), limit: PAGE })?;
-        Ok(page(names.into_iter(), |_| "(there are more: name a folder)".to_owned()))
+        let names = running.session.call(&files::ListFiles {
+            path: named_or_whole(self.path),
+            limit: PAGE,
+        })?;
+        Ok(page(names.into_iter(), |_| {
+            "(there are more: name a folder)".to_owned()
+        }))
     }
 }
 
@@ -102,8 +122,11 @@ impl Arguments for SearchFiles {
     const NAME: &str = "search_files";
 
     fn run(self, running: &mut Running) -> Result<String> {
-        let search =
-            files::SearchFiles { path: named_or_whole(self.path), pattern: self.pattern, limit: PAGE };
+        let search = files::SearchFiles {
+            path: named_or_whole(self.path),
+            pattern: self.pattern,
+            limit: PAGE,
+        };
         Ok(page(running.session.call(&search)?.into_iter(), |_| {
             "(there are more: narrow the search)".to_owned()
         }))
@@ -150,12 +173,22 @@ impl Arguments for EditFile {
     fn run(self, running: &mut Running) -> Result<String> {
         let text = read(running, &self.path)?;
         // `read_file` shows plain line ends, whichever the file has.
-        let has_returns = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
-        let [old, new] = [self.old, self.new]
-            .map(|part| if has_returns { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part });
+        let has_returns = text
+            .split_once('\n')
+            .is_some_and(|(first, _)| first.ends_with('\r'));
+        let [old, new] = [self.old, self.new].map(|part| {
+            if has_returns {
+                part.replace("\r\n", "\n").replace('\n', "\r\n")
+            } else {
+                part
+            }
+        });
         match text.matches(&old).count() {
             1 => write(running, &self.path, &text.replacen(&old, &new, 1)),
-            times => fail!(Usage, "`old` is in the file {times} times, and must be there once."),
+            times => fail!(
+                Usage,
+                "`old` is in the file {times} times, and must be there once."
+            ),
         }
     }
 }

@@ -4,11 +4,11 @@ mod guard;
 mod harness;
 mod node;
 
-use parlor_hooks::{Harness, identity, install::Wiring};
-use parlor_node::{
+use parlor_api::{
     Code, Home, Result,
     text::{count, printable},
 };
+use parlor_hooks::{Harness, identity, install::Wiring};
 use serde::Serialize;
 use serde_json::json;
 
@@ -43,7 +43,13 @@ struct Report {
 }
 
 impl Report {
-    fn add(&mut self, check: &'static str, status: Verdict, detail: impl ToString, fix: Option<String>) {
+    fn add(
+        &mut self,
+        check: &'static str,
+        status: Verdict,
+        detail: impl ToString,
+        fix: Option<String>,
+    ) {
         self.checks.push(Check {
             subject: self.subject.clone(),
             check,
@@ -69,14 +75,24 @@ impl Report {
         let mut lines = Vec::new();
         for checks in self.checks.chunk_by(|a, b| a.subject == b.subject) {
             lines.push(paint(BOLD, printable(&checks[0].subject)));
-            for Check { check, status, detail, fix, .. } in checks {
+            for Check {
+                check,
+                status,
+                detail,
+                fix,
+                ..
+            } in checks
+            {
                 let status = match status {
                     Verdict::Ok => paint(DIM, "ok  "),
                     Verdict::Note => "note".to_owned(),
                     Verdict::Fail => paint(ALERT, "FAIL"),
                 };
                 lines.push(format!("  {status}  {check:<12}  {}", printable(detail)));
-                lines.extend(fix.iter().map(|fix| format!("{:22}fix: {}", "", printable(fix))));
+                lines.extend(
+                    fix.iter()
+                        .map(|fix| format!("{:22}fix: {}", "", printable(fix))),
+                );
             }
         }
         lines.join("\n")
@@ -86,16 +102,30 @@ impl Report {
 pub fn run(app: &App, room: Option<&str>) -> Result<()> {
     // An agent may look at its own node only.
     let own = identity::is_agent().then(|| app.client()).transpose()?;
-    let asked = own.as_ref().map(|client| &client.dir.name).or(app.asked.node.as_ref());
+    let asked = own
+        .as_ref()
+        .map(|client| &client.dir.name)
+        .or(app.asked.node.as_ref());
     let (mut report, mut nodes) = (Report::default(), Vec::new());
     for wiring in Harness::ALL.map(Wiring::locate) {
-        nodes.extend(harness::examine(&mut report, &wiring?, asked.map(String::as_str)));
+        nodes.extend(harness::examine(
+            &mut report,
+            &wiring?,
+            asked.map(String::as_str),
+        ));
     }
     if nodes.is_empty() {
         report.subject = "Harnesses".to_owned();
-        let node = asked.map(|node| format!(" --node {node}")).unwrap_or_default();
-        let fix = format!("parlor agent setup HARNESS{node}, with claude, codex, opencode or gemini");
-        report.fail("wiring", "none has Parlor's hooks in its user settings", fix);
+        let node = asked
+            .map(|node| format!(" --node {node}"))
+            .unwrap_or_default();
+        let fix =
+            format!("parlor agent setup HARNESS{node}, with claude, codex, opencode or gemini");
+        report.fail(
+            "wiring",
+            "none has Parlor's hooks in its user settings",
+            fix,
+        );
         nodes.extend(asked.map(|node| (node.clone(), None)));
     }
     nodes.sort();
@@ -110,7 +140,11 @@ pub fn run(app: &App, room: Option<&str>) -> Result<()> {
         node::examine(&mut report, client, room);
     }
     guard::examine(&mut report);
-    let failed = report.checks.iter().filter(|check| check.status == Verdict::Fail).count();
+    let failed = report
+        .checks
+        .iter()
+        .filter(|check| check.status == Verdict::Fail)
+        .count();
     let data = json!({ "checks": report.checks });
     if failed == 0 {
         return app.out.done(&data, |_| report.text());
@@ -119,6 +153,9 @@ pub fn run(app: &App, room: Option<&str>) -> Result<()> {
         // The checks have failed whether or not this is read.
         _ = app.out.done(&data, |_| report.text());
     }
-    let failure = format!("{} failed. Each is shown with its fix.", count(failed, "check"));
+    let failure = format!(
+        "{} failed. Each is shown with its fix.",
+        count(failed, "check")
+    );
     Err(Code::Refused.error(failure).with_data(&data))
 }

@@ -2,15 +2,12 @@
 
 use std::{collections::HashSet, env, sync::mpsc, thread, time::Duration};
 
-use parlor_hooks::identity::{self, Asked};
-use parlor_node::{
-    Code, Error, Explain, Result,
-    api::{
-        Client, Unlock,
-        claims::{Conflict, Guard, Guarded},
-    },
+use parlor_api::{
+    Client, Code, Error, Explain, Result, Unlock,
+    claims::{Conflict, Guard, Guarded},
     text::{count, listed, quote},
 };
+use parlor_hooks::identity::{self, Asked};
 
 use super::{git, setting::Setting};
 use crate::{app::App, claims::UNCONFIRMED};
@@ -28,15 +25,27 @@ enum Failure {
 }
 
 pub fn run(app: &App, room: String) -> Result<()> {
-    let guard = Guard { room, files: staged()?, by_agent: false };
-    let answer = if identity::is_agent() { ask_for_agent(app, guard) } else { ask(app.client(), guard) };
+    let guard = Guard {
+        room,
+        files: staged()?,
+        by_agent: false,
+    };
+    let answer = if identity::is_agent() {
+        ask_for_agent(app, guard)
+    } else {
+        ask(app.client(), guard)
+    };
     let guarded = match answer {
         Ok(guarded) => guarded,
         Err(Failure::Down(error)) => {
-            return Err(refusal(format!("this commit cannot be checked against the claims: {error}")));
+            return Err(refusal(format!(
+                "this commit cannot be checked against the claims: {error}"
+            )));
         }
         Err(Failure::Answered(error)) => {
-            return Err(error.code.error(format_args!("Parlor did not check this commit: {error}")));
+            return Err(error
+                .code
+                .error(format_args!("Parlor did not check this commit: {error}")));
         }
     };
     if !guarded.confirmed {
@@ -50,13 +59,29 @@ pub fn run(app: &App, room: String) -> Result<()> {
 
 /// Asks the agent's own node, which knows its claims, or else the one that the guard was installed with.
 fn ask_for_agent(app: &App, guard: Guard) -> Result<Guarded, Failure> {
-    let is_meant =
-        |setting: &Setting| setting.room == guard.room && app.asked.node.as_ref() == Some(&setting.node);
-    let Some(installed) = Setting::all().unwrap_or_default().into_iter().find(is_meant) else {
+    let is_meant = |setting: &Setting| {
+        setting.room == guard.room && app.asked.node.as_ref() == Some(&setting.node)
+    };
+    let Some(installed) = Setting::all()
+        .unwrap_or_default()
+        .into_iter()
+        .find(is_meant)
+    else {
         return ask(app.client(), guard);
     };
-    let own = Asked { node: None, ..app.asked.clone() };
-    ask(own.client(), guard.clone()).or_else(|_| ask(installed.client(), Guard { by_agent: true, ..guard }))
+    let own = Asked {
+        node: None,
+        ..app.asked.clone()
+    };
+    ask(own.client(), guard.clone()).or_else(|_| {
+        ask(
+            installed.client(),
+            Guard {
+                by_agent: true,
+                ..guard
+            },
+        )
+    })
 }
 
 fn ask(client: Result<Client>, guard: Guard) -> Result<Guarded, Failure> {
@@ -64,7 +89,9 @@ fn ask(client: Result<Client>, guard: Guard) -> Result<Guarded, Failure> {
     start(&mut client).map_err(Failure::Down)?;
     let (sender, answer) = mpsc::channel();
     thread::spawn(move || _ = sender.send(client.call(&guard)));
-    let answer = answer.recv_timeout(PATIENCE).explain(Code::Unreachable, "the daemon does not answer");
+    let answer = answer
+        .recv_timeout(PATIENCE)
+        .explain(Code::Unreachable, "the daemon does not answer");
     answer.flatten().map_err(|error| match error.code {
         Code::Unreachable | Code::Locked => Failure::Down(error),
         _ => Failure::Answered(error),
@@ -93,21 +120,40 @@ fn staged() -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
     let other: HashSet<String> = differing_from(&["MERGE_HEAD"])?.into_iter().collect();
-    Ok(differing_from(&[])?.into_iter().filter(|file| other.contains(file)).collect())
+    Ok(differing_from(&[])?
+        .into_iter()
+        .filter(|file| other.contains(file))
+        .collect())
 }
 
 fn differing_from(commit: &[&str]) -> Result<Vec<String>> {
-    let diff = ["diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z"];
+    let diff = [
+        "diff",
+        "--cached",
+        "--name-only",
+        "--no-renames",
+        "--no-relative",
+        "-z",
+    ];
     let names = git::ask(&[&diff, commit, &["--"]].concat())?.unwrap_or_default();
     Ok(names.split_terminator('\0').map(str::to_owned).collect())
 }
 
 fn describe(conflicts: &[Conflict]) -> String {
     let line = |Conflict { files, claim }: &Conflict| {
-        let more = files.len().checked_sub(NAMED_FILES).filter(|more| *more > 0);
-        let more = more.map(|more| format!(" and {}", count(more, "other file"))).unwrap_or_default();
+        let more = files
+            .len()
+            .checked_sub(NAMED_FILES)
+            .filter(|more| *more > 0);
+        let more = more
+            .map(|more| format!(" and {}", count(more, "other file")))
+            .unwrap_or_default();
         let files = listed(files.iter().take(NAMED_FILES).map(|file| quote(file)));
-        format!("{files}{more}: under {}, {}\n", claim.quoted(), claim.standing())
+        format!(
+            "{files}{more}: under {}, {}\n",
+            claim.quoted(),
+            claim.standing()
+        )
     };
     format!(
         "this commit changes files that are claimed.\n{}Ask the holder for a release or a handoff, or unstage them.",

@@ -7,11 +7,12 @@ use std::{
     process::Command,
 };
 
-use parlor_node::{Code, Explain, Result, fail, git};
+use parlor_api::{Code, Explain, Result, fail, git};
 
 /// Runs git in this process's repository. Gives its output, or `None` if it exits 1, which is its no.
 pub fn ask(words: &[&str]) -> Result<Option<String>> {
-    Ok(output(git::command().args(words))?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    Ok(output(git::command().args(words))?
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
 }
 
 fn output(git: &mut Command) -> Result<Option<Vec<u8>>> {
@@ -22,7 +23,10 @@ fn output(git: &mut Command) -> Result<Option<Vec<u8>>> {
         _ => {
             let cause = String::from_utf8_lossy(&output.stderr);
             let cause = cause.lines().next().unwrap_or_default();
-            fail!(Failed, "git says: {cause}. Run this inside a git repository.")
+            fail!(
+                Failed,
+                "git says: {cause}. Run this inside a git repository."
+            )
         }
     }
 }
@@ -45,15 +49,22 @@ impl Worktree {
         let root = path_from(folder, &["rev-parse", "--show-toplevel"])?;
         let common = root.join(path_from(&root, &["rev-parse", "--git-common-dir"])?);
         let hooks = root.join(path_from(&root, &["rev-parse", "--git-path", "hooks"])?);
-        Ok(Self { root, common, hooks })
+        Ok(Self {
+            root,
+            common,
+            hooks,
+        })
     }
 
     /// The repository's other worktrees, less any that are gone.
     pub fn others(&self) -> Result<Vec<Self>> {
-        let listed =
-            output(git::at(&self.root).args(["worktree", "list", "--porcelain"]))?.unwrap_or_default();
-        let roots = listed.split(|byte| *byte == b'\n').filter_map(|line| line.strip_prefix(b"worktree "));
-        let worktrees = roots.filter_map(|root| Self::around(OsStr::from_bytes(root).as_ref()).ok());
+        let listed = output(git::at(&self.root).args(["worktree", "list", "--porcelain"]))?
+            .unwrap_or_default();
+        let roots = listed
+            .split(|byte| *byte == b'\n')
+            .filter_map(|line| line.strip_prefix(b"worktree "));
+        let worktrees =
+            roots.filter_map(|root| Self::around(OsStr::from_bytes(root).as_ref()).ok());
         Ok(worktrees.filter(|other| other.root != self.root).collect())
     }
 

@@ -31,7 +31,10 @@ pub struct HookFile {
 
 impl HookFile {
     pub fn at(path: PathBuf) -> Self {
-        Self { content: fs::read(&path).unwrap_or_default(), path }
+        Self {
+            content: fs::read(&path).unwrap_or_default(),
+            path,
+        }
     }
 
     pub fn exists(&self) -> bool {
@@ -44,18 +47,24 @@ impl HookFile {
 
     /// Whether it holds nothing of the user's.
     pub fn is_ours(&self) -> bool {
-        [CHECK, COVER].iter().any(|lines| self.content == [MADE, lines].concat().as_bytes())
+        [CHECK, COVER]
+            .iter()
+            .any(|lines| self.content == [MADE, lines].concat().as_bytes())
     }
 
     pub fn is_executable(&self) -> bool {
-        self.path.metadata().is_ok_and(|file| file.permissions().mode() & 0o100 != 0)
+        self.path
+            .metadata()
+            .is_ok_and(|file| file.permissions().mode() & 0o100 != 0)
     }
 
     /// Whether git would run lines that were put at its start. The script behind a link is not ours to
     /// change, and one that is not executable was turned off on purpose.
     pub fn takes_lines(&self) -> bool {
         let is_shell = self.interpreter_line().is_some_and(names_a_shell);
-        !self.exists() || self.is_ours() || (is_shell && self.is_executable() && !self.path.is_symlink())
+        !self.exists()
+            || self.is_ours()
+            || (is_shell && self.is_executable() && !self.path.is_symlink())
     }
 
     /// Puts `lines` first, where nothing that the script does can skip them.
@@ -97,14 +106,19 @@ impl HookFile {
 pub fn put_back_moved_hook(hooks: &Path) -> io::Result<()> {
     const MOVED: &str = "pre-commit.before-parlor";
     let stand_in = HookFile::at(hooks.join("pre-commit"));
-    if stand_in.holds(CHECK) && stand_in.holds(MOVED) && hooks.join(MOVED).symlink_metadata().is_ok() {
+    if stand_in.holds(CHECK)
+        && stand_in.holds(MOVED)
+        && hooks.join(MOVED).symlink_metadata().is_ok()
+    {
         fs::rename(hooks.join(MOVED), stand_in.path)?;
     }
     Ok(())
 }
 
 pub fn position(content: &[u8], text: &str) -> Option<usize> {
-    content.windows(text.len()).position(|part| part == text.as_bytes())
+    content
+        .windows(text.len())
+        .position(|part| part == text.as_bytes())
 }
 
 /// `None` if `text` is not in it.
@@ -115,7 +129,9 @@ pub fn without(content: &[u8], text: &str) -> Option<Vec<u8>> {
 
 fn names_a_shell(line: &[u8]) -> bool {
     let line = String::from_utf8_lossy(line);
-    let mut programs =
-        line.trim_start_matches("#!").split_whitespace().filter_map(|word| word.rsplit('/').next());
+    let mut programs = line
+        .trim_start_matches("#!")
+        .split_whitespace()
+        .filter_map(|word| word.rsplit('/').next());
     programs.any(|program| ["sh", "bash", "dash", "ksh", "zsh"].contains(&program))
 }

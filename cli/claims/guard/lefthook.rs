@@ -24,7 +24,9 @@ pub fn generated(hook: &HookFile) -> bool {
 }
 
 pub fn is_configured(worktree: &Worktree) -> bool {
-    find(worktree, "").or_else(|| find(worktree, "-local")).is_some()
+    find(worktree, "")
+        .or_else(|| find(worktree, "-local"))
+        .is_some()
 }
 
 pub fn is_local_configuration(worktree: &Worktree, file: &Path) -> bool {
@@ -40,7 +42,10 @@ pub fn has_check(worktree: &Worktree) -> bool {
 pub fn add_check(worktree: &Worktree) -> io::Result<PathBuf> {
     let ours = worktree.common.join(OURS);
     let command = serde_json::to_string(CHECK.lines().last().unwrap_or_default())?;
-    fs::write(&ours, format!("pre-commit:\n  commands:\n    parlor-guard:\n      run: {command}\n"))?;
+    fs::write(
+        &ours,
+        format!("pre-commit:\n  commands:\n    parlor-guard:\n      run: {command}\n"),
+    )?;
     let named = serde_json::to_string(ours.strip_prefix(&worktree.root).unwrap_or(&ours))?;
 
     let Some((_, file)) = find(worktree, "-local") else {
@@ -57,7 +62,10 @@ pub fn add_check(worktree: &Worktree) -> io::Result<PathBuf> {
     }
     let extension = file.extension().unwrap_or_default().to_string_lossy();
     let Some(extended) = extend(&text, &extension, &named) else {
-        let advice = format!("add {named} to `extends` in {}, and run this again", file.display());
+        let advice = format!(
+            "add {named} to `extends` in {}, and run this again",
+            file.display()
+        );
         return Err(io::Error::other(advice));
     };
     fs::write(&file, extended)?;
@@ -65,9 +73,14 @@ pub fn add_check(worktree: &Worktree) -> io::Result<PathBuf> {
 }
 
 pub fn remove_check(worktree: &Worktree) -> io::Result<()> {
-    let Some((_, file)) = find(worktree, "-local") else { return Ok(()) };
+    let Some((_, file)) = find(worktree, "-local") else {
+        return Ok(());
+    };
     let text = fs::read_to_string(&file)?;
-    let rest: String = text.split_inclusive('\n').filter(|line| !line.contains(REMARK)).collect();
+    let rest: String = text
+        .split_inclusive('\n')
+        .filter(|line| !line.contains(REMARK))
+        .collect();
     match rest.len() {
         len if len == text.len() => Ok(()),
         0 => fs::remove_file(file),
@@ -91,31 +104,48 @@ pub fn remove_shared_files(worktree: &Worktree) -> io::Result<()> {
 
 /// The file that lefthook would read, and which of [`NAMES`] it has.
 fn find(worktree: &Worktree, suffix: &str) -> Option<(&'static str, PathBuf)> {
-    let with =
-        |extension| NAMES.map(|name| (name, worktree.root.join(format!("{name}{suffix}.{extension}"))));
-    EXTENSIONS.into_iter().flat_map(with).find(|(_, file)| file.exists())
+    let with = |extension| {
+        NAMES.map(|name| {
+            (
+                name,
+                worktree.root.join(format!("{name}{suffix}.{extension}")),
+            )
+        })
+    };
+    EXTENSIONS
+        .into_iter()
+        .flat_map(with)
+        .find(|(_, file)| file.exists())
 }
 
 /// `text` with one more line, which has it extend `named`. `None` if one line cannot do that.
 fn extend(text: &str, extension: &str, named: &str) -> Option<String> {
     let mut lines: Vec<&str> = text.split_inclusive('\n').collect();
-    let is_setting =
-        |line: &&str| !matches!(line.trim().chars().next(), None | Some('#')) && line.trim() != "---";
-    let extends = lines.iter().position(|line| line.trim_start_matches(['"', '\'']).starts_with("extends"));
+    let is_setting = |line: &&str| {
+        !matches!(line.trim().chars().next(), None | Some('#')) && line.trim() != "---"
+    };
+    let extends = lines
+        .iter()
+        .position(|line| line.trim_start_matches(['"', '\'']).starts_with("extends"));
     let (place, line) = match (extension, extends) {
         _ if text.starts_with('\u{feff}') => return None,
         ("toml", None) => (0, format!("extends = [{named}] {REMARK}\n")),
         ("yml" | "yaml", None) => {
             let first = lines.iter().position(is_setting).unwrap_or(0);
-            if lines.get(first).is_some_and(|line| line.starts_with([' ', '{'])) {
+            if lines
+                .get(first)
+                .is_some_and(|line| line.starts_with([' ', '{']))
+            {
                 return None;
             }
             (first, format!("extends: [{named}] {REMARK}\n"))
         }
         ("yml" | "yaml", Some(extends)) => {
             let item = lines[extends + 1..].iter().copied().find(is_setting)?;
-            let indent =
-                item.split_once("- ").map(|(indent, _)| indent).filter(|indent| indent.trim().is_empty())?;
+            let indent = item
+                .split_once("- ")
+                .map(|(indent, _)| indent)
+                .filter(|indent| indent.trim().is_empty())?;
             (extends + 1, format!("{indent}- {named} {REMARK}\n"))
         }
         _ => return None,
@@ -132,7 +162,11 @@ fn keep_out_of_git(worktree: &Worktree, name: &str) -> io::Result<()> {
     let folder = worktree.common.join("info");
     fs::create_dir_all(&folder)?;
     let file = folder.join("exclude");
-    let rules = if file.exists() { fs::read(&file)? } else { Vec::new() };
+    let rules = if file.exists() {
+        fs::read(&file)?
+    } else {
+        Vec::new()
+    };
     if without(&rules, &exclusion(name)).is_none() {
         fs::write(file, [exclusion(name).as_bytes(), &rules].concat())?;
     }
@@ -145,10 +179,20 @@ mod tests {
 
     #[test]
     fn a_local_configuration_gains_one_line_or_is_left_alone() {
-        let extended = |text, extension| extend(text, extension, "X").map(|text| text.replace(REMARK, "#"));
-        assert_eq!(extended("---\nrc: a", "yml").unwrap(), "---\nextends: [X] #\nrc: a");
-        assert_eq!(extended("extends:\r\n  - a\r\n", "yaml").unwrap(), "extends:\r\n  - X #\n  - a\r\n");
-        assert_eq!(extended("[pre-push]\n", "toml").unwrap(), "extends = [X] #\n[pre-push]\n");
+        let extended =
+            |text, extension| extend(text, extension, "X").map(|text| text.replace(REMARK, "#"));
+        assert_eq!(
+            extended("---\nrc: a", "yml").unwrap(),
+            "---\nextends: [X] #\nrc: a"
+        );
+        assert_eq!(
+            extended("extends:\r\n  - a\r\n", "yaml").unwrap(),
+            "extends:\r\n  - X #\n  - a\r\n"
+        );
+        assert_eq!(
+            extended("[pre-push]\n", "toml").unwrap(),
+            "extends = [X] #\n[pre-push]\n"
+        );
         assert_eq!(extended("extends: [a]\nrc: b\n", "yml"), None);
         assert_eq!(extended("{}", "json"), None);
     }

@@ -16,13 +16,14 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 pub use git::Worktree;
-use parlor_hooks::install::lasting_program;
-use parlor_node::{
+use parlor_api::{
     Code, Explain, Result,
-    api::{claims::Guard, rooms::Status},
+    claims::Guard,
     fail,
+    rooms::Status,
     text::{listed, printable},
 };
+use parlor_hooks::install::lasting_program;
 pub use placement::{covers_new_worktrees, is_guarded};
 use serde_json::json;
 pub use setting::Setting;
@@ -69,27 +70,45 @@ fn install(app: &App, room: String) -> Result<()> {
     let name = client.call(&Status { room })?.summary.name;
     let id = name.room.to_string();
     // This fails now if it would fail at every commit.
-    let checked = client.call(&Guard { room: id.clone(), files: Vec::new(), by_agent: false })?;
-    let passphrase_file = client.passphrase_file.as_ref().map(std::path::absolute).transpose();
+    let checked = client.call(&Guard {
+        room: id.clone(),
+        files: Vec::new(),
+        by_agent: false,
+    })?;
+    let passphrase_file = client
+        .passphrase_file
+        .as_ref()
+        .map(std::path::absolute)
+        .transpose();
     let setting = Setting {
         program: lasting_program()?,
         home: client.dir.home.path().to_owned(),
         node: client.dir.name.clone(),
-        passphrase_file: passphrase_file.explain(Code::Failed, "cannot find the passphrase file")?,
+        passphrase_file: passphrase_file
+            .explain(Code::Failed, "cannot find the passphrase file")?,
         room: id.clone(),
     };
     let files = placement::install(&worktree).explain(Code::Failed, "cannot install the guard")?;
     setting.save(&checked.repository)?;
     worktree.others()?.iter().try_for_each(cover)?;
     advise(app, &worktree, &files);
-    let hook = files.first().map(|file| file.to_string_lossy()).unwrap_or_default();
+    let hook = files
+        .first()
+        .map(|file| file.to_string_lossy())
+        .unwrap_or_default();
     app.out.done(&json!({ "room": id, "hook": hook }), |_| {
-        format!("Commits here are now checked against the claims of {name}, by {}.", printable(&hook))
+        format!(
+            "Commits here are now checked against the claims of {name}, by {}.",
+            printable(&hook)
+        )
     })
 }
 
 fn cover(worktree: &Worktree) -> Result<()> {
-    placement::cover(worktree).explain(Code::Failed, format_args!("cannot guard {}", worktree.root.display()))
+    placement::cover(worktree).explain(
+        Code::Failed,
+        format_args!("cannot guard {}", worktree.root.display()),
+    )
 }
 
 fn advise(app: &App, worktree: &Worktree, files: &[PathBuf]) {
@@ -99,7 +118,14 @@ fn advise(app: &App, worktree: &Worktree, files: &[PathBuf]) {
             !file.starts_with(&worktree.common) && !lefthook::is_local_configuration(worktree, file)
         })
         .filter(|file| worktree.committed(file) != std::fs::read(file).ok())
-        .filter_map(|file| Some(file.strip_prefix(&worktree.root).ok()?.display().to_string()))
+        .filter_map(|file| {
+            Some(
+                file.strip_prefix(&worktree.root)
+                    .ok()?
+                    .display()
+                    .to_string(),
+            )
+        })
         .collect();
     if !uncommitted.is_empty() {
         app.out.hint(format!(
@@ -126,7 +152,9 @@ fn remove(app: &App, room: Option<String>) -> Result<()> {
         }
         settings.retain(|setting| setting.room == room);
     }
-    let Some(first) = settings.first() else { fail!(NotFound, "this repository has no such guard.") };
+    let Some(first) = settings.first() else {
+        fail!(NotFound, "this repository has no such guard.")
+    };
     let worktree = Worktree::here()?;
     settings.iter().try_for_each(Setting::remove)?;
     let is_last = Setting::all()?.is_empty();
@@ -134,6 +162,13 @@ fn remove(app: &App, room: Option<String>) -> Result<()> {
         placement::remove(&worktree, &worktree.others()?)
             .explain(Code::Failed, "cannot restore the hooks")?;
     }
-    let said = if is_last { "no longer checked" } else { "no longer checked against that room" };
-    app.out.done(&json!({ "room": first.room, "title": title }), |_| format!("Commits here are {said}."))
+    let said = if is_last {
+        "no longer checked"
+    } else {
+        "no longer checked against that room"
+    };
+    app.out
+        .done(&json!({ "room": first.room, "title": title }), |_| {
+            format!("Commits here are {said}.")
+        })
 }

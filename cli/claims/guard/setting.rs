@@ -2,12 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use parlor_api::{Caller, Client, Home, Result, text::shell_word};
 use parlor_hooks::identity;
-use parlor_node::{
-    Home, Result,
-    api::{Caller, Client},
-    text::shell_word,
-};
 
 use super::git;
 
@@ -38,7 +34,14 @@ impl Setting {
 
     /// `repository` is what the daemon knows this one by, and is empty before its first commit.
     pub fn save(&self, repository: &str) -> Result<()> {
-        git::ask(&["config", "--local", "--replace-all", ROOMS, &self.line(), &self.room])?;
+        git::ask(&[
+            "config",
+            "--local",
+            "--replace-all",
+            ROOMS,
+            &self.line(),
+            &self.room,
+        ])?;
         let cover = format!("{} guard cover </dev/null", word(&self.program));
         git::ask(&["config", "--local", NEW_WORKTREE, &cover])?;
         if !repository.is_empty() {
@@ -66,8 +69,16 @@ impl Setting {
     }
 
     fn line(&self) -> String {
-        let Self { program, home, node, passphrase_file, room } = self;
-        let unlock = passphrase_file.as_ref().map(|file| format!("PARLOR_PASSPHRASE_FILE={} ", word(file)));
+        let Self {
+            program,
+            home,
+            node,
+            passphrase_file,
+            room,
+        } = self;
+        let unlock = passphrase_file
+            .as_ref()
+            .map(|file| format!("PARLOR_PASSPHRASE_FILE={} ", word(file)));
         let unlock = unlock.unwrap_or_default();
         format!(
             "PARLOR_HOME={} PARLOR_NODE={node} {unlock}{} guard check {room}{ENDING}",
@@ -78,8 +89,14 @@ impl Setting {
 
     fn parse(line: &str) -> Option<Self> {
         let words = shlex::split(line.strip_suffix(ENDING)?)?;
-        let [variables @ .., program, _guard, _check, room] = &words[..] else { return None };
-        let value = |name: &str| variables.iter().find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
+        let [variables @ .., program, _guard, _check, room] = &words[..] else {
+            return None;
+        };
+        let value = |name: &str| {
+            variables
+                .iter()
+                .find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
+        };
         Some(Self {
             program: program.into(),
             home: value("PARLOR_HOME")?.into(),

@@ -39,9 +39,19 @@ pub fn leave(worktree: &Worktree) -> io::Result<bool> {
 
 fn others(worktree: &Worktree) -> Vec<PathBuf> {
     let listed = fs::read_to_string(worktree.hooks.join(USERS)).unwrap_or_default();
-    listed.lines().map(PathBuf::from).filter(|user| *user != worktree.common).collect()
+    listed
+        .lines()
+        .map(PathBuf::from)
+        .filter(|user| *user != worktree.common)
+        .collect()
 }
 
 fn write(list: &Path, users: &[PathBuf]) -> io::Result<()> {
-    fs::write(list, users.iter().map(|user| format!("{}\n", user.display())).collect::<String>())
+    fs::write(
+        list,
+        users
+            .iter()
+            .map(|user| format!("{}\n", user.display()))
+            .collect::<String>(),
+    )
 }

@@ -1,6 +1,6 @@
 //! What each action does to the seat.
 
-use parlor_node::api::{
+use parlor_api::{
     claims::Renew,
     messages::{MessageView, Show},
     nodes,
@@ -26,15 +26,23 @@ impl Seat {
         match action {
             Action::Move(step) => self.step(step),
             Action::Turn(tab) => self.turn_to(tab),
-            Action::NextTab => self.turn_to(Tab::ALL[around(self.tab as usize, true, Tab::ALL.len())]),
-            Action::PreviousTab => self.turn_to(Tab::ALL[around(self.tab as usize, false, Tab::ALL.len())]),
+            Action::NextTab => {
+                self.turn_to(Tab::ALL[around(self.tab as usize, true, Tab::ALL.len())])
+            }
+            Action::PreviousTab => {
+                self.turn_to(Tab::ALL[around(self.tab as usize, false, Tab::ALL.len())])
+            }
             Action::NextRoom | Action::PreviousRoom => {
                 let (from, forward) = (self.room_index().unwrap_or(0), action == Action::NextRoom);
                 self.act(Action::Room(around(from, forward, self.board.rooms.len())));
             }
-            Action::Room(index) => {
-                self.enter(self.board.rooms.get(index).map(|room| room.name.room).or(self.room))
-            }
+            Action::Room(index) => self.enter(
+                self.board
+                    .rooms
+                    .get(index)
+                    .map(|room| room.name.room)
+                    .or(self.room),
+            ),
             Action::Pick(index) => self.pick(index),
             Action::PickMessage(id) if self.place.picked == Some(id) => self.open(),
             Action::PickMessage(id) => self.place.picked = Some(id),
@@ -44,7 +52,9 @@ impl Seat {
             Action::Quit => self.quit(),
             Action::Repaint => self.repaint = true,
             Action::StartNode => {
-                _ = self.start(Job::say(nodes::Status, |node| format!("Node `{}` is running.", node.name)))
+                _ = self.start(Job::say(nodes::Status, |node| {
+                    format!("Node `{}` is running.", node.name)
+                }))
             }
             Action::Send => self.send(),
             Action::NewLine => self.composer().0.editor.insert("\n"),
@@ -75,14 +85,18 @@ impl Seat {
         let (completions, page) = (self.completions().len(), self.drawn.page.max(1));
         let is_line = matches!(step, Move::Up | Move::Down);
         match &mut self.dialog {
-            Some(Dialog::Form(form)) => form.field = around(form.field, step != Move::Up, form.fields.len()),
+            Some(Dialog::Form(form)) => {
+                form.field = around(form.field, step != Move::Up, form.fields.len())
+            }
             Some(Dialog::Page(shown)) => shown.top = moved(shown.top, step, page, usize::MAX),
             None if completions > 0 && is_line => {
                 let composer = self.composer().0;
                 composer.pick = around(composer.pick, step == Move::Down, completions);
             }
             None if self.tab == Tab::Timeline => {
-                if !(self.is_following() && is_line && self.composer().0.editor.change_line(step == Move::Up))
+                if !(self.is_following()
+                    && is_line
+                    && self.composer().0.editor.change_line(step == Move::Up))
                 {
                     self.browse(step);
                 }
@@ -98,7 +112,11 @@ impl Seat {
     pub fn browse(&mut self, step: Move) {
         let (count, picked) = (self.entries().len(), self.index_of(self.place.picked));
         let newer = matches!(&self.stretch, Some(Ok(stretch)) if stretch.newer);
-        let last = if newer { count.saturating_sub(1) } else { count };
+        let last = if newer {
+            count.saturating_sub(1)
+        } else {
+            count
+        };
         self.place.picked = match step {
             Move::First => Some(BEGINNING),
             Move::Last => None,
@@ -127,7 +145,11 @@ impl Seat {
             self.composer().0.kind = None;
         } else {
             // With no message to pick, it is still a way to the keys for browsing.
-            self.place.picked = Some(self.entries().last().map_or(BEGINNING, |entry| entry.message.id));
+            self.place.picked = Some(
+                self.entries()
+                    .last()
+                    .map_or(BEGINNING, |entry| entry.message.id),
+            );
         }
     }
 
@@ -145,7 +167,9 @@ impl Seat {
             (Tab::Search, Some(Hit::Task(task))) => Some(pages::task(room, task.id)),
             (Tab::Search, Some(Hit::Note(note))) => Some(pages::note(room, note.name.clone())),
             _ => {
-                let Some(&MessageView { room, id, .. }) = self.message() else { return };
+                let Some(&MessageView { room, id, .. }) = self.message() else {
+                    return;
+                };
                 self.enter(Some(room));
                 self.turn_to(Tab::Timeline);
                 (self.place.picked, self.place.bottom) = (Some(id), None);
@@ -161,7 +185,10 @@ impl Seat {
         } else {
             // Forgetting them is what lets the second press through.
             self.transfers.clear();
-            self.say("A file is still on its way. Press the key again to stop it and quit.", WARN);
+            self.say(
+                "A file is still on its way. Press the key again to stop it and quit.",
+                WARN,
+            );
         }
     }
 
@@ -176,20 +203,27 @@ impl Seat {
 
     fn complete(&mut self, clicked: Option<usize>) {
         let (names, (composer, _)) = (self.completions(), self.composer());
-        if let Some(name) = names.get(clicked.unwrap_or(composer.pick)).or(names.first()) {
+        if let Some(name) = names
+            .get(clicked.unwrap_or(composer.pick))
+            .or(names.first())
+        {
             composer.complete(name);
         }
     }
 
     fn reply(&mut self) {
-        let Some(message) = self.message().cloned() else { return };
+        let Some(message) = self.message().cloned() else {
+            return;
+        };
         self.enter(Some(message.room));
         self.write();
         self.composer().0.reply_to(message);
     }
 
     fn mention(&mut self) {
-        let Some(name) = self.member().map(|member| member.who.name()) else { return };
+        let Some(name) = self.member().map(|member| member.who.name()) else {
+            return;
+        };
         self.write();
         let editor = &mut self.composer().0.editor;
         let before = format!("@{name} {}", editor.halves().0);
@@ -197,7 +231,9 @@ impl Seat {
     }
 
     fn copy(&mut self) {
-        let Some(Dialog::Page(page)) = &self.dialog else { return self.with_message(copy_whole) };
+        let Some(Dialog::Page(page)) = &self.dialog else {
+            return self.with_message(copy_whole);
+        };
         if let Some(text) = page.copy.clone() {
             self.put_on_clipboard(&text);
         }
@@ -210,7 +246,9 @@ impl Seat {
     }
 
     fn submit(&mut self) {
-        let Some(Dialog::Form(mut form)) = self.dialog.take() else { return };
+        let Some(Dialog::Form(mut form)) = self.dialog.take() else {
+            return;
+        };
         match form.submit() {
             Some(Ok(job)) => form.job = Some(self.start(job)),
             Some(Err(error)) => form = form.refused(error),
@@ -220,9 +258,17 @@ impl Seat {
     }
 
     fn renew(&mut self) {
-        let Some((room, claim)) = self.room.zip(self.claim()) else { return };
-        let renew = Renew { room: room.to_string(), work: claim.work.clone(), ..Renew::default() };
-        self.start(Job::say(renew, |renewed| format!("Renewed {}.", renewed.claim.quoted())));
+        let Some((room, claim)) = self.room.zip(self.claim()) else {
+            return;
+        };
+        let renew = Renew {
+            room: room.to_string(),
+            work: claim.work.clone(),
+            ..Renew::default()
+        };
+        self.start(Job::say(renew, |renewed| {
+            format!("Renewed {}.", renewed.claim.quoted())
+        }));
     }
 
     fn with_message(&mut self, job: fn(&MessageView) -> Job) {
@@ -231,12 +277,21 @@ impl Seat {
 }
 
 fn acknowledge(message: &MessageView) -> Job {
-    Job::say(Ack { room: message.room.to_string(), id: message.id }, |_| "Acknowledged.".to_owned())
+    Job::say(
+        Ack {
+            room: message.room.to_string(),
+            id: message.id,
+        },
+        |_| "Acknowledged.".to_owned(),
+    )
 }
 
 /// The timeline may hold only the start of a message.
 fn copy_whole(message: &MessageView) -> Job {
-    let show = Show { room: message.room.to_string(), id: message.id };
+    let show = Show {
+        room: message.room.to_string(),
+        id: message.id,
+    };
     Job::new(move |client| Ok(Outcome::Copy(client.call(&show)?.message.text)))
 }
 

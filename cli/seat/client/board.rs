@@ -1,16 +1,14 @@
 //! What is known of the rooms, apart from their timelines.
 
-use parlor_node::{
-    Code, Error, Result,
-    api::{
-        Client,
-        claims::{self, ClaimView, Voters, Voting},
-        files::{Files, Offer},
-        messages::MAX_PAGE,
-        rooms::{self, RoomStatus, RoomSummary},
-        seat::{Unseen, Voice, Voices},
-        workplace::{Inbox, ListTasks, OwedMessage, Task, TaskState},
-    },
+use parlor_api::{
+    Client, Code, Error, Result, claims,
+    claims::{ClaimView, Voters, Voting},
+    files::{Files, Offer},
+    messages::MAX_PAGE,
+    rooms,
+    rooms::{RoomStatus, RoomSummary},
+    seat::{Unseen, Voice, Voices},
+    workplace::{Inbox, ListTasks, OwedMessage, Task, TaskState},
 };
 use parlor_sync::RoomId;
 
@@ -47,31 +45,68 @@ pub struct Board {
 impl Board {
     pub fn fetch(client: &mut Client, room: Option<RoomId>, tab: Tab) -> Result<Self> {
         let rooms = client.call(&rooms::List { all: false })?.rooms;
-        let (about, room) = (room, room.filter(|id| rooms.iter().any(|room| room.name.room == *id)));
-        let mut board =
-            Self { rooms, about, tab: Some(tab), unseen: client.call(&Unseen)?, ..Self::default() };
+        let (about, room) = (
+            room,
+            room.filter(|id| rooms.iter().any(|room| room.name.room == *id)),
+        );
+        let mut board = Self {
+            rooms,
+            about,
+            tab: Some(tab),
+            unseen: client.call(&Unseen)?,
+            ..Self::default()
+        };
         let limit = if tab == Tab::Inbox { MAX_PAGE } else { LISTED };
-        let inbox = client.call(&Inbox { room: None, limit }).map(|owed| (owed.messages, owed.more));
+        let inbox = client
+            .call(&Inbox { room: None, limit })
+            .map(|owed| (owed.messages, owed.more));
         (board.inbox, board.inbox_has_more) = board.part(Tab::Inbox, inbox)?;
         board.inbox.reverse();
         let Some(id) = room else { return Ok(board) };
 
         let room = || id.to_string();
-        board.status = board.part(Tab::Members, client.call(&rooms::Status { room: room() }).map(Some))?;
+        board.status = board.part(
+            Tab::Members,
+            client.call(&rooms::Status { room: room() }).map(Some),
+        )?;
         board.voices = board.part(Tab::Members, client.call(&Voices { room: id }))?;
-        board.claims =
-            board.part(Tab::Claims, client.call(&claims::Board { room: room(), local: true }))?.claims;
+        board.claims = board
+            .part(
+                Tab::Claims,
+                client.call(&claims::Board {
+                    room: room(),
+                    local: true,
+                }),
+            )?
+            .claims;
         let open = tab != Tab::Tasks;
-        let tasks = client.call(&ListTasks { room: room(), open, ..Default::default() });
+        let tasks = client.call(&ListTasks {
+            room: room(),
+            open,
+            ..Default::default()
+        });
         let total;
-        (board.tasks, total) = board.part(Tab::Tasks, tasks.map(|found| (found.tasks, found.total)))?;
-        board.tasks.sort_by_key(|task| (is_finished(task), task.state != TaskState::InProgress, !task.ready));
+        (board.tasks, total) =
+            board.part(Tab::Tasks, tasks.map(|found| (found.tasks, found.total)))?;
+        board.tasks.sort_by_key(|task| {
+            (
+                is_finished(task),
+                task.state != TaskState::InProgress,
+                !task.ready,
+            )
+        });
         board.open_tasks = total - board.tasks.iter().filter(|task| is_finished(task)).count();
         if tab == Tab::Claims {
             board.voting = board.part(tab, client.call(&Voters { room: room() }).map(Some))?;
         } else if tab == Tab::Files {
-            let files = client.call(&Files { room: room(), all: false });
-            board.files = board.part(tab, files.map(|offers| offers.files.into_iter().rev().collect()))?;
+            let files = client.call(&Files {
+                room: room(),
+                all: false,
+            });
+            board.files = board.part(
+                tab,
+                files.map(|offers| offers.files.into_iter().rev().collect()),
+            )?;
         }
         Ok(board)
     }
@@ -88,7 +123,9 @@ impl Board {
     }
 
     pub fn members(&self) -> &[rooms::Member] {
-        self.status.as_ref().map_or(&[], |status| &status.members.members)
+        self.status
+            .as_ref()
+            .map_or(&[], |status| &status.members.members)
     }
 }
 

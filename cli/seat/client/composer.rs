@@ -1,12 +1,10 @@
 //! The message that is being written in one room.
 
-use parlor_node::{
-    api::{
-        Who,
-        messages::{Draft, MessageView},
-        rooms::Member,
-        seat::Voice,
-    },
+use parlor_api::{
+    Who,
+    messages::{Draft, MessageView},
+    rooms::Member,
+    seat::Voice,
     text::printable,
 };
 use parlor_sync::{Message, Role};
@@ -32,11 +30,18 @@ pub struct Composer {
 
 impl Composer {
     pub fn resume(kept: String) -> Self {
-        Self { editor: Editor::new(&kept), kept, ..Self::default() }
+        Self {
+            editor: Editor::new(&kept),
+            kept,
+            ..Self::default()
+        }
     }
 
     pub fn next_kind(&mut self) {
-        let next = KINDS.iter().position(|kind| Some(*kind) == self.kind).map_or(0, |at| at + 1);
+        let next = KINDS
+            .iter()
+            .position(|kind| Some(*kind) == self.kind)
+            .map_or(0, |at| at + 1);
         self.kind = KINDS.get(next).copied();
     }
 
@@ -49,20 +54,30 @@ impl Composer {
     /// later on the first line, one that names a member is both.
     pub fn address(&self, members: &[Member]) -> (Vec<String>, &str) {
         let (mut to, mut text) = (Vec::new(), self.editor.text());
-        while let Some(rest) = text.strip_prefix('@').filter(|rest| rest.starts_with(char::is_alphanumeric)) {
+        while let Some(rest) = text
+            .strip_prefix('@')
+            .filter(|rest| rest.starts_with(char::is_alphanumeric))
+        {
             let (word, rest) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
             to.push(bare(word).to_owned());
             text = rest.trim_start_matches(' ');
         }
         let is_member = |word: &&str| {
             let name = word.split('/').next().unwrap_or(word);
-            members
-                .iter()
-                .any(|member| member.who.alias.as_ref().is_some_and(|alias| alias.eq_ignore_ascii_case(name)))
+            members.iter().any(|member| {
+                member
+                    .who
+                    .alias
+                    .as_ref()
+                    .is_some_and(|alias| alias.eq_ignore_ascii_case(name))
+            })
         };
         let first_line = text.lines().next().unwrap_or_default();
-        for name in
-            first_line.split(' ').filter_map(|word| word.strip_prefix('@')).map(bare).filter(is_member)
+        for name in first_line
+            .split(' ')
+            .filter_map(|word| word.strip_prefix('@'))
+            .map(bare)
+            .filter(is_member)
         {
             if !to.iter().any(|known| known == name) {
                 to.push(name.to_owned());
@@ -74,17 +89,26 @@ impl Composer {
     /// The `@word` that ends at the cursor, less its `@`.
     fn mention(&self) -> Option<&str> {
         let (before, _) = self.editor.halves();
-        before.rsplit(' ').next()?.strip_prefix('@').filter(|_| !before.contains('\n'))
+        before
+            .rsplit(' ')
+            .next()?
+            .strip_prefix('@')
+            .filter(|_| !before.contains('\n'))
     }
 
     /// The members and sessions that the word at the cursor may become.
     pub fn completions(&self, members: &[Member], voices: &[Voice]) -> Vec<String> {
-        let Some(typed) = self.mention().map(str::to_lowercase) else { return Vec::new() };
-        let can_act = |member: &&Member| member.trusted && !member.who.is_self() && member.role > Role::Relay;
+        let Some(typed) = self.mention().map(str::to_lowercase) else {
+            return Vec::new();
+        };
+        let can_act =
+            |member: &&Member| member.trusted && !member.who.is_self() && member.role > Role::Relay;
         let mut names = Vec::new();
         for member in members.iter().filter(can_act) {
             names.push(member.who.name());
-            let sessions = voices.iter().filter(|voice| voice.who.fingerprint == member.who.fingerprint);
+            let sessions = voices
+                .iter()
+                .filter(|voice| voice.who.fingerprint == member.who.fingerprint);
             names.extend(sessions.filter_map(|voice| session_address(&voice.who)));
         }
         names.retain(|name| name.to_lowercase().starts_with(&typed));
@@ -111,16 +135,33 @@ impl Composer {
             re: self.re.as_ref().map(|question| question.id.to_string()),
             ..Draft::default()
         };
-        let gist = |d: &Draft| (d.text.clone(), d.kind.clone(), d.to.clone(), d.urgent, d.re.clone());
+        let gist = |d: &Draft| {
+            (
+                d.text.clone(),
+                d.kind.clone(),
+                d.to.clone(),
+                d.urgent,
+                d.re.clone(),
+            )
+        };
         let op = self
             .doubtful
             .take()
             .filter(|earlier| gist(earlier) == gist(&draft))
             .and_then(|earlier| earlier.op);
         let op = op.unwrap_or_else(|| format!("tui-{:x}", parlor_crypto::random::<u64>()));
-        let draft = Draft { op: Some(op), ..draft };
-        let empty = Self { kept: std::mem::take(&mut self.kept), ..Self::default() };
-        let taken = Self { doubtful: Some(draft.clone()), ..std::mem::replace(self, empty) };
+        let draft = Draft {
+            op: Some(op),
+            ..draft
+        };
+        let empty = Self {
+            kept: std::mem::take(&mut self.kept),
+            ..Self::default()
+        };
+        let taken = Self {
+            doubtful: Some(draft.clone()),
+            ..std::mem::replace(self, empty)
+        };
         Some((draft, taken))
     }
 
@@ -129,7 +170,10 @@ impl Composer {
         if !self.editor.text().is_empty() {
             unsent.editor = Editor::new([unsent.editor.text(), self.editor.text()].join("\n"));
         }
-        *self = Self { kept: std::mem::take(&mut self.kept), ..unsent };
+        *self = Self {
+            kept: std::mem::take(&mut self.kept),
+            ..unsent
+        };
     }
 }
 
@@ -140,8 +184,12 @@ fn bare(word: &str) -> &str {
 
 /// A peer chose the session's name, so it is offered only if it stays one word of the draft.
 fn session_address(who: &Who) -> Option<String> {
-    let is_word = |name: &&String| !name.contains(char::is_whitespace) && printable(name) == bare(name);
-    let session =
-        who.session.as_ref().filter(is_word).filter(|name| *name != parlor_node::api::Caller::TERMINAL)?;
+    let is_word =
+        |name: &&String| !name.contains(char::is_whitespace) && printable(name) == bare(name);
+    let session = who
+        .session
+        .as_ref()
+        .filter(is_word)
+        .filter(|name| *name != parlor_api::Caller::TERMINAL)?;
     Some(format!("{}/{session}", who.name()))
 }

@@ -1,6 +1,6 @@
 //! Text that is being typed, of one line or many.
 
-use parlor_node::text::printable;
+use parlor_api::text::printable;
 use ratatui::{
     crossterm::event::{Event, KeyEvent},
     layout::Position,
@@ -26,7 +26,11 @@ impl Editor {
 
     /// The text before the cursor, and after it.
     pub fn halves(&self) -> (&str, &str) {
-        let at = self.text().char_indices().nth(self.0.cursor()).map(|(at, _)| at);
+        let at = self
+            .text()
+            .char_indices()
+            .nth(self.0.cursor())
+            .map(|(at, _)| at);
         self.text().split_at(at.unwrap_or(self.text().len()))
     }
 
@@ -35,7 +39,11 @@ impl Editor {
         let to = match to_input_request(&Event::Key(key)) {
             Some(InputRequest::GoToStart) => self.0.cursor() - last_line(before).chars().count(),
             Some(InputRequest::GoToEnd) => self.0.cursor() + first_line(after).chars().count(),
-            request => return request.into_iter().for_each(|request| _ = self.0.handle(request)),
+            request => {
+                return request
+                    .into_iter()
+                    .for_each(|request| _ = self.0.handle(request));
+            }
         };
         self.0.handle(InputRequest::SetCursor(to));
     }
@@ -57,7 +65,9 @@ impl Editor {
         let ((before, after), length) = (self.halves(), |line: &str| line.chars().count());
         let column = length(last_line(before));
         let to = if up {
-            let above = before.rsplit_once('\n').map(|(above, _)| length(last_line(above)));
+            let above = before
+                .rsplit_once('\n')
+                .map(|(above, _)| length(last_line(above)));
             above.map(|above| self.0.cursor() - column - 1 - above.saturating_sub(column))
         } else {
             let below = after.split_once('\n');
@@ -65,15 +75,20 @@ impl Editor {
                 self.0.cursor() + length(rest) + 1 + length(first_line(below)).min(column)
             })
         };
-        to.map(|to| self.0.handle(InputRequest::SetCursor(to))).is_some()
+        to.map(|to| self.0.handle(InputRequest::SetCursor(to)))
+            .is_some()
     }
 
     /// At most `height` rows of `width` columns around the cursor, and where it is among them.
     pub fn lay_out(&self, width: usize, height: usize) -> (Vec<String>, Position) {
         let (before, after) = self.halves();
         let before = &before[before.floor_char_boundary(before.len().saturating_sub(NEAR))..];
-        let after = parlor_node::text::clip(after, NEAR);
-        let mut page = Rows { rows: vec![String::new()], used: 0, width: width.max(2) };
+        let after = parlor_api::text::clip(after, NEAR);
+        let mut page = Rows {
+            rows: vec![String::new()],
+            used: 0,
+            width: width.max(2),
+        };
         page.add(before);
         if page.used >= page.width {
             page.add("\n");
@@ -81,7 +96,10 @@ impl Editor {
         let (x, y) = (page.used, page.rows.len() - 1);
         page.add(after);
         let top = (y + 1).saturating_sub(height.max(1));
-        (page.rows.into_iter().skip(top).take(height).collect(), Position::new(x as u16, (y - top) as u16))
+        (
+            page.rows.into_iter().skip(top).take(height).collect(),
+            Position::new(x as u16, (y - top) as u16),
+        )
     }
 }
 
@@ -104,7 +122,10 @@ impl Rows {
                 self.used = 0;
             }
             self.used += shown.width();
-            self.rows.last_mut().into_iter().for_each(|row| row.push_str(&shown));
+            self.rows
+                .last_mut()
+                .into_iter()
+                .for_each(|row| row.push_str(&shown));
         }
     }
 }
@@ -128,8 +149,13 @@ mod tests {
         assert_eq!(editor.lay_out(20, 5).1, Position::new(2, 1));
         assert!(editor.change_line(true) && !editor.change_line(true));
         assert_eq!(editor.halves().0, "f");
-        assert!(editor.change_line(false) && editor.change_line(false) && !editor.change_line(false));
+        assert!(
+            editor.change_line(false) && editor.change_line(false) && !editor.change_line(false)
+        );
         assert_eq!(editor.halves().1, "bc");
-        assert_eq!(editor.lay_out(20, 2), (vec!["漢".to_owned(), "abc".to_owned()], Position::new(1, 1)));
+        assert_eq!(
+            editor.lay_out(20, 2),
+            (vec!["漢".to_owned(), "abc".to_owned()], Position::new(1, 1))
+        );
     }
 }

@@ -6,18 +6,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-use parlor_crypto::Fingerprint;
-use parlor_node::{
-    Error, Result,
-    api::{
-        Client,
-        files::Progress,
-        messages::Posted,
-        seat::{Changed, Seen, Stretch, Timeline, Watch},
-        sessions::{self, Ping, SessionView},
-        workplace::{Found, Search},
-    },
+use parlor_api::{
+    Client, Error, Result,
+    files::Progress,
+    messages::Posted,
+    seat::{Changed, Seen, Stretch, Timeline, Watch},
+    sessions,
+    sessions::{Ping, SessionView},
+    workplace::{Found, Search},
 };
+use parlor_crypto::Fingerprint;
 use parlor_sync::RoomId;
 
 use super::{
@@ -71,7 +69,9 @@ impl Feed {
                 (!stretch.as_ref().is_err_and(is_lost)).then(|| Event::Timeline(call.room, stretch))
             }),
             board: Follower::start(&client, events, BOARD_PACE, |client, (room, tab)| {
-                Board::fetch(client, *room, *tab).ok().map(|board| Event::Board(board.into()))
+                Board::fetch(client, *room, *tab)
+                    .ok()
+                    .map(|board| Event::Board(board.into()))
             }),
             search: Follower::start(
                 &client,
@@ -87,9 +87,14 @@ impl Feed {
                     Some(Event::Found(client.call(&search)))
                 },
             ),
-            sessions: Follower::start(&client, events, Duration::ZERO, |client, &(room, who, own)| {
-                Some(Event::Sessions(who, live_sessions(client, room, who, own)))
-            }),
+            sessions: Follower::start(
+                &client,
+                events,
+                Duration::ZERO,
+                |client, &(room, who, own)| {
+                    Some(Event::Sessions(who, live_sessions(client, room, who, own)))
+                },
+            ),
             seen: Follower::start(&client, events, Duration::ZERO, |client, seen| {
                 client.call(seen).ok().and(None)
             }),
@@ -102,12 +107,23 @@ impl Feed {
         let on = |tab| room.filter(|_| seat.tab == tab);
         // No message takes less than two rows, and a step may be a whole screen.
         let (around, reach) = (seat.place.picked, seat.drawn.height + 4);
-        self.timeline.want(on(Tab::Timeline).map(|room| Timeline { room, around, reach }));
+        self.timeline.want(on(Tab::Timeline).map(|room| Timeline {
+            room,
+            around,
+            reach,
+        }));
         self.board.want(Some((room, seat.tab)));
-        self.search.want(on(Tab::Search).filter(|_| !text.is_empty()).map(|room| (room, text.to_owned())));
-        let member = seat.member().filter(|member| member.online && member.trusted && member.trusts_me);
+        self.search.want(
+            on(Tab::Search)
+                .filter(|_| !text.is_empty())
+                .map(|room| (room, text.to_owned())),
+        );
+        let member = seat
+            .member()
+            .filter(|member| member.online && member.trusted && member.trusts_me);
         self.sessions.want(
-            room.zip(member).map(|(room, member)| (room, member.who.fingerprint, member.who.is_self())),
+            room.zip(member)
+                .map(|(room, member)| (room, member.who.fingerprint, member.who.is_self())),
         );
         if let Some(seen) = seat.drawn.seen.as_ref().filter(|_| seat.focused) {
             self.seen.want(Some(seen.clone()));
@@ -120,11 +136,22 @@ impl Feed {
     }
 }
 
-fn live_sessions(client: &mut Client, room: RoomId, who: Fingerprint, own: bool) -> Result<Vec<SessionView>> {
+fn live_sessions(
+    client: &mut Client,
+    room: RoomId,
+    who: Fingerprint,
+    own: bool,
+) -> Result<Vec<SessionView>> {
     if own {
         return Ok(client.call(&sessions::List { all: false })?.sessions);
     }
-    Ok(client.call(&Ping { room: room.to_string(), who: who.to_string(), timeout: PING })?.sessions)
+    Ok(client
+        .call(&Ping {
+            room: room.to_string(),
+            who: who.to_string(),
+            timeout: PING,
+        })?
+        .sessions)
 }
 
 fn watch(mut client: Client, events: &Sender<Event>) {
@@ -135,7 +162,10 @@ fn watch(mut client: Client, events: &Sender<Event>) {
             _ = events.send(Event::Changed(changed));
             Ok(())
         });
-        if let Some(error) = ended.err().filter(|_| !std::mem::replace(&mut reported, true)) {
+        if let Some(error) = ended
+            .err()
+            .filter(|_| !std::mem::replace(&mut reported, true))
+        {
             _ = events.send(Event::Lost(error));
         }
         thread::sleep(RECONNECT);
@@ -160,11 +190,14 @@ impl<Q: Clone + PartialEq + Send + 'static> Follower<Q> {
         rest: Duration,
         fetch: fn(&mut Client, &Q) -> Option<Event>,
     ) -> Self {
-        let (mut client, events, (nudges, received)) = (client.clone(), events.clone(), mpsc::channel());
+        let (mut client, events, (nudges, received)) =
+            (client.clone(), events.clone(), mpsc::channel());
         thread::spawn(move || {
             let (mut query, mut due, mut rested) = (None, None::<Instant>, Instant::now());
             loop {
-                let wait = due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
+                let wait = due.map_or(Duration::MAX, |due| {
+                    due.saturating_duration_since(Instant::now())
+                });
                 match received.recv_timeout(wait) {
                     Ok(Nudge::Want(wanted)) => (query, due) = (wanted, Some(Instant::now())),
                     Ok(Nudge::Again) => due = due.or(Some(rested)),
@@ -179,7 +212,10 @@ impl<Q: Clone + PartialEq + Send + 'static> Follower<Q> {
                 }
             }
         });
-        Self { nudges, wanted: None }
+        Self {
+            nudges,
+            wanted: None,
+        }
     }
 
     fn want(&mut self, query: Option<Q>) {

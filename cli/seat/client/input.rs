@@ -2,7 +2,8 @@
 
 use ratatui::{
     crossterm::event::{
-        Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+        Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent,
+        MouseEventKind,
     },
     layout::Position,
 };
@@ -32,7 +33,9 @@ impl Seat {
             self.act(action);
         } else if key.code == KeyCode::Char('?') && !self.is_typing_text() {
             self.act(Action::Help);
-        } else if key.modifiers - KeyModifiers::SHIFT == KeyModifiers::ALT && key.code != KeyCode::Backspace {
+        } else if key.modifiers - KeyModifiers::SHIFT == KeyModifiers::ALT
+            && key.code != KeyCode::Backspace
+        {
             self.press_with_alt(key.code);
         } else if let Some(editor) = self.editor() {
             editor.press(key);
@@ -43,10 +46,12 @@ impl Seat {
     /// Esc and a key soon after it arrive as Alt and that key; under tmux, even half a second apart.
     fn press_with_alt(&mut self, code: KeyCode) {
         match (code, self.editor()) {
-            (KeyCode::Char('b' | 'f'), Some(editor)) => editor.press(KeyEvent::new(code, KeyModifiers::META)),
-            (KeyCode::Char(_), _) => {
-                [KeyCode::Esc, code].into_iter().for_each(|code| self.press(code.into()))
+            (KeyCode::Char('b' | 'f'), Some(editor)) => {
+                editor.press(KeyEvent::new(code, KeyModifiers::META))
             }
+            (KeyCode::Char(_), _) => [KeyCode::Esc, code]
+                .into_iter()
+                .for_each(|code| self.press(code.into())),
             _ => {}
         }
     }
@@ -57,12 +62,27 @@ impl Seat {
             self.place.picked = None;
         }
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let text = if self.is_following() { text } else { text.trim().replace('\n', " ") };
-        self.editor().into_iter().for_each(|editor| editor.insert(&text));
+        let text = if self.is_following() {
+            text
+        } else {
+            text.trim().replace('\n', " ")
+        };
+        self.editor()
+            .into_iter()
+            .for_each(|editor| editor.insert(&text));
     }
 
-    fn point(&mut self, MouseEvent { kind, column, row, .. }: MouseEvent) {
-        let under = self.drawn.targets.iter().rfind(|(area, _)| area.contains(Position::new(column, row)));
+    fn point(
+        &mut self,
+        MouseEvent {
+            kind, column, row, ..
+        }: MouseEvent,
+    ) {
+        let under = self
+            .drawn
+            .targets
+            .iter()
+            .rfind(|(area, _)| area.contains(Position::new(column, row)));
         match (kind, under) {
             (MouseEventKind::ScrollUp, _) => self.wheel(Move::Up),
             (MouseEventKind::ScrollDown, _) => self.wheel(Move::Down),
@@ -76,12 +96,19 @@ impl Seat {
 
     /// The wheel moves through the timeline even while there is a draft to move through.
     fn wheel(&mut self, step: Move) {
-        if self.is_following() { self.browse(step) } else { self.act(Action::Move(step)) }
+        if self.is_following() {
+            self.browse(step)
+        } else {
+            self.act(Action::Move(step))
+        }
     }
 
     /// Whether `?` would be part of a text.
     pub fn is_typing_text(&mut self) -> bool {
-        self.dialog.is_some() || self.editor().is_some_and(|editor| !editor.text().is_empty())
+        self.dialog.is_some()
+            || self
+                .editor()
+                .is_some_and(|editor| !editor.text().is_empty())
     }
 
     /// Where typing goes.

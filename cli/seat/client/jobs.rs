@@ -5,13 +5,10 @@ use std::{
     thread,
 };
 
-use parlor_node::{
-    Result,
-    api::{
-        Call, Client,
-        files::Progress,
-        messages::{Draft, Post},
-    },
+use parlor_api::{
+    Call, Client, Result,
+    files::Progress,
+    messages::{Draft, Post},
 };
 use parlor_sync::RoomId;
 
@@ -36,7 +33,10 @@ pub enum Outcome {
 
 impl Job {
     pub fn new(work: impl FnOnce(&mut Client) -> Result<Outcome> + Send + 'static) -> Self {
-        Self { transfer: None, work: Box::new(|client, _| work(client)) }
+        Self {
+            transfer: None,
+            work: Box::new(|client, _| work(client)),
+        }
     }
 
     /// One call, and a sentence about its reply.
@@ -58,7 +58,10 @@ impl Job {
             });
             reply.map(say).map(Outcome::Said)
         };
-        Self { transfer: Some(name), work: Box::new(work) }
+        Self {
+            transfer: Some(name),
+            work: Box::new(work),
+        }
     }
 }
 
@@ -80,7 +83,12 @@ impl Jobs {
                 _ = posted.send(Event::Posted(room, composer.into(), result));
             }
         });
-        Self { client, events, posts, started: 0 }
+        Self {
+            client,
+            events,
+            posts,
+            started: 0,
+        }
     }
 
     pub fn post(&self, room: RoomId, draft: Draft, composer: Composer) {
@@ -91,7 +99,9 @@ impl Jobs {
         self.started += 1;
         let (id, mut client, events) = (self.started, self.client.clone(), self.events.clone());
         thread::spawn(move || {
-            let result = (job.work)(&mut client, &|progress| _ = events.send(Event::Progress(id, progress)));
+            let result = (job.work)(&mut client, &|progress| {
+                _ = events.send(Event::Progress(id, progress))
+            });
             _ = events.send(Event::Done(id, result));
         });
         id

@@ -103,7 +103,10 @@ impl Scope {
                 (&["q"], Quit, "quit"),
                 (&["?"], Help, "keys"),
             ],
-            Self::Completing => &[(&["Tab", "Enter"], Complete, "complete"), (&["↓"], Move(Down), "next")],
+            Self::Completing => &[
+                (&["Tab", "Enter"], Complete, "complete"),
+                (&["↓"], Move(Down), "next"),
+            ],
             Self::Writing => &[
                 (&["Enter"], Send, "send"),
                 (&["Esc"], Back, "browse"),
@@ -226,16 +229,28 @@ impl Seat {
 
     pub fn action_of(&self, key: KeyEvent) -> Option<Action> {
         let (name, scopes) = (name(key), self.scopes());
-        let digit = name.parse::<usize>().ok().filter(|_| scopes.contains(&Scope::Browsing));
-        let tab = digit.and_then(|digit| Tab::ALL.get(digit.checked_sub(1)?)).copied().map(Action::Turn);
+        let digit = name
+            .parse::<usize>()
+            .ok()
+            .filter(|_| scopes.contains(&Scope::Browsing));
+        let tab = digit
+            .and_then(|digit| Tab::ALL.get(digit.checked_sub(1)?))
+            .copied()
+            .map(Action::Turn);
         let mut bindings = scopes.into_iter().flat_map(Scope::bindings);
         tab.or_else(|| {
-            bindings.find(|(keys, ..)| keys.contains(&name.as_str())).map(|(_, action, _)| *action)
+            bindings
+                .find(|(keys, ..)| keys.contains(&name.as_str()))
+                .map(|(_, action, _)| *action)
         })
     }
 }
 
-fn name(KeyEvent { code, modifiers, .. }: KeyEvent) -> String {
+fn name(
+    KeyEvent {
+        code, modifiers, ..
+    }: KeyEvent,
+) -> String {
     let key = match code {
         KeyCode::Char(c) if modifiers.contains(KeyModifiers::CONTROL) => {
             format!("^{}", c.to_ascii_uppercase())
@@ -250,5 +265,9 @@ fn name(KeyEvent { code, modifiers, .. }: KeyEvent) -> String {
         KeyCode::BackTab => "Shift-Tab".into(),
         other => format!("{other:?}"),
     };
-    if modifiers.contains(KeyModifiers::ALT) { format!("Alt-{key}") } else { key }
+    if modifiers.contains(KeyModifiers::ALT) {
+        format!("Alt-{key}")
+    } else {
+        key
+    }
 }

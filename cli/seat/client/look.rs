@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
-use parlor_node::{
-    api::{Caller, Who},
-    clock::{Time, roughly},
+use parlor_api::{
+    Caller, Who,
     text::{printable, printable_lines},
+    time::{Time, roughly},
 };
 use ratatui::{
     buffer::Buffer,
@@ -45,20 +45,31 @@ pub fn row(text: impl AsRef<str>, style: Style) -> Row {
 pub fn voice(who: &Who) -> Style {
     match &who.alias {
         _ if who.is_self() => ACCENT,
-        Some(alias) => PLAIN
-            .fg(VOICES
-                [alias.bytes().fold(0, |hash, byte| (hash * 63 + usize::from(byte)) % 251) % VOICES.len()]),
+        Some(alias) => PLAIN.fg(VOICES[alias
+            .bytes()
+            .fold(0, |hash, byte| (hash * 63 + usize::from(byte)) % 251)
+            % VOICES.len()]),
         None => PLAIN,
     }
 }
 
 pub fn name(who: &Who) -> Span<'static> {
-    span(if who.is_self() { "you".to_owned() } else { who.name() }, voice(who).bold())
+    span(
+        if who.is_self() {
+            "you".to_owned()
+        } else {
+            who.name()
+        },
+        voice(who).bold(),
+    )
 }
 
 /// The name, and the session unless it is a person's.
 pub fn speaker(who: &Who) -> Vec<Span<'static>> {
-    let session = who.session.iter().filter(|session| *session != Caller::TERMINAL);
+    let session = who
+        .session
+        .iter()
+        .filter(|session| *session != Caller::TERMINAL);
     let session = session.map(|session| span(format!("/{}", label(session, SESSION_WIDTH)), DIM));
     std::iter::once(name(who)).chain(session).collect()
 }
@@ -66,12 +77,20 @@ pub fn speaker(who: &Who) -> Vec<Span<'static>> {
 /// A peer's word among ours: short, and in quotes if it could pass for several.
 pub fn label(text: &str, width: usize) -> String {
     let short = cut(row(text, PLAIN), width).to_string();
-    if short.contains(char::is_whitespace) { format!("\"{}\"", short.replace('"', "'")) } else { short }
+    if short.contains(char::is_whitespace) {
+        format!("\"{}\"", short.replace('"', "'"))
+    } else {
+        short
+    }
 }
 
 /// `now`, `5m`, `2h`.
 pub fn age(time: Time) -> String {
-    if time.elapsed() < Duration::from_secs(90) { "now".to_owned() } else { roughly(time.elapsed()) }
+    if time.elapsed() < Duration::from_secs(90) {
+        "now".to_owned()
+    } else {
+        roughly(time.elapsed())
+    }
 }
 
 /// `row` in at most `width` columns, with an ellipsis if anything is left out.
@@ -135,7 +154,11 @@ fn fold(row: Row, width: usize, breaks_after: fn(char) -> bool) -> Vec<Row> {
                 let fits = rest.is_empty() || rest == " ";
                 if fits || used == 0 {
                     let first = word.graphemes(true).next().unwrap_or(word);
-                    let head = if head.is_empty() && !fits { first } else { head };
+                    let head = if head.is_empty() && !fits {
+                        first
+                    } else {
+                        head
+                    };
                     current.push_span(Span::styled(head.to_owned(), span.style));
                     used += if fits { word.width() } else { head.width() };
                     word = if fits { "" } else { &word[head.len()..] };
@@ -153,7 +176,9 @@ fn fold(row: Row, width: usize, breaks_after: fn(char) -> bool) -> Vec<Row> {
 
 /// Text of several lines, wrapped.
 pub fn prose(text: &str, style: Style, width: usize) -> Vec<Row> {
-    printable_lines(text).flat_map(|line| wrap(Span::styled(line, style).into(), width)).collect()
+    printable_lines(text)
+        .flat_map(|line| wrap(Span::styled(line, style).into(), width))
+        .collect()
 }
 
 /// The last word on a frame, whichever view drew it: no cell acts on the terminal, and none has a colour

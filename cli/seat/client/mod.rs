@@ -25,13 +25,9 @@ use std::{
 
 use feed::{Event, Feed};
 use jobs::Jobs;
-use parlor_node::{
-    Code, Explain, Result,
-    api::{
-        Client, rooms,
-        seat::{Desk, Keep, Recall},
-    },
-    fail,
+use parlor_api::{
+    Client, Code, Explain, Result, fail, rooms,
+    seat::{Desk, Keep, Recall},
 };
 use screen::Screen;
 use seat::Seat;
@@ -51,15 +47,22 @@ pub fn run(app: &App, room: Option<String>) -> Result<()> {
     }
     let mut client = app.client()?;
     let mut desk = recall(&mut client)?;
-    let mut find = |room: &str| client.call(&rooms::Status { room: room.to_owned() });
-    let asked = room.map_or_else(|| Ok(None), |room| find(&room).map(Some))?.or_else(|| find(".").ok());
+    let mut find = |room: &str| {
+        client.call(&rooms::Status {
+            room: room.to_owned(),
+        })
+    };
+    let asked = room
+        .map_or_else(|| Ok(None), |room| find(&room).map(Some))?
+        .or_else(|| find(".").ok());
     desk.room = asked.map(|status| status.summary.name.room).or(desk.room);
 
     let (sender, events) = mpsc::channel();
     let jobs = Jobs::new(client.clone(), sender.clone());
     let mut seat = Seat::new(&mut client, desk, jobs)?;
     let mut feed = Feed::start(&client, &sender);
-    let shown = Screen::open(sender).and_then(|mut screen| show(&mut seat, &mut screen, &mut feed, &events));
+    let shown = Screen::open(sender)
+        .and_then(|mut screen| show(&mut seat, &mut screen, &mut feed, &events));
     leave(app, seat, &mut client, &events);
     shown.explain(Code::Failed, "cannot use the terminal")
 }
@@ -89,7 +92,11 @@ fn show(
             Err(RecvTimeoutError::Disconnected) => break,
             first => first.ok(),
         };
-        for event in first.into_iter().chain(events.try_iter()).take(EVENTS_PER_FRAME) {
+        for event in first
+            .into_iter()
+            .chain(events.try_iter())
+            .take(EVENTS_PER_FRAME)
+        {
             if matches!(event, Event::Changed(_)) {
                 feed.look_again();
             }
@@ -112,6 +119,9 @@ fn leave(app: &App, mut seat: Seat, client: &mut Client, events: &Receiver<Event
     let keep = Keep(seat.desk());
     if client.call(&keep).is_err() {
         let unsent = keep.0.drafts.iter().filter(|(_, text)| !text.is_empty());
-        unsent.for_each(|(_, text)| app.out.hint(format!("The node could not keep this draft:\n{text}")));
+        unsent.for_each(|(_, text)| {
+            app.out
+                .hint(format!("The node could not keep this draft:\n{text}"))
+        });
     }
 }

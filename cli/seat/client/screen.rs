@@ -13,11 +13,13 @@ use ratatui::{
     crossterm::{
         cursor::Show,
         event::{
-            self, DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste,
-            EnableFocusChange,
+            self, DisableBracketedPaste, DisableFocusChange, DisableMouseCapture,
+            EnableBracketedPaste, EnableFocusChange,
         },
         execute,
-        terminal::{self, DisableLineWrap, EnableLineWrap, EnterAlternateScreen, LeaveAlternateScreen},
+        terminal::{
+            self, DisableLineWrap, EnableLineWrap, EnterAlternateScreen, LeaveAlternateScreen,
+        },
     },
 };
 use signal_hook::{
@@ -44,7 +46,10 @@ pub struct Screen {
 impl Screen {
     /// From now on keys, resizes and signals come as `events`.
     pub fn open(events: Sender<Event>) -> io::Result<Self> {
-        let (mut signals, stop) = (Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?, events.clone());
+        let (mut signals, stop) = (
+            Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?,
+            events.clone(),
+        );
         thread::spawn(move || {
             for signal in signals.forever() {
                 // Once the screen is given back, Ctrl-C must also end a wait for a daemon that hangs.
@@ -58,7 +63,7 @@ impl Screen {
         panic::set_hook(Box::new(move |panic| {
             restore();
             report(panic);
-            std::process::exit(parlor_node::Code::Failed.exit().into());
+            std::process::exit(parlor_api::Code::Failed.exit().into());
         }));
         let out = BufWriter::with_capacity(FRAME_BYTES, io::stdout());
         let screen = Self {
@@ -88,7 +93,11 @@ impl Screen {
             out.write_all(b"\x07")?;
         }
         if let Some(text) = seat.clipboard.take() {
-            write!(out, "\x1b]52;c;{}\x07", data_encoding::BASE64.encode(text.as_bytes()))?;
+            write!(
+                out,
+                "\x1b]52;c;{}\x07",
+                data_encoding::BASE64.encode(text.as_bytes())
+            )?;
         }
         if std::mem::replace(&mut self.mouse, seat.wants_mouse()) != self.mouse {
             out.write_all(if self.mouse { MOUSE_ON } else { MOUSE_OFF }.as_bytes())?;
@@ -100,7 +109,9 @@ impl Screen {
         let drawn = self.terminal.draw(|frame| {
             let cursor = views::draw(seat, frame.buffer_mut());
             look::finish(frame.buffer_mut(), self.colour);
-            cursor.into_iter().for_each(|cursor| frame.set_cursor_position(cursor));
+            cursor
+                .into_iter()
+                .for_each(|cursor| frame.set_cursor_position(cursor));
         });
         drawn.map(drop)
     }

@@ -2,20 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use parlor_crypto::Fingerprint;
-use parlor_node::{
-    Error, NodeDir, Result,
-    api::{
-        Client,
-        claims::ClaimView,
-        files::{Offer, Progress},
-        messages::{MessageView, Posted},
-        rooms::Member,
-        seat::{Changed, Desk, Stretch},
-        sessions::SessionView,
-        workplace::{Found, Task},
-    },
+use parlor_api::{
+    Client, Error, NodeDir, Result,
+    claims::ClaimView,
+    files::{Offer, Progress},
+    messages::{MessageView, Posted},
+    rooms::Member,
+    seat::{Changed, Desk, Stretch},
+    sessions::SessionView,
+    workplace::{Found, Task},
 };
+use parlor_crypto::Fingerprint;
 use parlor_sync::{RoomId, ShortId};
 use ratatui::style::Style;
 
@@ -42,8 +39,15 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub const ALL: [Self; 7] =
-        [Self::Timeline, Self::Members, Self::Claims, Self::Tasks, Self::Files, Self::Inbox, Self::Search];
+    pub const ALL: [Self; 7] = [
+        Self::Timeline,
+        Self::Members,
+        Self::Claims,
+        Self::Tasks,
+        Self::Files,
+        Self::Inbox,
+        Self::Search,
+    ];
 }
 
 pub struct Seat {
@@ -101,7 +105,7 @@ pub struct Transfer {
 /// A result of a search.
 pub enum Hit<'a> {
     Task(&'a Task),
-    Note(&'a parlor_node::api::workplace::NoteView),
+    Note(&'a parlor_api::workplace::NoteView),
     Message(&'a MessageView),
 }
 
@@ -133,19 +137,28 @@ impl Seat {
             repaint: false,
             quitting: false,
             jobs,
-            composers: drafts.into_iter().map(|(room, text)| (Some(room), Composer::resume(text))).collect(),
+            composers: drafts
+                .into_iter()
+                .map(|(room, text)| (Some(room), Composer::resume(text)))
+                .collect(),
         };
-        seat.board.rooms = client.call(&parlor_node::api::rooms::List { all: false })?.rooms;
+        seat.board.rooms = client.call(&parlor_api::rooms::List { all: false })?.rooms;
         seat.stay_in_a_room();
         Ok(seat)
     }
 
     /// What to keep for the next start: only the drafts that changed here, since another client may be open.
     pub fn desk(&self) -> Desk {
-        let changed = self.composers.iter().filter(|(_, composer)| composer.editor.text() != composer.kept);
-        let drafts =
-            changed.filter_map(|(room, composer)| Some(((*room)?, composer.editor.text().to_owned())));
-        Desk { room: self.room, drafts: drafts.collect() }
+        let changed = self
+            .composers
+            .iter()
+            .filter(|(_, composer)| composer.editor.text() != composer.kept);
+        let drafts = changed
+            .filter_map(|(room, composer)| Some(((*room)?, composer.editor.text().to_owned())));
+        Desk {
+            room: self.room,
+            drafts: drafts.collect(),
+        }
     }
 
     pub fn take(&mut self, event: Event) {
@@ -156,7 +169,10 @@ impl Seat {
             Event::Lost(error) => self.lost = Some(error),
             Event::Timeline(room, stretch) if Some(room) == self.room => {
                 if self.stretch.is_none() {
-                    self.place.divider = stretch.as_ref().ok().and_then(|stretch| stretch.first_unseen);
+                    self.place.divider = stretch
+                        .as_ref()
+                        .ok()
+                        .and_then(|stretch| stretch.first_unseen);
                 }
                 self.stretch = Some(stretch);
             }
@@ -165,7 +181,9 @@ impl Seat {
             Event::Found(found) => (self.found, self.picked) = (Some(found), 0),
             Event::Sessions(member, sessions) => self.sessions = Some((member, sessions)),
             Event::Progress(job, progress) => {
-                self.transfers.entry(job).and_modify(|transfer| transfer.progress = Some(progress));
+                self.transfers
+                    .entry(job)
+                    .and_modify(|transfer| transfer.progress = Some(progress));
                 self.dialog.take_if(|dialog| dialog.waits_for(job));
             }
             Event::Done(job, result) => self.done(job, result),
@@ -178,7 +196,14 @@ impl Seat {
         let Some((who, room)) = caller else { return };
         self.bell = true;
         if !(self.is_following() && self.room == Some(room.room)) {
-            self.say(format!("{} wrote to you in {}. It is in your inbox.", who.name(), room.title), ACCENT);
+            self.say(
+                format!(
+                    "{} wrote to you in {}. It is in your inbox.",
+                    who.name(),
+                    room.title
+                ),
+                ACCENT,
+            );
         }
     }
 
@@ -202,7 +227,9 @@ impl Seat {
         self.transfers.remove(&job);
         let asked = self.dialog.take_if(|dialog| dialog.waits_for(job));
         match (result, asked) {
-            (Err(error), Some(Dialog::Form(form))) => self.dialog = Some(Dialog::Form(form.refused(error))),
+            (Err(error), Some(Dialog::Form(form))) => {
+                self.dialog = Some(Dialog::Form(form.refused(error)))
+            }
             (Err(error), _) => self.say(error.message, BAD),
             (Ok(Outcome::Said(text)), _) => self.say(text, GOOD),
             (Ok(Outcome::Page(page)), _) => self.show(page),
@@ -224,11 +251,17 @@ impl Seat {
                 }
             }
             Ok(Posted { gaps, .. }) => {
-                let names = parlor_node::text::listed(gaps.iter().map(|gap| gap.who.name()));
-                self.say(format!("Sent, but {names} cannot read it until you trust each other."), WARN);
+                let names = parlor_api::text::listed(gaps.iter().map(|gap| gap.who.name()));
+                self.say(
+                    format!("Sent, but {names} cannot read it until you trust each other."),
+                    WARN,
+                );
             }
             Err(error) => {
-                self.composers.entry(Some(room)).or_default().give_back(taken);
+                self.composers
+                    .entry(Some(room))
+                    .or_default()
+                    .give_back(taken);
                 self.say(format!("Not sent: {}", error.message), BAD);
             }
         }
@@ -244,15 +277,34 @@ impl Seat {
 
     pub fn start(&mut self, mut job: Job) -> JobId {
         let (name, id) = (job.transfer.take(), self.jobs.start(job));
-        self.transfers.extend(name.map(|name| (id, Transfer { name, progress: None })));
+        self.transfers.extend(name.map(|name| {
+            (
+                id,
+                Transfer {
+                    name,
+                    progress: None,
+                },
+            )
+        }));
         id
     }
 
     pub fn enter(&mut self, room: Option<RoomId>) {
         if self.room != room {
-            let Board { rooms, unseen, inbox, .. } = std::mem::take(&mut self.board);
-            self.board = Board { rooms, unseen, inbox, ..Board::default() };
-            (self.room, self.stretch, self.place, self.found) = (room, None, Place::default(), None);
+            let Board {
+                rooms,
+                unseen,
+                inbox,
+                ..
+            } = std::mem::take(&mut self.board);
+            self.board = Board {
+                rooms,
+                unseen,
+                inbox,
+                ..Board::default()
+            };
+            (self.room, self.stretch, self.place, self.found) =
+                (room, None, Place::default(), None);
             (self.picked, self.top) = (0, 0);
         }
     }
@@ -265,7 +317,10 @@ impl Seat {
     }
 
     pub fn room_index(&self) -> Option<usize> {
-        self.board.rooms.iter().position(|room| Some(room.name.room) == self.room)
+        self.board
+            .rooms
+            .iter()
+            .position(|room| Some(room.name.room) == self.room)
     }
 
     /// Whether the newest messages are on screen as they come.
@@ -284,7 +339,10 @@ impl Seat {
     }
 
     pub fn completions(&self) -> Vec<String> {
-        let composer = self.composers.get(&self.room).filter(|_| self.is_following());
+        let composer = self
+            .composers
+            .get(&self.room)
+            .filter(|_| self.is_following());
         composer
             .map(|composer| composer.completions(self.board.members(), &self.board.voices))
             .unwrap_or_default()
@@ -295,24 +353,52 @@ impl Seat {
         let board = &self.board;
         match self.tab {
             Tab::Timeline => Vec::new(),
-            Tab::Members => board.members().iter().map(|member| member.who.fingerprint.to_string()).collect(),
-            Tab::Claims => board.claims.iter().map(|claim| claim.work.clone()).collect(),
+            Tab::Members => board
+                .members()
+                .iter()
+                .map(|member| member.who.fingerprint.to_string())
+                .collect(),
+            Tab::Claims => board
+                .claims
+                .iter()
+                .map(|claim| claim.work.clone())
+                .collect(),
             Tab::Tasks => board.tasks.iter().map(|task| task.id.to_string()).collect(),
-            Tab::Files => board.files.iter().map(|offer| offer.id.to_string()).collect(),
-            Tab::Inbox => board.inbox.iter().map(|owed| owed.message.id.to_string()).collect(),
-            Tab::Search => (0..self.hits().len()).map(|index| index.to_string()).collect(),
+            Tab::Files => board
+                .files
+                .iter()
+                .map(|offer| offer.id.to_string())
+                .collect(),
+            Tab::Inbox => board
+                .inbox
+                .iter()
+                .map(|owed| owed.message.id.to_string())
+                .collect(),
+            Tab::Search => (0..self.hits().len())
+                .map(|index| index.to_string())
+                .collect(),
         }
     }
 
     pub fn hits(&self) -> Vec<Hit<'_>> {
-        let Some(Ok(found)) = self.found.as_ref().filter(|_| !self.search.text().trim().is_empty()) else {
+        let Some(Ok(found)) = self
+            .found
+            .as_ref()
+            .filter(|_| !self.search.text().trim().is_empty())
+        else {
             return Vec::new();
         };
-        let (tasks, notes) = (found.tasks.iter().map(Hit::Task), found.notes.iter().map(Hit::Note));
-        tasks.chain(notes).chain(found.messages.iter().rev().map(Hit::Message)).collect()
+        let (tasks, notes) = (
+            found.tasks.iter().map(Hit::Task),
+            found.notes.iter().map(Hit::Note),
+        );
+        tasks
+            .chain(notes)
+            .chain(found.messages.iter().rev().map(Hit::Message))
+            .collect()
     }
 
-    pub fn entries(&self) -> &[parlor_node::api::seat::Entry] {
+    pub fn entries(&self) -> &[parlor_api::seat::Entry] {
         self.stretch
             .as_ref()
             .and_then(|stretch| stretch.as_ref().ok())
@@ -323,10 +409,14 @@ impl Seat {
     pub fn index_of(&self, id: Option<ShortId>) -> Option<usize> {
         let (entries, id) = (self.entries(), id?);
         let at = |wanted: fn(ShortId, ShortId) -> bool| {
-            entries.iter().position(|entry| wanted(entry.message.id, id))
+            entries
+                .iter()
+                .position(|entry| wanted(entry.message.id, id))
         };
         // Ids are in the timeline's order except after a wrong clock.
-        at(|found, id| found == id).or(at(|found, id| found > id)).or(entries.len().checked_sub(1))
+        at(|found, id| found == id)
+            .or(at(|found, id| found > id))
+            .or(entries.len().checked_sub(1))
     }
 
     fn picked_on<'a, T>(&self, tab: Tab, list: &'a [T]) -> Option<&'a T> {
@@ -352,12 +442,16 @@ impl Seat {
     /// The picked message of the timeline, the inbox or a search.
     pub fn message(&self) -> Option<&MessageView> {
         match self.tab {
-            Tab::Timeline => self.index_of(self.place.picked).map(|index| &self.entries()[index].message),
+            Tab::Timeline => self
+                .index_of(self.place.picked)
+                .map(|index| &self.entries()[index].message),
             Tab::Search => match self.hits().get(self.picked)? {
                 Hit::Message(message) => Some(message),
                 Hit::Task(_) | Hit::Note(_) => None,
             },
-            _ => self.picked_on(Tab::Inbox, &self.board.inbox).map(|owed| &owed.message),
+            _ => self
+                .picked_on(Tab::Inbox, &self.board.inbox)
+                .map(|owed| &owed.message),
         }
     }
 }

@@ -6,13 +6,11 @@ use std::{
 };
 
 use clap::Args;
-use parlor_hooks::install::{on_path, this_program};
-use parlor_node::{
-    Home, Result,
-    api::{Client, rooms},
-    fail,
+use parlor_api::{
+    Client, Home, Result, fail, rooms,
     text::{listed, shell_word},
 };
+use parlor_hooks::install::{on_path, this_program};
 use parlor_sync::RoomId;
 use serde_json::json;
 
@@ -51,8 +49,12 @@ pub type Plan = (String, Vec<String>);
 
 fn session_name(name: &str) -> Result<String, &'static str> {
     let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    is_plain.then(|| name.to_owned()).ok_or("use letters, digits, `-` and `_`")
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    is_plain
+        .then(|| name.to_owned())
+        .ok_or("use letters, digits, `-` and `_`")
 }
 
 impl Create {
@@ -61,16 +63,25 @@ impl Create {
         let mut client = app.client()?;
         let status = client.call(&rooms::Status { room: self.room })?;
         let room = status.summary.name;
-        let installed = || Multiplexer::ALL.into_iter().find(|with| on_path(with.name()).is_some());
+        let installed = || {
+            Multiplexer::ALL
+                .into_iter()
+                .find(|with| on_path(with.name()).is_some())
+        };
         let Some(with) = self.with.or_else(Multiplexer::around).or_else(installed) else {
-            fail!(NotFound, "neither tmux nor zellij is on the PATH. Install one of them.")
+            fail!(
+                NotFound,
+                "neither tmux nor zellij is on the PATH. Install one of them."
+            )
         };
         let mut plans: Vec<Plan> = Vec::new();
         for agent in std::iter::once(None).chain(self.agents.into_iter().map(Some)) {
             let occupant = Occupant::check(app, &client.dir, &room, agent)?;
             let name = occupant.name().to_owned();
-            if let Some(missing) =
-                occupant.harness.map(|harness| harness.name()).filter(|name| on_path(name).is_none())
+            if let Some(missing) = occupant
+                .harness
+                .map(|harness| harness.name())
+                .filter(|name| on_path(name).is_none())
             {
                 return Err(not_installed(missing));
             } else if plans.iter().any(|(taken, _)| *taken == name) {
@@ -82,15 +93,20 @@ impl Create {
             plans.push((name, command_line(&client, room.room, &occupant, with)?));
         }
 
-        let (home, session) =
-            (&client.dir.home, self.name.unwrap_or_else(|| format!("parlor-{}", room.room.short())));
+        let (home, session) = (
+            &client.dir.home,
+            self.name
+                .unwrap_or_else(|| format!("parlor-{}", room.room.short())),
+        );
         let (exists, mut attach) = match with {
             Multiplexer::Tmux => (tmux::has_session(&session), tmux::attach(&session)),
             Multiplexer::Zellij => (zellij::has_session(&session), zellij::attach(&session)),
         };
         let words = std::iter::once(attach.get_program()).chain(attach.get_args());
-        let line =
-            words.map(|word| shell_word(&word.to_string_lossy()).into_owned()).collect::<Vec<_>>().join(" ");
+        let line = words
+            .map(|word| shell_word(&word.to_string_lossy()).into_owned())
+            .collect::<Vec<_>>()
+            .join(" ");
         match with {
             _ if exists => fail!(
                 Exists,
@@ -100,7 +116,11 @@ impl Create {
             Multiplexer::Zellij => zellij::create(&session, &plans, &panes::folder(home))?,
         }
         let panes = started(home, &session, &plans, &line)?;
-        if let Some(Pane { place: Place::Zellij(place), .. }) = panes.first() {
+        if let Some(Pane {
+            place: Place::Zellij(place),
+            ..
+        }) = panes.first()
+        {
             place.settle();
         }
         // Zellij cannot be entered from inside itself.
@@ -108,12 +128,15 @@ impl Create {
         if crate::seat::is_interactive(app) && !self.detach && !nested {
             return Err(become_program(&mut attach));
         }
-        app.out.done(&json!({ "session": session, "with": with.name(), "panes": panes }), |_| {
-            format!(
-                "Opened {} for room {room}. Go there with: {line}",
-                listed(plans.into_iter().map(|(name, _)| name))
-            )
-        })
+        app.out.done(
+            &json!({ "session": session, "with": with.name(), "panes": panes }),
+            |_| {
+                format!(
+                    "Opened {} for room {room}. Go there with: {line}",
+                    listed(plans.into_iter().map(|(name, _)| name))
+                )
+            },
+        )
     }
 }
 
@@ -123,15 +146,37 @@ fn command_line(
     occupant: &Occupant,
     with: Multiplexer,
 ) -> Result<Vec<String>> {
-    let mut words = vec!["env".to_owned(), format!("PARLOR_HOME={}", client.dir.home.path().display())];
-    words.extend(PASSED_ON.iter().filter_map(|name| Some(format!("{name}={}", env::var(name).ok()?))));
-    let passphrase = client.passphrase_file.as_ref().and_then(|file| std::path::absolute(file).ok());
+    let mut words = vec![
+        "env".to_owned(),
+        format!("PARLOR_HOME={}", client.dir.home.path().display()),
+    ];
+    words.extend(
+        PASSED_ON
+            .iter()
+            .filter_map(|name| Some(format!("{name}={}", env::var(name).ok()?))),
+    );
+    let passphrase = client
+        .passphrase_file
+        .as_ref()
+        .and_then(|file| std::path::absolute(file).ok());
     words.extend(passphrase.map(|file| format!("PARLOR_PASSPHRASE_FILE={}", file.display())));
     words.push(this_program()?.display().to_string());
-    let bind = ["--node", &client.dir.name, "mux", "bind", &room.to_string(), "--run", "--with", with.name()];
+    let bind = [
+        "--node",
+        &client.dir.name,
+        "mux",
+        "bind",
+        &room.to_string(),
+        "--run",
+        "--with",
+        with.name(),
+    ];
     words.extend(bind.map(str::to_owned));
-    words
-        .extend(occupant.harness.map(|harness| format!("--agent={}={}", harness.name(), occupant.node.name)));
+    words.extend(
+        occupant
+            .harness
+            .map(|harness| format!("--agent={}={}", harness.name(), occupant.node.name)),
+    );
     Ok(words)
 }
 
@@ -141,10 +186,16 @@ fn started(home: &Home, session: &str, plans: &[Plan], attach: &str) -> Result<V
     loop {
         let mut panes = panes::open(home);
         panes.retain(|pane| pane.place.session() == session);
-        match plans.iter().find(|(name, _)| panes.iter().all(|pane| pane.name != *name)) {
+        match plans
+            .iter()
+            .find(|(name, _)| panes.iter().all(|pane| pane.name != *name))
+        {
             None => return Ok(panes),
             Some((name, _)) if Instant::now() > deadline => {
-                fail!(Timeout, "pane `{name}` did not start, or has ended. See what it says with `{attach}`.")
+                fail!(
+                    Timeout,
+                    "pane `{name}` did not start, or has ended. See what it says with `{attach}`."
+                )
             }
             Some(_) => thread::sleep(Duration::from_millis(50)),
         }

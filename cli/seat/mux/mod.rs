@@ -19,12 +19,8 @@ use clap::{Subcommand, ValueEnum};
 use occupant::{Agent, Occupant};
 pub use panes::names as pane_names;
 use panes::{Pane, Place};
-use parlor_node::{
-    Code, Error, Result,
-    api::{self, rooms},
-    fail,
-    text::shell_word,
-};
+use parlor_api as api;
+use parlor_api::{Code, Error, Result, fail, rooms, text::shell_word};
 use serde_json::json;
 
 use crate::{app::App, output::document, table::table};
@@ -33,8 +29,10 @@ use crate::{app::App, output::document, table::table};
 #[command(defer = true)]
 pub enum Command {
     /// Open a session with the client and a pane for each agent
-    #[command(after_help = "Each agent's node must be in the room already: see `parlor agent setup`.\n\n\
-        Example:\n  parlor mux create launch --agent claude --agent codex --agent claude=reviewer")]
+    #[command(
+        after_help = "Each agent's node must be in the room already: see `parlor agent setup`.\n\n\
+        Example:\n  parlor mux create launch --agent claude --agent codex --agent claude=reviewer"
+    )]
     Create(create::Create),
     /// List the panes that are bound and still open
     List,
@@ -48,8 +46,10 @@ pub enum Command {
         full: bool,
     },
     /// Bind the pane that this runs in, for one that was made by hand or moved
-    #[command(after_help = "Examples:\n  parlor mux bind launch --agent claude --run\n  \
-        parlor mux bind launch --agent codex --pane %4")]
+    #[command(
+        after_help = "Examples:\n  parlor mux bind launch --agent claude --run\n  \
+        parlor mux bind launch --agent codex --pane %4"
+    )]
     Bind {
         room: String,
         /// Whose pane it is [default: the client's]
@@ -83,7 +83,10 @@ impl Multiplexer {
     /// The one that this command runs in.
     fn around() -> Option<Self> {
         let known = [(zellij::PANE, Self::Zellij), (tmux::PANE, Self::Tmux)];
-        known.into_iter().find(|(variable, _)| std::env::var_os(variable).is_some()).map(|(_, around)| around)
+        known
+            .into_iter()
+            .find(|(variable, _)| std::env::var_os(variable).is_some())
+            .map(|(_, around)| around)
     }
 }
 
@@ -93,15 +96,27 @@ impl Command {
             Self::Create(create) => create.run(app),
             Self::List => list(app),
             Self::Read { pane, full } => read(app, &pane, full),
-            Self::Bind { room, agent, target, run, with } => {
+            Self::Bind {
+                room,
+                agent,
+                target,
+                run,
+                with,
+            } => {
                 app.require_operator()?;
                 // Once this command has become the pane's program, the pane lasts as long as it does.
-                let process = if run { process::id() } else { std::os::unix::process::parent_id() };
+                let process = if run {
+                    process::id()
+                } else {
+                    std::os::unix::process::parent_id()
+                };
                 let place = match (target, with.or_else(Multiplexer::around)) {
                     (target @ Some(_), _) | (target, Some(Multiplexer::Tmux)) => {
                         Place::Tmux(tmux::Place::find(target)?)
                     }
-                    (None, Some(Multiplexer::Zellij)) => Place::Zellij(zellij::Place::here(process)?),
+                    (None, Some(Multiplexer::Zellij)) => {
+                        Place::Zellij(zellij::Place::here(process)?)
+                    }
                     (None, None) => fail!(
                         Usage,
                         "this is not a pane. Run it in tmux or zellij, or name a tmux pane with --pane."
@@ -117,22 +132,34 @@ fn bind(app: &App, room: String, agent: Option<Agent>, place: Place, run: bool) 
     let mut client = app.client()?;
     let room = client.call(&rooms::Status { room })?.summary.name;
     let occupant = Occupant::check(app, &client.dir, &room, agent)?;
-    let pane =
-        Pane { name: occupant.name().to_owned(), room: room.room, node: occupant.node.name.clone(), place };
+    let pane = Pane {
+        name: occupant.name().to_owned(),
+        room: room.room,
+        node: occupant.node.name.clone(),
+        place,
+    };
     pane.record(&client.dir.home)?;
     if run {
         return Err(become_program(&mut occupant.program(room.room)?));
     }
-    app.out.done(&pane, |pane| format!("Bound {} as `{}` of room {room}.", pane.place, pane.name))
+    app.out.done(&pane, |pane| {
+        format!("Bound {} as `{}` of room {room}.", pane.place, pane.name)
+    })
 }
 
 fn list(app: &App) -> Result<()> {
     let mut client = app.client()?;
     let panes = panes::open(&client.dir.home);
     // Titles are not on disk, so only a daemon has them.
-    let rooms = client.call(&rooms::List { all: true }).map(|found| found.rooms).unwrap_or_default();
+    let rooms = client
+        .call(&rooms::List { all: true })
+        .map(|found| found.rooms)
+        .unwrap_or_default();
     let row = |pane: &Pane| {
-        let title = rooms.iter().find(|room| room.name.room == pane.room).map(|room| room.name.to_string());
+        let title = rooms
+            .iter()
+            .find(|room| room.name.room == pane.room)
+            .map(|room| room.name.to_string());
         [
             pane.name.clone(),
             title.unwrap_or_else(|| pane.room.short()),
@@ -140,33 +167,52 @@ fn list(app: &App) -> Result<()> {
             pane.place.to_string(),
         ]
     };
-    app.out.done(&json!({ "panes": panes }), |_| match panes.len() {
-        0 => "No panes. Open some with `parlor mux create ROOM --agent claude`.".to_owned(),
-        _ => table(["PANE", "ROOM", "NODE", "WHERE"], panes.iter().map(row)),
-    })
+    app.out
+        .done(&json!({ "panes": panes }), |_| match panes.len() {
+            0 => "No panes. Open some with `parlor mux create ROOM --agent claude`.".to_owned(),
+            _ => table(["PANE", "ROOM", "NODE", "WHERE"], panes.iter().map(row)),
+        })
 }
 
 fn read(app: &App, name: &str, full: bool) -> Result<()> {
     let mut client = app.client()?;
-    let (room, name) =
-        name.rsplit_once('/').map_or((None, name), |(room, name)| (Some(room.to_owned()), name));
-    let room = room.map(|room| client.call(&rooms::Status { room })).transpose()?;
-    let pane = panes::find(&client.dir.home, room.map(|room| room.summary.name.room), name)?;
+    let (room, name) = name
+        .rsplit_once('/')
+        .map_or((None, name), |(room, name)| (Some(room.to_owned()), name));
+    let room = room
+        .map(|room| client.call(&rooms::Status { room }))
+        .transpose()?;
+    let pane = panes::find(
+        &client.dir.home,
+        room.map(|room| room.summary.name.room),
+        name,
+    )?;
     // Another node's screen shows what only that node was trusted to read.
     if client.caller.agent && pane.node != client.dir.name {
         return Err(api::operator_only());
     }
     let text = pane.place.read(full)?;
     let text = text.trim_end();
-    app.out.done(&json!({ "pane": pane, "text": text }), |_| document(text))
+    app.out
+        .done(&json!({ "pane": pane, "text": text }), |_| document(text))
 }
 
 /// Runs a multiplexer's command, and returns what it printed.
 fn output(command: &mut process::Command) -> Result<String> {
-    let output = command.stdin(Stdio::null()).output().map_err(|cause| cannot_run(command, &cause))?;
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|cause| cannot_run(command, &cause))?;
     if !output.status.success() {
-        let (program, said) = (command.get_program().display(), [output.stderr, output.stdout].concat());
-        fail!(Failed, "{program} says: {}", String::from_utf8_lossy(&said).trim());
+        let (program, said) = (
+            command.get_program().display(),
+            [output.stderr, output.stdout].concat(),
+        );
+        fail!(
+            Failed,
+            "{program} says: {}",
+            String::from_utf8_lossy(&said).trim()
+        );
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
@@ -181,6 +227,9 @@ fn cannot_run(command: &process::Command, cause: &std::io::Error) -> Error {
     let program = command.get_program().to_string_lossy();
     match cause.kind() {
         ErrorKind::NotFound => occupant::not_installed(&program),
-        _ => Code::Failed.error(format_args!("cannot run {}: {cause}.", shell_word(&program))),
+        _ => Code::Failed.error(format_args!(
+            "cannot run {}: {cause}.",
+            shell_word(&program)
+        )),
     }
 }

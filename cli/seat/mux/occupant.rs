@@ -2,17 +2,10 @@
 
 use std::{process::Command, str::FromStr};
 
+use parlor_api::{Caller, Code, Error, NodeDir, Result, fail, rooms, rooms::RoomName};
 use parlor_hooks::{
     Harness,
     install::{Wiring, this_program},
-};
-use parlor_node::{
-    Code, Error, NodeDir, Result,
-    api::{
-        Caller,
-        rooms::{self, RoomName},
-    },
-    fail,
 };
 use parlor_sync::RoomId;
 
@@ -33,7 +26,10 @@ impl FromStr for Agent {
 
     fn from_str(text: &str) -> Result<Self> {
         let (harness, node) = text.split_once('=').unwrap_or((text, text));
-        Ok(Self { harness: harness.parse()?, node: node.to_owned() })
+        Ok(Self {
+            harness: harness.parse()?,
+            node: node.to_owned(),
+        })
     }
 }
 
@@ -45,9 +41,17 @@ pub struct Occupant {
 
 impl Occupant {
     /// An agent must have a node of its own that is in the room: a pane admits nobody and adds no trust.
-    pub fn check(app: &App, operator: &NodeDir, room: &RoomName, agent: Option<Agent>) -> Result<Self> {
+    pub fn check(
+        app: &App,
+        operator: &NodeDir,
+        room: &RoomName,
+        agent: Option<Agent>,
+    ) -> Result<Self> {
         let Some(Agent { harness, node }) = agent else {
-            return Ok(Self { harness: None, node: operator.clone() });
+            return Ok(Self {
+                harness: None,
+                node: operator.clone(),
+            });
         };
         let (dir, program) = (operator.home.node(&node)?, harness.name());
         if [operator.name.as_str(), NodeDir::DEFAULT, CLIENT].contains(&node.as_str()) {
@@ -57,7 +61,11 @@ impl Occupant {
             );
         }
         let mut client = app.asked.client_for(dir.clone(), Caller::terminal());
-        let rooms = if dir.exists() { client.call(&rooms::List { all: false })?.rooms } else { Vec::new() };
+        let rooms = if dir.exists() {
+            client.call(&rooms::List { all: false })?.rooms
+        } else {
+            Vec::new()
+        };
         if rooms.iter().all(|joined| joined.name.room != room.room) {
             fail!(
                 NotFound,
@@ -65,11 +73,18 @@ impl Occupant {
                 admission(harness, operator, &dir, room.room)
             );
         }
-        Ok(Self { harness: Some(harness), node: dir })
+        Ok(Self {
+            harness: Some(harness),
+            node: dir,
+        })
     }
 
     pub fn name(&self) -> &str {
-        if self.harness.is_some() { &self.node.name } else { CLIENT }
+        if self.harness.is_some() {
+            &self.node.name
+        } else {
+            CLIENT
+        }
     }
 
     /// The harness is given no option that concerns its permissions.
@@ -81,7 +96,10 @@ impl Occupant {
         };
         let mut command = Command::new(harness.name());
         // With PARLOR_AGENT, the node named here outranks the one in the harness's installed hook.
-        command.env("PARLOR_AGENT", "1").env("PARLOR_NODE", &self.node.name).env_remove("PARLOR_SESSION");
+        command
+            .env("PARLOR_AGENT", "1")
+            .env("PARLOR_NODE", &self.node.name)
+            .env_remove("PARLOR_SESSION");
         command.env("PARLOR_ROOM", room.to_string());
         // Codex's sessions otherwise share a server, and with it the environment of the first.
         command.args((harness == Harness::Codex).then_some("--no-daemon"));
@@ -93,12 +111,18 @@ impl Occupant {
 /// move every session of the harness there.
 fn admission(harness: Harness, operator: &NodeDir, node: &NodeDir, room: RoomId) -> String {
     let (program, room) = (harness.name(), room.short());
-    let installed = Wiring::locate(harness).and_then(|wiring| wiring.installed()).ok().flatten();
+    let installed = Wiring::locate(harness)
+        .and_then(|wiring| wiring.installed())
+        .ok()
+        .flatten();
     if installed.as_ref().map_or(program, |launch| &launch.node) == node.name {
         return format!("Run `parlor agent setup {program} --room {room}`.");
     }
-    let create =
-        if node.exists() { String::new() } else { format!("`parlor node create {}`, then ", node.name) };
+    let create = if node.exists() {
+        String::new()
+    } else {
+        format!("`parlor node create {}`, then ", node.name)
+    };
     format!(
         "Run {create}`{} room invite {room} | {} room join -`, and add the trust that it names.",
         operator.command(),
@@ -107,5 +131,7 @@ fn admission(harness: Harness, operator: &NodeDir, node: &NodeDir, room: RoomId)
 }
 
 pub fn not_installed(program: &str) -> Error {
-    Code::NotFound.error(format_args!("`{program}` is not on the PATH. Install it first."))
+    Code::NotFound.error(format_args!(
+        "`{program}` is not on the PATH. Install it first."
+    ))
 }

@@ -2,7 +2,7 @@
 
 use std::{fmt, fs, path::PathBuf};
 
-use parlor_node::{
+use parlor_api::{
     Code, Explain, Home, Result, fail,
     text::{listed, quote},
     write_atomically,
@@ -58,14 +58,19 @@ impl fmt::Display for Place {
             Self::Tmux(place) => ("tmux", &place.id),
             Self::Zellij(place) => ("zellij", &place.id),
         };
-        f.write_str(&parlor_node::text::printable(&format!("{with} pane {id} in {}", self.session())))
+        f.write_str(&parlor_api::text::printable(&format!(
+            "{with} pane {id} in {}",
+            self.session()
+        )))
     }
 }
 
 impl Pane {
     /// Replaces the binding of this name, and any other of this place.
     pub fn record(&self, home: &Home) -> Result<()> {
-        let displaced = open(home).into_iter().filter(|other| other.place == self.place);
+        let displaced = open(home)
+            .into_iter()
+            .filter(|other| other.place == self.place);
         displaced.for_each(|other| _ = fs::remove_file(other.file(home)));
         write_atomically(
             &self.file(home),
@@ -83,10 +88,18 @@ pub fn folder(home: &Home) -> PathBuf {
 }
 
 fn recorded(home: &Home) -> Vec<Pane> {
-    let files = fs::read_dir(folder(home)).into_iter().flatten().flatten().map(|file| file.path());
-    let files = files.filter(|file| file.extension().is_some_and(|extension| extension == "json"));
-    let mut panes: Vec<Pane> =
-        files.filter_map(|file| serde_json::from_slice(&fs::read(file).ok()?).ok()).collect();
+    let files = fs::read_dir(folder(home))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|file| file.path());
+    let files = files.filter(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "json")
+    });
+    let mut panes: Vec<Pane> = files
+        .filter_map(|file| serde_json::from_slice(&fs::read(file).ok()?).ok())
+        .collect();
     panes.sort_by_key(|pane| (pane.room, pane.name.clone()));
     panes
 }
@@ -94,7 +107,12 @@ fn recorded(home: &Home) -> Vec<Pane> {
 pub fn open(home: &Home) -> Vec<Pane> {
     recorded(home)
         .into_iter()
-        .filter_map(|pane| Some(Pane { place: pane.place.current()?, ..pane }))
+        .filter_map(|pane| {
+            Some(Pane {
+                place: pane.place.current()?,
+                ..pane
+            })
+        })
         .collect()
 }
 
@@ -106,8 +124,13 @@ pub fn names(home: &Home) -> Vec<String> {
 pub fn find(home: &Home, room: Option<RoomId>, name: &str) -> Result<Pane> {
     let is_meant = |pane: &Pane| pane.name == name && room.is_none_or(|room| room == pane.room);
     let (mut found, others): (Vec<Pane>, Vec<Pane>) = open(home).into_iter().partition(is_meant);
-    let names =
-        |panes: &[Pane]| listed(panes.iter().map(|pane| format!("{}/{}", pane.room.short(), pane.name)));
+    let names = |panes: &[Pane]| {
+        listed(
+            panes
+                .iter()
+                .map(|pane| format!("{}/{}", pane.room.short(), pane.name)),
+        )
+    };
     match found.len() {
         0 => fail!(
             NotFound,
@@ -116,6 +139,11 @@ pub fn find(home: &Home, room: Option<RoomId>, name: &str) -> Result<Pane> {
             names(&others)
         ),
         1 => Ok(found.remove(0)),
-        _ => fail!(Ambiguous, "{} could be {}. Give one of those.", quote(name), names(&found)),
+        _ => fail!(
+            Ambiguous,
+            "{} could be {}. Give one of those.",
+            quote(name),
+            names(&found)
+        ),
     }
 }

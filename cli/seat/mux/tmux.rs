@@ -2,7 +2,7 @@
 
 use std::{env, process::Command};
 
-use parlor_node::{Result, fail, text::quote};
+use parlor_api::{Result, fail, text::quote};
 use serde::{Deserialize, Serialize};
 
 use super::{create::Plan, output};
@@ -33,29 +33,55 @@ impl Place {
     /// The pane with this id, or the one that this runs in.
     pub fn find(id: Option<String>) -> Result<Self> {
         let id = id.or_else(|| env::var(PANE).ok()).unwrap_or_default();
-        let Some(place) = Self::all(tmux(&[]))?.into_iter().find(|place| place.id == id) else {
-            fail!(NotFound, "tmux has no pane {}. `tmux list-panes -a` lists their ids.", quote(&id))
+        let Some(place) = Self::all(tmux(&[]))?
+            .into_iter()
+            .find(|place| place.id == id)
+        else {
+            fail!(
+                NotFound,
+                "tmux has no pane {}. `tmux list-panes -a` lists their ids.",
+                quote(&id)
+            )
         };
         Ok(place)
     }
 
     pub fn current(self) -> Option<Self> {
         let all = Self::all(tmux(&["-S", &self.socket])).ok()?;
-        all.into_iter().find(|now| now.id == self.id && now.server == self.server)
+        all.into_iter()
+            .find(|now| now.id == self.id && now.server == self.server)
     }
 
     pub fn read(&self, full: bool) -> Result<String> {
         let from = if full { "-" } else { "0" };
-        output(&mut tmux(&["-S", &self.socket, "capture-pane", "-p", "-J", "-S", from, "-t", &self.id]))
+        output(&mut tmux(&[
+            "-S",
+            &self.socket,
+            "capture-pane",
+            "-p",
+            "-J",
+            "-S",
+            from,
+            "-t",
+            &self.id,
+        ]))
     }
 
     fn all(mut tmux: Command) -> Result<Vec<Self>> {
         let parse = |line: &str| {
             let mut fields = line.splitn(4, ':').map(str::to_owned);
             let (id, server) = (fields.next()?, fields.next()?.parse().ok()?);
-            Some(Self { id, server, session: fields.next()?, socket: fields.next()? })
+            Some(Self {
+                id,
+                server,
+                session: fields.next()?,
+                socket: fields.next()?,
+            })
         };
-        Ok(output(tmux.args(["list-panes", "-a", "-F", DESCRIBE]))?.lines().filter_map(parse).collect())
+        Ok(output(tmux.args(["list-panes", "-a", "-F", DESCRIBE]))?
+            .lines()
+            .filter_map(parse)
+            .collect())
     }
 }
 
@@ -68,13 +94,25 @@ pub fn create(session: &str, plans: &[Plan]) -> Result<()> {
     let (mut command, window) = (tmux(&[]), format!("={session}:"));
     for (index, (name, words)) in plans.iter().enumerate() {
         match index {
-            0 => command.args(["new-session", "-d", "-s", session, "-n", "parlor", "-x", "200", "-y", "50"]),
+            0 => command.args([
+                "new-session",
+                "-d",
+                "-s",
+                session,
+                "-n",
+                "parlor",
+                "-x",
+                "200",
+                "-y",
+                "50",
+            ]),
             _ => command.args(["split-window", "-t", &window]),
         };
         // No shell sees these words, but tmux takes a semicolon at the end of one for the end of its command.
-        command.args(
-            words.iter().map(|word| word.strip_suffix(';').map_or(word.clone(), |rest| format!("{rest}\\;"))),
-        );
+        command.args(words.iter().map(|word| {
+            word.strip_suffix(';')
+                .map_or(word.clone(), |rest| format!("{rest}\\;"))
+        }));
         command.args([";", "set-option", "-p", "-t", &window, "@parlor", name, ";"]);
         // Else the panes would soon be too small to split.
         command.args(["select-layout", "-t", &window, "tiled", ";"]);
@@ -83,7 +121,10 @@ pub fn create(session: &str, plans: &[Plan]) -> Result<()> {
         ("remain-on-exit", "failed"),
         ("main-pane-width", "50%"),
         ("pane-border-status", "top"),
-        ("pane-border-format", " #{?@parlor,#{@parlor},#{pane_current_command}} "),
+        (
+            "pane-border-format",
+            " #{?@parlor,#{@parlor},#{pane_current_command}} ",
+        ),
     ];
     for (option, value) in options {
         command.args(["set-option", "-w", "-t", &window, option, value, ";"]);
@@ -95,6 +136,14 @@ pub fn create(session: &str, plans: &[Plan]) -> Result<()> {
 
 pub fn attach(session: &str) -> Command {
     let mut command = Command::new("tmux");
-    command.args([if env::var_os(PANE).is_some() { "switch-client" } else { "attach" }, "-t", session]);
+    command.args([
+        if env::var_os(PANE).is_some() {
+            "switch-client"
+        } else {
+            "attach"
+        },
+        "-t",
+        session,
+    ]);
     command
 }

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use parlor_node::{Code, Error, Explain, Result, fail, write_atomically};
+use parlor_api::{Code, Error, Explain, Result, fail, write_atomically};
 use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
@@ -34,9 +34,17 @@ pub struct Place {
 impl Place {
     pub fn here(process: u32) -> Result<Self> {
         let (Ok(id), Ok(session)) = (env::var(PANE), env::var("ZELLIJ_SESSION_NAME")) else {
-            fail!(Usage, "this is not a pane of zellij. Run the command in the pane that it is to bind.")
+            fail!(
+                Usage,
+                "this is not a pane of zellij. Run the command in the pane that it is to bind."
+            )
         };
-        Ok(Self { id, session, sockets: env::var_os(SOCKETS).map(PathBuf::from), process })
+        Ok(Self {
+            id,
+            session,
+            sockets: env::var_os(SOCKETS).map(PathBuf::from),
+            process,
+        })
     }
 
     pub fn is_open(&self) -> bool {
@@ -63,9 +71,13 @@ impl Place {
     fn act(&self, words: &[&str]) -> Result<String> {
         let mut command = Command::new("zellij");
         command.envs(self.sockets.iter().map(|folder| (SOCKETS, folder)));
-        command.args(["--session", &self.session, "action"]).args(words);
+        command
+            .args(["--session", &self.session, "action"])
+            .args(words);
         let is_overlooked = |error: &Error| {
-            ["no active session", "not found"].iter().any(|words| error.message.contains(words))
+            ["no active session", "not found"]
+                .iter()
+                .any(|words| error.message.contains(words))
         };
         for _ in 1..TRIES {
             match output(&mut command) {
@@ -89,7 +101,11 @@ impl Place {
 
     fn focus(&self) -> Result<String> {
         let clients = self.act(&["list-clients"])?;
-        let Some(pane) = clients.lines().nth(1).and_then(|client| client.split_whitespace().nth(1)) else {
+        let Some(pane) = clients
+            .lines()
+            .nth(1)
+            .and_then(|client| client.split_whitespace().nth(1))
+        else {
             fail!(
                 Unreachable,
                 "zellij shows a pane only while a terminal is attached. Run `zellij attach {}`.",
@@ -112,10 +128,17 @@ impl Place {
     fn dump(&self, full: bool) -> Result<String> {
         let folder = tempfile::tempdir().explain(Code::Failed, "cannot make a temporary folder")?;
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        fs::set_permissions(folder.path(), private).explain(Code::Failed, "cannot make a private folder")?;
+        fs::set_permissions(folder.path(), private)
+            .explain(Code::Failed, "cannot make a private folder")?;
         let file = folder.path().join("screen");
         let path = file.to_string_lossy();
-        self.act(&[&["dump-screen", &path][..], if full { &["--full"] } else { &[] }].concat())?;
+        self.act(
+            &[
+                &["dump-screen", &path][..],
+                if full { &["--full"] } else { &[] },
+            ]
+            .concat(),
+        )?;
         // Zellij takes actions in turn, so once the next is answered the file is whole.
         self.focus()?;
         fs::read_to_string(&file).explain(Code::Failed, "zellij did not write the pane's text")
@@ -123,7 +146,8 @@ impl Place {
 }
 
 pub fn has_session(session: &str) -> bool {
-    let sessions = output(Command::new("zellij").args(["list-sessions", "--short", "--no-formatting"]));
+    let sessions =
+        output(Command::new("zellij").args(["list-sessions", "--short", "--no-formatting"]));
     sessions.is_ok_and(|sessions| sessions.lines().any(|name| name == session))
 }
 
@@ -131,9 +155,21 @@ pub fn create(session: &str, plans: &[Plan], folder: &Path) -> Result<()> {
     let file = folder.join(format!("{session}.kdl"));
     write_atomically(&file, layout(plans).as_bytes())?;
     let mut command = Command::new("zellij");
-    command.args(["attach", "--create-background", session, "options", "--default-layout"]).arg(file);
+    command
+        .args([
+            "attach",
+            "--create-background",
+            session,
+            "options",
+            "--default-layout",
+        ])
+        .arg(file);
     // A saved session would start the agents again, and the notes would take the focus from the client.
-    for option in ["--session-serialization", "--show-release-notes", "--show-startup-tips"] {
+    for option in [
+        "--session-serialization",
+        "--show-release-notes",
+        "--show-startup-tips",
+    ] {
         command.args([option, "false"]);
     }
     output(&mut command).map(drop)
@@ -143,7 +179,11 @@ pub fn create(session: &str, plans: &[Plan], folder: &Path) -> Result<()> {
 fn layout(plans: &[Plan]) -> String {
     let pane = |(index, (name, words)): (usize, &Plan)| {
         let arguments: String = words[1..].iter().map(|word| format!(" {word:?}")).collect();
-        format!("pane name={name:?} focus={} command={:?} {{ args{arguments}; }}\n", index == 0, words[0])
+        format!(
+            "pane name={name:?} focus={} command={:?} {{ args{arguments}; }}\n",
+            index == 0,
+            words[0]
+        )
     };
     let mut panes = plans.iter().enumerate().map(pane);
     let (client, agents) = (panes.next().unwrap_or_default(), panes.collect::<String>());

@@ -26,7 +26,10 @@ pub fn ask(program: &mut Command, input: &str) -> io::Result<Answer> {
     stdin.rewind()?;
     let stdout = tempfile::tempfile()?;
     let stderr = tempfile::tempfile()?;
-    program.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    program
+        .stdin(stdin)
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?);
     let mut child = program.env("NO_COLOR", "1").process_group(0).spawn()?;
     let deadline = Instant::now() + PATIENCE;
     let status = loop {
@@ -40,7 +43,11 @@ pub fn ask(program: &mut Command, input: &str) -> io::Result<Answer> {
         }
         thread::sleep(Duration::from_millis(5));
     };
-    Ok(Answer { succeeded: status.success(), stdout: printed(stdout)?, stderr: printed(stderr)? })
+    Ok(Answer {
+        succeeded: status.success(),
+        stdout: printed(stdout)?,
+        stderr: printed(stderr)?,
+    })
 }
 
 /// Without its colours, which some programs print whatever they are told.
@@ -60,7 +67,14 @@ impl Answer {
 
 /// The first word that a program prints for `--version` and that is a number.
 pub fn version_of(program: &str) -> Option<String> {
-    let answer = ask(Command::new(program).arg("--version"), "").ok().filter(|answer| answer.succeeded)?;
-    let mut words = answer.stdout.split_whitespace().map(|word| word.trim_start_matches('v'));
-    words.find(|word| word.starts_with(|c: char| c.is_ascii_digit())).map(str::to_owned)
+    let answer = ask(Command::new(program).arg("--version"), "")
+        .ok()
+        .filter(|answer| answer.succeeded)?;
+    let mut words = answer
+        .stdout
+        .split_whitespace()
+        .map(|word| word.trim_start_matches('v'));
+    words
+        .find(|word| word.starts_with(|c: char| c.is_ascii_digit()))
+        .map(str::to_owned)
 }

@@ -14,15 +14,29 @@ pub struct Dialect {
 
 impl Dialect {
     /// All that any of them accepts.
-    pub const WIDEST: Self = Self { comments: true, trailing_commas: true, byte_order_mark: true };
-    const STANDARD: Self = Self { comments: false, trailing_commas: false, byte_order_mark: false };
+    pub const WIDEST: Self = Self {
+        comments: true,
+        trailing_commas: true,
+        byte_order_mark: true,
+    };
+    const STANDARD: Self = Self {
+        comments: false,
+        trailing_commas: false,
+        byte_order_mark: false,
+    };
 
     fn of(harness: Harness) -> Self {
         match harness {
-            Harness::Claude => Self { byte_order_mark: true, ..Self::STANDARD },
+            Harness::Claude => Self {
+                byte_order_mark: true,
+                ..Self::STANDARD
+            },
             Harness::Codex => Self::STANDARD,
             Harness::OpenCode => Self::WIDEST,
-            Harness::Gemini => Self { comments: true, ..Self::STANDARD },
+            Harness::Gemini => Self {
+                comments: true,
+                ..Self::STANDARD
+            },
         }
     }
 }
@@ -32,12 +46,15 @@ pub fn check(harness: Harness, file: &Edit) -> Result<(), String> {
     let dialect = Dialect::of(harness);
     let refused = |cause: String| format!("{harness} does not load it: {cause}");
     if file.has_byte_order_mark() && !dialect.byte_order_mark {
-        return Err(refused("it starts with a byte-order mark. Save it as plain UTF-8".to_owned()));
+        return Err(refused(
+            "it starts with a byte-order mark. Save it as plain UTF-8".to_owned(),
+        ));
     }
     Json::parse_as(file.text(), dialect).map_err(refused)?;
     // The parser that keeps comments also lets a few slips pass, such as a tab inside a string.
     if !dialect.comments && !file.text().trim().is_empty() {
-        serde_json::from_str::<IgnoredAny>(file.text()).map_err(|error| refused(error.to_string()))?;
+        serde_json::from_str::<IgnoredAny>(file.text())
+            .map_err(|error| refused(error.to_string()))?;
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use parlor_node::{Code, Explain, Result, fail};
+use parlor_api::{Code, Explain, Result, fail};
 
 use super::save;
 
@@ -28,9 +28,10 @@ pub struct Edit {
 fn read(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => Ok(None),
-        read => read
-            .map(Some)
-            .explain(Code::Failed, format_args!("nothing was changed: cannot read {}", path.display())),
+        read => read.map(Some).explain(
+            Code::Failed,
+            format_args!("nothing was changed: cannot read {}", path.display()),
+        ),
     }
 }
 
@@ -41,8 +42,15 @@ fn uses_crlf(text: &str) -> bool {
 impl Edit {
     pub fn open(path: &Path) -> Result<Self> {
         let before = read(path)?;
-        let text = before.as_deref().unwrap_or_default().trim_start_matches(BOM);
-        let text = if uses_crlf(text) { text.replace("\r\n", "\n") } else { text.to_owned() };
+        let text = before
+            .as_deref()
+            .unwrap_or_default()
+            .trim_start_matches(BOM);
+        let text = if uses_crlf(text) {
+            text.replace("\r\n", "\n")
+        } else {
+            text.to_owned()
+        };
         Ok(Self {
             path: path.to_owned(),
             subjects: Vec::new(),
@@ -62,13 +70,18 @@ impl Edit {
     }
 
     pub(super) fn has_byte_order_mark(&self) -> bool {
-        self.before.as_ref().is_some_and(|text| text.starts_with(BOM))
+        self.before
+            .as_ref()
+            .is_some_and(|text| text.starts_with(BOM))
     }
 
     /// Words what is wrong in the text as an error.
     pub(super) fn explain<T>(&self, result: Result<T, String>) -> Result<T> {
         let path = self.path.display();
-        result.explain(Code::Failed, format_args!("nothing was changed. Correct {path}, and try again"))
+        result.explain(
+            Code::Failed,
+            format_args!("nothing was changed. Correct {path}, and try again"),
+        )
     }
 
     /// `rewrite` fails with what is wrong in the text.
@@ -87,8 +100,10 @@ impl Edit {
 
     /// Has the file deleted if nothing is left in it, unless it is a link or has other names.
     pub(super) fn delete_if_empty(&mut self) {
-        let is_empty = ["", "{}"].contains(&self.text.split_whitespace().collect::<String>().as_str());
-        let is_plain = fs::symlink_metadata(&self.path).is_ok_and(|file| file.is_file() && file.nlink() == 1);
+        let is_empty =
+            ["", "{}"].contains(&self.text.split_whitespace().collect::<String>().as_str());
+        let is_plain =
+            fs::symlink_metadata(&self.path).is_ok_and(|file| file.is_file() && file.nlink() == 1);
         self.is_deleted = is_empty && is_plain;
     }
 
@@ -114,7 +129,11 @@ impl Edit {
 
     fn require_unchanged(&self) -> Result<()> {
         if read(&self.path)? != self.before {
-            fail!(Failed, "another program has just changed {}. Run this again.", self.path.display());
+            fail!(
+                Failed,
+                "another program has just changed {}. Run this again.",
+                self.path.display()
+            );
         }
         Ok(())
     }
@@ -127,16 +146,26 @@ impl Edit {
                 deleted => return deleted,
             }
         }
-        let Some(before) = &self.before else { return save::create(&self.path, self.text.as_bytes()) };
+        let Some(before) = &self.before else {
+            return save::create(&self.path, self.text.as_bytes());
+        };
         let mark = if self.has_byte_order_mark() { BOM } else { "" };
-        let text = if uses_crlf(before) { self.text.replace('\n', "\r\n") } else { self.text.clone() };
+        let text = if uses_crlf(before) {
+            self.text.replace('\n', "\r\n")
+        } else {
+            self.text.clone()
+        };
         save::overwrite(&self.path, [mark, &text].concat().as_bytes())
     }
 
     fn delete(&self) -> io::Result<()> {
         fs::remove_file(&self.path)?;
         // The skill's folder is ours, if nothing else was put there.
-        if let Some(folder) = self.path.parent().filter(|folder| folder.ends_with("skills/parlor")) {
+        if let Some(folder) = self
+            .path
+            .parent()
+            .filter(|folder| folder.ends_with("skills/parlor"))
+        {
             _ = fs::remove_dir(folder);
         }
         Ok(())
@@ -166,13 +195,20 @@ pub fn write_all<T>(edits: &[Edit], afterwards: impl FnOnce() -> Result<T>) -> R
     let written = edits.iter().try_for_each(|edit| {
         edit.require_unchanged()?;
         begun.push(edit);
-        edit.write().explain(Code::Storage, format_args!("cannot write {}", edit.path.display()))
+        edit.write().explain(
+            Code::Storage,
+            format_args!("cannot write {}", edit.path.display()),
+        )
     });
     written.and_then(|()| afterwards()).map_err(|error| {
         let cause = error.message.trim_end_matches('.');
         match undo_all(&begun)[..] {
-            [] => error.code.error(format_args!("nothing was changed: {cause}.")),
-            ref failures => error.code.error(format_args!("{cause}. {}.", failures.join(". "))),
+            [] => error
+                .code
+                .error(format_args!("nothing was changed: {cause}.")),
+            ref failures => error
+                .code
+                .error(format_args!("{cause}. {}.", failures.join(". "))),
         }
     })
 }
@@ -181,7 +217,10 @@ pub fn write_all<T>(edits: &[Edit], afterwards: impl FnOnce() -> Result<T>) -> R
 fn undo_all(begun: &[&Edit]) -> Vec<String> {
     let failure = |edit: &&Edit| {
         let error = edit.undo().err()?;
-        Some(format!("{} could not be put back: {error}", edit.path.display()))
+        Some(format!(
+            "{} could not be put back: {error}",
+            edit.path.display()
+        ))
     };
     begun.iter().rev().filter_map(failure).collect()
 }

@@ -36,7 +36,8 @@ fn options(dialect: Dialect) -> ParseOptions {
 pub fn value_of(text: &str) -> Value {
     let parse = |mask: Mask| CstRootNode::parse(&mask.hide(text), &options(Dialect::WIDEST)).ok();
     let root = Mask::for_text(text).ok().and_then(parse);
-    root.and_then(|root| root.to_serde_value()).unwrap_or_default()
+    root.and_then(|root| root.to_serde_value())
+        .unwrap_or_default()
 }
 
 impl Json {
@@ -47,13 +48,20 @@ impl Json {
     pub fn parse_as(text: &str, dialect: Dialect) -> Result<Self, String> {
         let mask = Mask::for_text(text)?;
         let source = mask.hide(if text.trim().is_empty() { "{}\n" } else { text });
-        let root = CstRootNode::parse(&source, &options(dialect)).map_err(|error| error.to_string())?;
-        root.object_value_or_create().ok_or("it holds no JSON object")?;
-        Ok(Self { root, mask, original: Some(text.to_owned()) })
+        let root =
+            CstRootNode::parse(&source, &options(dialect)).map_err(|error| error.to_string())?;
+        root.object_value_or_create()
+            .ok_or("it holds no JSON object")?;
+        Ok(Self {
+            root,
+            mask,
+            original: Some(text.to_owned()),
+        })
     }
 
     pub fn text(self) -> String {
-        self.original.unwrap_or_else(|| self.mask.reveal(&self.root.to_string()))
+        self.original
+            .unwrap_or_else(|| self.mask.reveal(&self.root.to_string()))
     }
 
     pub fn has(&self, keys: &[&str]) -> bool {
@@ -61,7 +69,9 @@ impl Json {
     }
 
     pub fn lists(&self, keys: &[&str], item: &Value) -> bool {
-        self.items(keys).iter().any(|found| found.to_serde_value().as_ref() == Some(item))
+        self.items(keys)
+            .iter()
+            .any(|found| found.to_serde_value().as_ref() == Some(item))
     }
 
     pub fn get(&self, keys: &[&str]) -> Option<Value> {
@@ -101,17 +111,22 @@ impl Json {
     pub fn push(&mut self, keys: &[&str], item: &Value) -> Result<(), String> {
         let (name, above) = keys.split_last().ok_or("no list is named")?;
         let object = self.object(above)?;
-        let property =
-            last_named(&object, name).unwrap_or_else(|| object.append(name, CstInputValue::Array(vec![])));
-        property.array_value().ok_or(format!("`{}` is not a list", keys.join(".")))?.append(input(item));
+        let property = last_named(&object, name)
+            .unwrap_or_else(|| object.append(name, CstInputValue::Array(vec![])));
+        property
+            .array_value()
+            .ok_or(format!("`{}` is not a list", keys.join(".")))?
+            .append(input(item));
         self.original = None;
         Ok(())
     }
 
     /// Removes `item` from the list at `keys`.
     pub fn pull(&mut self, keys: &[&str], item: &Value) {
-        for found in
-            self.items(keys).into_iter().filter(|found| found.to_serde_value().as_ref() == Some(item))
+        for found in self
+            .items(keys)
+            .into_iter()
+            .filter(|found| found.to_serde_value().as_ref() == Some(item))
         {
             found.remove();
             self.original = None;
@@ -124,29 +139,46 @@ impl Json {
         let hooks = groups
             .filter_map(|group| group.as_object()?.array_value("hooks"))
             .flat_map(|hooks| hooks.elements());
-        let command =
-            |hook: CstNode| Some((hook.as_object()?, hook.to_serde_value()?["command"].as_str()?.to_owned()));
+        let command = |hook: CstNode| {
+            Some((
+                hook.as_object()?,
+                hook.to_serde_value()?["command"].as_str()?.to_owned(),
+            ))
+        };
         hooks.filter_map(command).collect()
     }
 
     pub fn set_command(&mut self, hook: &CstObject, command: &str) {
-        last_named(hook, "command").into_iter().for_each(|property| property.set_value(command.into()));
+        last_named(hook, "command")
+            .into_iter()
+            .for_each(|property| property.set_value(command.into()));
         self.original = None;
     }
 
     /// Removes a hook, and its group if it was the only one there.
     pub fn remove_hook(&mut self, hook: CstObject) {
-        let siblings = hook.parent().and_then(|list| list.as_array()).as_ref().map(CstArray::elements);
+        let siblings = hook
+            .parent()
+            .and_then(|list| list.as_array())
+            .as_ref()
+            .map(CstArray::elements);
         let group = hook.ancestors().find_map(|above| above.as_object());
-        group.filter(|_| siblings.is_some_and(|siblings| siblings.len() == 1)).unwrap_or(hook).remove();
+        group
+            .filter(|_| siblings.is_some_and(|siblings| siblings.len() == 1))
+            .unwrap_or(hook)
+            .remove();
         self.original = None;
     }
 
     /// Deals with the object or list at `keys` if a change has emptied it. It goes if setup had added it, and
     /// otherwise closes up again.
     pub fn tidy(&mut self, keys: &[&str], was_added: bool) {
-        let Some(property) = self.property(keys).filter(|_| self.original.is_none()) else { return };
-        let Some(value) = property.value().filter(is_empty) else { return };
+        let Some(property) = self.property(keys).filter(|_| self.original.is_none()) else {
+            return;
+        };
+        let Some(value) = property.value().filter(is_empty) else {
+            return;
+        };
         if was_added {
             property.remove();
         } else if value.as_array().is_some() {
@@ -172,31 +204,41 @@ impl Json {
 
     fn property(&self, keys: &[&str]) -> Option<CstObjectProp> {
         let (name, above) = keys.split_last()?;
-        let object =
-            if above.is_empty() { self.root.object_value() } else { self.property(above)?.object_value() };
+        let object = if above.is_empty() {
+            self.root.object_value()
+        } else {
+            self.property(above)?.object_value()
+        };
         last_named(&object?, name)
     }
 
     /// The object at `keys`, made if need be.
     fn object(&self, keys: &[&str]) -> Result<CstObject, String> {
-        keys.iter().try_fold(self.root.object_value_or_set(), |object, name| {
-            let property = last_named(&object, name)
-                .unwrap_or_else(|| object.append(name, CstInputValue::Object(vec![])));
-            property.object_value().ok_or(format!("`{name}` is not an object"))
-        })
+        keys.iter()
+            .try_fold(self.root.object_value_or_set(), |object, name| {
+                let property = last_named(&object, name)
+                    .unwrap_or_else(|| object.append(name, CstInputValue::Object(vec![])));
+                property
+                    .object_value()
+                    .ok_or(format!("`{name}` is not an object"))
+            })
     }
 }
 
 /// An object or list that holds only a comment is not empty.
 fn is_empty(value: &CstNode) -> bool {
     let is_container = value.as_object().is_some() || value.as_array().is_some();
-    let is_nothing = |child: &CstNode| child.is_token() || (child.is_trivia() && !child.is_comment());
+    let is_nothing =
+        |child: &CstNode| child.is_token() || (child.is_trivia() && !child.is_comment());
     is_container && value.children().iter().all(is_nothing)
 }
 
 /// Of two with one name, a harness reads the last.
 fn last_named(object: &CstObject, name: &str) -> Option<CstObjectProp> {
-    object.properties().into_iter().rfind(|property| property.decoded_name().as_deref() == Some(name))
+    object
+        .properties()
+        .into_iter()
+        .rfind(|property| property.decoded_name().as_deref() == Some(name))
 }
 
 fn input(value: &Value) -> CstInputValue {
@@ -206,8 +248,11 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(name, value)| (name.clone(), input(value))).collect())
-        }
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(name, value)| (name.clone(), input(value)))
+                .collect(),
+        ),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use parlor_node::{Code, Explain, NodeDir, Result, fail, text::shell_word};
+use parlor_api::{Code, Explain, NodeDir, Result, fail, text::shell_word};
 use serde_json::{Value, json};
 
 use super::lasting_program;
@@ -23,7 +23,11 @@ pub struct Launch {
 fn text(path: &Path) -> Result<String> {
     let path = std::path::absolute(path).explain(Code::Failed, path.display())?;
     let Some(text) = path.to_str() else {
-        fail!(Usage, "settings cannot name {}, which is not UTF-8. Move it.", path.display())
+        fail!(
+            Usage,
+            "settings cannot name {}, which is not UTF-8. Move it.",
+            path.display()
+        )
     };
     Ok(text.to_owned())
 }
@@ -33,14 +37,23 @@ impl Launch {
     pub fn here(dir: &NodeDir, passphrase_file: Option<&Path>) -> Result<Self> {
         let moved = variable("PARLOR_HOME").or_else(|| variable("XDG_DATA_HOME"));
         let env = [
-            ("PARLOR_HOME", moved.map(|_| text(dir.home.path())).transpose()?),
+            (
+                "PARLOR_HOME",
+                moved.map(|_| text(dir.home.path())).transpose()?,
+            ),
             ("PARLOR_LISTEN", variable("PARLOR_LISTEN")),
-            ("PARLOR_PASSPHRASE_FILE", passphrase_file.map(text).transpose()?),
+            (
+                "PARLOR_PASSPHRASE_FILE",
+                passphrase_file.map(text).transpose()?,
+            ),
         ];
         Ok(Self {
             program: text(&lasting_program()?)?,
             node: dir.name.clone(),
-            env: env.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
+            env: env
+                .into_iter()
+                .filter_map(|(name, value)| Some((name.to_owned(), value?)))
+                .collect(),
         })
     }
 
@@ -51,24 +64,49 @@ impl Launch {
 
     /// The MCP server's variables, with null for each of setup's own that is not to be set.
     pub(super) fn server_variables(&self) -> Value {
-        VARIABLES.into_iter().map(|name| (name, json!(self.env.get(name)))).collect()
+        VARIABLES
+            .into_iter()
+            .map(|name| (name, json!(self.env.get(name))))
+            .collect()
     }
 
     /// How an MCP server's entry in OpenCode's settings starts Parlor.
     pub(super) fn of_opencode_server(server: &Value) -> Option<Self> {
-        let command: Vec<&str> = server["command"].as_array()?.iter().filter_map(Value::as_str).collect();
-        let [program, "agent", "mcp", "--node", node] = command[..] else { return None };
-        let setting = |name: &str| Some((name.to_owned(), server["environment"][name].as_str()?.to_owned()));
+        let command: Vec<&str> = server["command"]
+            .as_array()?
+            .iter()
+            .filter_map(Value::as_str)
+            .collect();
+        let [program, "agent", "mcp", "--node", node] = command[..] else {
+            return None;
+        };
+        let setting = |name: &str| {
+            Some((
+                name.to_owned(),
+                server["environment"][name].as_str()?.to_owned(),
+            ))
+        };
         let env = VARIABLES.into_iter().filter_map(setting).collect();
-        Some(Self { program: program.to_owned(), node: node.to_owned(), env })
+        Some(Self {
+            program: program.to_owned(),
+            node: node.to_owned(),
+            env,
+        })
     }
 
     /// The hook, as a line for a shell.
     pub fn hook_line(&self, harness: Harness) -> String {
-        let env: String =
-            self.env.iter().map(|(name, value)| format!("{name}={} ", shell_word(value))).collect();
+        let env: String = self
+            .env
+            .iter()
+            .map(|(name, value)| format!("{name}={} ", shell_word(value)))
+            .collect();
         // Gemini refuses every prompt while a hook's program is missing.
-        let or_else = if harness == Harness::Gemini { " || true" } else { "" };
+        let or_else = if harness == Harness::Gemini {
+            " || true"
+        } else {
+            ""
+        };
         format!(
             "{env}{} agent hook {} --node {}{or_else}",
             shell_word(&self.program),
@@ -81,7 +119,9 @@ impl Launch {
     pub fn of_hook_line(line: &str) -> Option<Self> {
         let words = shlex::split(line.trim_end().trim_end_matches("|| true"))?;
         let setting = |word: &String| {
-            let (name, value) = word.split_once('=').filter(|(name, _)| name.starts_with("PARLOR_"))?;
+            let (name, value) = word
+                .split_once('=')
+                .filter(|(name, _)| name.starts_with("PARLOR_"))?;
             Some((name.to_owned(), value.to_owned()))
         };
         let env: BTreeMap<String, String> = words.iter().map_while(setting).collect();
@@ -92,7 +132,11 @@ impl Launch {
             return None;
         };
         harness.parse::<Harness>().ok()?;
-        Some(Self { program: program.to_owned(), node: node.to_owned(), env })
+        Some(Self {
+            program: program.to_owned(),
+            node: node.to_owned(),
+            env,
+        })
     }
 }
 

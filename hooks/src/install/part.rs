@@ -10,7 +10,8 @@ use crate::Harness;
 /// Is in every file that is ours as a whole. One without it is the user's.
 pub(super) const OWN_FILE: &str = "`parlor agent setup` wrote this file";
 const HOOK_SECONDS: u64 = 10;
-const NAME_TAKEN: &str = "its MCP server `parlor` is another program, and Parlor needs that name; rename it";
+const NAME_TAKEN: &str =
+    "its MCP server `parlor` is another program, and Parlor needs that name; rename it";
 
 pub struct Part {
     /// What it is, for the operator.
@@ -40,7 +41,10 @@ impl Part {
     pub(super) fn add_to(&self, text: &str) -> Result<String, String> {
         match &self.content {
             Content::Hooks(harness, line) => in_json(text, |json| {
-                harness.events().into_iter().try_for_each(|(event, _)| add_hook(json, *harness, event, line))
+                harness
+                    .events()
+                    .into_iter()
+                    .try_for_each(|(event, _)| add_hook(json, *harness, event, line))
             }),
             Content::JsonObject(keys, fields) => in_json(text, |json| {
                 if json.get(keys).as_ref().is_some_and(is_other_server) {
@@ -48,9 +52,13 @@ impl Part {
                 }
                 json.merge(keys, fields)
             }),
-            Content::JsonItem(keys, item) => {
-                in_json(text, |json| if json.lists(keys, item) { Ok(()) } else { json.push(keys, item) })
-            }
+            Content::JsonItem(keys, item) => in_json(text, |json| {
+                if json.lists(keys, item) {
+                    Ok(())
+                } else {
+                    json.push(keys, item)
+                }
+            }),
             Content::TomlTable(keys, fields) => {
                 let mut toml = Toml::parse(text)?;
                 if is_other_server(&toml.value(keys)) {
@@ -58,13 +66,20 @@ impl Part {
                 }
                 toml.merge(keys, fields).map(|()| toml.text())
             }
-            Content::File(ours) if text.trim().is_empty() || text.contains(OWN_FILE) => Ok(ours.clone()),
-            Content::File(_) => Err("Parlor did not write it, and needs its name; move it away".to_owned()),
+            Content::File(ours) if text.trim().is_empty() || text.contains(OWN_FILE) => {
+                Ok(ours.clone())
+            }
+            Content::File(_) => {
+                Err("Parlor did not write it, and needs its name; move it away".to_owned())
+            }
         }
     }
 
     pub(super) fn is_json(&self) -> bool {
-        matches!(self.content, Content::Hooks(..) | Content::JsonObject(..) | Content::JsonItem(..))
+        matches!(
+            self.content,
+            Content::Hooks(..) | Content::JsonObject(..) | Content::JsonItem(..)
+        )
     }
 
     /// Whether the file is Parlor's as a whole.
@@ -90,11 +105,18 @@ impl Part {
 
     /// The keys of the JSON objects and lists that hold the part, the innermost first.
     fn containers(&self) -> Vec<Vec<&'static str>> {
-        let up_from =
-            |keys: &[&'static str]| (1..=keys.len()).rev().map(|end| keys[..end].to_vec()).collect();
+        let up_from = |keys: &[&'static str]| {
+            (1..=keys.len())
+                .rev()
+                .map(|end| keys[..end].to_vec())
+                .collect()
+        };
         match &self.content {
             Content::Hooks(harness, _) => {
-                let events = harness.events().into_iter().map(|(event, _)| vec!["hooks", event]);
+                let events = harness
+                    .events()
+                    .into_iter()
+                    .map(|(event, _)| vec!["hooks", event]);
                 events.chain([vec!["hooks"]]).collect()
             }
             Content::JsonObject(keys, _) => up_from(&keys[..keys.len() - 1]),
@@ -110,7 +132,11 @@ impl Part {
         if let Content::TomlTable(keys, _) = self.content {
             let mut toml = Toml::parse(text)?;
             let was_removed = !is_other_server(&toml.value(keys)) && toml.remove(keys).is_some();
-            return Ok(if was_removed { toml.text() } else { text.to_owned() });
+            return Ok(if was_removed {
+                toml.text()
+            } else {
+                text.to_owned()
+            });
         }
         let mut json = Json::parse(text)?;
         match &self.content {
@@ -119,7 +145,9 @@ impl Part {
                     own_hooks(&json, event).for_each(|(hook, _)| json.remove_hook(hook));
                 }
             }
-            Content::JsonObject(keys, _) if !json.get(keys).as_ref().is_some_and(is_other_server) => {
+            Content::JsonObject(keys, _)
+                if !json.get(keys).as_ref().is_some_and(is_other_server) =>
+            {
                 json.remove(keys)
             }
             Content::JsonItem(keys, item) if !footprint.had_item.contains(&keys.join(".")) => {
@@ -138,13 +166,21 @@ impl Part {
 /// Whether an MCP server's entry starts or reaches something other than `parlor agent mcp`.
 fn is_other_server(entry: &Value) -> bool {
     let line = format!("{} {}", entry["command"], entry["args"]);
-    let words: Vec<&str> =
-        line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> = line
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
     let is_ours = words.windows(2).any(|pair| pair == ["agent", "mcp"]);
-    !is_ours && ["command", "url", "httpUrl"].iter().any(|key| entry.get(key).is_some())
+    !is_ours
+        && ["command", "url", "httpUrl"]
+            .iter()
+            .any(|key| entry.get(key).is_some())
 }
 
-fn in_json(text: &str, change: impl FnOnce(&mut Json) -> Result<(), String>) -> Result<String, String> {
+fn in_json(
+    text: &str,
+    change: impl FnOnce(&mut Json) -> Result<(), String>,
+) -> Result<String, String> {
     let mut json = Json::parse(text)?;
     change(&mut json).map(|()| json.text())
 }
@@ -153,7 +189,9 @@ fn own_hooks(
     json: &Json,
     event: &str,
 ) -> impl Iterator<Item = (jsonc_parser::cst::CstObject, String)> + use<> {
-    json.hooks(event).into_iter().filter(|(_, command)| Launch::of_hook_line(command).is_some())
+    json.hooks(event)
+        .into_iter()
+        .filter(|(_, command)| Launch::of_hook_line(command).is_some())
 }
 
 /// No hook moves, since Codex trusts each by its place in the list.
@@ -185,14 +223,21 @@ mod tests {
 
     fn parts() -> [Part; 3] {
         [
-            Content::Hooks(Harness::Claude, "/bin/parlor agent hook claude --node n".to_owned()),
+            Content::Hooks(
+                Harness::Claude,
+                "/bin/parlor agent hook claude --node n".to_owned(),
+            ),
             Content::JsonObject(
                 &["mcpServers", "parlor"],
                 json!({ "command": "/a \"b\"\\\n", "args": ["agent", "mcp"] }),
             ),
             Content::JsonItem(&["permissions", "allow"], json!("mcp__parlor")),
         ]
-        .map(|content| Part { subject: String::new(), path: PathBuf::new(), content })
+        .map(|content| Part {
+            subject: String::new(),
+            path: PathBuf::new(),
+            content,
+        })
     }
 
     const SETTINGS: [&str; 6] = [

@@ -52,7 +52,11 @@ fn write_in_place(target: &Path, content: &[u8]) -> io::Result<()> {
 
 /// The folders that `path` needs and that do not exist, the innermost first.
 pub fn missing_folders(path: &Path) -> Vec<PathBuf> {
-    path.ancestors().skip(1).take_while(|folder| !folder.exists()).map(Path::to_owned).collect()
+    path.ancestors()
+        .skip(1)
+        .take_while(|folder| !folder.exists())
+        .map(Path::to_owned)
+        .collect()
 }
 
 /// Makes a file, and the folders for it, that only their owner can read.

@@ -51,7 +51,9 @@ fn is_pair(text: &str) -> bool {
 /// Whether `text` starts with the escape for one of `units`.
 fn is_in(units: &RangeInclusive<u16>, text: &str) -> bool {
     let digits = text.strip_prefix("\\u").and_then(|rest| rest.get(..4));
-    digits.and_then(|digits| u16::from_str_radix(digits, 16).ok()).is_some_and(|unit| units.contains(&unit))
+    digits
+        .and_then(|digits| u16::from_str_radix(digits, 16).ok())
+        .is_some_and(|unit| units.contains(&unit))
 }
 
 #[cfg(test)]

@@ -8,7 +8,9 @@ pub struct Toml(DocumentMut);
 
 impl Toml {
     pub fn parse(text: &str) -> Result<Self, String> {
-        text.parse().map(Self).map_err(|error: toml_edit::TomlError| error.to_string())
+        text.parse()
+            .map(Self)
+            .map_err(|error: toml_edit::TomlError| error.to_string())
     }
 
     pub fn text(self) -> String {
@@ -16,7 +18,8 @@ impl Toml {
     }
 
     fn get(&self, keys: &[&str]) -> Option<&Item> {
-        keys.iter().try_fold(self.0.as_item(), |item, key| item.get(key))
+        keys.iter()
+            .try_fold(self.0.as_item(), |item, key| item.get(key))
     }
 
     /// What is at `keys`, for reading only. Null if there is nothing.
@@ -58,8 +61,16 @@ impl Toml {
         for key in keys {
             let mut table = Table::new();
             table.set_implicit(true);
-            let fresh = if item.is_inline_table() { InlineTable::new().into() } else { Item::Table(table) };
-            item = item.as_table_like_mut().ok_or_else(misfit)?.entry(key).or_insert(fresh);
+            let fresh = if item.is_inline_table() {
+                InlineTable::new().into()
+            } else {
+                Item::Table(table)
+            };
+            item = item
+                .as_table_like_mut()
+                .ok_or_else(misfit)?
+                .entry(key)
+                .or_insert(fresh);
         }
         item.as_table_like_mut().ok_or_else(misfit)
     }
@@ -75,8 +86,14 @@ fn from_json(value: &Value) -> toml_edit::Value {
 
 fn to_json(item: &Item) -> Value {
     match (item.as_array(), item.as_table_like()) {
-        (Some(items), _) => items.iter().map(|item| to_json(&item.clone().into())).collect(),
-        (_, Some(table)) => table.iter().map(|(name, item)| (name, to_json(item))).collect(),
+        (Some(items), _) => items
+            .iter()
+            .map(|item| to_json(&item.clone().into()))
+            .collect(),
+        (_, Some(table)) => table
+            .iter()
+            .map(|(name, item)| (name, to_json(item)))
+            .collect(),
         _ => match item.as_value() {
             Some(toml_edit::Value::Boolean(flag)) => (*flag.value()).into(),
             Some(toml_edit::Value::Integer(number)) => (*number.value()).into(),

@@ -5,12 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use parlor_node::{
-    Code, Explain, Result,
-    api::{
-        Supervisor,
-        files::{Phase, Progress},
-    },
+use parlor_api::{
+    Code, Explain, Result, Supervisor,
+    files::{Phase, Progress},
 };
 use rmcp::{
     RoleServer,
@@ -49,11 +46,19 @@ impl RunningCall {
         let supervisor = Supervisor::default();
         let for_work = supervisor.clone();
         let work = tokio::task::spawn_blocking(move || work(for_work));
-        Self { work, supervisor, started: Instant::now() }
+        Self {
+            work,
+            supervisor,
+            started: Instant::now(),
+        }
     }
 
     /// Waits for at most `limit`, and reports progress meanwhile.
-    pub async fn follow(&mut self, context: &RequestContext<RoleServer>, limit: Duration) -> Outcome {
+    pub async fn follow(
+        &mut self,
+        context: &RequestContext<RoleServer>,
+        limit: Duration,
+    ) -> Outcome {
         let mut overdue = std::pin::pin!(sleep(limit));
         loop {
             tokio::select! {
@@ -90,9 +95,14 @@ impl RunningCall {
 
     /// MCP wants a number that always grows. Bytes start again in each phase, so it is the seconds spent.
     async fn report(&self, context: &RequestContext<RoleServer>) {
-        let Some(token) = context.meta.get_progress_token() else { return };
+        let Some(token) = context.meta.get_progress_token() else {
+            return;
+        };
         let progress = ProgressNotificationParam::new(token, self.started.elapsed().as_secs_f64());
-        _ = context.peer.notify_progress(progress.with_message(self.activity())).await;
+        _ = context
+            .peer
+            .notify_progress(progress.with_message(self.activity()))
+            .await;
     }
 }
 
@@ -108,18 +118,26 @@ struct OverdueCall {
 
 impl OverdueCalls {
     pub fn keep(&self, request: Request, call: RunningCall) {
-        self.current().push(OverdueCall { request, call, since: Instant::now() });
+        self.current().push(OverdueCall {
+            request,
+            call,
+            since: Instant::now(),
+        });
     }
 
     pub fn take(&self, request: &Request) -> Option<RunningCall> {
         let mut calls = self.current();
-        let at = calls.iter().position(|overdue| overdue.request == *request)?;
+        let at = calls
+            .iter()
+            .position(|overdue| overdue.request == *request)?;
         Some(calls.remove(at).call)
     }
 
     fn current(&self) -> MutexGuard<'_, Vec<OverdueCall>> {
         let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        calls.retain(|overdue| !overdue.call.work.is_finished() || overdue.since.elapsed() < KEEP_OVERDUE);
+        calls.retain(|overdue| {
+            !overdue.call.work.is_finished() || overdue.since.elapsed() < KEEP_OVERDUE
+        });
         calls
     }
 }

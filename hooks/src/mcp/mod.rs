@@ -8,17 +8,16 @@ use std::{
     time::Duration,
 };
 
-use parlor_node::{
-    Code, Explain, NodeDir, Result,
-    api::{Caller, Client, Supervisor, sessions::Process},
-    clock::roughly,
-    fail,
+use parlor_api::{
+    Caller, Client, Code, Explain, NodeDir, Result, Supervisor, fail, sessions::Process,
+    time::roughly,
 };
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+        ToolAnnotations,
     },
     service::RequestContext,
 };
@@ -55,12 +54,21 @@ pub fn serve(asked: &Asked) -> Result<()> {
         time_limit: Arc::default(),
         overdue: Arc::default(),
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
     let runtime = runtime.explain(Code::Failed, "cannot start")?;
     let served = runtime.block_on(async {
         let running = server.serve(rmcp::transport::stdio()).await;
-        let running = running.explain(Code::Usage, "this command is for a harness to run, and speaks MCP")?;
-        running.waiting().await.explain(Code::Failed, "the MCP server failed").map(drop)
+        let running = running.explain(
+            Code::Usage,
+            "this command is for a harness to run, and speaks MCP",
+        )?;
+        running
+            .waiting()
+            .await
+            .explain(Code::Failed, "the MCP server failed")
+            .map(drop)
     });
     // A call that still waits, as for an answer, has nobody to report to.
     runtime.shutdown_background();
@@ -75,8 +83,12 @@ impl Server {
     ) -> Result<String> {
         let mut arguments = params.arguments.unwrap_or_default();
         let among_arguments = arguments.remove(SESSION_ARGUMENT);
-        let named = SESSION_KEYS.iter().find_map(|key| context.meta.get(*key)?.as_str());
-        let named = named.or_else(|| among_arguments.as_ref()?.as_str()).map(str::to_owned);
+        let named = SESSION_KEYS
+            .iter()
+            .find_map(|key| context.meta.get(*key)?.as_str());
+        let named = named
+            .or_else(|| among_arguments.as_ref()?.as_str())
+            .map(str::to_owned);
         let (dir, caller) = self.asked.tool_caller(named, self.harness)?;
         let request = Request {
             node: dir.name.clone(),
@@ -90,7 +102,8 @@ impl Server {
         }
         let server = self.clone();
         let for_work = request.clone();
-        let call = RunningCall::start(move |supervisor| server.run(for_work, dir, caller, supervisor));
+        let call =
+            RunningCall::start(move |supervisor| server.run(for_work, dir, caller, supervisor));
         self.finish(request, call, context).await
     }
 
@@ -102,7 +115,12 @@ impl Server {
         context: &RequestContext<RoleServer>,
     ) -> Result<String> {
         let limit = *self.time_limit.get_or_init(|| {
-            time_limit::for_client(&context.client_info().map(|client| client.name).unwrap_or_default())
+            time_limit::for_client(
+                &context
+                    .client_info()
+                    .map(|client| client.name)
+                    .unwrap_or_default(),
+            )
         });
         match call.follow(context, limit).await {
             Outcome::Finished(result) => result,
@@ -131,7 +149,13 @@ impl Server {
         }
     }
 
-    fn run(&self, request: Request, dir: NodeDir, caller: Caller, supervisor: Supervisor) -> Result<String> {
+    fn run(
+        &self,
+        request: Request,
+        dir: NodeDir,
+        caller: Caller,
+        supervisor: Supervisor,
+    ) -> Result<String> {
         let spare = self.spare.lock().ok().and_then(|mut spare| spare.take());
         // A server that several sessions share may act for each as another node.
         let spare = spare.filter(|spare| spare.dir.name == dir.name);
@@ -160,10 +184,15 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let describe = |tool: &'static tools::Tool| {
-            let hints = ToolAnnotations::new().read_only(tool.read_only).destructive(tool.destructive);
-            Tool::new(tool.name, tool.description.as_str(), tool.schema.clone()).with_annotations(hints)
+            let hints = ToolAnnotations::new()
+                .read_only(tool.read_only)
+                .destructive(tool.destructive);
+            Tool::new(tool.name, tool.description.as_str(), tool.schema.clone())
+                .with_annotations(hints)
         };
-        Ok(ListToolsResult::with_all_items(tools::all().iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(
+            tools::all().iter().map(describe).collect(),
+        ))
     }
 
     async fn call_tool(

@@ -11,7 +11,9 @@ const LONG: Duration = Duration::from_secs(300);
 
 /// For the client with this name in MCP's `clientInfo`. It leaves time for the answer to arrive.
 pub fn for_client(name: &str) -> Duration {
-    let harness = Harness::ALL.into_iter().find(|harness| name.starts_with(harness.name()));
+    let harness = Harness::ALL
+        .into_iter()
+        .find(|harness| name.starts_with(harness.name()));
     let configured = harness.and_then(|harness| Wiring::locate(harness).ok()?.tool_timeout());
     let default = match harness {
         Some(Harness::Claude | Harness::Gemini) => LONG,

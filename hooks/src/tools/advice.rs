@@ -4,7 +4,7 @@
 //! tool's call that does the same, and an option the tool's argument. What no tool does is left to the
 //! operator, and says so. Quoted text is a peer's, and is never read as advice.
 
-use parlor_node::text::{listed, quote};
+use parlor_api::text::{listed, quote};
 use serde_json::{Map, Value, json};
 
 use super::{Tool, all, find};
@@ -22,8 +22,16 @@ struct Equivalent {
     operands: &'static [&'static str],
 }
 
-const fn same(command: &'static str, tool: &'static str, operands: &'static [&'static str]) -> Equivalent {
-    Equivalent { command, tool, operands }
+const fn same(
+    command: &'static str,
+    tool: &'static str,
+    operands: &'static [&'static str],
+) -> Equivalent {
+    Equivalent {
+        command,
+        tool,
+        operands,
+    }
 }
 
 /// A task's commands are not here, since each is the action of the same name.
@@ -66,7 +74,8 @@ pub fn reword(message: &str, failed: &str) -> String {
             '-' if starts_a_word => bare_option(rest, failed),
             _ => None,
         };
-        let Piece { length, words } = piece.unwrap_or_else(|| Piece::unchanged(&rest[..first.len_utf8()]));
+        let Piece { length, words } =
+            piece.unwrap_or_else(|| Piece::unchanged(&rest[..first.len_utf8()]));
         reworded += &words;
         rest = &rest[length..];
     }
@@ -81,7 +90,10 @@ struct Piece {
 
 impl Piece {
     fn unchanged(text: &str) -> Self {
-        Self { length: text.len(), words: text.to_owned() }
+        Self {
+            length: text.len(),
+            words: text.to_owned(),
+        }
     }
 }
 
@@ -98,19 +110,24 @@ fn backticked(text: &str, failed: &str) -> Option<Piece> {
     let written = &text[..=end];
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let advice = match words[..] {
-        [first, ..] if first.starts_with("--") => bare_option(first, failed).map(|piece| piece.words),
+        [first, ..] if first.starts_with("--") => {
+            bare_option(first, failed).map(|piece| piece.words)
+        }
         [_, _, ..] => command(written, &words),
         _ => None,
     };
-    Some(Piece { length: written.len(), words: advice.unwrap_or_else(|| written.to_owned()) })
+    Some(Piece {
+        length: written.len(),
+        words: advice.unwrap_or_else(|| written.to_owned()),
+    })
 }
 
 /// `None` if the words are no command.
 fn command(written: &str, words: &[&str]) -> Option<String> {
     let in_room = match words {
-        ["parlor", "--node", _, "room", rest @ ..] | ["parlor", "room", rest @ ..] | ["room", rest @ ..] => {
-            rest
-        }
+        ["parlor", "--node", _, "room", rest @ ..]
+        | ["parlor", "room", rest @ ..]
+        | ["room", rest @ ..] => rest,
         _ => words,
     };
     if let Some(call) = ToolCall::for_command(in_room) {
@@ -124,15 +141,23 @@ fn command(written: &str, words: &[&str]) -> Option<String> {
 
 /// An option in a sentence, with the placeholder after it, as in `--to WHO`.
 fn bare_option(text: &str, failed: &str) -> Option<Piece> {
-    let after_dashes = text.strip_prefix("--").filter(|rest| rest.starts_with(char::is_lowercase))?;
+    let after_dashes = text
+        .strip_prefix("--")
+        .filter(|rest| rest.starts_with(char::is_lowercase))?;
     let option = leading(after_dashes, |c| c.is_ascii_lowercase() || c == '-');
     let mut length = "--".len() + option.len();
-    let next_word = leading(text[length..].strip_prefix(' ').unwrap_or_default(), char::is_alphabetic);
+    let next_word = leading(
+        text[length..].strip_prefix(' ').unwrap_or_default(),
+        char::is_alphabetic,
+    );
     if next_word.len() > 1 && next_word.chars().all(char::is_uppercase) {
         length += " ".len() + next_word.len();
     }
     let words = option_as_argument(option, failed);
-    Some(Piece { length, words: words.unwrap_or_else(|| format!("{} {FOR_THE_OPERATOR}", &text[..length])) })
+    Some(Piece {
+        length,
+        words: words.unwrap_or_else(|| format!("{} {FOR_THE_OPERATOR}", &text[..length])),
+    })
 }
 
 fn leading(text: &str, belongs: impl Fn(char) -> bool) -> &str {
@@ -149,9 +174,13 @@ fn option_as_argument(option: &str, failed: &str) -> Option<String> {
         }
     }
     // An argument that only one tool has names that tool. One that several have could mean any.
-    let mut others = all().iter().filter_map(|tool| Some((tool.name, argument_for(tool, option)?.0)));
+    let mut others = all()
+        .iter()
+        .filter_map(|tool| Some((tool.name, argument_for(tool, option)?.0)));
     match (others.next(), others.next()) {
-        (Some((tool, argument)), None) => Some(format!("the tool `{tool}` and its argument `{argument}`")),
+        (Some((tool, argument)), None) => {
+            Some(format!("the tool `{tool}` and its argument `{argument}`"))
+        }
         _ => None,
     }
 }
@@ -165,7 +194,9 @@ fn argument_for(tool: &'static Tool, option: &str) -> Option<(&'static str, &'st
         _ => option.replace('-', "_"),
     };
     let arguments = tool.schema.get("properties")?.as_object()?;
-    let (name, schema) = arguments.get_key_value(option).or_else(|| arguments.get_key_value(&other_name))?;
+    let (name, schema) = arguments
+        .get_key_value(option)
+        .or_else(|| arguments.get_key_value(&other_name))?;
     Some((name, schema))
 }
 
@@ -205,7 +236,10 @@ impl ToolCall {
     }
 
     fn of(tool: &str) -> Option<Self> {
-        Some(Self { tool: find(tool)?, arguments: Map::new() })
+        Some(Self {
+            tool: find(tool)?,
+            arguments: Map::new(),
+        })
     }
 
     /// Adds a command's options and operands.
@@ -226,7 +260,11 @@ impl ToolCall {
     }
 
     fn set_action(&mut self, action: &str) -> Option<()> {
-        if has_action(self.tool, action) { self.set("action", action) } else { None }
+        if has_action(self.tool, action) {
+            self.set("action", action)
+        } else {
+            None
+        }
     }
 
     fn set(&mut self, option: &str, word: &str) -> Option<()> {
@@ -234,7 +272,12 @@ impl ToolCall {
         let value = match schema["type"].as_str()? {
             "string" => json!(word),
             "array" => {
-                let earlier = self.arguments.get(name).and_then(Value::as_array).into_iter().flatten();
+                let earlier = self
+                    .arguments
+                    .get(name)
+                    .and_then(Value::as_array)
+                    .into_iter()
+                    .flatten();
                 earlier.cloned().chain([json!(word)]).collect()
             }
             _ => word.parse().unwrap_or_else(|_| json!(word)),
@@ -248,7 +291,10 @@ impl ToolCall {
         if self.arguments.is_empty() {
             return format!("the tool `{name}`");
         }
-        let arguments = self.arguments.iter().map(|(name, value)| format!("\"{name}\": {}", as_json(value)));
+        let arguments = self
+            .arguments
+            .iter()
+            .map(|(name, value)| format!("\"{name}\": {}", as_json(value)));
         format!("the tool `{name}` with {{{}}}", listed(arguments))
     }
 }
@@ -264,16 +310,26 @@ fn as_json(value: &Value) -> String {
 
 #[cfg(test)]
 mod tests {
-    use parlor_node::text::shell_word;
+    use parlor_api::text::shell_word;
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
 
     #[test]
     fn each_equivalent_names_a_tool_and_its_arguments() {
-        for Equivalent { command, tool, operands } in EQUIVALENTS {
+        for Equivalent {
+            command,
+            tool,
+            operands,
+        } in EQUIVALENTS
+        {
             let tool = find(tool).expect(command);
-            assert!(operands.iter().all(|operand| argument_for(tool, operand).is_some()), "{command}");
+            assert!(
+                operands
+                    .iter()
+                    .all(|operand| argument_for(tool, operand).is_some()),
+                "{command}"
+            );
         }
     }
 
@@ -285,12 +341,36 @@ mod tests {
                 "`parlor --node a room read r1 --thread m2 --limit 5` shows it.",
                 r#"the tool `read` with {"room": "r1", "thread": "m2", "limit": 5} shows it."#,
             ),
-            ("task", "Use `task claim --adopt`", r#"Use the tool `task` with {"action": "adopt"}"#),
-            ("note", "Use `room note remove`.", r#"Use the tool `note` with {"remove": true}."#),
-            ("claim", "with --work REF, --path PATH or both", "with `work`, `paths` or both"),
-            ("task", "claim it with --adopt.", "claim it with the action `adopt`."),
-            ("renew", "use --adopt.", "use the tool `claim` and its argument `adopt`."),
-            ("post", "node `room` has no `a b`", "node `room` has no `a b`"),
+            (
+                "task",
+                "Use `task claim --adopt`",
+                r#"Use the tool `task` with {"action": "adopt"}"#,
+            ),
+            (
+                "note",
+                "Use `room note remove`.",
+                r#"Use the tool `note` with {"remove": true}."#,
+            ),
+            (
+                "claim",
+                "with --work REF, --path PATH or both",
+                "with `work`, `paths` or both",
+            ),
+            (
+                "task",
+                "claim it with --adopt.",
+                "claim it with the action `adopt`.",
+            ),
+            (
+                "renew",
+                "use --adopt.",
+                "use the tool `claim` and its argument `adopt`.",
+            ),
+            (
+                "post",
+                "node `room` has no `a b`",
+                "node `room` has no `a b`",
+            ),
         ] {
             assert_eq!(reword(advice, failed), expected);
         }
@@ -298,10 +378,16 @@ mod tests {
 
     #[test]
     fn what_no_tool_does_is_left_to_the_operator() {
-        for advice in
-            ["`parlor node repair`", "`parlor room release r w --force`", "`room voters r`", "--node NAME"]
-        {
-            assert_eq!(reword(advice, "claim"), format!("{advice} {FOR_THE_OPERATOR}"));
+        for advice in [
+            "`parlor node repair`",
+            "`parlor room release r w --force`",
+            "`room voters r`",
+            "--node NAME",
+        ] {
+            assert_eq!(
+                reword(advice, "claim"),
+                format!("{advice} {FOR_THE_OPERATOR}")
+            );
         }
     }
 

@@ -1,11 +1,8 @@
 //! The tools for claims.
 
-use parlor_node::{
-    Result,
-    api::{
-        Client,
-        claims::{self, Attempt, ClaimView},
-    },
+use parlor_api::{
+    Client, Result, claims,
+    claims::{Attempt, ClaimView},
     text::{listed, quote},
 };
 use schemars::JsonSchema;
@@ -25,9 +22,19 @@ pub fn tools() -> Vec<Tool> {
 }
 
 fn describe(claim: &ClaimView) -> String {
-    let paths = (!claim.paths.is_empty())
-        .then(|| format!(" (paths {})", listed(claim.paths.iter().map(|path| quote(path)))));
-    format!("{}{} is {}, token {}.", claim.quoted(), paths.unwrap_or_default(), claim.standing(), claim.token)
+    let paths = (!claim.paths.is_empty()).then(|| {
+        format!(
+            " (paths {})",
+            listed(claim.paths.iter().map(|path| quote(path)))
+        )
+    });
+    format!(
+        "{}{} is {}, token {}.",
+        claim.quoted(),
+        paths.unwrap_or_default(),
+        claim.standing(),
+        claim.token
+    )
 }
 
 /// Claim work before you start on it, so that nobody else does. Start only if this succeeds. If the members
@@ -53,7 +60,13 @@ impl Arguments for Claim {
     const ONLY_ADDS: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let Self { room: given, work, paths, ttl, adopt } = self;
+        let Self {
+            room: given,
+            work,
+            paths,
+            ttl,
+            adopt,
+        } = self;
         let claim = claims::Claim {
             room: room(client, given)?,
             work,
@@ -65,7 +78,11 @@ impl Arguments for Claim {
         let claimed = client.call(&claim)?;
         Ok(format!(
             "{}: {}",
-            if claimed.already { "Already yours" } else { "Claimed" },
+            if claimed.already {
+                "Already yours"
+            } else {
+                "Claimed"
+            },
             describe(&claimed.claim)
         ))
     }
@@ -92,7 +109,10 @@ impl Arguments for Renew {
             ttl: duration(self.ttl)?,
             attempt: Attempt::default(),
         };
-        Ok(format!("Renewed: {}", describe(&client.call(&renew)?.claim)))
+        Ok(format!(
+            "Renewed: {}",
+            describe(&client.call(&renew)?.claim)
+        ))
     }
 }
 
@@ -108,8 +128,11 @@ impl Arguments for Release {
     const NAME: &str = "release";
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let release =
-            claims::Release { room: room(client, self.room)?, work: self.work, ..Default::default() };
+        let release = claims::Release {
+            room: room(client, self.room)?,
+            work: self.work,
+            ..Default::default()
+        };
         Ok(format!("Released {}.", client.call(&release)?.quoted()))
     }
 }
@@ -135,7 +158,14 @@ impl Arguments for Handoff {
     const NAME: &str = "handoff";
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let Self { room: given, work, to, note, urgent, ttl } = self;
+        let Self {
+            room: given,
+            work,
+            to,
+            note,
+            urgent,
+            ttl,
+        } = self;
         let handoff = claims::Handoff {
             room: room(client, given)?,
             work,
@@ -146,7 +176,11 @@ impl Arguments for Handoff {
             attempt: Attempt::default(),
         };
         let handed = client.call(&handoff)?;
-        Ok(format!("Handed off: {} {}", describe(&handed.claim), handed.advice.unwrap_or_default()))
+        Ok(format!(
+            "Handed off: {} {}",
+            describe(&handed.claim),
+            handed.advice.unwrap_or_default()
+        ))
     }
 }
 
@@ -162,9 +196,15 @@ impl Arguments for Decline {
     const NAME: &str = "decline";
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let decline =
-            claims::Decline { room: room(client, self.room)?, work: self.work, attempt: Attempt::default() };
-        Ok(format!("Declined {}, which is free now.", client.call(&decline)?.quoted()))
+        let decline = claims::Decline {
+            room: room(client, self.room)?,
+            work: self.work,
+            attempt: Attempt::default(),
+        };
+        Ok(format!(
+            "Declined {}, which is free now.",
+            client.call(&decline)?.quoted()
+        ))
     }
 }
 
@@ -180,16 +220,32 @@ impl Arguments for Board {
     const READ_ONLY: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let board = claims::Board { room: room(client, self.room)?, local: false };
+        let board = claims::Board {
+            room: room(client, self.room)?,
+            local: false,
+        };
         let board = client.call(&board)?;
         if board.claims.is_empty() && !board.confirmed {
             return Ok(
-                "This node knows of no claims, but too few voters answered, so there may be some.".into()
+                "This node knows of no claims, but too few voters answered, so there may be some."
+                    .into(),
             );
         }
-        let rows: String = board.claims.iter().map(|claim| format!("- {}\n", describe(claim))).collect();
-        let rows =
-            if rows.is_empty() { "Nothing is claimed.\n".to_owned() } else { format!("{QUOTED}\n{rows}") };
-        Ok(rows + if board.confirmed { "" } else { "Too few voters answered, so this may be out of date." })
+        let rows: String = board
+            .claims
+            .iter()
+            .map(|claim| format!("- {}\n", describe(claim)))
+            .collect();
+        let rows = if rows.is_empty() {
+            "Nothing is claimed.\n".to_owned()
+        } else {
+            format!("{QUOTED}\n{rows}")
+        };
+        Ok(rows
+            + if board.confirmed {
+                ""
+            } else {
+                "Too few voters answered, so this may be out of date."
+            })
     }
 }

@@ -2,13 +2,10 @@
 
 use std::path::Path;
 
-use parlor_node::{
-    Result,
-    api::{
-        Client,
-        files::{self, Destination, Get, Standing},
-        messages::Draft,
-    },
+use parlor_api::{
+    Client, Result, files,
+    files::{Destination, Get, Standing},
+    messages::Draft,
     text::quote,
 };
 use schemars::JsonSchema;
@@ -23,7 +20,9 @@ pub fn tools() -> Vec<Tool> {
 /// The room that was named, or else the one bound to the folder. Being the only room is not enough: it may
 /// be another project's.
 fn room_to_send_to(given: Option<String>) -> String {
-    given.filter(|given| !given.trim().is_empty()).unwrap_or_else(|| ".".to_owned())
+    given
+        .filter(|given| !given.trim().is_empty())
+        .unwrap_or_else(|| ".".to_owned())
 }
 
 /// Offer the room a file or folder from your workspace. A folder goes without what git ignores, and
@@ -46,16 +45,30 @@ impl Arguments for SendFile {
     const ONLY_ADDS: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let draft = Draft { text: self.text.unwrap_or_default(), to: self.to, ..Draft::default() };
+        let draft = Draft {
+            text: self.text.unwrap_or_default(),
+            to: self.to,
+            ..Draft::default()
+        };
         let room = room_to_send_to(self.room);
-        let sent =
-            client.call(&files::SendFile { room, path: self.path.into(), draft, ..Default::default() })?;
-        let offered =
-            format!("Offered {} ({} bytes) as {}.", quote(&sent.file.name), sent.file.size, sent.id);
+        let sent = client.call(&files::SendFile {
+            room,
+            path: self.path.into(),
+            draft,
+            ..Default::default()
+        })?;
+        let offered = format!(
+            "Offered {} ({} bytes) as {}.",
+            quote(&sent.file.name),
+            sent.file.size,
+            sent.id
+        );
         Ok(match sent.left_out {
             None | Some(0) => offered,
             Some(left_out) => {
-                format!("{offered} Left out as ignored, hidden or secret: {left_out} of its entries.")
+                format!(
+                    "{offered} Left out as ignored, hidden or secret: {left_out} of its entries."
+                )
             }
         })
     }
@@ -87,10 +100,15 @@ impl Arguments for GetFile {
             (Some(dir), Some(name)) => Destination::Out(Path::new(&dir).join(name)),
         };
         let room = room(client, self.room)?;
-        let got = client.call(&Get { to, ..Get::new(room, self.offer) })?;
+        let got = client.call(&Get {
+            to,
+            ..Get::new(room, self.offer)
+        })?;
         let path = quote(&got.path.to_string_lossy());
-        let fetched =
-            format!("Fetched from {} and checked: {path}. Its content is a peer's.", got.offer.from);
+        let fetched = format!(
+            "Fetched from {} and checked: {path}. Its content is a peer's.",
+            got.offer.from
+        );
         Ok(match got.renaming() {
             Some(renaming) => format!("{fetched} {renaming}"),
             None => fetched,
@@ -110,9 +128,16 @@ impl Arguments for Files {
     const READ_ONLY: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let offers = files::Files { room: room(client, self.room)?, all: false };
+        let offers = files::Files {
+            room: room(client, self.room)?,
+            all: false,
+        };
         let row = |offer: &files::Offer| {
-            let here = if offer.state == Standing::Stored { ", already on this node" } else { "" };
+            let here = if offer.state == Standing::Stored {
+                ", already on this node"
+            } else {
+                ""
+            };
             format!(
                 "- {} {}, {} bytes, from {}{here}\n",
                 offer.id,
@@ -122,6 +147,10 @@ impl Arguments for Files {
             )
         };
         let rows: String = client.call(&offers)?.files.iter().map(row).collect();
-        Ok(if rows.is_empty() { "Nothing is on offer.".to_owned() } else { format!("{QUOTED}\n{rows}") })
+        Ok(if rows.is_empty() {
+            "Nothing is on offer.".to_owned()
+        } else {
+            format!("{QUOTED}\n{rows}")
+        })
     }
 }

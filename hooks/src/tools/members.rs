@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use parlor_node::{
-    Result,
-    api::{Client, rooms, sessions::Ping},
+use parlor_api::{
+    Client, Result, rooms,
+    sessions::Ping,
     text::{count, quote_within},
 };
 use schemars::JsonSchema;
@@ -56,11 +56,27 @@ fn roster(client: &mut Client, room: String) -> Result<String> {
 }
 
 fn sessions(client: &mut Client, room: String, who: String) -> Result<String> {
-    let pong = client.call(&Ping { room, who, timeout: PING_TIME })?;
-    let mut result = format!("{QUOTED}\n{} has {}.\n", pong.who, count(pong.sessions.len(), "session"));
+    let pong = client.call(&Ping {
+        room,
+        who,
+        timeout: PING_TIME,
+    })?;
+    let mut result = format!(
+        "{QUOTED}\n{} has {}.\n",
+        pong.who,
+        count(pong.sessions.len(), "session")
+    );
     for session in &pong.sessions {
-        let wakes = if session.wakes { ", and an urgent message wakes it" } else { "" };
-        result += &format!("- {}: {}{wakes}\n", quote_within(&session.name, 200).0, session.state);
+        let wakes = if session.wakes {
+            ", and an urgent message wakes it"
+        } else {
+            ""
+        };
+        result += &format!(
+            "- {}: {}{wakes}\n",
+            quote_within(&session.name, 200).0,
+            session.state
+        );
     }
     Ok(result)
 }

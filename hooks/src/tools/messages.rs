@@ -2,14 +2,12 @@
 
 use std::time::Duration;
 
-use parlor_node::{
-    Result,
-    api::{
-        Client,
-        messages::{self, Draft, Stashed},
-        rooms, workplace,
-    },
+use parlor_api::{
+    Client, Result, messages,
+    messages::{Draft, Stashed},
+    rooms,
     text::{count, listed},
+    workplace,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,7 +15,13 @@ use serde::Deserialize;
 use super::{Arguments, QUOTED, Tool, advice::reword, duration, id, results, room, tool};
 
 pub fn tools() -> Vec<Tool> {
-    vec![tool::<Rooms>(), tool::<Read>(), tool::<Show>(), tool::<Post>(), tool::<Ask>()]
+    vec![
+        tool::<Rooms>(),
+        tool::<Read>(),
+        tool::<Show>(),
+        tool::<Post>(),
+        tool::<Ask>(),
+    ]
 }
 
 /// List your rooms, each with its description and members. Other tools take a room's id or title, and
@@ -32,12 +36,23 @@ impl Arguments for Rooms {
     fn run(self, client: &mut Client) -> Result<String> {
         let mut result = format!("{QUOTED}\n");
         for room in client.call(&rooms::List { all: false })?.rooms {
-            let status = client.call(&rooms::Status { room: room.name.room.to_string() })?;
+            let status = client.call(&rooms::Status {
+                room: room.name.room.to_string(),
+            })?;
             let member = |member: &rooms::Member| {
-                format!("{} ({}{})", member.who, member.role, if member.online { "" } else { ", away" })
+                format!(
+                    "{} ({}{})",
+                    member.who,
+                    member.role,
+                    if member.online { "" } else { ", away" }
+                )
             };
             let members = listed(status.members.members.iter().map(member));
-            result += &format!("Room {}, {}. Members: {members}.\n", room.name, count(room.total, "message"));
+            result += &format!(
+                "Room {}, {}. Members: {members}.\n",
+                room.name,
+                count(room.total, "message")
+            );
             result += &results::quoted_lines(&status.description);
         }
         Ok(result)
@@ -77,8 +92,11 @@ impl Arguments for Read {
             glance: false,
         })?;
         let rows = results::rows(client, page.messages.iter().map(|message| (message, "")))?;
-        let gaps: String =
-            page.gaps.iter().map(|gap| format!("For your operator: {}\n", gap.advice)).collect();
+        let gaps: String = page
+            .gaps
+            .iter()
+            .map(|gap| format!("For your operator: {}\n", gap.advice))
+            .collect();
         Ok(rows + &gaps + if page.more { "There are more." } else { "" })
     }
 }
@@ -141,21 +159,45 @@ impl Arguments for Post {
     const ONLY_ADDS: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let Self { room: given, text, kind, to, urgent, ack, re, work } = self;
+        let Self {
+            room: given,
+            text,
+            kind,
+            to,
+            urgent,
+            ack,
+            re,
+            work,
+        } = self;
         let post = messages::Post::one(
             room(client, given)?,
-            Draft { text, kind, to, urgent, ack, re, work, op: None },
+            Draft {
+                text,
+                kind,
+                to,
+                urgent,
+                ack,
+                re,
+                work,
+                op: None,
+            },
         );
         let posted = client.call(&post)?;
-        let gaps = posted
-            .gaps
-            .iter()
-            .map(|gap| format!("\n{} cannot read it yet. For your operator: {}", gap.who, gap.advice));
+        let gaps = posted.gaps.iter().map(|gap| {
+            format!(
+                "\n{} cannot read it yet. For your operator: {}",
+                gap.who, gap.advice
+            )
+        });
         Ok(format!(
             "Posted {}.{}",
             listed(posted.ids.iter().map(ToString::to_string)),
-            gaps.chain(posted.absences().map(|absence| format!("\n{}", reword(&absence, Self::NAME))))
-                .collect::<String>()
+            gaps.chain(
+                posted
+                    .absences()
+                    .map(|absence| format!("\n{}", reword(&absence, Self::NAME)))
+            )
+            .collect::<String>()
         ))
     }
 }
@@ -180,10 +222,22 @@ impl Arguments for Ask {
     const ONLY_ADDS: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let draft = Draft { text: self.text, to: vec![self.to], urgent: self.urgent, ..Draft::default() };
+        let draft = Draft {
+            text: self.text,
+            to: vec![self.to],
+            urgent: self.urgent,
+            ..Draft::default()
+        };
         let timeout = duration(self.timeout)?.unwrap_or(Duration::from_secs(45));
         let room = room(client, self.room)?;
-        let answer = client.call(&workplace::Ask { room, draft, timeout, final_types: Vec::new() })?.message;
+        let answer = client
+            .call(&workplace::Ask {
+                room,
+                draft,
+                timeout,
+                final_types: Vec::new(),
+            })?
+            .message;
         results::rows(client, [(&answer, "")])
     }
 }

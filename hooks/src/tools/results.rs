@@ -2,13 +2,10 @@
 
 use std::time::Instant;
 
-use parlor_node::{
-    Result,
-    api::{
-        Client,
-        messages::{MessageView, Stash},
-        rooms,
-    },
+use parlor_api::{
+    Client, Result,
+    messages::{MessageView, Stash},
+    rooms,
     text::{clip, quote, quote_within},
 };
 
@@ -29,7 +26,10 @@ pub fn bounded(client: &mut Client, result: String, began: Instant) -> Result<St
         return Ok(result);
     }
     let (summary, size) = (whole_lines(&result, SUMMARY).to_owned(), result.len());
-    let id = client.call(&Stash { text: result, age: began.elapsed() })?;
+    let id = client.call(&Stash {
+        text: result,
+        age: began.elapsed(),
+    })?;
     Ok(format!(
         "{summary}That is the start of {size} bytes. For more, call `show` with id {id} and offset {}.",
         summary.len()
@@ -40,14 +40,21 @@ pub fn bounded(client: &mut Client, result: String, began: Instant) -> Result<St
 pub fn page_of_result(result: &str, offset: usize) -> String {
     let start = clip(result, offset).rfind('\n').map_or(0, |end| end + 1);
     let page = whole_lines(&result[start..], PAGE);
-    format!("{}\n{page}{}", super::QUOTED, continuation(start + page.len(), result.len()))
+    format!(
+        "{}\n{page}{}",
+        super::QUOTED,
+        continuation(start + page.len(), result.len())
+    )
 }
 
 /// The page of a peer's text that starts at `offset`, quoted a line at a time.
 pub fn page_of_text(text: &str, offset: usize) -> String {
     let (mut at, mut page) = (clip(text, offset).len(), String::new());
     while at < text.len() && page.len() < PAGE {
-        let piece = clip(&text[at..], PIECE).split_inclusive('\n').next().unwrap_or_default();
+        let piece = clip(&text[at..], PIECE)
+            .split_inclusive('\n')
+            .next()
+            .unwrap_or_default();
         page += &(quote(piece) + "\n");
         at += piece.len();
     }
@@ -81,7 +88,10 @@ fn whole_lines(text: &str, limit: usize) -> &str {
     if text.len() <= limit {
         return text;
     }
-    let end = clip(text, limit).rfind('\n').or_else(|| text.find('\n')).map_or(text.len(), |end| end + 1);
+    let end = clip(text, limit)
+        .rfind('\n')
+        .or_else(|| text.find('\n'))
+        .map_or(text.len(), |end| end + 1);
     &text[..end]
 }
 
@@ -90,11 +100,21 @@ pub fn rows<'a>(
     client: &mut Client,
     messages: impl IntoIterator<Item = (&'a MessageView, &'a str)>,
 ) -> Result<String> {
-    let (rooms, parlor) = (client.call(&rooms::List { all: true })?.rooms, client.dir.command());
+    let (rooms, parlor) = (
+        client.call(&rooms::List { all: true })?.rooms,
+        client.dir.command(),
+    );
     let line = |(message, remark): (&MessageView, &str)| {
         let room = rooms.iter().find(|room| room.name.room == message.room)?;
-        Some(format!("{}{remark}\n", row(&parlor, &room.name, message, MAX_LINE)))
+        Some(format!(
+            "{}{remark}\n",
+            row(&parlor, &room.name, message, MAX_LINE)
+        ))
     };
     let rows: String = messages.into_iter().filter_map(line).collect();
-    Ok(if rows.is_empty() { "No messages.\n".to_owned() } else { format!("{}\n{rows}", super::QUOTED) })
+    Ok(if rows.is_empty() {
+        "No messages.\n".to_owned()
+    } else {
+        format!("{}\n{rows}", super::QUOTED)
+    })
 }

@@ -1,17 +1,15 @@
 //! The tools for tasks, notes, the inbox and search.
 
-use parlor_node::{
-    Result,
-    api::{
-        Client,
-        claims::TIMEOUT,
-        workplace::{
-            self, AddTask, Debt, ListTasks, NextTask, NoteView, OnTask, OtherVersion, TaskAction, TaskDetail,
-            TaskEdit,
-        },
-    },
+use parlor_api::{
+    Client, Result,
+    claims::TIMEOUT,
     fail,
     text::{count, listed, quote},
+    workplace,
+    workplace::{
+        AddTask, Debt, ListTasks, NextTask, NoteView, OnTask, OtherVersion, TaskAction, TaskDetail,
+        TaskEdit,
+    },
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -19,7 +17,12 @@ use serde::Deserialize;
 use super::{Arguments, QUOTED, Tool, duration, id, results, room, tool};
 
 pub fn tools() -> Vec<Tool> {
-    vec![tool::<Task>(), tool::<Note>(), tool::<Inbox>(), tool::<Search>()]
+    vec![
+        tool::<Task>(),
+        tool::<Note>(),
+        tool::<Inbox>(),
+        tool::<Search>(),
+    ]
 }
 
 /// The room's shared tasks. `next` starts the first that is ready for you, and `claim` a given one; then
@@ -75,19 +78,51 @@ impl Arguments for Task {
     const NAME: &str = "task";
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let Self { room: given, action, task, title, description, depends_on, paths, to, notes, ttl, ready } =
-            self;
+        let Self {
+            room: given,
+            action,
+            task,
+            title,
+            description,
+            depends_on,
+            paths,
+            to,
+            notes,
+            ttl,
+            ready,
+        } = self;
         let (room, ttl) = (room(client, given)?, duration(ttl)?);
-        let edit = TaskEdit { title, description, depends_on, paths, ..TaskEdit::default() };
+        let edit = TaskEdit {
+            title,
+            description,
+            depends_on,
+            paths,
+            ..TaskEdit::default()
+        };
         let action = match action {
             Verb::List => {
-                let found = client.call(&ListTasks { room, open: true, ready, ..ListTasks::default() })?;
+                let found = client.call(&ListTasks {
+                    room,
+                    open: true,
+                    ready,
+                    ..ListTasks::default()
+                })?;
                 let kind = if ready { "ready task" } else { "open task" };
                 let rows: String = found.tasks.iter().map(task_row).collect();
                 return Ok(format!("{QUOTED}\n{rows}{}.", count(found.total, kind)));
             }
             Verb::Add => return Ok(detail(&client.call(&AddTask { room, edit, to })?.task)),
-            Verb::Next => return Ok(detail(&client.call(&NextTask { room, ttl, timeout: TIMEOUT })?.task)),
+            Verb::Next => {
+                return Ok(detail(
+                    &client
+                        .call(&NextTask {
+                            room,
+                            ttl,
+                            timeout: TIMEOUT,
+                        })?
+                        .task,
+                ));
+            }
             Verb::Show => TaskAction::Show,
             Verb::Edit => TaskAction::Edit(edit),
             Verb::Claim => TaskAction::Claim { ttl },
@@ -100,46 +135,78 @@ impl Arguments for Task {
             Verb::Cancel => TaskAction::Cancel,
         };
         Ok(detail(
-            &client.call(&OnTask { room, task: needed(task, "task")?, action, timeout: TIMEOUT })?.task,
+            &client
+                .call(&OnTask {
+                    room,
+                    task: needed(task, "task")?,
+                    action,
+                    timeout: TIMEOUT,
+                })?
+                .task,
         ))
     }
 }
 
 fn needed(argument: Option<String>, name: &str) -> Result<String> {
-    let Some(argument) = argument else { fail!(Usage, "this action needs the argument `{name}`.") };
+    let Some(argument) = argument else {
+        fail!(Usage, "this action needs the argument `{name}`.")
+    };
     Ok(argument)
 }
 
 fn task_row(task: &workplace::Task) -> String {
-    let title = task.title.as_deref().map_or("(unreadable)".to_owned(), quote);
+    let title = task
+        .title
+        .as_deref()
+        .map_or("(unreadable)".to_owned(), quote);
     let parts = [
         Some(task.state.to_string()),
         task.ready.then(|| "ready".to_owned()),
         task.assignee.as_ref().map(|who| format!("with {who}")),
         task.waits_for.clone(),
     ];
-    format!("- task {} {title}: {}\n", task.id, listed(parts.into_iter().flatten()))
+    format!(
+        "- task {} {title}: {}\n",
+        task.id,
+        listed(parts.into_iter().flatten())
+    )
 }
 
 fn detail(detail: &TaskDetail) -> String {
-    let mut result =
-        format!("{QUOTED}\n{}{}", task_row(&detail.task), results::quoted_lines(&detail.description));
+    let mut result = format!(
+        "{QUOTED}\n{}{}",
+        task_row(&detail.task),
+        results::quoted_lines(&detail.description)
+    );
     if !detail.paths.is_empty() {
-        result += &format!("Paths: {}\n", listed(detail.paths.iter().map(|path| quote(path))));
+        result += &format!(
+            "Paths: {}\n",
+            listed(detail.paths.iter().map(|path| quote(path)))
+        );
     }
-    result.extend(detail.notes.iter().map(|notes| format!("Notes:\n{}", results::quoted_lines(notes))));
+    result.extend(
+        detail
+            .notes
+            .iter()
+            .map(|notes| format!("Notes:\n{}", results::quoted_lines(notes))),
+    );
     result + &warnings(&detail.problems, &detail.other_versions)
 }
 
 fn warnings(problems: &[String], other_versions: &[OtherVersion]) -> String {
-    let problems = problems.iter().map(|problem| format!("Warning: {problem}.\n"));
-    let versions = other_versions.iter().filter(|version| !version.text.is_empty()).map(|version| {
-        format!(
-            "The version by {}, which the next edit of the text drops:\n{}",
-            version.by,
-            results::quoted_lines(&version.text)
-        )
-    });
+    let problems = problems
+        .iter()
+        .map(|problem| format!("Warning: {problem}.\n"));
+    let versions = other_versions
+        .iter()
+        .filter(|version| !version.text.is_empty())
+        .map(|version| {
+            format!(
+                "The version by {}, which the next edit of the text drops:\n{}",
+                version.by,
+                results::quoted_lines(&version.text)
+            )
+        });
     problems.chain(versions).collect()
 }
 
@@ -164,7 +231,11 @@ impl Arguments for Note {
         let notes = match (self.name, self.text, self.remove) {
             (None, None, false) => client.call(&workplace::ListNotes { room })?.notes,
             (Some(name), None, false) => {
-                vec![client.call(&workplace::GetNote { room, name, glance: false })?]
+                vec![client.call(&workplace::GetNote {
+                    room,
+                    name,
+                    glance: false,
+                })?]
             }
             (Some(name), text @ Some(_), false) | (Some(name), text @ None, true) => {
                 vec![client.call(&workplace::PutNote { room, name, text })?]
@@ -186,7 +257,11 @@ fn note(note: &NoteView) -> String {
         .map(|event| format!(", last edited by {} {}", event.by, event.ts.relative()))
         .unwrap_or_default();
     let problems = warnings(&note.problems, &note.other_versions);
-    format!("- note {}{by}:\n{}{problems}", quote(&note.name), results::quoted_lines(&note.text))
+    format!(
+        "- note {}{by}:\n{}{problems}",
+        quote(&note.name),
+        results::quoted_lines(&note.text)
+    )
 }
 
 /// What is addressed to you and still unread, unanswered or unacknowledged.
@@ -203,14 +278,27 @@ impl Arguments for Inbox {
     const READ_ONLY: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let owed = client.call(&workplace::Inbox { room: self.room, limit: self.limit.unwrap_or(50) })?;
+        let owed = client.call(&workplace::Inbox {
+            room: self.room,
+            limit: self.limit.unwrap_or(50),
+        })?;
         let remark = |debt| match debt {
             Debt::Answer => " (you owe an answer)",
             Debt::Ack => " (you owe an acknowledgement)",
             Debt::Read => "",
         };
-        let rows = results::rows(client, owed.messages.iter().map(|one| (&one.message, remark(one.owed))))?;
-        Ok(rows + if owed.more { "There are more: raise `limit`." } else { "" })
+        let rows = results::rows(
+            client,
+            owed.messages
+                .iter()
+                .map(|one| (&one.message, remark(one.owed))),
+        )?;
+        Ok(rows
+            + if owed.more {
+                "There are more: raise `limit`."
+            } else {
+                ""
+            })
     }
 }
 
@@ -238,9 +326,18 @@ impl Arguments for Search {
     const READ_ONLY: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let Self { room: given, text, author, kind, work, since, before, limit } = self;
+        let Self {
+            room: given,
+            text,
+            author,
+            kind,
+            work,
+            since,
+            before,
+            limit,
+        } = self;
         let (since, before) = (
-            duration(since)?.map(|age| parlor_node::clock::Time::now().minus(age)),
+            duration(since)?.map(|age| parlor_api::time::Time::now().minus(age)),
             before.as_deref().map(id).transpose()?,
         );
         let search = workplace::Search {
@@ -255,11 +352,26 @@ impl Arguments for Search {
             limit: limit.unwrap_or(20),
         };
         let found = client.call(&search)?;
-        let others: String = found.tasks.iter().map(task_row).chain(found.notes.iter().map(note)).collect();
+        let others: String = found
+            .tasks
+            .iter()
+            .map(task_row)
+            .chain(found.notes.iter().map(note))
+            .collect();
         let rows = results::rows(client, found.messages.iter().map(|message| (message, "")))?;
-        let heading =
-            if found.messages.is_empty() && !others.is_empty() { format!("{QUOTED}\n") } else { rows };
+        let heading = if found.messages.is_empty() && !others.is_empty() {
+            format!("{QUOTED}\n")
+        } else {
+            rows
+        };
         let left_out = found.left_out().map(|line| line + "\n").unwrap_or_default();
-        Ok(heading + &others + &left_out + if found.more { "There are earlier messages." } else { "" })
+        Ok(heading
+            + &others
+            + &left_out
+            + if found.more {
+                "There are earlier messages."
+            } else {
+                ""
+            })
     }
 }

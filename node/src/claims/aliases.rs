@@ -27,7 +27,11 @@ impl Names {
     pub fn work_aliases(&self, typed: &str) -> Vec<Alias> {
         let Work { plain, vaguer } = Work::of(typed);
         let mut aliases = vec![self.alias(&Root::Work(&plain), "", true)];
-        aliases.extend(vaguer.iter().map(|form| self.alias(&Root::Work(form), "", false)));
+        aliases.extend(
+            vaguer
+                .iter()
+                .map(|form| self.alias(&Root::Work(form), "", false)),
+        );
         aliases
     }
 
@@ -35,7 +39,9 @@ impl Names {
         let is_identified = !located.place.repository.is_empty();
         let in_repository =
             |place: &Place| self.alias(&Root::Repository(&place.repository), &place.path, true);
-        let identified = located.places().filter(|place| !place.repository.is_empty());
+        let identified = located
+            .places()
+            .filter(|place| !place.repository.is_empty());
         let mut aliases: Vec<_> = identified.map(in_repository).collect();
         if !located.is_outside_repositories() {
             aliases.push(self.alias(&Root::AnyRepository, &located.place.path, !is_identified));
@@ -61,7 +67,10 @@ impl Names {
 
 /// For a claim whose name has no other spelling: a task, or paths alone.
 pub fn of_name(name: Hash) -> Vec<Alias> {
-    vec![Alias { steps: vec![step(name)], certain: true }]
+    vec![Alias {
+        steps: vec![step(name)],
+        certain: true,
+    }]
 }
 
 fn step(hash: Hash) -> Step {

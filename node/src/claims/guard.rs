@@ -1,32 +1,45 @@
 //! Which files of a commit others have claimed.
 
+use parlor_api::{
+    Caller, Result,
+    claims::{ClaimView, Conflict, Guard, Guarded, Idle, TIMEOUT},
+};
 use parlor_sync::{Role, claims::Claim};
 
 use super::{
+    ClaimsState,
     ask::Asker,
     board::{Viewer, glance},
     names,
     staged::Staged,
 };
-use crate::{
-    Result,
-    api::{
-        Caller,
-        claims::{ClaimView, Conflict, Guard, Guarded, Idle, TIMEOUT},
-    },
-    daemon::Context,
-};
+use crate::core::Context;
 
-pub fn check(cx: &Context, Guard { room, files, by_agent }: Guard) -> Result<Guarded> {
+pub fn check(
+    cx: &Context,
+    Guard {
+        room,
+        files,
+        by_agent,
+    }: Guard,
+) -> Result<Guarded> {
     let asker = Asker::new(cx, &room, Role::Observer, TIMEOUT)?;
-    let root = cx.node.claims.repositories.root(&cx.caller)?;
-    let here = root.worktree.as_ref().map(|root| asker.names.worktree(root));
+    let root = cx
+        .node
+        .feature::<ClaimsState>()
+        .repositories
+        .root(&cx.caller)?;
+    let here = root
+        .worktree
+        .as_ref()
+        .map(|root| asker.names.worktree(root));
     let staged = Staged::new(&asker, &root, files);
     let confirmed = glance(&asker)?;
 
     let state = cx.node.lock();
     let viewer = Viewer::new(&cx.node, &state, asker.room)?;
-    let is_from_here = |claim: &Claim| here.is_some_and(|here| names::worktrees(claim).contains(&here));
+    let is_from_here =
+        |claim: &Claim| here.is_some_and(|here| names::worktrees(claim).contains(&here));
     let is_ours = |claim: &Claim| {
         if cx.caller.agent && asker.holds(claim) {
             return true;
@@ -37,11 +50,24 @@ pub fn check(cx: &Context, Guard { room, files, by_agent }: Guard) -> Result<Gua
     let theirs = viewer.live().into_iter().filter(|claim| !is_ours(claim));
     let conflict = |claim| {
         let files = staged.under(&viewer, claim);
-        let view = || if by_agent { without_text(&viewer, claim) } else { viewer.view(claim) };
-        (!files.is_empty()).then(|| Conflict { files, claim: view() })
+        let view = || {
+            if by_agent {
+                without_text(&viewer, claim)
+            } else {
+                viewer.view(claim)
+            }
+        };
+        (!files.is_empty()).then(|| Conflict {
+            files,
+            claim: view(),
+        })
     };
     let conflicts = theirs.filter_map(conflict).collect();
-    Ok(Guarded { repository: root.place.repository.clone(), conflicts, confirmed })
+    Ok(Guarded {
+        repository: root.place.repository.clone(),
+        conflicts,
+        confirmed,
+    })
 }
 
 /// A holder of whom nothing is known may be one.

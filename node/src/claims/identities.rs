@@ -8,13 +8,17 @@ use std::{
 };
 
 use parking_lot::Mutex;
-
-use crate::{Code, Explain, Result, fail, git, repository::Repository, text::shell_word};
+use parlor_api::{Code, Explain, Result, fail, git, repository::Repository, text::shell_word};
 
 /// Finding the first commit walks the history, so the answer is kept this long.
 const REMEMBERED: Duration = Duration::from_secs(600);
 /// The main line comes first, so that a worktree of an unrelated branch is still the same repository.
-const MAIN_LINES: [&str; 4] = ["refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master", "HEAD"];
+const MAIN_LINES: [&str; 4] = [
+    "refs/remotes/origin/HEAD",
+    "refs/heads/main",
+    "refs/heads/master",
+    "HEAD",
+];
 
 /// A git folder, and when its configuration last changed.
 type Checkout = (PathBuf, Option<SystemTime>);
@@ -25,12 +29,20 @@ pub struct Identities(Mutex<HashMap<Checkout, (Instant, String)>>);
 impl Identities {
     /// `None` while there is no commit. It may run git, so call it with the state unlocked.
     pub(super) fn of(&self, repository: &Repository) -> Result<Option<String>> {
-        let configured = fs::metadata(repository.common.join("config")).and_then(|file| file.modified());
+        let configured =
+            fs::metadata(repository.common.join("config")).and_then(|file| file.modified());
         let key = (repository.common.clone(), configured.ok());
-        if let Some((_, known)) = self.0.lock().get(&key).filter(|(since, _)| since.elapsed() < REMEMBERED) {
+        if let Some((_, known)) = self
+            .0
+            .lock()
+            .get(&key)
+            .filter(|(since, _)| since.elapsed() < REMEMBERED)
+        {
             return Ok(Some(known.clone()));
         }
-        let Some(identity) = identify(repository)? else { return Ok(None) };
+        let Some(identity) = identify(repository)? else {
+            return Ok(None);
+        };
         let mut known = self.0.lock();
         known.retain(|_, (since, _)| since.elapsed() < REMEMBERED);
         known.insert(key, (Instant::now(), identity.clone()));
@@ -68,7 +80,14 @@ fn identify_shallow(repository: &Repository) -> Result<String> {
 
 fn first_commit(repository: &Repository, options: &[&str]) -> Result<Option<String>> {
     for line in MAIN_LINES {
-        let list = ["rev-list", "--ignore-missing", "--first-parent", "--max-parents=0", line, "--"];
+        let list = [
+            "rev-list",
+            "--ignore-missing",
+            "--first-parent",
+            "--max-parents=0",
+            line,
+            "--",
+        ];
         if let Some(first) = first_line(repository, &[options, &list].concat())? {
             return Ok(Some(first));
         }
@@ -80,7 +99,14 @@ fn first_line(repository: &Repository, words: &[&str]) -> Result<Option<String>>
     let output = git::at(&repository.root).args(words).output();
     let output = output.explain(Code::Failed, "a path claim needs git on the daemon's PATH")?;
     if !matches!(output.status.code(), Some(0 | 1)) {
-        fail!(Failed, "git cannot read the repository: {}", String::from_utf8_lossy(&output.stderr).trim());
+        fail!(
+            Failed,
+            "git cannot read the repository: {}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
     }
-    Ok(String::from_utf8_lossy(&output.stdout).lines().next().map(str::to_owned))
+    Ok(String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .next()
+        .map(str::to_owned))
 }

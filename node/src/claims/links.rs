@@ -5,6 +5,7 @@
 use std::{collections::BTreeMap, io, sync::Arc, time::Duration};
 
 use futures::{AsyncReadExt, AsyncWriteExt, io::BufReader};
+use parlor_api::claims::Idle;
 use parlor_crypto::{Hash, PublicKey};
 use parlor_sync::{RoomId, claims::MAX_MESSAGE};
 use serde::{Deserialize, Serialize};
@@ -13,11 +14,10 @@ use tokio::{
     task::{AbortHandle, JoinSet},
 };
 
-use super::driver::Event;
+use super::{ClaimsState, driver::Event};
 use crate::{
-    api::claims::Idle,
+    core::Node,
     net::{Incoming, OpenError, Stream, StreamProtocol, framing},
-    node::Node,
 };
 
 const PROTOCOL: StreamProtocol = StreamProtocol::new("/parlor/claims/1");
@@ -38,7 +38,10 @@ pub enum Frame {
         message: Vec<u8>,
     },
     /// The sender's sessions that hold claims and have ended or gone silent.
-    Idle { room: RoomId, sessions: Vec<(Hash, Idle)> },
+    Idle {
+        room: RoomId,
+        sessions: Vec<(Hash, Idle)>,
+    },
 }
 
 /// The sending end of a stream, which ends when this is dropped.
@@ -70,13 +73,18 @@ async fn keep_links(node: Arc<Node>, mut incoming: mpsc::Receiver<Incoming>) {
             Some(_) = tasks.join_next() => None,
             else => return,
         };
-        let connection = |(peer, route): (&PublicKey, &crate::net::Route)| Some((*peer, route.connection?));
-        let connected: BTreeMap<_, _> = routes.borrow_and_update().iter().filter_map(connection).collect();
+        let connection =
+            |(peer, route): (&PublicKey, &crate::net::Route)| Some((*peer, route.connection?));
+        let connected: BTreeMap<_, _> = routes
+            .borrow_and_update()
+            .iter()
+            .filter_map(connection)
+            .collect();
         senders.retain(|peer, (connection, task): &mut (_, AbortHandle)| {
             let current = connected.get(peer) == Some(connection);
             if !current {
                 task.abort();
-                node.claims.tell(Event::Link(*peer, None));
+                node.feature::<ClaimsState>().tell(Event::Link(*peer, None));
             }
             current
         });
@@ -100,7 +108,14 @@ type Outbox = (mpsc::Receiver<Vec<u8>>, oneshot::Receiver<()>);
 
 fn link(node: &Node, peer: PublicKey) -> Outbox {
     let ((frames, unsent), (alive, dropped)) = (mpsc::channel(UNSENT), oneshot::channel());
-    node.claims.tell(Event::Link(peer, Some(Link { id: parlor_crypto::random(), frames, _alive: alive })));
+    node.feature::<ClaimsState>().tell(Event::Link(
+        peer,
+        Some(Link {
+            id: parlor_crypto::random(),
+            frames,
+            _alive: alive,
+        }),
+    ));
     (unsent, dropped)
 }
 
@@ -108,13 +123,17 @@ async fn send_to(node: Arc<Node>, peer: PublicKey, outbox: Outbox) {
     let mut outbox = Some(outbox);
     loop {
         match node.net.open(peer, PROTOCOL).await {
-            Ok(stream) => _ = write(stream, outbox.take().unwrap_or_else(|| link(&node, peer))).await,
+            Ok(stream) => {
+                _ = write(stream, outbox.take().unwrap_or_else(|| link(&node, peer))).await
+            }
             Err(other @ OpenError::Unsupported(_)) => {
-                return node.claims.tell(Event::Foreign(peer, other.to_string()));
+                return node
+                    .feature::<ClaimsState>()
+                    .tell(Event::Foreign(peer, other.to_string()));
             }
             Err(_) => outbox = None,
         }
-        node.claims.tell(Event::Link(peer, None));
+        node.feature::<ClaimsState>().tell(Event::Link(peer, None));
         tokio::time::sleep(RETRY).await;
     }
 }
@@ -123,7 +142,10 @@ async fn write(stream: Stream, (mut unsent, dropped): Outbox) -> io::Result<()> 
     let (mut reader, mut writer) = stream.split();
     let send = async {
         while let Some(mut bytes) = unsent.recv().await {
-            while let Some(more) = (bytes.len() < STRANGER_FRAME).then(|| unsent.try_recv().ok()).flatten() {
+            while let Some(more) = (bytes.len() < STRANGER_FRAME)
+                .then(|| unsent.try_recv().ok())
+                .flatten()
+            {
                 bytes.extend(more);
             }
             writer.write_all(&bytes).await?;
@@ -143,10 +165,26 @@ async fn read(node: &Node, peer: PublicKey, stream: Stream) -> io::Result<()> {
     let (mut stream, unread) = (BufReader::new(stream), Arc::new(Semaphore::new(UNREAD)));
     loop {
         let len = framing::read_len(&mut stream).await?;
-        let known = || node.claims.registers.lock().rooms.values().any(|seat| seat.roster.knows(peer));
-        let limit = if len > STRANGER_FRAME && known() { MAX_FRAME } else { STRANGER_FRAME };
+        let known = || {
+            node.feature::<ClaimsState>()
+                .registers
+                .lock()
+                .rooms
+                .values()
+                .any(|seat| seat.roster.knows(peer))
+        };
+        let limit = if len > STRANGER_FRAME && known() {
+            MAX_FRAME
+        } else {
+            STRANGER_FRAME
+        };
         let frame = framing::read_body(&mut stream, len, limit).await?;
-        let permit = unread.clone().acquire_owned().await.map_err(io::Error::other)?;
-        node.claims.tell(Event::Frame(peer, frame, permit));
+        let permit = unread
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(io::Error::other)?;
+        node.feature::<ClaimsState>()
+            .tell(Event::Frame(peer, frame, permit));
     }
 }

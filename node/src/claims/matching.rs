@@ -14,7 +14,7 @@ use super::{
     paths::{Located, Place},
     spelling::{Work, fold},
 };
-use crate::state::{Room, State};
+use crate::core::{Room, State};
 
 pub struct TypedWork {
     /// As typed, and as others are likeliest to have typed it.
@@ -32,7 +32,10 @@ impl TypedWork {
     pub fn new(names: &Names, typed: &str) -> Self {
         let usual = Work::of(typed).usual_spellings();
         let spellings = usual.iter().map(String::as_str).chain([typed]);
-        Self { names: spellings.map(|work| names.work(work)).collect(), aliases: names.work_aliases(typed) }
+        Self {
+            names: spellings.map(|work| names.work(work)).collect(),
+            aliases: names.work_aliases(typed),
+        }
     }
 }
 
@@ -40,9 +43,14 @@ impl TypedPath {
     pub fn new(names: &Names, located: &Located) -> Self {
         let spellings = |place: &Place| {
             let paths = [place.path.clone(), fold(&place.path)].into_iter().dedup();
-            paths.map(|path| names.path(&place.repository, &path)).collect_vec()
+            paths
+                .map(|path| names.path(&place.repository, &path))
+                .collect_vec()
         };
-        Self { names: located.places().flat_map(spellings).collect(), aliases: names.path_aliases(located) }
+        Self {
+            names: located.places().flat_map(spellings).collect(),
+            aliases: names.path_aliases(located),
+        }
     }
 }
 
@@ -55,7 +63,13 @@ pub struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     /// `near` are the paths to be compared. A claim does not say which repository it is in, so theirs are tried.
-    pub fn new(state: &State, room: &Room, names: &Names, claim: &'a Claim, near: &[Located]) -> Self {
+    pub fn new(
+        state: &State,
+        room: &Room,
+        names: &Names,
+        claim: &'a Claim,
+        near: &[Located],
+    ) -> Self {
         let read_work = || {
             let work = names::open_text(state, room, &claim.label)?;
             (names.work(&work) == claim.name).then(|| names.work_aliases(&work))
@@ -65,14 +79,24 @@ impl<'a> Matcher<'a> {
             let place = place_of(names, claim, path, &words, near)?;
             Some(names.path_aliases(&place.into()))
         };
-        let paths = claim.paths.iter().map(|path| (path, or_read(path.label.aliases(), || read_path(path))));
-        Self { claim, work: or_read(claim.label.aliases(), read_work), paths: paths.collect() }
+        let paths = claim
+            .paths
+            .iter()
+            .map(|path| (path, or_read(path.label.aliases(), || read_path(path))));
+        Self {
+            claim,
+            work: or_read(claim.label.aliases(), read_work),
+            paths: paths.collect(),
+        }
     }
 
     /// Unlike a conflict, this leaves no doubt: `#12` is not taken for `acme/api#12`.
     pub fn is_work(&self, typed: &TypedWork) -> bool {
         typed.names.contains(&self.claim.name)
-            || self.work.iter().any(|alias| alias.certain && typed.aliases.contains(alias))
+            || self
+                .work
+                .iter()
+                .any(|alias| alias.certain && typed.aliases.contains(alias))
     }
 
     pub fn has_path(&self, typed: &TypedPath) -> bool {
@@ -81,13 +105,18 @@ impl<'a> Matcher<'a> {
 
     /// Whether it is a claim of paths alone, of which this was the first.
     pub fn is_named_after(&self, typed: &TypedPath) -> bool {
-        self.paths_that_are(typed).any(|path| path.item == self.claim.name)
+        self.paths_that_are(typed)
+            .any(|path| path.item == self.claim.name)
     }
 
     fn paths_that_are(&self, typed: &TypedPath) -> impl Iterator<Item = &Path> {
         let same = self.paths.iter().filter(move |(path, aliases)| {
-            let is_alias =
-                |own: &Alias| typed.aliases.iter().any(|other| own.contains(other) && other.contains(own));
+            let is_alias = |own: &Alias| {
+                typed
+                    .aliases
+                    .iter()
+                    .any(|other| own.contains(other) && other.contains(own))
+            };
             typed.names.iter().any(|name| name.item == path.item) || aliases.iter().any(is_alias)
         });
         same.map(|(path, _)| *path)
@@ -96,7 +125,8 @@ impl<'a> Matcher<'a> {
     /// Whether it has the path, or a folder above it.
     pub fn covers(&self, typed: &TypedPath) -> bool {
         self.paths.iter().any(|(path, aliases)| {
-            typed.names.iter().any(|name| path.contains(name)) || may_contain(aliases, &typed.aliases)
+            typed.names.iter().any(|name| path.contains(name))
+                || may_contain(aliases, &typed.aliases)
         })
     }
 
@@ -106,26 +136,46 @@ impl<'a> Matcher<'a> {
 
     fn overlaps_path(&self, typed: &TypedPath) -> bool {
         self.paths.iter().any(|(path, aliases)| {
-            typed.names.iter().any(|name| path.overlaps(name)) || may_overlap(aliases, &typed.aliases)
+            typed.names.iter().any(|name| path.overlaps(name))
+                || may_overlap(aliases, &typed.aliases)
         })
     }
 }
 
-fn or_read<'a>(aliases: &'a [Alias], read: impl FnOnce() -> Option<Vec<Alias>>) -> Cow<'a, [Alias]> {
-    if aliases.is_empty() { read().unwrap_or_default().into() } else { aliases.into() }
+fn or_read<'a>(
+    aliases: &'a [Alias],
+    read: impl FnOnce() -> Option<Vec<Alias>>,
+) -> Cow<'a, [Alias]> {
+    if aliases.is_empty() {
+        read().unwrap_or_default().into()
+    } else {
+        aliases.into()
+    }
 }
 
 /// Where a claimed path with these words lies, if that is in a repository of `near` or one with no commit.
-fn place_of(names: &Names, claim: &Claim, path: &Path, words: &str, near: &[Located]) -> Option<Place> {
+fn place_of(
+    names: &Names,
+    claim: &Claim,
+    path: &Path,
+    words: &str,
+    near: &[Located],
+) -> Option<Place> {
     let words = if words == "." { "" } else { words };
-    let identified = near.iter().flat_map(Located::places).map(|place| place.repository.as_str());
+    let identified = near
+        .iter()
+        .flat_map(Located::places)
+        .map(|place| place.repository.as_str());
     let was_in_a_repository = !names::worktrees(claim).is_empty();
     let repository = identified
         .filter(|repository| !repository.is_empty())
         .chain(was_in_a_repository.then_some(""))
         .unique()
         .find(|repository| names.path(repository, words).item == path.item)?;
-    Some(Place { repository: repository.to_owned(), path: words.to_owned() })
+    Some(Place {
+        repository: repository.to_owned(),
+        path: words.to_owned(),
+    })
 }
 
 /// Finds the claims without aliases that are in the way of `work` and `paths`.
@@ -138,16 +188,29 @@ pub fn examine(
     paths: &[Located],
 ) -> Examined {
     let up_to = decided.claims().map(|claim| claim.token).max();
-    let older = decided.claims().filter(|claim| claim.lacks_aliases()).collect_vec();
+    let older = decided
+        .claims()
+        .filter(|claim| claim.lacks_aliases())
+        .collect_vec();
     if older.is_empty() {
-        return Examined { up_to, overlapping: Vec::new() };
+        return Examined {
+            up_to,
+            overlapping: Vec::new(),
+        };
     }
     let work = work.map(|work| TypedWork::new(names, work));
-    let typed_paths = paths.iter().map(|path| TypedPath::new(names, path)).collect_vec();
+    let typed_paths = paths
+        .iter()
+        .map(|path| TypedPath::new(names, path))
+        .collect_vec();
     let overlapping = older.into_iter().filter(|claim| {
         let matcher = Matcher::new(state, room, names, claim, paths);
-        work.as_ref().is_some_and(|work| matcher.overlaps_work(work))
+        work.as_ref()
+            .is_some_and(|work| matcher.overlaps_work(work))
             || typed_paths.iter().any(|path| matcher.overlaps_path(path))
     });
-    Examined { up_to, overlapping: overlapping.map(|claim| claim.token).collect() }
+    Examined {
+        up_to,
+        overlapping: overlapping.map(|claim| claim.token).collect(),
+    }
 }

@@ -11,7 +11,7 @@
 mod aliases;
 mod ask;
 mod board;
-pub(crate) mod boot_clock;
+mod boot_clock;
 mod calls;
 mod driver;
 mod guard;
@@ -38,15 +38,15 @@ mod voters;
 
 use std::sync::{Arc, mpsc};
 
-use parking_lot::Mutex;
-use tokio::sync::Notify;
-
 pub use notices::notices;
+use parking_lot::Mutex;
+use parlor_api::Result;
+use tokio::sync::Notify;
 pub use voters::after_departure;
 
-use crate::{Result, daemon::Routes, node::Node, state::State};
+use crate::core::{Node, Routes, State};
 
-pub struct Claims {
+pub struct ClaimsState {
     registers: Mutex<registers::Registers>,
     events: mpsc::Sender<driver::Event>,
     /// Until the driver takes it.
@@ -58,7 +58,7 @@ pub struct Claims {
     started: std::time::Instant,
 }
 
-impl Claims {
+impl ClaimsState {
     pub fn open(state: &State) -> Result<Self> {
         let (events, inbox) = mpsc::channel();
         Ok(Self {

@@ -2,8 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use parlor_api::{Caller, Result, fail, repository::Repository, text::quote};
+
 use super::{identities::Identities, patterns::is_pattern};
-use crate::{Result, api::Caller, fail, repository::Repository, text::quote};
 
 const MAX_PATH: usize = 4096;
 
@@ -28,14 +29,26 @@ pub struct Located {
 
 impl From<Place> for Located {
     fn from(place: Place) -> Self {
-        let on_disk = place.path.starts_with('/').then(|| PathBuf::from(&place.path));
-        Self { place, enclosing: Vec::new(), worktree: None, on_disk }
+        let on_disk = place
+            .path
+            .starts_with('/')
+            .then(|| PathBuf::from(&place.path));
+        Self {
+            place,
+            enclosing: Vec::new(),
+            worktree: None,
+            on_disk,
+        }
     }
 }
 
 impl Located {
     pub fn shown(&self) -> &str {
-        if self.place.path.is_empty() { "." } else { &self.place.path }
+        if self.place.path.is_empty() {
+            "."
+        } else {
+            &self.place.path
+        }
     }
 
     pub fn places(&self) -> impl Iterator<Item = &Place> {
@@ -50,7 +63,11 @@ impl Located {
     pub fn join(&self, relative: &str) -> Self {
         let inside = |Place { repository, path }: &Place| Place {
             repository: repository.clone(),
-            path: if path.is_empty() { relative.to_owned() } else { format!("{path}/{relative}") },
+            path: if path.is_empty() {
+                relative.to_owned()
+            } else {
+                format!("{path}/{relative}")
+            },
         };
         Self {
             place: inside(&self.place),
@@ -65,7 +82,10 @@ impl Located {
 impl Identities {
     pub fn locate(&self, caller: &Caller, typed: &str) -> Result<Located> {
         if typed.is_empty() || typed.len() > MAX_PATH || typed.contains('\0') {
-            fail!(Usage, "a path takes 1 to {MAX_PATH} bytes. Use `.` for this folder.");
+            fail!(
+                Usage,
+                "a path takes 1 to {MAX_PATH} bytes. Use `.` for this folder."
+            );
         }
         let folder = folder_of(caller)?;
         let full = real(&folder.join(typed));
@@ -76,15 +96,30 @@ impl Identities {
                 quote(typed)
             );
         }
-        let repository = full.ancestors().find(|above| above.exists()).and_then(Repository::around);
+        let repository = full
+            .ancestors()
+            .find(|above| above.exists())
+            .and_then(Repository::around);
         if repository.is_none() && Repository::around(&folder).is_some() {
-            fail!(Usage, "{} is outside the repository. Claim it by name with --work.", quote(typed));
+            fail!(
+                Usage,
+                "{} is outside the repository. Claim it by name with --work.",
+                quote(typed)
+            );
         }
         match repository {
             Some(repository) => self.locate_in(repository, full),
             None => {
-                let place = Place { repository: String::new(), path: relative(&full, &folder)? };
-                Ok(Located { place, enclosing: Vec::new(), worktree: None, on_disk: Some(full) })
+                let place = Place {
+                    repository: String::new(),
+                    path: relative(&full, &folder)?,
+                };
+                Ok(Located {
+                    place,
+                    enclosing: Vec::new(),
+                    worktree: None,
+                    on_disk: Some(full),
+                })
             }
         }
     }
@@ -100,7 +135,10 @@ impl Identities {
     fn locate_in(&self, repository: Repository, full: PathBuf) -> Result<Located> {
         let identity = self.of(&repository)?.unwrap_or_default();
         Ok(Located {
-            place: Place { repository: identity, path: relative(&full, &repository.root)? },
+            place: Place {
+                repository: identity,
+                path: relative(&full, &repository.root)?,
+            },
             enclosing: self.enclosing(&repository, &full)?,
             worktree: Some(repository.root),
             on_disk: Some(full),
@@ -111,7 +149,10 @@ impl Identities {
         let (mut places, mut inner) = (Vec::new(), nearest.clone());
         while let Some(outer) = inner.enclosing() {
             match self.of(&outer) {
-                Ok(Some(repository)) => places.push(Place { repository, path: relative(full, &outer.root)? }),
+                Ok(Some(repository)) => places.push(Place {
+                    repository,
+                    path: relative(full, &outer.root)?,
+                }),
                 // Other clones of it have the submodule too, and could not be told that it is claimed.
                 Err(error) if inner.is_submodule_of(&outer) => return Err(error),
                 Ok(None) | Err(_) => {}
@@ -124,7 +165,10 @@ impl Identities {
 
 fn folder_of(caller: &Caller) -> Result<PathBuf> {
     let Some(folder) = caller.folder.as_deref() else {
-        fail!(Usage, "the current folder is gone, or its name is not UTF-8. Run this from the repository.")
+        fail!(
+            Usage,
+            "the current folder is gone, or its name is not UTF-8. Run this from the repository."
+        )
     };
     Ok(real(folder))
 }
@@ -133,7 +177,10 @@ fn folder_of(caller: &Caller) -> Result<PathBuf> {
 fn relative(full: &Path, root: &Path) -> Result<String> {
     let Some(path) = full.strip_prefix(root).unwrap_or(full).to_str() else {
         let shown = quote(&full.to_string_lossy());
-        fail!(Usage, "{shown} has a name that is not UTF-8. Claim a folder above it.")
+        fail!(
+            Usage,
+            "{shown} has a name that is not UTF-8. Claim a folder above it."
+        )
     };
     Ok(path.to_owned())
 }

@@ -7,6 +7,7 @@ use std::{
     sync::mpsc,
 };
 
+use parlor_api::{Code, Error, Result, claims::Idle};
 use parlor_crypto::{Hash, PublicKey};
 use parlor_sync::{
     RoomId,
@@ -18,7 +19,6 @@ use super::{
     links::{Frame, Link},
     store::VoteStore,
 };
-use crate::{Code, Error, Result, api::claims::Idle};
 
 /// How long after its store failed a register is opened again.
 const REOPEN: Millis = 1000;
@@ -52,19 +52,35 @@ struct Running {
 
 impl Registers {
     pub fn new(me: PublicKey) -> Self {
-        Self { me, rooms: BTreeMap::new(), links: BTreeMap::new(), foreign: BTreeMap::new() }
+        Self {
+            me,
+            rooms: BTreeMap::new(),
+            links: BTreeMap::new(),
+            foreign: BTreeMap::new(),
+        }
     }
 
     pub fn add(&mut self, room: RoomId, folder: PathBuf, founder: Voter, roster: Roster) {
         let running = Err((0, Code::Storage.error("the votes are not open yet.")));
-        let mut seat = Seat { folder, founder, roster, running, touched: true, idle: BTreeMap::new() };
+        let mut seat = Seat {
+            folder,
+            founder,
+            roster,
+            running,
+            touched: true,
+            idle: BTreeMap::new(),
+        };
         seat.reopen(self.me);
         self.rooms.insert(room, seat);
     }
 
     pub fn seat(&mut self, room: RoomId) -> Result<&mut Seat> {
-        let joining =
-            || Code::Failed.error(format_args!("this node is still joining room {}.", room.short()));
+        let joining = || {
+            Code::Failed.error(format_args!(
+                "this node is still joining room {}.",
+                room.short()
+            ))
+        };
         self.rooms.get_mut(&room).ok_or_else(joining)
     }
 
@@ -97,11 +113,20 @@ impl Registers {
             }
             seat.reopen(self.me);
             seat.touched = false;
-            let Ok(running) = &mut seat.running else { continue };
-            let peers = self.links.keys().map(|peer| (*peer, !self.foreign.contains_key(peer)));
+            let Ok(running) = &mut seat.running else {
+                continue;
+            };
+            let peers = self
+                .links
+                .keys()
+                .map(|peer| (*peer, !self.foreign.contains_key(peer)));
             news |= running.meet(peers);
             let sent = running.flush(|peer, message| {
-                if self.links.get(&peer).is_some_and(|link| !link.send(&Frame::Register { room, message })) {
+                if self
+                    .links
+                    .get(&peer)
+                    .is_some_and(|link| !link.send(&Frame::Register { room, message }))
+                {
                     stuck.insert(peer);
                 }
             });
@@ -117,7 +142,10 @@ impl Registers {
 
 impl Seat {
     pub fn register(&self) -> Result<&Register> {
-        self.running.as_ref().map(|running| &running.register).map_err(|(_, error)| error.clone())
+        self.running
+            .as_ref()
+            .map(|running| &running.register)
+            .map_err(|(_, error)| error.clone())
     }
 
     /// Gives the register an event. The driver must be woken afterwards.
@@ -145,7 +173,11 @@ impl Seat {
     }
 
     fn reopen(&mut self, me: PublicKey) {
-        if self.running.as_ref().is_err_and(|(again, _)| boot_clock::now() >= *again) {
+        if self
+            .running
+            .as_ref()
+            .is_err_and(|(again, _)| boot_clock::now() >= *again)
+        {
             match self.open(me) {
                 Ok(running) => self.running = Ok(running),
                 Err(error) => self.fail(&error),
@@ -155,10 +187,22 @@ impl Seat {
 
     fn open(&self, me: PublicKey) -> io::Result<Running> {
         let open = |store: &VoteStore, records| {
-            let (me, roster) = (Voter { node: me, store: store.id }, self.roster.clone());
+            let (me, roster) = (
+                Voter {
+                    node: me,
+                    store: store.id,
+                },
+                self.roster.clone(),
+            );
             let (boot, clock) = (parlor_crypto::random(), boot_clock::id());
             Register::open(
-                Setup { me, founder: self.founder, boot, clock, roster },
+                Setup {
+                    me,
+                    founder: self.founder,
+                    boot,
+                    clock,
+                    roster,
+                },
                 records,
                 boot_clock::now(),
             )
@@ -176,7 +220,12 @@ impl Seat {
                 (open(&store, Vec::new()).map_err(io::Error::other)?, store)
             }
         };
-        Ok(Running { register, store, callers: BTreeMap::new(), announced: Version::default() })
+        Ok(Running {
+            register,
+            store,
+            callers: BTreeMap::new(),
+            announced: Version::default(),
+        })
     }
 
     /// The register may have counted votes that are not on disk, so nothing more of it may be heard.
@@ -196,7 +245,10 @@ impl Running {
     fn meet(&mut self, peers: impl Iterator<Item = (PublicKey, bool)>) -> bool {
         let mut met = false;
         for (peer, understood) in peers {
-            match (self.register.is_online(peer), understood && self.register.deals_with(peer)) {
+            match (
+                self.register.is_online(peer),
+                understood && self.register.deals_with(peer),
+            ) {
                 (false, true) => {
                     self.register.connected(peer, boot_clock::now());
                     met = true;
@@ -216,10 +268,16 @@ impl Running {
             self.store.append(&output.store, output.sync)?;
         }
         for answer in output.answers {
-            self.callers.remove(&answer.op).map(|caller| caller.send(answer));
+            self.callers
+                .remove(&answer.op)
+                .map(|caller| caller.send(answer));
         }
-        output.send.into_iter().for_each(|(peer, message)| send(peer, message.encode()));
-        self.store.compact_if_due(|| self.register.snapshot(boot_clock::now()))?;
+        output
+            .send
+            .into_iter()
+            .for_each(|(peer, message)| send(peer, message.encode()));
+        self.store
+            .compact_if_due(|| self.register.snapshot(boot_clock::now()))?;
         let decided = self.register.decided().version();
         Ok(std::mem::replace(&mut self.announced, decided) != decided)
     }

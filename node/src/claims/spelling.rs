@@ -10,7 +10,9 @@ use unicode_normalization::UnicodeNormalization;
 
 /// Without differences of case or Unicode form, and without characters that do not show.
 pub fn fold(text: &str) -> String {
-    let visible = text.chars().filter(|c| get_general_category(*c) != GeneralCategory::Format);
+    let visible = text
+        .chars()
+        .filter(|c| get_general_category(*c) != GeneralCategory::Format);
     let decomposed: String = visible.nfd().collect();
     UniCase::new(decomposed).to_folded_case().nfc().collect()
 }
@@ -34,11 +36,14 @@ const ISSUE_FORMS: [&str; 2] = [
         (?<project> [\w.-]+ (?: /[\w.-]+ )* )? (?<kind> [\#!] ) 0* (?<number> \d+ ) $",
 ];
 /// The address of a ticket in Jira or Linear, whose short form is its key.
-const TICKET_FORM: &str =
-    r"(?x) ^ https?:// \S+? / (?: browse | issue ) / (?<key> [a-z][a-z0-9_]* - \d+ ) (?: [/?\#]\S* )? $";
+const TICKET_FORM: &str = r"(?x) ^ https?:// \S+? / (?: browse | issue ) / (?<key> [a-z][a-z0-9_]* - \d+ ) (?: [/?\#]\S* )? $";
 
-static ISSUES: LazyLock<Vec<Regex>> =
-    LazyLock::new(|| ISSUE_FORMS.iter().filter_map(|form| Regex::new(form).ok()).collect());
+static ISSUES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    ISSUE_FORMS
+        .iter()
+        .filter_map(|form| Regex::new(form).ok())
+        .collect()
+});
 static TICKET: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(TICKET_FORM).ok());
 
 impl Work {
@@ -46,27 +51,43 @@ impl Work {
         let folded = fold(typed).split_whitespace().join(" ");
         // The patterns are built on first use, and most references need none.
         if !folded.contains(['/', '#', '!']) {
-            return Self { plain: folded, vaguer: Vec::new() };
+            return Self {
+                plain: folded,
+                vaguer: Vec::new(),
+            };
         }
         Self::issue(&folded)
             .or_else(|| Self::ticket(&folded))
-            .unwrap_or(Self { plain: folded, vaguer: Vec::new() })
+            .unwrap_or(Self {
+                plain: folded,
+                vaguer: Vec::new(),
+            })
     }
 
     /// The host is left out, since the short forms have none.
     fn issue(folded: &str) -> Option<Self> {
         let found = ISSUES.iter().find_map(|form| form.captures(folded))?;
-        let sign = if ["!", "merge_requests"].contains(&&found["kind"]) { '!' } else { '#' };
+        let sign = if ["!", "merge_requests"].contains(&&found["kind"]) {
+            '!'
+        } else {
+            '#'
+        };
         let project = found.name("project").map_or("", |project| project.as_str());
         let repository = project.rsplit('/').next().unwrap_or_default();
         let projects = [project, repository, ""].into_iter().dedup();
         let mut forms = projects.map(|project| format!("{project}{sign}{}", &found["number"]));
-        Some(Self { plain: forms.next()?, vaguer: forms.collect() })
+        Some(Self {
+            plain: forms.next()?,
+            vaguer: forms.collect(),
+        })
     }
 
     fn ticket(folded: &str) -> Option<Self> {
         let found = TICKET.as_ref()?.captures(folded)?;
-        Some(Self { plain: found["key"].to_owned(), vaguer: Vec::new() })
+        Some(Self {
+            plain: found["key"].to_owned(),
+            vaguer: Vec::new(),
+        })
     }
 
     /// How others are likeliest to have typed it.
@@ -101,12 +122,25 @@ mod tests {
         ];
         let cases: [(&str, &[&str]); 5] = [
             ("acme/api#12", &issue),
-            ("acme/web/api!3", &["gl:acme/web/api!3", "https://gitlab.com/acme/web/api/-/merge_requests/3"]),
+            (
+                "acme/web/api!3",
+                &[
+                    "gl:acme/web/api!3",
+                    "https://gitlab.com/acme/web/api/-/merge_requests/3",
+                ],
+            ),
             (
                 "eng-7",
-                &["ENG-7", "https://acme.atlassian.net/browse/ENG-7", "https://linear.app/a/issue/ENG-7/x"],
+                &[
+                    "ENG-7",
+                    "https://acme.atlassian.net/browse/ENG-7",
+                    "https://linear.app/a/issue/ENG-7/x",
+                ],
             ),
-            ("caf\u{e9} strasse", &["Cafe\u{301}  Stra\u{df}e", "CAF\u{c9}\u{200b} STRASSE"]),
+            (
+                "caf\u{e9} strasse",
+                &["Cafe\u{301}  Stra\u{df}e", "CAF\u{c9}\u{200b} STRASSE"],
+            ),
             ("docs/api/issues/12", &["docs/api/issues/12"]),
         ];
         for (plain, spellings) in cases {

@@ -23,7 +23,11 @@ impl<'a> Staged<'a> {
             let typed = TypedPath::new(&asker.names, &root.join(&file));
             (file, typed)
         };
-        Self { names: &asker.names, root, files: files.into_iter().map(named).collect() }
+        Self {
+            names: &asker.names,
+            root,
+            files: files.into_iter().map(named).collect(),
+        }
     }
 
     /// Those that `claim` covers, in any spelling.

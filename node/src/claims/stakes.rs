@@ -1,6 +1,7 @@
 //! What each session was told that it holds. The register forgets a claim that has ended; this is how
 //! its holder can still be told.
 
+use parlor_api::Result;
 use parlor_crypto::Hash;
 use parlor_sync::{
     RoomId,
@@ -9,10 +10,7 @@ use parlor_sync::{
 use serde::{Deserialize, Serialize};
 
 use super::{ask::Asker, boot_clock, names};
-use crate::{
-    Result,
-    state::{Note, State, Table},
-};
+use crate::core::{LocalRecord, State, Table};
 
 /// By session, room and claim.
 const STAKES: Table<Stake> = Table::new("stake");
@@ -35,40 +33,55 @@ fn key(session: Hash, room: RoomId, name: Hash) -> Vec<u8> {
 
 impl Stake {
     pub fn of(state: &State, session: Hash) -> Result<Vec<Self>> {
-        STAKES.try_list(state, &session.0[..16])
+        STAKES.list(state, &session.0[..16])
     }
 
-    pub fn put(&self, state: &State, session: Hash) -> Note {
+    pub fn put(&self, state: &State, session: Hash) -> LocalRecord {
         STAKES.put(state, &key(session, self.room, self.name), self)
     }
 
-    pub fn remove(&self, session: Hash) -> Note {
+    pub fn remove(&self, session: Hash) -> LocalRecord {
         STAKES.remove(&key(session, self.room, self.name))
     }
 }
 
-pub fn confirmed(state: &State, asker: &Asker, claim: &Claim, until: Option<Millis>) -> Note {
-    let work = state.find_room(asker.room).and_then(|room| names::open_text(state, room, &claim.label));
+pub fn confirmed(
+    state: &State,
+    asker: &Asker,
+    claim: &Claim,
+    until: Option<Millis>,
+) -> LocalRecord {
+    let work = state
+        .find_room(asker.room)
+        .and_then(|room| names::open_text(state, room, &claim.label));
     let work = work.unwrap_or_else(|| names::sealed_name(claim.name));
     let until = until.map(|until| (until, boot_clock::id()));
-    let stake = Stake { room: asker.room, name: claim.name, work, token: claim.token.0, until, offered: 0 };
+    let stake = Stake {
+        room: asker.room,
+        name: claim.name,
+        work,
+        token: claim.token.0,
+        until,
+        offered: 0,
+    };
     stake.put(state, asker.session_id)
 }
 
 /// Whether a command has told the session that it holds `claim`.
 pub fn is_confirmed(state: &State, asker: &Asker, claim: &Claim) -> Result<bool> {
-    let stake = STAKES.try_get(state, &key(asker.session_id, asker.room, claim.name))?;
+    let stake = STAKES.get(state, &key(asker.session_id, asker.room, claim.name))?;
     Ok(stake.is_some_and(|stake| stake.token == claim.token.0))
 }
 
 /// A session stops holding before it asks to let go. Returns the note that would undo this.
-pub fn give_up(asker: &Asker, name: Hash) -> Option<Note> {
+pub fn give_up(asker: &Asker, name: Hash) -> Option<LocalRecord> {
     let mut state = asker.cx.node.lock();
     let key = key(asker.session_id, asker.room, name);
-    let stake = STAKES.try_get(&state, &key).transpose()?;
+    let stake = STAKES.get(&state, &key).transpose()?;
     // A row that cannot be decoded goes too, so that it never keeps a session from letting go.
-    state.jot(vec![STAKES.remove(&key)]).ok()?;
-    let stake =
-        stake.inspect_err(|error| tracing::warn!(%error, "removed a damaged note of a claim")).ok()?;
+    state.commit_unsynced(vec![STAKES.remove(&key)]).ok()?;
+    let stake = stake
+        .inspect_err(|error| tracing::warn!(%error, "removed a damaged note of a claim"))
+        .ok()?;
     Some(stake.put(&state, asker.session_id))
 }

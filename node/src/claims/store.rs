@@ -45,7 +45,9 @@ impl VoteStore {
             let mut log = Log::open(&folder.join(generation.to_string()))?;
             let (mut at, mut first, mut records) = (0, None, Vec::new());
             while let Step::Frame { summary, next, .. } = log.step(at)? {
-                let Ok((id, more)) = decode::<(StoreId, Vec<Record>)>(&summary) else { return Ok(None) };
+                let Ok((id, more)) = decode::<(StoreId, Vec<Record>)>(&summary) else {
+                    return Ok(None);
+                };
                 first.get_or_insert((id, next));
                 records.extend(more);
                 at = next;
@@ -58,7 +60,15 @@ impl VoteStore {
             }
             // With no snapshot, a crash cut its writing short, and the log before it still stands.
             if let Some((id, snapshot_end)) = first {
-                return Ok(Some((Self { id, folder: folder.to_owned(), log, snapshot_end }, records)));
+                return Ok(Some((
+                    Self {
+                        id,
+                        folder: folder.to_owned(),
+                        log,
+                        snapshot_end,
+                    },
+                    records,
+                )));
             }
         }
         Ok(None)
@@ -69,16 +79,29 @@ impl VoteStore {
         let earlier = generations(folder)?;
         let generation = earlier.last().map_or(0, |last| last + 1);
         let log = Log::open(&folder.join(generation.to_string()))?;
-        let mut store = Self { id, folder: folder.to_owned(), log, snapshot_end: 0 };
+        let mut store = Self {
+            id,
+            folder: folder.to_owned(),
+            log,
+            snapshot_end: 0,
+        };
         store.append(snapshot, true)?;
         store.snapshot_end = store.log.end();
-        earlier.iter().try_for_each(|old| fs::remove_dir_all(folder.join(old.to_string())))?;
+        earlier
+            .iter()
+            .try_for_each(|old| fs::remove_dir_all(folder.join(old.to_string())))?;
         Ok(store)
     }
 
     pub fn append(&mut self, records: &[Record], sync: bool) -> io::Result<()> {
-        let durability = if sync { Durability::Synced } else { Durability::Buffered };
-        self.log.append(&encode(&(self.id, records)), &[], durability).map(drop)
+        let durability = if sync {
+            Durability::Synced
+        } else {
+            Durability::Buffered
+        };
+        self.log
+            .append(&encode(&(self.id, records)), &[], durability)
+            .map(drop)
     }
 
     pub fn compact_if_due(&mut self, snapshot: impl FnOnce() -> Vec<Record>) -> io::Result<()> {
@@ -92,9 +115,14 @@ impl VoteStore {
 fn generations(folder: &Path) -> io::Result<Vec<u64>> {
     let names = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        listing => listing?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?,
+        listing => listing?
+            .map(|entry| Ok(entry?.file_name()))
+            .collect::<io::Result<Vec<_>>>()?,
     };
-    let mut numbers: Vec<u64> = names.iter().filter_map(|name| name.to_str()?.parse().ok()).collect();
+    let mut numbers: Vec<u64> = names
+        .iter()
+        .filter_map(|name| name.to_str()?.parse().ok())
+        .collect();
     numbers.sort_unstable();
     Ok(numbers)
 }

@@ -4,6 +4,11 @@
 
 use std::time::Duration;
 
+use parlor_api::{
+    Result,
+    claims::{ClaimView, Claimed},
+    repository::Repository,
+};
 use parlor_crypto::Hash;
 pub use parlor_sync::claims::Finish;
 use parlor_sync::{
@@ -13,6 +18,7 @@ use parlor_sync::{
 
 pub use super::paths::Place as TaskPath;
 use super::{
+    ClaimsState,
     ask::Asker,
     board::Viewer,
     calls::{self, Wish},
@@ -20,14 +26,7 @@ use super::{
     paths::Located,
     stakes,
 };
-use crate::{
-    Result,
-    api::claims::{ClaimView, Claimed},
-    daemon::Context,
-    node::Node,
-    repository::Repository,
-    state::State,
-};
+use crate::core::{Context, Node, State};
 
 /// One caller's requests about the tasks of one room.
 pub struct Tasks<'a>(Asker<'a>);
@@ -51,7 +50,10 @@ pub struct TaskClaims<'a> {
 
 impl<'a> TaskClaims<'a> {
     pub fn local(node: &'a Node, state: &'a State, room: RoomId) -> Result<Self> {
-        Ok(Self { viewer: Viewer::new(node, state, room)?, names: Names::of(state, state.room(room)?)? })
+        Ok(Self {
+            viewer: Viewer::new(node, state, room)?,
+            names: Names::of(state, state.room(room)?)?,
+        })
     }
 
     /// Its `finished()` and `last_finished()` give the chain of finished tasks.
@@ -71,7 +73,10 @@ impl<'a> TaskClaims<'a> {
     }
 
     pub fn is_held_by(&self, claim: &Claim, session: &str) -> bool {
-        claim.is_held_by(self.viewer.state.me, names::session_id(self.viewer.state, session))
+        claim.is_held_by(
+            self.viewer.state.me,
+            names::session_id(self.viewer.state, session),
+        )
     }
 
     pub fn view(&self, claim: &Claim) -> ClaimView {
@@ -87,11 +92,17 @@ impl<'a> Tasks<'a> {
     /// A path as typed, in the form that a task keeps it. If it leads into a submodule or another nested
     /// repository, that is once for each repository. It may run git.
     pub fn locate(cx: &Context, typed: &str) -> Result<Vec<TaskPath>> {
-        let located = cx.node.claims.repositories.locate(&cx.caller, typed)?;
+        let located = cx
+            .node
+            .feature::<ClaimsState>()
+            .repositories
+            .locate(&cx.caller, typed)?;
         let here = cx.caller.folder.as_deref().and_then(Repository::around);
         let stays_here = |here: &Repository| {
             located.worktree.as_ref() == Some(&here.root)
-                && here.enclosing().is_none_or(|outer| !here.is_submodule_of(&outer))
+                && here
+                    .enclosing()
+                    .is_none_or(|outer| !here.is_submodule_of(&outer))
         };
         // What merely lies around the project, such as a repository of dotfiles, is no part of the task.
         if here.as_ref().is_some_and(stays_here) {
@@ -109,8 +120,14 @@ impl<'a> Tasks<'a> {
     pub fn claim(&self, wish: &TaskWish, adopt: bool) -> Result<Result<Claimed, Behind>> {
         let (name, work) = (self.0.names.task(wish.task), work(wish.task));
         let paths: Vec<_> = wish.paths.iter().cloned().map(Located::from).collect();
-        let wish =
-            Wish { name, work: &work, paths: &paths, ttl: wish.ttl, adopt, task_after: Some(wish.read) };
+        let wish = Wish {
+            name,
+            work: &work,
+            paths: &paths,
+            ttl: wish.ttl,
+            adopt,
+            task_after: Some(wish.read),
+        };
         match calls::take(&self.0, &wish)? {
             Ok(claimed) => Ok(Ok(claimed)),
             Err(refusal) => self.behind(Outcome::Refused(refusal), &work, name),
@@ -127,12 +144,22 @@ impl<'a> Tasks<'a> {
     pub fn finish(&self, task: &str, finish: Finish, cancel: bool) -> Result<Result<(), Behind>> {
         let (asker, name) = (&self.0, self.0.names.task(task));
         let stake = stakes::give_up(asker, name);
-        let outcome =
-            asker.ask(Op::Finish { name, session: asker.session_id, finish: finish.into(), cancel })?.outcome;
+        let outcome = asker
+            .ask(Op::Finish {
+                name,
+                session: asker.session_id,
+                finish: finish.into(),
+                cancel,
+            })?
+            .outcome;
         if let (Outcome::Refused(Refusal::Behind { .. }), Some(stake)) = (&outcome, stake) {
-            _ = asker.cx.node.lock().jot(vec![stake]);
+            _ = asker.cx.node.lock().commit_unsynced(vec![stake]);
         }
-        if outcome == Outcome::Done { Ok(Ok(())) } else { self.behind(outcome, &work(task), name) }
+        if outcome == Outcome::Done {
+            Ok(Ok(()))
+        } else {
+            self.behind(outcome, &work(task), name)
+        }
     }
 
     fn behind<T>(&self, outcome: Outcome, work: &str, name: Hash) -> Result<Result<T, Behind>> {

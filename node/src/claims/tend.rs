@@ -9,17 +9,12 @@ use std::{
     time::Duration,
 };
 
+use parlor_api::{Caller, Client, NodeDir, claims::Idle, home::DETACHED, wire::Build};
 use parlor_crypto::{Hash, PublicKey};
 use parlor_sync::RoomId;
 
-use super::{board::Viewer, handoff, links::Frame};
-use crate::{
-    NodeDir,
-    api::{Caller, Client, claims::Idle, wire::Build},
-    daemon::DETACHED,
-    node::Node,
-    state::State,
-};
+use super::{ClaimsState, board::Viewer, handoff, links::Frame};
+use crate::core::{Node, State};
 
 /// While this file is in a node's folder, others count on its vote.
 const VOTING: &str = "votes/voting";
@@ -41,7 +36,7 @@ pub fn start(node: &Arc<Node>) {
 
 fn follow_rooms(node: &Node, state: &mut State) {
     for room in state.rooms().map(|room| room.id).collect::<Vec<_>>() {
-        node.claims.follow_or_warn(state, room);
+        node.feature::<ClaimsState>().follow_or_warn(state, room);
     }
 }
 
@@ -60,7 +55,7 @@ async fn tend(node: Arc<Node>) {
         let tender = node.clone();
         told = node
             .with(move |state| {
-                state.stirred |= news;
+                state.has_changed |= news;
                 if news {
                     handoff::announce(&tender, state);
                     mark_voting(&tender, state);
@@ -72,7 +67,7 @@ async fn tend(node: Arc<Node>) {
         tokio::time::sleep(PAUSE).await;
         news = tokio::select! {
             biased;
-            () = node.claims.news.notified() => true,
+            () = node.feature::<ClaimsState>().news.notified() => true,
             _ = changes.changed() => false,
             () = tokio::time::sleep(LOOK_AGAIN) => true,
         };
@@ -81,35 +76,62 @@ async fn tend(node: Arc<Node>) {
 
 /// Only a session's own node knows that it has ended, so it tells the others, for their boards.
 fn report_idle(node: &Node, state: &State, told: &mut Told) {
-    for viewer in state.rooms().filter_map(|room| Viewer::new(node, state, room.id).ok()) {
+    for viewer in state
+        .rooms()
+        .filter_map(|room| Viewer::new(node, state, room.id).ok())
+    {
         let (room, mut seen) = (viewer.room, BTreeSet::new());
-        let own = viewer.decided.claims().filter(|claim| claim.node == state.me);
+        let own = viewer
+            .decided
+            .claims()
+            .filter(|claim| claim.node == state.me);
         let mut sessions: Vec<_> = own
             .filter_map(|claim| {
-                let session = claim.session().map(|session| session.id).filter(|id| seen.insert(*id))?;
+                let session = claim
+                    .session()
+                    .map(|session| session.id)
+                    .filter(|id| seen.insert(*id))?;
                 Some((session, viewer.idle(claim)?))
             })
             .collect();
         sessions.sort_by_key(|(session, _)| *session);
-        for (peer, link) in
-            node.claims.registers.lock().links.iter().filter(|(peer, _)| room.role_of(peer).is_some())
+        for (peer, link) in node
+            .feature::<ClaimsState>()
+            .registers
+            .lock()
+            .links
+            .iter()
+            .filter(|(peer, _)| room.role_of(peer).is_some())
         {
             let before = told.insert((room.id, *peer), (link.id, sessions.clone()));
-            if before.filter(|(id, _)| *id == link.id).map(|(_, before)| before).unwrap_or_default()
+            if before
+                .filter(|(id, _)| *id == link.id)
+                .map(|(_, before)| before)
+                .unwrap_or_default()
                 != sessions
             {
-                link.send(&Frame::Idle { room: room.id, sessions: sessions.clone() });
+                link.send(&Frame::Idle {
+                    room: room.id,
+                    sessions: sessions.clone(),
+                });
             }
         }
     }
 }
 
 fn mark_voting(node: &Node, state: &State) {
-    let mut shared = state.rooms().filter(|room| room.role().is_some() && room.members().len() > 1);
+    let mut shared = state
+        .rooms()
+        .filter(|room| room.role().is_some() && room.members().len() > 1);
     let voting = shared.any(|room| {
-        let waits_for_all =
-            room.founding.is_some_and(|founding| founding.agreement == parlor_sync::Agreement::All);
-        waits_for_all || node.claims.decided(room.id).is_some_and(|value| value.voters().includes(state.me))
+        let waits_for_all = room
+            .founding
+            .is_some_and(|founding| founding.agreement == parlor_sync::Agreement::All);
+        waits_for_all
+            || node
+                .feature::<ClaimsState>()
+                .decided(room.id)
+                .is_some_and(|value| value.voters().includes(state.me))
     });
     let marker = state.dir.file(VOTING);
     match (voting, marker.exists()) {
@@ -121,15 +143,25 @@ fn mark_voting(node: &Node, state: &State) {
 
 /// After a reboot, one harness's first command would otherwise find the other voters of its machine down.
 fn start_other_voters(dir: &NodeDir) {
-    for other in dir.home.nodes().into_iter().filter(|other| other.name != dir.name) {
+    for other in dir
+        .home
+        .nodes()
+        .into_iter()
+        .filter(|other| other.name != dir.name)
+    {
         let wanted = other.file(VOTING).exists() && !other.file(DETACHED).exists();
         let unlocked = || other.vault().is_ok_and(|vault| !vault.is_protected());
-        let stopped =
-            || Client::new(other.clone(), Caller::terminal()).is_running().is_ok_and(|running| !running);
+        let stopped = || {
+            Client::new(other.clone(), Caller::terminal())
+                .is_running()
+                .is_ok_and(|running| !running)
+        };
         if wanted && unlocked() && stopped() {
             // With none of this daemon's own settings, it listens where it did last.
             let mut attach = Command::new(&Build::current().path);
-            attach.args(["--node", &other.name, "node", "attach"]).env_clear();
+            attach
+                .args(["--node", &other.name, "node", "attach"])
+                .env_clear();
             attach.envs(
                 ["HOME", "PATH", "XDG_RUNTIME_DIR"]
                     .iter()

@@ -3,12 +3,13 @@
 use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
+use parlor_api::{claims::ClaimView, text::clip};
 use parlor_crypto::PublicKey;
 use parlor_sync::{Message, Recipient, RoomId};
 use tokio::sync::Notify;
 
-use super::ask::Asker;
-use crate::{api::claims::ClaimView, node::Node, state::State, text::clip};
+use super::{ClaimsState, ask::Asker};
+use crate::core::{Node, State};
 
 /// Lets the answer go out before the message is signed and synced.
 const DELAY: Duration = Duration::from_millis(1);
@@ -38,17 +39,28 @@ impl Entry {
             text,
             ..Message::default()
         };
-        Self { room: asker.room, message }
+        Self {
+            room: asker.room,
+            message,
+        }
     }
 
     pub fn to(mut self, node: PublicKey, session: Option<String>) -> Self {
-        self.message.to.push(Recipient { fingerprint: node.fingerprint(), session });
+        self.message.to.push(Recipient {
+            fingerprint: node.fingerprint(),
+            session,
+        });
         self
     }
 
     pub fn queue(self, node: &Node) {
-        let queue = &node.claims.timeline;
-        queue.unwritten.lock().entry(self.room).or_default().push(self.message);
+        let queue = &node.feature::<ClaimsState>().timeline;
+        queue
+            .unwritten
+            .lock()
+            .entry(self.room)
+            .or_default()
+            .push(self.message);
         queue.filled.notify_one();
     }
 }
@@ -56,8 +68,9 @@ impl Entry {
 impl Queue {
     pub fn write(&self, state: &mut State) {
         let unwritten = mem::take(&mut *self.unwritten.lock());
-        for (room, messages) in
-            unwritten.iter().flat_map(|(room, all)| all.chunks(PER_GROUP).map(|some| (*room, some)))
+        for (room, messages) in unwritten
+            .iter()
+            .flat_map(|(room, all)| all.chunks(PER_GROUP).map(|some| (*room, some)))
         {
             if let Err(error) = state.post(room, messages, Vec::new()) {
                 tracing::warn!(%error, "cannot put a claim in the timeline");
@@ -70,10 +83,15 @@ pub fn start(node: &Arc<Node>) {
     let node = node.clone();
     tokio::spawn(async move {
         loop {
-            node.claims.timeline.filled.notified().await;
+            node.feature::<ClaimsState>()
+                .timeline
+                .filled
+                .notified()
+                .await;
             tokio::time::sleep(DELAY).await;
             let writer = node.clone();
-            node.with(move |state| writer.claims.timeline.write(state)).await;
+            node.with(move |state| writer.feature::<ClaimsState>().timeline.write(state))
+                .await;
         }
     });
 }

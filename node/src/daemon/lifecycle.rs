@@ -5,42 +5,32 @@ use std::{
     os::unix::process::CommandExt,
     path::Path,
     process,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::LazyLock,
     thread,
     time::{Duration, Instant},
 };
 
-use parking_lot::{RwLock, RwLockReadGuard};
-
-use super::{Context, Routes, SERVICE_VARIABLE, service};
-use crate::{
-    NodeDir, Result,
-    api::{
-        Unlock,
-        launch::{DAEMON_LOCK, START_LOCK, daemon_command, try_lock},
-        nodes::Detach,
-        wire::{Build, SOCKET},
-    },
-    fail,
-    node::Node,
-    pinned,
+use parlor_api::{
+    Unlock,
+    home::DETACHED,
+    launch::{START_LOCK, daemon_command},
+    nodes::Detach,
+    wire::{Build, SOCKET},
 };
 
-/// While this file is in a node's folder, only a command for that very node starts it.
-pub const DETACHED: &str = "detached";
-/// How long calls that are under way get to finish.
-const GRACE: Duration = Duration::from_secs(1);
+use super::{SERVICE_VARIABLE, running::wait_for_lock, service};
+use crate::{
+    core::{Context, Locked, Node, Routes},
+    daemon::pinned,
+};
 
-pub struct Lifecycle {
-    started: Instant,
-    ending: AtomicBool,
-    calls: RwLock<()>,
-}
+/// A daemon that has a fault sooner than this after its start is not started again.
+const SHORTEST_LIFE: Duration = Duration::from_secs(5);
 
-pub fn start(node: &Arc<Node>, routes: &mut Routes) {
+static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+pub fn start(node: &Node, routes: &mut Routes) {
+    LazyLock::force(&STARTED);
     // From now on a file that replaces the program is told from the one that is running.
     Build::current();
     _ = fs::remove_file(node.dir.file(DETACHED));
@@ -48,97 +38,63 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
         _ = File::create(cx.node.dir.file(DETACHED));
         _ = fs::remove_file(cx.node.dir.file(SOCKET));
         let node = cx.node.clone();
-        thread::spawn(move || node.lifecycle.stop(&node));
+        thread::spawn(move || stop(&node));
         Ok(())
     });
 }
 
-/// Waits a moment for the lock: a command that only looks at it holds it briefly.
-fn take(dir: &NodeDir, name: &str) -> Result<Option<File>> {
-    let deadline = Instant::now() + GRACE;
-    loop {
-        match try_lock(dir, name)? {
-            None if Instant::now() < deadline => thread::sleep(Duration::from_millis(2)),
-            lock => return Ok(lock),
-        }
-    }
+pub fn stop(node: &Node) -> ! {
+    let _closed = wind_down(node);
+    tracing::info!("stopped");
+    process::exit(0)
 }
 
-/// Makes this process the node's only daemon, for as long as the file stays open.
-pub fn lock(dir: &NodeDir) -> Result<File> {
-    let Some(lock) = take(dir, DAEMON_LOCK)? else {
-        fail!(Exists, "node `{}` is already running. Stop it with `{} node detach`.", dir.name, dir.command())
+/// Whether to make way for the program of a client that is newer.
+pub fn yields_to(node: &Node, newer: &Build) -> bool {
+    if successor(newer).is_some() {
+        return true;
+    }
+    // A service must not stop, and a protected node is not locked again for a copy of the same version.
+    service::current().is_none()
+        && (newer.version > Build::current().version
+            || node.dir.vault().is_ok_and(|vault| !vault.is_protected()))
+}
+
+/// Becomes the program that has replaced this one, with the key still unlocked and the same process id.
+/// For any other it only stops: no client may choose what is run and handed the key.
+pub fn upgrade(node: &Node, newer: &Build) -> ! {
+    tracing::info!(program = newer.path, "making way for a newer program");
+    let Some(program) = successor(newer) else {
+        stop(node)
     };
-    Ok(lock)
+    let starting = wait_for_lock(&node.dir, START_LOCK).ok().flatten();
+    let _closed = wind_down(node);
+    become_daemon(node, program, starting)
 }
 
-impl Lifecycle {
-    pub fn new() -> Self {
-        Self { started: Instant::now(), ending: AtomicBool::new(false), calls: RwLock::new(()) }
+/// Starts over from the log. A daemon that has only just started gives up, so as not to spin.
+pub fn crash(node: &Node) -> ! {
+    pinned::exit_if_moved(|| {});
+    let starting = wait_for_lock(&node.dir, START_LOCK).ok().flatten();
+    _ = fs::remove_file(node.dir.file(SOCKET));
+    if STARTED.elapsed() < SHORTEST_LIFE {
+        process::exit(6);
     }
+    become_daemon(node, Path::new(&Build::current().path), starting)
+}
 
-    /// Hold the result while answering a call. `None` if the daemon takes no more.
-    pub fn admit(&self) -> Option<RwLockReadGuard<'_, ()>> {
-        self.calls.try_read().filter(|_| !self.is_ending())
-    }
-
-    pub fn is_ending(&self) -> bool {
-        self.ending.load(Ordering::SeqCst)
-    }
-
-    pub fn stop(&self, node: &Node) -> ! {
-        let _closed = self.wind_down(node);
-        tracing::info!("stopped");
-        process::exit(0)
-    }
-
-    /// Whether to make way for the program of a client that is newer.
-    pub fn yields_to(&self, node: &Node, newer: &Build) -> bool {
-        if successor(newer).is_some() {
-            return true;
+/// Leaves the store closed, and locked until the process ends. Only the first thread to call it returns.
+fn wind_down(node: &Node) -> Locked<'_> {
+    pinned::exit_if_moved(|| {});
+    _ = fs::remove_file(node.dir.file(SOCKET));
+    if !node.stop_serving() {
+        loop {
+            thread::park();
         }
-        // A service must not stop, and a protected node is not locked again for a copy of the same version.
-        service::current().is_none()
-            && (newer.version > Build::current().version
-                || node.dir.vault().is_ok_and(|vault| !vault.is_protected()))
     }
-
-    /// Becomes the program that has replaced this one, with the key still unlocked and the same process id.
-    /// For any other it only stops: no client may choose what is run and handed the key.
-    pub fn upgrade(&self, node: &Node, newer: &Build) -> ! {
-        tracing::info!(program = newer.path, "making way for a newer program");
-        let Some(program) = successor(newer) else { self.stop(node) };
-        let starting = take(&node.dir, START_LOCK).ok().flatten();
-        let _closed = self.wind_down(node);
-        become_daemon(node, program, starting)
-    }
-
-    /// Starts over from the log. A daemon that has only just started gives up, so as not to spin.
-    pub fn crash(&self, node: &Node) -> ! {
-        pinned::exit_if_moved(|| {});
-        let starting = take(&node.dir, START_LOCK).ok().flatten();
-        _ = fs::remove_file(node.dir.file(SOCKET));
-        if self.started.elapsed() < 5 * GRACE {
-            process::exit(6);
-        }
-        become_daemon(node, Path::new(&Build::current().path), starting)
-    }
-
-    fn wind_down<'a>(&self, node: &'a Node) -> crate::node::Locked<'a> {
-        pinned::exit_if_moved(|| {});
-        if self.ending.swap(true, Ordering::SeqCst) {
-            loop {
-                thread::park();
-            }
-        }
-        _ = fs::remove_file(node.dir.file(SOCKET));
-        node.stir();
-        drop(self.calls.try_write_for(GRACE));
-        node.net.hang_up();
-        let mut state = node.lock();
-        state.close();
-        state
-    }
+    let mut state = node.lock();
+    state.close();
+    state
 }
 
 /// The program that has replaced this one: at its own path, or as the one that its service starts.
@@ -152,13 +108,18 @@ fn successor(newer: &Build) -> Option<&Path> {
 
 /// The start lock goes along as standard output, which the new daemon closes once it listens.
 fn become_daemon(node: &Node, program: &Path, starting: Option<File>) -> ! {
-    let failure =
-        daemon_command(program, &node.dir, &Unlock::Seed(*node.identity.seed())).map(|mut command| {
+    let failure = daemon_command(program, &node.dir, &Unlock::Seed(*node.identity.seed())).map(
+        |mut command| {
             if let Some(service) = service::current() {
-                command.env(SERVICE_VARIABLE, &service.program).stderr(process::Stdio::inherit());
+                command
+                    .env(SERVICE_VARIABLE, &service.program)
+                    .stderr(process::Stdio::inherit());
             }
-            command.stdout(starting.map_or_else(process::Stdio::null, Into::into)).exec()
-        });
+            command
+                .stdout(starting.map_or_else(process::Stdio::null, Into::into))
+                .exec()
+        },
+    );
     tracing::error!(?failure, "cannot start again");
     process::exit(6)
 }

@@ -1,47 +1,65 @@
 //! The daemon as a process: how it comes up, what it serves, and how it ends.
 
+pub(crate) mod access;
+mod features;
 mod lifecycle;
 mod logging;
-mod routes;
-mod serve;
+mod peer;
+mod pinned;
+mod running;
 mod service;
+mod socket;
 
 use std::{
     io::{self, Read},
     sync::Arc,
 };
 
-pub(crate) use lifecycle::{DETACHED, Lifecycle};
-pub(crate) use routes::Routes;
-pub(crate) use serve::Context;
+use parlor_api::{Code, Explain, NodeDir, Result, Unlock};
+pub(crate) use running::{FolderLock, RunningNode};
 pub use service::SERVICE_VARIABLE;
 use tokio::signal::unix::{SignalKind, signal};
 use zeroize::Zeroizing;
 
-use crate::{Code, Explain, NodeDir, Result, api::Unlock, node::Node, pinned, state::State};
+use crate::core::{NodeSettings, SystemClock};
 
 /// Runs `dir`'s daemon in this process, and calls `ready` once it listens. It returns only an error.
 pub fn run(dir: NodeDir, unlock: Unlock, foreground: bool, ready: impl FnOnce()) -> Result<()> {
-    let identity = Arc::new(unlock.open(&dir)?);
+    let identity = unlock.open(&dir)?;
     drop(unlock);
-    let _only_daemon = lifecycle::lock(&dir)?;
+    let folder = FolderLock::take(dir.clone())?;
     pinned::pin(&dir)?;
     rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
     service::detect(foreground);
     logging::start(&dir, service::current().is_some());
-    let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    let runtime = runtime.worker_threads(2).enable_all().build().explain(Code::Failed, "cannot start")?;
-    let _inside = runtime.enter();
-    let listen = |kind| signal(kind).explain(Code::Failed, "cannot listen for signals");
-    let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
 
-    let node = State::open(dir, identity).and_then(Node::new).inspect_err(|error| tracing::error!(%error))?;
-    let node = Arc::new(node);
-    serve::start(&node, features(&node))?;
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "listening");
+    let settings = NodeSettings {
+        clock: Arc::new(SystemClock),
+        listen: std::env::var("PARLOR_LISTEN").ok(),
+        on_fault: |node| lifecycle::crash(node),
+    };
+    let mut running = RunningNode::start(folder, identity, settings)
+        .inspect_err(|error| tracing::error!(%error))?;
+    let node = running.node.clone();
+    let _inside = node.runtime.enter();
+    let listen = |kind| signal(kind).explain(Code::Failed, "cannot listen for signals");
+    let mut terminate = listen(SignalKind::terminate())?;
+    let mut interrupt = listen(SignalKind::interrupt())?;
+
+    let mut routes = std::mem::take(&mut running.routes);
+    lifecycle::start(&node, &mut routes);
+    socket::start(node.clone(), Arc::new(routes))?;
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        pid = std::process::id(),
+        "listening"
+    );
     ready();
-    runtime.block_on(futures::future::select(Box::pin(terminate.recv()), Box::pin(interrupt.recv())));
-    node.lifecycle.stop(&node)
+    node.runtime.block_on(futures::future::select(
+        Box::pin(terminate.recv()),
+        Box::pin(interrupt.recv()),
+    ));
+    lifecycle::stop(&node)
 }
 
 /// [`run`] for a daemon that a command started: see `api::launch` for the other side.
@@ -55,31 +73,10 @@ pub fn run_in_background(dir: NodeDir) -> Result<()> {
     _ = rustix::process::setsid();
     let mut secret = Zeroizing::new(Vec::new());
     _ = io::stdin().read_to_end(&mut secret);
-    let unlock = serde_json::from_slice(&secret).explain(Code::Usage, "--background is for Parlor's own use");
+    let unlock = serde_json::from_slice(&secret)
+        .explain(Code::Usage, "--background is for Parlor's own use");
     drop(secret);
     unlock
         .and_then(|unlock| run(dir, unlock, false, || report(Ok(()))))
         .inspect_err(|error| report(Err(error.clone())))
-}
-
-/// Starts each feature's tasks, and collects the calls that it answers.
-fn features(node: &Arc<Node>) -> Routes {
-    let mut routes = Routes::default();
-    for start in [
-        lifecycle::start,
-        crate::replication::start,
-        crate::trust::start,
-        crate::rooms::start,
-        crate::messages::start,
-        crate::sessions::start,
-        crate::claims::start,
-        crate::files::start,
-        crate::workplace::start,
-        crate::journals::start,
-        crate::seat::start,
-    ] {
-        start(node, &mut routes);
-    }
-    crate::replication::connect(node);
-    routes
 }

@@ -13,9 +13,8 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use parlor_api::wire::Build;
 use serde::Deserialize;
-
-use crate::api::wire::Build;
 
 /// Names the program that the service starts. A unit sets it, and a daemon hands it to its successor.
 pub const SERVICE_VARIABLE: &str = "PARLOR_SERVICE";
@@ -46,14 +45,25 @@ struct Installed {
 /// Finds out whether this daemon is a service. Call it once, at the start.
 pub fn detect(foreground: bool) {
     let named = env::var_os(SERVICE_VARIABLE).filter(|program| !program.is_empty());
-    let program = if foreground { named.or_else(|| env::args_os().next()) } else { named };
-    let Some(mut program) = program.map(PathBuf::from) else { return };
+    let program = if foreground {
+        named.or_else(|| env::args_os().next())
+    } else {
+        named
+    };
+    let Some(mut program) = program.map(PathBuf::from) else {
+        return;
+    };
     // A successor runs in another folder. A bare name is looked up on `PATH`.
     if program.components().count() > 1 {
         program = std::path::absolute(&program).unwrap_or(program);
     }
     let last_asked = Mutex::default();
-    _ = SERVICE.set(Service { program, last_asked, successor: OnceLock::new(), warned: Once::new() });
+    _ = SERVICE.set(Service {
+        program,
+        last_asked,
+        successor: OnceLock::new(),
+        warned: Once::new(),
+    });
 }
 
 pub fn current() -> Option<&'static Service> {
@@ -83,7 +93,9 @@ impl Service {
 
     fn look_for_successor(&self) {
         match self.installed() {
-            Ok(build) if build.supersedes(Build::current()) => _ = self.successor.set(build.path.into()),
+            Ok(build) if build.supersedes(Build::current()) => {
+                _ = self.successor.set(build.path.into())
+            }
             outcome => self.warned.call_once(|| {
                 let error = outcome.err().map(|error| error.to_string());
                 tracing::warn!(error, "a newer program uses this daemon. {}", self.advice());
@@ -93,7 +105,10 @@ impl Service {
 
     fn installed(&self) -> io::Result<Build> {
         let mut ask = Command::new(&self.program);
-        let output = ask.args(["version", "--json"]).stdin(Stdio::null()).output()?;
+        let output = ask
+            .args(["version", "--json"])
+            .stdin(Stdio::null())
+            .output()?;
         let Installed { version, program } = serde_json::from_slice::<Answer>(&output.stdout)?.data;
         Ok(Build::of(&program, &version))
     }

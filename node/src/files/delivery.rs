@@ -7,6 +7,12 @@ use std::{
 };
 
 use futures::future::join_all;
+use parlor_api::{
+    Result, fail,
+    files::{Phase, SendFile, Sent},
+    text,
+    time::roughly,
+};
 use parlor_crypto::PublicKey;
 
 use super::{
@@ -16,13 +22,8 @@ use super::{
     wire::{Ask, Declined, Holding, MAX_FRAME, OfferId, PROTOCOL},
 };
 use crate::{
-    Result,
-    api::files::{Phase, SendFile, Sent},
-    clock::roughly,
-    daemon::Context,
-    fail,
+    core::Context,
     net::{Net, framing},
-    text,
 };
 
 /// How long one question may take.
@@ -36,13 +37,21 @@ pub fn wait(
     limit: Duration,
 ) -> Result<()> {
     let (started, id) = (Instant::now(), offer.id);
-    let (meter, name) =
-        (Meter::for_call::<SendFile>(cx, sent.file.size), |peer| cx.node.lock().who(peer).name());
-    let mut lacking: BTreeMap<PublicKey, u64> = recipients.into_iter().map(|peer| (peer, 0)).collect();
+    let (meter, name) = (Meter::for_call::<SendFile>(cx, sent.file.size), |peer| {
+        cx.node.lock().who(peer).name()
+    });
+    let mut lacking: BTreeMap<PublicKey, u64> =
+        recipients.into_iter().map(|peer| (peer, 0)).collect();
     loop {
         let patience = limit.saturating_sub(started.elapsed()).clamp(TICK, ANSWER);
         let questions = lacking.keys().map(async |&peer| {
-            (peer, tokio::time::timeout(patience, ask(&cx.node.net, peer, offer)).await.ok().flatten())
+            (
+                peer,
+                tokio::time::timeout(patience, ask(&cx.node.net, peer, offer))
+                    .await
+                    .ok()
+                    .flatten(),
+            )
         });
         for (peer, answer) in cx.node.runtime.block_on(join_all(questions)) {
             match answer {
@@ -57,9 +66,15 @@ pub fn wait(
                 None => {}
             }
         }
-        let Some(&least) = lacking.values().min() else { return Ok(()) };
+        let Some(&least) = lacking.values().min() else {
+            return Ok(());
+        };
         if started.elapsed() >= limit {
-            let advice: String = sent.gaps.iter().map(|gap| format!(" {}", gap.advice)).collect();
+            let advice: String = sent
+                .gaps
+                .iter()
+                .map(|gap| format!(" {}", gap.advice))
+                .collect();
             fail!(
                 Timeout,
                 "{id} is offered, but did not reach {} in {}. It goes while both are online: do not send it again.{advice}",
@@ -75,7 +90,9 @@ pub fn wait(
 
 async fn ask(net: &Net, peer: PublicKey, offer: OfferId) -> Option<Holding> {
     let mut stream = net.open(peer, PROTOCOL).await.ok()?;
-    framing::write(&mut stream, &Ask::Holding(offer)).await.ok()?;
+    framing::write(&mut stream, &Ask::Holding(offer))
+        .await
+        .ok()?;
     framing::read(&mut stream, MAX_FRAME).await.ok()
 }
 

@@ -7,11 +7,9 @@ use std::{
     path::Path,
 };
 
-use crate::{
-    Code, Error, Result, fail,
-    store::{Priority, Space},
-    text,
-};
+use parlor_api::{Code, Error, Result, fail, text};
+
+use crate::store::{Priority, Space};
 
 /// The disk is set to work after so many bytes, so that the sync at the end finds little left to do.
 const STRIDE: u64 = 8 * 1024 * 1024;
@@ -22,14 +20,22 @@ pub struct Spool {
     len: u64,
     handed_over: u64,
     /// How much of its start stays in the page cache once it is on the disk.
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux takes the advice"))]
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(dead_code, reason = "only Linux takes the advice")
+    )]
     cached: u64,
 }
 
 impl Spool {
     pub fn new(file: File, cached: u64) -> io::Result<Self> {
         let len = file.metadata()?.len();
-        Ok(Self { file, len, handed_over: len, cached })
+        Ok(Self {
+            file,
+            len,
+            handed_over: len,
+            cached,
+        })
     }
 
     pub fn len(&self) -> u64 {
@@ -59,7 +65,11 @@ impl Spool {
 
 /// Fails now what would fail only once the disk is down to its reserve. A disk that gives no figures passes.
 pub fn require_space(folder: &Path, needed: u64) -> Result<()> {
-    let usable = |space: Space| space.free.saturating_sub(space.kept_from(Priority::Content));
+    let usable = |space: Space| {
+        space
+            .free
+            .saturating_sub(space.kept_from(Priority::Content))
+    };
     match Space::at(folder).map(usable) {
         Some(free) if free < needed => fail!(
             Storage,
@@ -79,10 +89,15 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
 pub fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| {
         let advice = match cause.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "The disk is full: free some space",
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+                "The disk is full: free some space"
+            }
             _ => "Check that folder, or choose another",
         };
-        Code::Storage.error_from(&cause, format_args!("cannot write {}: {cause}. {advice}.", shown(path)))
+        Code::Storage.error_from(
+            &cause,
+            format_args!("cannot write {}: {cause}. {advice}.", shown(path)),
+        )
     }
 }
 
@@ -93,7 +108,10 @@ pub fn cannot_read(path: &Path) -> impl Fn(io::Error) -> Error {
         }
         _ => Code::Failed.error_from(
             &cause,
-            format_args!("cannot read {}: {cause}. Check the path and its permissions.", shown(path)),
+            format_args!(
+                "cannot read {}: {cause}. Check the path and its permissions.",
+                shown(path)
+            ),
         ),
     }
 }
@@ -105,7 +123,9 @@ pub fn shown(path: &Path) -> String {
 
 /// `900 B`, `1.5 MiB`.
 pub fn bytes(count: u64) -> String {
-    let units = ["KiB", "MiB", "GiB", "TiB"].into_iter().zip([10, 20, 30, 40]);
+    let units = ["KiB", "MiB", "GiB", "TiB"]
+        .into_iter()
+        .zip([10, 20, 30, 40]);
     match units.rev().find(|(_, shift)| count >> shift > 0) {
         Some((unit, shift)) => format!("{:.1} {unit}", count as f64 / (1u64 << shift) as f64),
         None => format!("{count} B"),

@@ -8,6 +8,7 @@ use std::{
 };
 
 use futures::AsyncReadExt;
+use parlor_api::{Code, Error, Result, files::Phase, time::roughly};
 use parlor_crypto::PublicKey;
 use tokio::{
     sync::mpsc,
@@ -24,11 +25,8 @@ use super::{
     wire::{Ask, MAX_FRAME, OfferId, PROTOCOL, Part, Refusal},
 };
 use crate::{
-    Code, Error, Result,
-    api::files::Phase,
-    clock::roughly,
+    core::Node,
     net::{Net, OpenError, Stream, framing},
-    node::Node,
 };
 
 const PIECES_IN_HAND: usize = 4;
@@ -62,10 +60,25 @@ pub fn download(
     let (used, spare) = mpsc::unbounded_channel();
     let (net, sender, size) = (node.net.clone(), offer.author, offer.file.size);
     let mut pulling = JoinSet::new();
-    pulling.spawn_on(Pull { net, sender, offer: offer.id, offset, size, events, spare }.run(), &node.runtime);
+    pulling.spawn_on(
+        Pull {
+            net,
+            sender,
+            offer: offer.id,
+            offset,
+            size,
+            events,
+            spare,
+        }
+        .run(),
+        &node.runtime,
+    );
     let mut heard = Instant::now();
     loop {
-        match node.runtime.block_on(async { timeout(TICK, arrived.recv()).await }) {
+        match node
+            .runtime
+            .block_on(async { timeout(TICK, arrived.recv()).await })
+        {
             Ok(Some(Event::Bytes(piece))) => {
                 each(&piece)?;
                 (offset, heard) = (offset + piece.len() as u64, Instant::now());
@@ -74,7 +87,14 @@ pub fn download(
             Ok(Some(Event::Over(ending))) => return conclude(ending, offer, offset),
             Err(_) if heard.elapsed() < patience => {
                 let flowing = heard.elapsed() < 10 * TICK && node.net.reach(&sender).path.is_some();
-                meter.at(if flowing { Phase::Fetching } else { Phase::Waiting }, offset)?;
+                meter.at(
+                    if flowing {
+                        Phase::Fetching
+                    } else {
+                        Phase::Waiting
+                    },
+                    offset,
+                )?;
             }
             Ok(None) | Err(_) => return Err(silence(node, offer, offset, patience)),
         }
@@ -86,16 +106,23 @@ fn conclude(ending: Ending, offer: &Found, done: u64) -> Result<()> {
     let again = "What came was thrown away. Ask for it to be sent again.";
     let (code, message) = match ending {
         Ending::Complete => return Ok(()),
-        Ending::TooFew => {
-            (Code::Refused, format!("{who} sent too few bytes of {offer}: {done} of {size}. {again}"))
-        }
-        Ending::TooMany => {
-            (Code::Refused, format!("{who} sent too many bytes of {offer}: it announced {size}. {again}"))
-        }
-        Ending::Garbled => (Code::Refused, format!("{who} sent a malformed answer for {offer}. {again}")),
+        Ending::TooFew => (
+            Code::Refused,
+            format!("{who} sent too few bytes of {offer}: {done} of {size}. {again}"),
+        ),
+        Ending::TooMany => (
+            Code::Refused,
+            format!("{who} sent too many bytes of {offer}: it announced {size}. {again}"),
+        ),
+        Ending::Garbled => (
+            Code::Refused,
+            format!("{who} sent a malformed answer for {offer}. {again}"),
+        ),
         Ending::Refused(Refusal::Untrusted) => (
             Code::Forbidden,
-            format!("{who} refuses {offer}: it does not trust this node as a member of the room. Ask it to."),
+            format!(
+                "{who} refuses {offer}: it does not trust this node as a member of the room. Ask it to."
+            ),
         ),
         Ending::Refused(Refusal::Gone) => (
             Code::NotFound,
@@ -103,9 +130,10 @@ fn conclude(ending: Ending, offer: &Found, done: u64) -> Result<()> {
                 "{who} no longer offers {offer}: it was withdrawn or has expired. Ask for it to be sent again."
             ),
         ),
-        Ending::Refused(Refusal::Damaged) => {
-            (Code::NotFound, format!("{who}'s snapshot of {offer} is damaged. Ask for it to be sent again."))
-        }
+        Ending::Refused(Refusal::Damaged) => (
+            Code::NotFound,
+            format!("{who}'s snapshot of {offer} is damaged. Ask for it to be sent again."),
+        ),
         Ending::Unsupported => (
             Code::Version,
             format!(
@@ -126,7 +154,11 @@ fn silence(node: &Node, offer: &Found, done: u64, patience: Duration) -> Error {
             "{who} is away, and only the sender serves {offer}; waited {waited}. Try again once it is online"
         )
     };
-    let kept = format!(": that goes on from {} of {}", bytes(done), bytes(offer.file.size));
+    let kept = format!(
+        ": that goes on from {} of {}",
+        bytes(done),
+        bytes(offer.file.size)
+    );
     Code::Timeout.error(format_args!("{what}{}.", if done > 0 { &kept } else { "" }))
 }
 
@@ -149,10 +181,15 @@ impl Pull {
         let (mut routes, sender) = (self.net.routes.clone(), self.sender);
         let ending = loop {
             self.net.connect(sender, &[], Duration::MAX).await;
-            let used = routes.borrow().get(&sender).and_then(|route| route.connection);
+            let used = routes
+                .borrow()
+                .get(&sender)
+                .and_then(|route| route.connection);
             // The connection to a sender that was killed or has moved can look alive beside its new one.
             let replaced = async {
-                _ = routes.wait_for(|now| now.get(&sender).and_then(|route| route.connection) != used).await;
+                _ = routes
+                    .wait_for(|now| now.get(&sender).and_then(|route| route.connection) != used)
+                    .await;
             };
             tokio::select! {
                 attempt = self.attempt() => match attempt {
@@ -193,7 +230,8 @@ impl Pull {
                 Err(error) => return Err(error),
             };
             while self.offset < end {
-                self.pass_on(&mut stream, (end - self.offset).min(CHUNK as u64) as usize).await?;
+                self.pass_on(&mut stream, (end - self.offset).min(CHUNK as u64) as usize)
+                    .await?;
             }
         }
     }
@@ -214,7 +252,10 @@ impl Pull {
         let outcome = timeout(TICK, fill).await.unwrap_or(Ok(()));
         if filled > 0 {
             piece.truncate(filled);
-            self.events.send(Event::Bytes(piece)).await.map_err(|_| ErrorKind::BrokenPipe)?;
+            self.events
+                .send(Event::Bytes(piece))
+                .await
+                .map_err(|_| ErrorKind::BrokenPipe)?;
             self.offset += filled as u64;
         }
         outcome

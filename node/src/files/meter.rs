@@ -5,15 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{
-    Result,
-    api::{
-        Call,
-        files::{Phase, Progress},
-    },
-    daemon::Context,
-    fail,
+use parlor_api::{
+    Call, Result, fail,
+    files::{Phase, Progress},
 };
+
+use crate::core::Context;
 
 pub const TICK: Duration = Duration::from_millis(100);
 
@@ -26,14 +23,21 @@ pub struct Meter<'a> {
 /// Fails once the caller has hung up. The first use starts to watch for that, as a call's meter does.
 pub fn require_caller(cx: &Context) -> Result<()> {
     if cx.is_abandoned() {
-        fail!(Unreachable, "the daemon stopped before the command was done. Run it again.");
+        fail!(
+            Unreachable,
+            "the daemon stopped before the command was done. Run it again."
+        );
     }
     Ok(())
 }
 
 impl<'a> Meter<'a> {
     pub fn new(total: u64, report: impl Fn(Progress) -> Result<()> + 'a) -> Self {
-        Self { total, last: Cell::new(Instant::now()), report: Box::new(report) }
+        Self {
+            total,
+            last: Cell::new(Instant::now()),
+            report: Box::new(report),
+        }
     }
 
     pub fn for_call<C: Call<Progress = Progress>>(cx: &'a Context, total: u64) -> Self {
@@ -50,6 +54,10 @@ impl<'a> Meter<'a> {
             return Ok(());
         }
         self.last.set(Instant::now());
-        (self.report)(Progress { phase, done: done.min(self.total), total: self.total })
+        (self.report)(Progress {
+            phase,
+            done: done.min(self.total),
+            total: self.total,
+        })
     }
 }

@@ -17,7 +17,6 @@ mod folder;
 mod keeper;
 mod meter;
 mod offers;
-mod open_folder;
 mod partial;
 mod place;
 mod prefetch;
@@ -32,13 +31,9 @@ mod workspace;
 
 use std::sync::Arc;
 
-pub use open_folder::OpenFolder;
+use parlor_api::Result;
 
-use crate::{
-    Result,
-    daemon::{Context, Routes},
-    node::Node,
-};
+use crate::core::{Context, Node, Routes};
 
 /// Takes bytes in order, a piece at a time.
 type Each<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;

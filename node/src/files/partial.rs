@@ -9,15 +9,17 @@ use std::{
     thread,
 };
 
+use parlor_api::{Result, files::Phase};
+use parlor_platform::open_folder::OpenFolder;
+
 use super::{
-    Each, OpenFolder,
+    Each,
     disk::{Spool, cannot_read, cannot_write},
     meter::{Meter, TICK},
     offers::Found,
     sealed::CHUNK,
     verify::Sink,
 };
-use crate::{Result, api::files::Phase};
 
 /// How the name of every unfinished file starts.
 pub const PREFIX: &str = ".parlor-";
@@ -40,7 +42,12 @@ impl<'a> Partial<'a> {
         loop {
             if let Some(file) = lock(folder, &name).map_err(cannot_write(&path))? {
                 let spool = Spool::new(file, CACHED).map_err(cannot_write(&path))?;
-                return Ok(Self { folder, name, path, spool });
+                return Ok(Self {
+                    folder,
+                    name,
+                    path,
+                    spool,
+                });
             }
             meter.at(Phase::Waiting, 0)?;
             thread::sleep(TICK / 10);
@@ -83,11 +90,19 @@ fn lock(folder: &OpenFolder, name: &OsStr) -> io::Result<Option<File>> {
     }
     // Whoever held it may have given it its final name meanwhile.
     let held = file.metadata()?;
-    if !folder.info(name).is_ok_and(|named| named.inode == held.ino()) {
+    if !folder
+        .info(name)
+        .is_ok_and(|named| named.inode == held.ino())
+    {
         return Ok(None);
     }
-    let ours = held.is_file() && held.nlink() == 1 && held.uid() == rustix::process::geteuid().as_raw();
-    if fresh || ours { Ok(Some(file)) } else { Err(io::Error::other("something else has that name")) }
+    let ours =
+        held.is_file() && held.nlink() == 1 && held.uid() == rustix::process::geteuid().as_raw();
+    if fresh || ours {
+        Ok(Some(file))
+    } else {
+        Err(io::Error::other("something else has that name"))
+    }
 }
 
 impl Sink for Partial<'_> {
@@ -96,7 +111,10 @@ impl Sink for Partial<'_> {
         let mut buffer = vec![0; len.min(CHUNK as u64) as usize];
         (0..len).step_by(CHUNK).try_for_each(|offset| {
             let piece = &mut buffer[..(len - offset).min(CHUNK as u64) as usize];
-            self.spool.file.read_exact_at(piece, offset).map_err(cannot_read(&self.path))?;
+            self.spool
+                .file
+                .read_exact_at(piece, offset)
+                .map_err(cannot_read(&self.path))?;
             each(piece)
         })
     }

@@ -8,13 +8,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use parlor_api::{Code, Error, Result, fail, files::Destination, text};
+use parlor_platform::open_folder::OpenFolder;
+
 use super::{
-    OpenFolder,
     confinement::Bounds,
     disk::{cannot_write, shown},
     partial,
 };
-use crate::{Code, Error, Result, api::files::Destination, fail, text};
 
 /// What file systems allow, in bytes.
 pub const LONGEST_NAME: usize = 255;
@@ -49,9 +50,10 @@ impl Target {
         let numbered = || Name::Numbered(harmless_name(offered));
         let (folder, name) = match to {
             Destination::Usual => (bounds.download_folder().to_owned(), numbered()),
-            Destination::Named(name) => {
-                (bounds.download_folder().to_owned(), Name::Numbered(harmless_name(name)))
-            }
+            Destination::Named(name) => (
+                bounds.download_folder().to_owned(),
+                Name::Numbered(harmless_name(name)),
+            ),
             Destination::Dir(folder) => (bounds.absolute(folder)?, numbered()),
             Destination::Out(path) => {
                 let path = bounds.absolute(path)?;
@@ -66,7 +68,11 @@ impl Target {
         if let Some(existing) = folder.ancestors().find(|above| above.exists())
             && !existing.is_dir()
         {
-            fail!(Usage, "{} is not a folder. Choose another.", shown(existing));
+            fail!(
+                Usage,
+                "{} is not a folder. Choose another.",
+                shown(existing)
+            );
         }
         if matches!(name, Name::Exactly(_)) && folder.join(&first_name).symlink_metadata().is_ok() {
             return Err(taken(&folder.join(first_name)));
@@ -76,7 +82,8 @@ impl Target {
 
     /// Makes the folder if need be.
     pub fn open_folder(&self, umask: Umask) -> Result<OpenFolder> {
-        OpenFolder::create(&self.folder, Some(&umask.permissions(true))).map_err(cannot_write(&self.folder))
+        OpenFolder::create(&self.folder, Some(&umask.permissions(true)))
+            .map_err(cannot_write(&self.folder))
     }
 
     /// Gives `finished`, which is in the folder and on disk, its name.
@@ -86,7 +93,12 @@ impl Target {
             let name = self.name.attempt(number, is_folder);
             let path = self.folder.join(&name);
             match (folder.rename_to_unused(finished, &name), &self.name) {
-                (Ok(()), _) => return folder.sync().map_err(cannot_write(&self.folder)).map(|()| path),
+                (Ok(()), _) => {
+                    return folder
+                        .sync()
+                        .map_err(cannot_write(&self.folder))
+                        .map(|()| path);
+                }
                 (Err(error), _) if error.kind() != ErrorKind::AlreadyExists => {
                     return Err(cannot_write(&path)(error));
                 }
@@ -115,13 +127,24 @@ fn taken(path: &Path) -> Error {
 
 /// One plain file name, whatever a peer called its offer.
 pub fn harmless_name(offered: &str) -> String {
-    let last = offered.rsplit('/').find(|part| !part.is_empty()).unwrap_or_default();
-    let visible = |c: char| if text::printable(&c.to_string()).starts_with(c) { c } else { '_' };
+    let last = offered
+        .rsplit('/')
+        .find(|part| !part.is_empty())
+        .unwrap_or_default();
+    let visible = |c: char| {
+        if text::printable(&c.to_string()).starts_with(c) {
+            c
+        } else {
+            '_'
+        }
+    };
     let name: String = last.chars().map(visible).collect();
     let name = match name.trim() {
         "" | "." | ".." => "unnamed".to_owned(),
         // It would pass for an option, or for a transfer under way.
-        _ if name.starts_with('-') || name.to_lowercase().starts_with(partial::PREFIX) => format!("_{name}"),
+        _ if name.starts_with('-') || name.to_lowercase().starts_with(partial::PREFIX) => {
+            format!("_{name}")
+        }
         _ => name,
     };
     text::clip(&name, LONGEST_NAME).to_owned()
@@ -132,8 +155,12 @@ fn numbered(name: &str, number: u64, is_folder: bool) -> String {
     if number == 1 {
         return name.to_owned();
     }
-    let starts_extension = |dot: &usize| *dot > 0 && !is_folder && name.len() - dot <= LONGEST_EXTENSION;
-    let dot = name.rfind(".tar.").or(name.rfind('.')).filter(starts_extension);
+    let starts_extension =
+        |dot: &usize| *dot > 0 && !is_folder && name.len() - dot <= LONGEST_EXTENSION;
+    let dot = name
+        .rfind(".tar.")
+        .or(name.rfind('.'))
+        .filter(starts_extension);
     let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
     let ending = format!("-{number}{extension}");
     text::clip(stem, LONGEST_NAME - ending.len()).to_owned() + &ending

@@ -11,6 +11,7 @@ use std::{
 };
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, MAX_TAG_LEN, NONCE_LEN, Nonce, RandomizedNonceKey};
+use parlor_api::Result;
 use parlor_crypto::SealingKey;
 
 use super::{
@@ -18,7 +19,6 @@ use super::{
     disk::{Spool, cannot_write, sync_folder},
     verify::Sink,
 };
-use crate::Result;
 
 pub const CHUNK: usize = 256 * 1024;
 const OVERHEAD: usize = MAX_TAG_LEN + NONCE_LEN;
@@ -53,7 +53,11 @@ pub struct Reader {
 
 impl Reader {
     pub fn open(path: &Path, key: &SealingKey, size: u64) -> io::Result<Self> {
-        Ok(Self { file: File::open(path)?, key: cipher(key)?, size })
+        Ok(Self {
+            file: File::open(path)?,
+            key: cipher(key)?,
+            size,
+        })
     }
 
     /// The bytes from `offset` to the end of its chunk, in the buffer `chunk`. None at the end of the file.
@@ -80,16 +84,30 @@ impl Writer {
     /// If the file exists, [`replay`](Sink::replay) it before writing.
     pub fn open(path: &Path, key: &SealingKey) -> Result<Self> {
         let open = || {
-            let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+            let file = File::options()
+                .read(true)
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(path)?;
             let pending = Vec::with_capacity(CHUNK + OVERHEAD);
-            Ok(Self { path: path.to_owned(), spool: Spool::new(file, u64::MAX)?, key: cipher(key)?, pending })
+            Ok(Self {
+                path: path.to_owned(),
+                spool: Spool::new(file, u64::MAX)?,
+                key: cipher(key)?,
+                pending,
+            })
         };
         open().map_err(cannot_write(path))
     }
 
     /// The file and its name are on disk after this.
     pub fn finish(mut self) -> Result<()> {
-        let last = if self.pending.is_empty() { Ok(()) } else { self.seal() };
+        let last = if self.pending.is_empty() {
+            Ok(())
+        } else {
+            self.seal()
+        };
         last.and_then(|()| self.spool.file.sync_all())
             .and_then(|()| self.path.parent().map_or(Ok(()), sync_folder))
             .map_err(cannot_write(&self.path))
@@ -97,7 +115,10 @@ impl Writer {
 
     fn seal(&mut self) -> io::Result<()> {
         let number = Aad::from((self.spool.len() / STORED_CHUNK).to_be_bytes());
-        let nonce = self.key.seal_in_place_append_tag(number, &mut self.pending).map_err(io::Error::other)?;
+        let nonce = self
+            .key
+            .seal_in_place_append_tag(number, &mut self.pending)
+            .map_err(io::Error::other)?;
         self.pending.extend(nonce.as_ref());
         self.spool.append(&self.pending)?;
         self.pending.clear();
@@ -113,7 +134,9 @@ impl Sink for Writer {
             each(&chunk)?;
             number += 1;
         }
-        self.spool.truncate(number * STORED_CHUNK).map_err(cannot_write(&self.path))
+        self.spool
+            .truncate(number * STORED_CHUNK)
+            .map_err(cannot_write(&self.path))
     }
 
     fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
@@ -142,7 +165,9 @@ mod tests {
         let (path, key) = (folder.join("sealed"), SealingKey::generate());
         let content: Vec<u8> = (0..3 * CHUNK + 7).map(|at| (at % 251) as u8).collect();
         let mut writer = Writer::open(&path, &key).unwrap();
-        content.chunks(100_003).for_each(|piece| writer.write(piece).unwrap());
+        content
+            .chunks(100_003)
+            .for_each(|piece| writer.write(piece).unwrap());
         writer.finish().unwrap();
         (path, key, content)
     }
@@ -154,7 +179,10 @@ mod tests {
         let reader = Reader::open(&path, &key, content.len() as u64).unwrap();
         for offset in [0, 1, CHUNK - 1, CHUNK, 3 * CHUNK + 6, content.len()] {
             let end = (offset + 1).next_multiple_of(CHUNK).min(content.len());
-            assert!(reader.read(offset as u64, vec![1; 9]).unwrap() == content[offset..end], "from {offset}");
+            assert!(
+                reader.read(offset as u64, vec![1; 9]).unwrap() == content[offset..end],
+                "from {offset}"
+            );
         }
     }
 
@@ -175,7 +203,10 @@ mod tests {
         };
         writer.replay(&mut count).unwrap();
         assert_eq!(kept, CHUNK);
-        writer.write(&content[kept..]).and_then(|()| writer.finish()).unwrap();
+        writer
+            .write(&content[kept..])
+            .and_then(|()| writer.finish())
+            .unwrap();
         assert!(reader.read(CHUNK as u64, vec![1; 9]).unwrap() == content[CHUNK..2 * CHUNK]);
     }
 }

@@ -2,6 +2,11 @@
 
 use std::{collections::BTreeSet, path::Path, time::Duration};
 
+use parlor_api::{
+    Code, Result, fail,
+    files::{DEFAULT_TTL, Offer, Offers, Phase, SendFile, Sent, Standing, Unsend},
+    messages::{Draft, FileView},
+};
 use parlor_crypto::{Hash, PublicKey};
 use parlor_sync::{Attachment, Message, Role, RoomId};
 use sha2::{Digest, Sha256};
@@ -18,23 +23,26 @@ use super::{
     wire::OfferId,
 };
 use crate::{
-    Code, Result,
-    api::{
-        files::{DEFAULT_TTL, Offer, Offers, Phase, SendFile, Sent, Standing, Unsend},
-        messages::{Draft, FileView},
-    },
-    daemon::Context,
-    fail,
+    core::{Change, Context, State},
     messages::{Operation, gaps},
     sessions::Session,
-    state::{Change, State},
 };
 
 pub fn send(cx: &Context, shelf: &Shelf, call: SendFile) -> Result<Sent> {
-    let SendFile { room, path, all, draft, ttl, wait } = call;
+    let SendFile {
+        room,
+        path,
+        all,
+        draft,
+        ttl,
+        wait,
+    } = call;
     let ttl = ttl.unwrap_or(DEFAULT_TTL);
     if ttl.is_zero() {
-        fail!(Usage, "with a --ttl of 0 the offer would be over at once. Give a time such as 2h or 7d.");
+        fail!(
+            Usage,
+            "with a --ttl of 0 the offer would be over at once. Give a time such as 2h or 7d."
+        );
     }
     if all {
         cx.require_operator()?;
@@ -51,15 +59,33 @@ pub fn send(cx: &Context, shelf: &Shelf, call: SendFile) -> Result<Sent> {
     let room = state.resolve(&cx.caller, &room)?;
     state.require(room, Role::Member)?;
     let verb = if all { "send all" } else { "send" };
-    let request = (verb, room.id, path.as_os_str().as_encoded_bytes(), &draft, ttl);
-    let operation =
-        draft.op.as_ref().map(|op| Operation::of_session(&state, &cx.caller.session, op, &request));
-    let earlier = operation.as_ref().map(|operation| operation.recall(&state)).transpose()?.flatten();
+    let request = (
+        verb,
+        room.id,
+        path.as_os_str().as_encoded_bytes(),
+        &draft,
+        ttl,
+    );
+    let operation = draft
+        .op
+        .as_ref()
+        .map(|op| Operation::of_session(&state, &cx.caller.session, op, &request));
+    let earlier = operation
+        .as_ref()
+        .map(|operation| operation.recall(&state))
+        .transpose()?
+        .flatten();
     let message = state.compose(room, &Session::of(&state, &cx.caller)?, draft)?;
     if wait.is_some() && message.to.is_empty() {
-        fail!(Usage, "--wait waits until the recipients hold the file, and there are none. Add --to WHO.");
+        fail!(
+            Usage,
+            "--wait waits until the recipients hold the file, and there are none. Add --to WHO."
+        );
     }
-    let recipients = message.to.iter().filter_map(|to| room.member(to.fingerprint));
+    let recipients = message
+        .to
+        .iter()
+        .filter_map(|to| room.member(to.fingerprint));
     let recipients: BTreeSet<PublicKey> = recipients.filter(|member| *member != state.me).collect();
     let (room, gaps) = (room.id, gaps(&state, room, &recipients));
     drop(state);
@@ -77,23 +103,54 @@ pub fn send(cx: &Context, shelf: &Shelf, call: SendFile) -> Result<Sent> {
         }
     };
     shelf.changed.notify_one();
-    let sent = Sent { id: offer.id, file, gaps, left_out };
+    let sent = Sent {
+        id: offer.id,
+        file,
+        gaps,
+        left_out,
+    };
     if let Some(limit) = wait {
-        delivery::wait(cx, offer, &sent, recipients, limit).map_err(|error| error.with_data(&sent))?;
+        delivery::wait(cx, offer, &sent, recipients, limit)
+            .map_err(|error| error.with_data(&sent))?;
     }
     Ok(sent)
 }
 
-fn survey<'a>(cx: &Context, bounds: &'a Bounds, path: &Path, selection: Selection) -> Result<Source<'a>> {
+fn survey<'a>(
+    cx: &Context,
+    bounds: &'a Bounds,
+    path: &Path,
+    selection: Selection,
+) -> Result<Source<'a>> {
     let top = bounds.to_read(path)?;
     if bounds.holds_nodes(&top.path) {
-        fail!(Forbidden, "{} holds the keys of this machine's nodes. Send a folder in it.", shown(&top.path));
+        fail!(
+            Forbidden,
+            "{} holds the keys of this machine's nodes. Send a folder in it.",
+            shown(&top.path)
+        );
     }
-    let name = path.file_name().unwrap_or(&top.name).to_string_lossy().into_owned();
-    Source::survey(bounds, top, name, selection, &Meter::for_call::<SendFile>(cx, 0))
+    let name = path
+        .file_name()
+        .unwrap_or(&top.name)
+        .to_string_lossy()
+        .into_owned();
+    Source::survey(
+        bounds,
+        top,
+        name,
+        selection,
+        &Meter::for_call::<SendFile>(cx, 0),
+    )
 }
 
-fn snapshot(cx: &Context, shelf: &Shelf, slot: &Slot, source: &Source, ttl: Duration) -> Result<Attachment> {
+fn snapshot(
+    cx: &Context,
+    shelf: &Shelf,
+    slot: &Slot,
+    source: &Source,
+    ttl: Duration,
+) -> Result<Attachment> {
     let meter = Meter::for_call::<SendFile>(cx, source.size);
     let (mut writer, mut hasher, mut size) = (shelf.writer(slot, source.size)?, Sha256::new(), 0);
     source.read(&mut |bytes| {
@@ -127,42 +184,93 @@ fn announce(
     if let Some(operation) = &operation
         && let Some((first, _)) = operation.recall::<(OfferId, FileView)>(&state)?
     {
-        fail!(OpConflict, "another command with this --op has just made offer {}. Use that one.", first.id);
+        fail!(
+            OpConflict,
+            "another command with this --op has just made offer {}. Use that one.",
+            first.id
+        );
     }
-    let group = state.seal_messages(room, &[Message { attachment: Some(attachment), ..message }])?;
-    let offer = OfferId { room, id: group.items[0].entry.id.short() };
-    let kept = Kept { offer, size: file.size, until: file.expires, stage: Stage::Own, slot: slot.clone() };
+    let group = state.seal_messages(
+        room,
+        &[Message {
+            attachment: Some(attachment),
+            ..message
+        }],
+    )?;
+    let offer = OfferId {
+        room,
+        id: group.items[0].entry.id.short(),
+    };
+    let kept = Kept {
+        offer,
+        size: file.size,
+        until: file.expires,
+        stage: Stage::Own,
+        slot: slot.clone(),
+    };
     let made = (offer, file);
     let recorded = operation.map(|operation| operation.record(&state, &made));
     let notes = recorded.into_iter().chain([kept.put(&state)]).collect();
-    state.commit(Change { notes, group: Some(group) }).map(|()| made)
+    state
+        .commit(Change {
+            notes,
+            group: Some(group),
+        })
+        .map(|()| made)
 }
 
 pub fn unsend(cx: &Context, shelf: &Shelf, Unsend { room, offer }: Unsend) -> Result<Offers> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     let named = Found::named(&state, room, &offer)?;
-    let (own, others): (Vec<_>, Vec<_>) = named.into_iter().partition(|offer| offer.author == state.me);
+    let (own, others): (Vec<_>, Vec<_>) = named
+        .into_iter()
+        .partition(|offer| offer.author == state.me);
     if own.is_empty() {
-        fail!(Forbidden, "only its sender can withdraw {}. Ask {}.", others[0], others[0].sender());
+        fail!(
+            Forbidden,
+            "only its sender can withdraw {}. Ask {}.",
+            others[0],
+            others[0].sender()
+        );
     }
     let open: Vec<&Found> = own.iter().rev().filter(|offer| offer.is_open()).collect();
     if open.is_empty() {
-        return Ok(Offers { files: vec![own[0].view.clone()] });
+        return Ok(Offers {
+            files: vec![own[0].view.clone()],
+        });
     }
     let session = Session::of(&state, &cx.caller)?;
     let withdrawal = |offer: &&Found| {
-        let draft =
-            Draft { text: format!("Withdrew {offer}."), kind: Some(UNSEND.into()), ..Draft::default() };
+        let draft = Draft {
+            text: format!("Withdrew {offer}."),
+            kind: Some(UNSEND.into()),
+            ..Draft::default()
+        };
         // Those who fetched it at once are told, so that they free the space too.
-        let to = state.message(room, &state.find_message(room, offer.id.id)?)?.0.to;
-        Ok(Message { re: Some(offer.id.id), to, ..state.compose(room, &session, draft)? })
+        let to = state
+            .message(room, &state.find_message(room, offer.id.id)?)?
+            .0
+            .to;
+        Ok(Message {
+            re: Some(offer.id.id),
+            to,
+            ..state.compose(room, &session, draft)?
+        })
     };
-    let (messages, room) = (open.iter().map(withdrawal).collect::<Result<Vec<_>>>()?, room.id);
-    let kept = open.iter().filter_map(|offer| Kept::find(&state, offer.id).transpose());
+    let (messages, room) = (
+        open.iter().map(withdrawal).collect::<Result<Vec<_>>>()?,
+        room.id,
+    );
+    let kept = open
+        .iter()
+        .filter_map(|offer| Kept::find(&state, offer.id).transpose());
     let kept = kept.collect::<Result<Vec<Kept>>>()?;
-    let record =
-        |state: &mut State| state.post(room, &messages, kept.iter().map(Kept::remove).collect()).map(drop);
+    let record = |state: &mut State| {
+        state
+            .post(room, &messages, kept.iter().map(Kept::remove).collect())
+            .map(drop)
+    };
     let recorded = record(&mut state);
     drop(state);
     match recorded {
@@ -174,6 +282,11 @@ pub fn unsend(cx: &Context, shelf: &Shelf, Unsend { room, offer }: Unsend) -> Re
         }
         Err(error) => return Err(error),
     }
-    let withdrawn = |offer: &&Found| Offer { state: Standing::Withdrawn, ..offer.view.clone() };
-    Ok(Offers { files: open.iter().map(withdrawn).collect() })
+    let withdrawn = |offer: &&Found| Offer {
+        state: Standing::Withdrawn,
+        ..offer.view.clone()
+    };
+    Ok(Offers {
+        files: open.iter().map(withdrawn).collect(),
+    })
 }

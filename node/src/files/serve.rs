@@ -17,9 +17,8 @@ use super::{
     wire::{Ask, Declined, Holding, MAX_FRAME, OfferId, PROTOCOL, Part, Refusal},
 };
 use crate::{
+    core::{Node, State},
     net::{Incoming, Stream, framing},
-    node::Node,
-    state::State,
 };
 
 /// How long a peer may take to ask, and to take one chunk.
@@ -35,7 +34,11 @@ struct Server {
 }
 
 pub fn start(node: &Arc<Node>, shelf: &Arc<Shelf>) {
-    let server = Server { node: node.clone(), shelf: shelf.clone(), turns: Mutex::default() };
+    let server = Server {
+        node: node.clone(),
+        shelf: shelf.clone(),
+        turns: Mutex::default(),
+    };
     tokio::spawn(accept(Arc::new(server), node.net.accept(PROTOCOL)));
 }
 
@@ -51,7 +54,12 @@ async fn accept(server: Arc<Server>, mut incoming: mpsc::Receiver<Incoming>) {
 }
 
 impl Server {
-    async fn answer(self: Arc<Self>, Incoming { peer, mut stream, .. }: Incoming) -> io::Result<()> {
+    async fn answer(
+        self: Arc<Self>,
+        Incoming {
+            peer, mut stream, ..
+        }: Incoming,
+    ) -> io::Result<()> {
         let last = match timeout(ASKING, framing::read(&mut stream, MAX_FRAME)).await?? {
             Ask::Bytes(offer, offset) => {
                 let sent = self.send(&mut stream, peer, offer, offset).await?;
@@ -59,10 +67,18 @@ impl Server {
             }
             Ask::Holding(offer) => {
                 let shelf = self.shelf.clone();
-                framing::encode(&self.node.with(move |state| holding(state, &shelf, offer, peer)).await)
+                framing::encode(
+                    &self
+                        .node
+                        .with(move |state| holding(state, &shelf, offer, peer))
+                        .await,
+                )
             }
         };
-        timeout(TAKING, async { stream.write_all(&last).await.and(stream.close().await) }).await?
+        timeout(TAKING, async {
+            stream.write_all(&last).await.and(stream.close().await)
+        })
+        .await?
     }
 
     async fn send(
@@ -81,8 +97,12 @@ impl Server {
             Ok(reader) => reader,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let turns =
-            self.turns.lock().entry(peer).or_insert(Semaphore::new(TRANSFERS_PER_PEER).into()).clone();
+        let turns = self
+            .turns
+            .lock()
+            .entry(peer)
+            .or_insert(Semaphore::new(TRANSFERS_PER_PEER).into())
+            .clone();
         let _turn = timeout(TAKING, turns.acquire()).await?;
         // Every chunk is allowed on its own, so a transfer ends when the trust or the offer does.
         let read = |offset, buffer| {
@@ -101,7 +121,9 @@ impl Server {
             offset += chunk.len() as u64;
             next = read(offset, spare);
             let write = async {
-                stream.write_all(&framing::encode(&Part::Bytes(chunk.len() as u32))).await?;
+                stream
+                    .write_all(&framing::encode(&Part::Bytes(chunk.len() as u32)))
+                    .await?;
                 stream.write_all(&chunk).await
             };
             timeout(TAKING, write).await??;
@@ -115,13 +137,20 @@ fn allowed(state: &State, offer: OfferId, peer: PublicKey) -> Result<Kept, Refus
         return Err(Refusal::Untrusted);
     }
     // A message that was redacted has no author here, and offers nothing.
-    let stands = |kept: &Kept| kept.until > state.certain_time() && author(state, offer) == Some(state.me);
-    Kept::find(state, offer).map_err(damaged)?.filter(stands).ok_or(Refusal::Gone)
+    let stands =
+        |kept: &Kept| kept.until > state.certain_time() && author(state, offer) == Some(state.me);
+    Kept::find(state, offer)
+        .map_err(damaged)?
+        .filter(stands)
+        .ok_or(Refusal::Gone)
 }
 
 fn author(state: &State, offer: OfferId) -> Option<PublicKey> {
     let room = state.find_room(offer.room)?;
-    Some(room.replica.author(state.rows(room).message(offer.id)?.slot.origin))
+    Some(
+        room.replica
+            .author(state.rows(room).message(offer.id)?.slot.origin),
+    )
 }
 
 fn damaged(error: impl std::fmt::Display) -> Refusal {
@@ -139,7 +168,9 @@ fn holding(state: &State, shelf: &Shelf, offer: OfferId, peer: PublicKey) -> Hol
     };
     match kept.map(|kept| kept.stage) {
         None => Holding::Part(0),
-        Some(Stage::Wanted) => Holding::Part(shelf.arriving.lock().get(&offer).copied().unwrap_or(0)),
+        Some(Stage::Wanted) => {
+            Holding::Part(shelf.arriving.lock().get(&offer).copied().unwrap_or(0))
+        }
         Some(Stage::Declined(why)) => Holding::Declined(why),
         Some(Stage::Own | Stage::Whole | Stage::Taken | Stage::Evicted) => Holding::Whole,
     }

@@ -8,7 +8,9 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use parlor_api::{Result, time::Time};
 use parlor_crypto::SealingKey;
+use parlor_platform::files::create_private;
 use parlor_sync::encode;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, Semaphore};
@@ -18,12 +20,7 @@ use super::{
     sealed::{Reader, Writer},
     wire::{Declined, OfferId},
 };
-use crate::{
-    Result,
-    clock::Time,
-    home::create_private,
-    state::{Note, State, Table},
-};
+use crate::core::{LocalRecord, State, Table};
 
 /// By offer.
 const KEPT: Table<Kept> = Table::new("file");
@@ -69,7 +66,10 @@ pub enum Stage {
 
 impl Slot {
     pub fn fresh() -> Self {
-        Self { name: parlor_crypto::random(), key: SealingKey::generate() }
+        Self {
+            name: parlor_crypto::random(),
+            key: SealingKey::generate(),
+        }
     }
 }
 
@@ -85,18 +85,18 @@ impl Stage {
 
 impl Kept {
     pub fn find(state: &State, offer: OfferId) -> Result<Option<Self>> {
-        KEPT.try_get(state, &encode(&offer))
+        KEPT.get(state, &encode(&offer))
     }
 
     pub fn all(state: &State) -> Result<Vec<Self>> {
-        KEPT.try_list(state, &[])
+        KEPT.list(state, &[])
     }
 
-    pub fn put(&self, state: &State) -> Note {
+    pub fn put(&self, state: &State) -> LocalRecord {
         KEPT.put(state, &encode(&self.offer), self)
     }
 
-    pub fn remove(&self) -> Note {
+    pub fn remove(&self) -> LocalRecord {
         KEPT.remove(&encode(&self.offer))
     }
 
@@ -105,7 +105,9 @@ impl Kept {
         let Some(kept) = Self::find(state, offer)?.filter(|kept| kept.stage == from) else {
             return Ok(false);
         };
-        state.commit(vec![Self { stage: to, ..kept }.put(state)].into()).map(|()| true)
+        state
+            .commit(vec![Self { stage: to, ..kept }.put(state)].into())
+            .map(|()| true)
     }
 }
 
@@ -127,8 +129,14 @@ impl Shelf {
         };
         let kept = all.into_iter().filter(|kept| kept.stage.takes_space());
         let known: BTreeSet<PathBuf> = kept.map(|kept| shelf.path(&kept.slot)).collect();
-        let present = fs::read_dir(&shelf.folder).into_iter().flatten().flatten().map(|file| file.path());
-        present.filter(|path| !known.contains(path)).for_each(|path| remove(&path));
+        let present = fs::read_dir(&shelf.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|file| file.path());
+        present
+            .filter(|path| !known.contains(path))
+            .for_each(|path| remove(&path));
         shelf
     }
 
@@ -140,7 +148,10 @@ impl Shelf {
     pub fn writer(&self, slot: &Slot, size: u64) -> Result<Writer> {
         create_private(&self.folder).map_err(cannot_write(&self.folder))?;
         let path = self.path(slot);
-        require_space(&self.folder, size.saturating_sub(path.metadata().map_or(0, |file| file.len())))?;
+        require_space(
+            &self.folder,
+            size.saturating_sub(path.metadata().map_or(0, |file| file.len())),
+        )?;
         Writer::open(&path, &slot.key)
     }
 
@@ -155,7 +166,10 @@ impl Shelf {
 }
 
 fn remove(path: &Path) {
-    if let Some(error) = fs::remove_file(path).err().filter(|error| error.kind() != io::ErrorKind::NotFound) {
+    if let Some(error) = fs::remove_file(path)
+        .err()
+        .filter(|error| error.kind() != io::ErrorKind::NotFound)
+    {
         tracing::warn!(%error, "cannot remove a stored file");
     }
 }

@@ -1,9 +1,9 @@
 //! Completes a copy of an offer, and holds it to the size and hash that were announced.
 
+use parlor_api::{Result, fail, files::Phase};
 use sha2::{Digest, Sha256};
 
 use super::{Each, meter::Meter, offers::Found};
-use crate::{Result, api::files::Phase, fail};
 
 /// A copy that may have been begun before.
 pub trait Sink {

@@ -7,18 +7,18 @@ use std::{
 };
 
 use itertools::Either;
+use parlor_api::{
+    Code, Explain, Result,
+    files::{ListFiles, ReadText, SearchFiles, Writable},
+    text::{clip, printable},
+};
 use regex::Regex;
 
 use super::{
     confinement::{Bounds, Entry, Selection, Walk},
     disk::shown,
 };
-use crate::{
-    Code, Explain, Result,
-    api::files::{ListFiles, ReadText, SearchFiles, Writable},
-    daemon::Context,
-    text::{clip, printable},
-};
+use crate::core::Context;
 
 /// The largest file that is read, in bytes.
 const LARGEST: u64 = 16 * 1024 * 1024;
@@ -37,12 +37,21 @@ pub fn list(cx: &Context, ListFiles { path, limit }: ListFiles) -> Result<Vec<St
     Ok(up_to(limit, names))
 }
 
-pub fn search(cx: &Context, SearchFiles { path, pattern, limit }: SearchFiles) -> Result<Vec<String>> {
+pub fn search(
+    cx: &Context,
+    SearchFiles {
+        path,
+        pattern,
+        limit,
+    }: SearchFiles,
+) -> Result<Vec<String>> {
     let pattern = &Regex::new(&pattern).explain(Code::Usage, "the pattern is malformed")?;
     let bounds = Bounds::new(cx)?;
     let found = files(&bounds, &path, Selection::AgentReads)?.flat_map(|file| {
         let name = name_of(&bounds, &file);
-        let matching = text_lines(&file).zip(1u64..).filter(|(line, _)| pattern.is_match(line));
+        let matching = text_lines(&file)
+            .zip(1u64..)
+            .filter(|(line, _)| pattern.is_match(line));
         matching.map(move |(line, number)| format!("{name}:{number}: {}", clip(&line, SHOWN)))
     });
     Ok(up_to(limit, found))
@@ -60,7 +69,11 @@ fn files<'a>(
 ) -> Result<impl Iterator<Item = Entry> + use<'a>> {
     let top = bounds.to_read(path)?;
     let entries = if top.is_folder() {
-        Either::Left(Walk::new(bounds, &top, selection)?.flatten().map(|(_, entry)| entry))
+        Either::Left(
+            Walk::new(bounds, &top, selection)?
+                .flatten()
+                .map(|(_, entry)| entry),
+        )
     } else {
         Either::Right(std::iter::once(top))
     };
@@ -83,9 +96,15 @@ fn open(file: &Entry) -> io::Result<File> {
 
 /// They end where the file turns out not to be text.
 fn text_lines(file: &Entry) -> impl Iterator<Item = String> + use<> {
-    let lines = open(file).into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
+    let lines = open(file)
+        .into_iter()
+        .flat_map(|file| BufReader::new(file).split(b'\n'));
     let lines = lines.map_while(|line| line.ok().filter(|line| !line.contains(&0)));
-    lines.map(|line| String::from_utf8_lossy(&line).trim_end_matches('\r').to_owned())
+    lines.map(|line| {
+        String::from_utf8_lossy(&line)
+            .trim_end_matches('\r')
+            .to_owned()
+    })
 }
 
 /// The first `lines`, up to the one with which they pass `limit` bytes.

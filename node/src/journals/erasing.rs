@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use parlor_api::{DeliveryPosition, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -18,12 +19,7 @@ use super::{
     store::{self, SPECS, StepText, TEXTS},
     upgrade,
 };
-use crate::{
-    Result,
-    api::Mark,
-    node::Node,
-    state::{Blind, State, Table},
-};
+use crate::core::{Blind, Node, State, Table};
 
 /// By agent.
 const PROGRESS: Table<Progress> = Table::new("agent erasures");
@@ -33,7 +29,7 @@ const REST: Duration = Duration::from_secs(1);
 #[derive(Default, Serialize, Deserialize)]
 struct Progress {
     /// The erasures up to here have reached the history.
-    applied: Mark,
+    applied: DeliveryPosition,
     /// How many times steps have been erased.
     erasures: u64,
 }
@@ -41,8 +37,8 @@ struct Progress {
 /// When a source was last erased, and last redacted.
 #[derive(Default)]
 struct Taken {
-    erased: Mark,
-    redacted: Mark,
+    erased: DeliveryPosition,
+    redacted: DeliveryPosition,
 }
 
 /// What erased sources have reached in one history.
@@ -70,8 +66,11 @@ pub async fn follow_erasures(node: Arc<Node>) {
 }
 
 fn catch_up_all(state: &mut State) -> Result<()> {
-    let agents = SPECS.try_list(state, &[])?;
-    let results: Vec<Result<u64>> = agents.iter().map(|(agent, _)| catch_up(state, agent)).collect();
+    let agents = SPECS.list(state, &[])?;
+    let results: Vec<Result<u64>> = agents
+        .iter()
+        .map(|(agent, _)| catch_up(state, agent))
+        .collect();
     results.into_iter().try_for_each(|result| result.map(drop))
 }
 
@@ -83,13 +82,13 @@ pub fn catch_up(state: &mut State, agent: &str) -> Result<u64> {
 }
 
 /// As [`catch_up`], for the erasures after `mark`.
-pub fn apply_since(state: &mut State, agent: &str, mark: Mark) -> Result<u64> {
+pub fn apply_since(state: &mut State, agent: &str, mark: DeliveryPosition) -> Result<u64> {
     let mut erasures = progress(state, agent)?.erasures;
     let taken = taken_since(state, mark);
     if taken.is_empty() {
         return Ok(erasures);
     }
-    let mut texts = TEXTS.try_list(state, &state.blind(agent))?;
+    let mut texts = TEXTS.list(state, &state.blind(agent))?;
     let reach = Reach::of(&taken, &texts);
     texts.retain(|text| reach.includes(text));
     if !texts.is_empty() {
@@ -97,11 +96,20 @@ pub fn apply_since(state: &mut State, agent: &str, mark: Mark) -> Result<u64> {
         state.overwrite_erasables(texts.iter().map(|text| text.place))?;
         erasures += 1;
     }
-    let removals = texts.iter().map(|text| TEXTS.remove(&store::step_key(state, agent, text.at)));
-    let progress = PROGRESS.put(state, &state.blind(agent), &Progress { applied: state.mark(), erasures });
+    let removals = texts
+        .iter()
+        .map(|text| TEXTS.remove(&store::step_key(state, agent, text.at)));
+    let progress = PROGRESS.put(
+        state,
+        &state.blind(agent),
+        &Progress {
+            applied: state.mark(),
+            erasures,
+        },
+    );
     let notes: Vec<_> = removals.chain([progress]).collect();
     if texts.is_empty() {
-        state.jot_or_remember(notes);
+        state.commit_unsynced_or_remember(notes);
     } else {
         state.commit(notes.into())?;
     }
@@ -109,10 +117,12 @@ pub fn apply_since(state: &mut State, agent: &str, mark: Mark) -> Result<u64> {
 }
 
 fn progress(state: &State, agent: &str) -> Result<Progress> {
-    Ok(PROGRESS.try_get(state, &state.blind(agent))?.unwrap_or_default())
+    Ok(PROGRESS
+        .get(state, &state.blind(agent))?
+        .unwrap_or_default())
 }
 
-fn taken_since(state: &State, mark: Mark) -> BTreeMap<Source, Taken> {
+fn taken_since(state: &State, mark: DeliveryPosition) -> BTreeMap<Source, Taken> {
     let mut all = BTreeMap::<Source, Taken>::new();
     for erasure in state.erasures(mark) {
         for source in Source::taken_by(&erasure) {
@@ -130,14 +140,28 @@ impl Reach {
     /// `texts` are in order.
     fn of(taken: &BTreeMap<Source, Taken>, texts: &[StepText]) -> Self {
         let mut reach = Self::default();
-        for StepText { at, turn, sources, since, .. } in texts {
+        for StepText {
+            at,
+            turn,
+            sources,
+            since,
+            ..
+        } in texts
+        {
             for taken in sources.iter().filter_map(|source| taken.get(source)) {
                 if taken.erased > *since {
                     reach.steps.insert(*at);
-                    reach.turns.entry(turn.conversation).or_default().insert(turn.first_step);
+                    reach
+                        .turns
+                        .entry(turn.conversation)
+                        .or_default()
+                        .insert(turn.first_step);
                 }
                 if taken.redacted > *since {
-                    reach.first_redacted.entry(turn.conversation).or_insert(turn.first_step);
+                    reach
+                        .first_redacted
+                        .entry(turn.conversation)
+                        .or_insert(turn.first_step);
                 }
             }
         }
@@ -145,8 +169,12 @@ impl Reach {
     }
 
     fn includes(&self, text: &StepText) -> bool {
-        let StepText { at, turn, origin, .. } = text;
-        let Some(turns) = self.turns.get(&turn.conversation) else { return false };
+        let StepText {
+            at, turn, origin, ..
+        } = text;
+        let Some(turns) = self.turns.get(&turn.conversation) else {
+            return false;
+        };
         let first_redacted = self.first_redacted.get(&turn.conversation);
         let follows_redacted = first_redacted.is_some_and(|first| *first < turn.first_step);
         let is_derived = match origin {
@@ -154,8 +182,10 @@ impl Reach {
             Origin::Model => follows_redacted || turns.contains(&turn.first_step),
             Origin::Summary { first_step } => {
                 // It covers only turns before the one in which it was made.
-                let covers_one =
-                    turns.range(first_step..).next().is_some_and(|first| *first < turn.first_step);
+                let covers_one = turns
+                    .range(first_step..)
+                    .next()
+                    .is_some_and(|first| *first < turn.first_step);
                 follows_redacted || covers_one
             }
         };

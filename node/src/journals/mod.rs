@@ -12,12 +12,13 @@ mod upgrade;
 
 use std::{sync::Arc, time::Duration};
 
+use parlor_api::{
+    Result, fail,
+    journals::{Append, Check, Kept, List, Revision, Save, Steps},
+};
+
 use crate::{
-    Result,
-    api::journals::{Append, Check, Kept, List, Revision, Save, Steps},
-    daemon::{Context, Routes},
-    fail,
-    node::Node,
+    core::{Context, Node, Routes},
     store::Durability,
 };
 
@@ -41,9 +42,12 @@ fn save(cx: &Context, Save { agent, spec }: Save) -> Result<()> {
 fn list(cx: &Context, List: List) -> Result<Vec<Kept>> {
     let state = cx.node.lock();
     let mut kept = Vec::new();
-    for (agent, spec) in store::SPECS.try_list(&state, &[])? {
+    for (agent, spec) in store::SPECS.list(&state, &[])? {
         if access::may_list(&state, &cx.caller, &spec) {
-            kept.push(Kept { spec, tally: store::TALLIES.try_get(&state, &state.blind(agent))? });
+            kept.push(Kept {
+                spec,
+                tally: store::TALLIES.get(&state, &state.blind(agent))?,
+            });
         }
     }
     Ok(kept)
@@ -52,32 +56,64 @@ fn list(cx: &Context, List: List) -> Result<Vec<Kept>> {
 fn check(cx: &Context, Check { agent }: Check) -> Result<Revision> {
     let mut state = cx.node.lock();
     let erasures = erasing::catch_up(&mut state, &agent)?;
-    Ok(Revision { mark: state.mark(), erasures })
+    Ok(Revision {
+        mark: state.mark(),
+        erasures,
+    })
 }
 
-fn append(cx: &Context, Append { agent, at, step, tally, seen }: Append) -> Result<()> {
+fn append(
+    cx: &Context,
+    Append {
+        agent,
+        at,
+        step,
+        tally,
+        seen,
+    }: Append,
+) -> Result<()> {
     let mut state = cx.node.lock();
     let erasures = erasing::catch_up(&mut state, &agent)?;
     if seen.is_none() && erasures > 0 {
         // Its process would never learn of them, and would go on sending the text to its provider.
-        fail!(Version, "part of this agent's history was erased, and its process is too old to forget it.");
+        fail!(
+            Version,
+            "part of this agent's history was erased, and its process is too old to forget it."
+        );
     }
     let since = seen.map_or(state.mark(), |seen| seen.mark);
     let is_outdated = seen.is_some_and(|seen| seen.erasures != erasures);
     let tally = store::TALLIES.put(&state, &state.blind(&agent), &tally);
-    let new = store::NewStep { agent: &agent, at, json: &step, since, is_outdated };
+    let new = store::NewStep {
+        agent: &agent,
+        at,
+        json: &step,
+        since,
+        is_outdated,
+    };
     store::add(&mut state, new, vec![tally], Durability::Synced)?;
     erasing::apply_since(&mut state, &agent, since).map(drop)
 }
 
-fn steps(cx: &Context, Steps { agent, from, follow }: Steps) -> Result<()> {
+fn steps(
+    cx: &Context,
+    Steps {
+        agent,
+        from,
+        follow,
+    }: Steps,
+) -> Result<()> {
     access::require_history(&cx.node.lock(), &cx.caller, &agent)?;
     for at in from.. {
         if follow {
             // A row that cannot be read ends the wait too, and is reported below.
-            cx.wait(Duration::MAX, |state| store::has(state, &agent, at).unwrap_or(true).then_some(()))?;
+            cx.wait(Duration::MAX, |state| {
+                store::has(state, &agent, at).unwrap_or(true).then_some(())
+            })?;
         }
-        let Some(step) = current_step(cx, &agent, at)? else { break };
+        let Some(step) = current_step(cx, &agent, at)? else {
+            break;
+        };
         cx.progress::<Steps>(step)?;
     }
     Ok(())

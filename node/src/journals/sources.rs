@@ -2,6 +2,7 @@
 //!
 //! Parlor prints a message or a task only beside its id, so the ids in a step say what it quotes.
 
+use parlor_api::Result;
 use parlor_sync::{RoomId, ShortId, TaskId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,8 +13,7 @@ use super::{
     store::Turn,
 };
 use crate::{
-    Result,
-    state::{Erased, Erasure, State},
+    core::{Erased, Erasure, State},
     store::Order,
 };
 
@@ -56,10 +56,15 @@ pub fn of(state: &State, agent: &str, turn: &Turn, step: &Step) -> Result<Vec<So
                 sources.extend(ids_in(prompt));
             }
         }
-        _ => step.fields.values().for_each(|value| add_ids(value, &mut sources)),
+        _ => step
+            .fields
+            .values()
+            .for_each(|value| add_ids(value, &mut sources)),
     }
     match &step.event {
-        Event::Returned { tool } if SHOW_NOTES.contains(&tool.as_str()) => sources.push(Source::AnyNote),
+        Event::Returned { tool } if SHOW_NOTES.contains(&tool.as_str()) => {
+            sources.push(Source::AnyNote)
+        }
         Event::Calling { tool, arguments } if runs_parlor(tool, arguments) => {
             sources.extend(anything(state, agent)?);
         }
@@ -81,7 +86,10 @@ fn runs_parlor(tool: &str, arguments: &Value) -> bool {
 fn anything(state: &State, agent: &str) -> Result<Vec<Source>> {
     let mut sources = Vec::new();
     for room in access::readable_rooms(state, agent)? {
-        let newest = state.rows(room).timeline(None, None, Order::Backward).next();
+        let newest = state
+            .rows(room)
+            .timeline(None, None, Order::Backward)
+            .next();
         sources.push(Source::AnythingIn(room.id));
         sources.extend(newest.map(|row| Source::Message(row.id.short())));
     }
@@ -90,8 +98,12 @@ fn anything(state: &State, agent: &str) -> Result<Vec<Source>> {
 
 /// What this node has posted in answer to `questions`.
 fn own_replies(state: &State, room: RoomId, questions: &[ShortId]) -> Vec<Source> {
-    let Some(room) = state.find_room(room) else { return Vec::new() };
-    let replies = questions.iter().flat_map(|question| state.rows(room).replies(*question));
+    let Some(room) = state.find_room(room) else {
+        return Vec::new();
+    };
+    let replies = questions
+        .iter()
+        .flat_map(|question| state.rows(room).replies(*question));
     let own = replies.filter(|row| room.replica.author(row.slot.origin) == state.me);
     own.map(|row| Source::Message(row.id.short())).collect()
 }
@@ -107,8 +119,12 @@ fn add_ids(value: &Value, sources: &mut Vec<Source>) {
 
 fn ids_in(text: &str) -> impl Iterator<Item = Source> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric());
-    words
-        .filter_map(|word| word.parse().map(Source::Message).or_else(|_| word.parse().map(Source::Task)).ok())
+    words.filter_map(|word| {
+        word.parse()
+            .map(Source::Message)
+            .or_else(|_| word.parse().map(Source::Task))
+            .ok()
+    })
 }
 
 #[cfg(test)]

@@ -1,10 +1,9 @@
 //! What the daemon understands of a step. The rest of its JSON is the `agents` crate's own.
 
+use parlor_api::{Code, DeliveryPosition, Explain, Result};
 use parlor_sync::{RoomId, ShortId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-
-use crate::{Code, Explain, Result, api::Mark};
 
 /// The fields that hold no text of a room or a model.
 const OUTLINE: [&str; 6] = ["event", "work", "usage", "turns", "errands", "tool"];
@@ -49,7 +48,7 @@ pub enum Event {
 pub struct Work {
     pub room: RoomId,
     pub conversation: String,
-    pub message: Option<(Mark, ShortId)>,
+    pub message: Option<(DeliveryPosition, ShortId)>,
 }
 
 #[derive(Deserialize)]
@@ -82,7 +81,9 @@ impl Step {
         match &self.event {
             Event::Started | Event::Stopped | Event::Allotted => None,
             Event::Began { .. } | Event::News => Some(Origin::Room),
-            Event::Summarized { memory } => Some(Origin::Summary { first_step: memory.first_step }),
+            Event::Summarized { memory } => Some(Origin::Summary {
+                first_step: memory.first_step,
+            }),
             _ => Some(Origin::Model),
         }
     }

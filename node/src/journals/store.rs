@@ -1,5 +1,6 @@
 //! The tables of spawned agents. The fields of their rows are part of the store format.
 
+use parlor_api::{DeliveryPosition, Result};
 use parlor_sync::{RoomId, ShortId};
 use serde::{Deserialize, Serialize};
 
@@ -8,9 +9,7 @@ use super::{
     step::{Event, Origin, Step},
 };
 use crate::{
-    Result,
-    api::Mark,
-    state::{Blind, Erasable, Note, State, Table},
+    core::{Blind, Erasable, LocalRecord, State, Table},
     store::Durability,
 };
 
@@ -42,7 +41,7 @@ pub struct StepText {
     pub origin: Origin,
     pub sources: Vec<Source>,
     /// It holds nothing that was erased before this.
-    pub since: Mark,
+    pub since: DeliveryPosition,
     pub place: Erasable,
 }
 
@@ -50,7 +49,7 @@ pub struct NewStep<'a> {
     pub agent: &'a str,
     pub at: u64,
     pub json: &'a str,
-    pub since: Mark,
+    pub since: DeliveryPosition,
     /// Part of the history was erased while the step was being made from it.
     pub is_outdated: bool,
 }
@@ -60,26 +59,41 @@ pub fn step_key(state: &State, agent: &str, at: u64) -> Vec<u8> {
 }
 
 pub fn has(state: &State, agent: &str, at: u64) -> Result<bool> {
-    Ok(OUTLINES.try_get(state, &step_key(state, agent, at))?.is_some())
+    Ok(OUTLINES.get(state, &step_key(state, agent, at))?.is_some())
 }
 
 /// The whole step, or its outline if it is erased.
 pub fn read(state: &State, agent: &str, at: u64) -> Result<Option<String>> {
     let key = step_key(state, agent, at);
-    let whole = match TEXTS.try_get(state, &key)? {
+    let whole = match TEXTS.get(state, &key)? {
         Some(text) => state.read_erasable(text.place)?,
         None => None,
     };
-    if whole.is_some() { Ok(whole) } else { OUTLINES.try_get(state, &key) }
+    if whole.is_some() {
+        Ok(whole)
+    } else {
+        OUTLINES.get(state, &key)
+    }
 }
 
 /// Stores a step and the `notes` together.
-pub fn add(state: &mut State, new: NewStep, mut notes: Vec<Note>, durability: Durability) -> Result<()> {
-    let NewStep { agent, at, json, since, is_outdated } = new;
+pub fn add(
+    state: &mut State,
+    new: NewStep,
+    mut notes: Vec<LocalRecord>,
+    durability: Durability,
+) -> Result<()> {
+    let NewStep {
+        agent,
+        at,
+        json,
+        since,
+        is_outdated,
+    } = new;
     let step = Step::parse(json)?;
     let key = step_key(state, agent, at);
     notes.push(OUTLINES.put(state, &key, &step.outline()));
-    if let Some(repeated) = TEXTS.try_get(state, &key)? {
+    if let Some(repeated) = TEXTS.get(state, &key)? {
         state.overwrite_erasables([repeated.place].into_iter())?;
         notes.push(TEXTS.remove(&key));
     }
@@ -94,17 +108,28 @@ pub fn add(state: &mut State, new: NewStep, mut notes: Vec<Note>, durability: Du
             notes.push(TURNS.put(state, &state.blind(agent), &turn));
             Some(turn)
         }
-        _ => TURNS.try_get(state, &state.blind(agent))?,
+        _ => TURNS.get(state, &state.blind(agent))?,
     };
     match turn.zip(step.origin()) {
         Some((turn, origin)) if origin == Origin::Room || !is_outdated => {
             let sources = sources::of(state, agent, &turn, &step)?;
             state.store_erasable(json, durability, |state, place| {
-                notes.push(TEXTS.put(state, &key, &StepText { at, turn, origin, sources, since, place }));
+                notes.push(TEXTS.put(
+                    state,
+                    &key,
+                    &StepText {
+                        at,
+                        turn,
+                        origin,
+                        sources,
+                        since,
+                        place,
+                    },
+                ));
                 notes
             })
         }
         _ if durability == Durability::Synced => state.commit(notes.into()),
-        _ => state.jot(notes),
+        _ => state.commit_unsynced(notes),
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use parlor_api::{DeliveryPosition, Result};
+
 use super::store::{self, NewStep, SPECS};
 use crate::{
-    Result,
-    api::Mark,
-    state::{Blind, OldStep, State, Table},
+    core::{Blind, OldStep, State, Table},
     store::Durability,
 };
 
@@ -15,19 +15,29 @@ const CONVERTED: Table<()> = Table::new("agent steps converted");
 
 /// Stores the old steps anew, the first time. All erasures ever made then apply to them.
 pub fn convert_steps(state: &mut State) -> Result<()> {
-    if CONVERTED.try_get(state, &[])?.is_some() {
+    if CONVERTED.get(state, &[])?.is_some() {
         return Ok(());
     }
-    let specs = SPECS.try_list(state, &[])?.into_iter();
-    let agents: HashMap<Blind, String> = specs.map(|(agent, _)| (state.blind(&agent), agent)).collect();
+    let specs = SPECS.list(state, &[])?.into_iter();
+    let agents: HashMap<Blind, String> = specs
+        .map(|(agent, _)| (state.blind(&agent), agent))
+        .collect();
     if !agents.is_empty() {
         state.move_old_steps(|state, OldStep { agent, at, json }| {
-            let Some(agent) = agents.get(&agent) else { return Ok(()) };
+            let Some(agent) = agents.get(&agent) else {
+                return Ok(());
+            };
             if store::has(state, agent, at)? {
                 // An attempt that was interrupted has stored it.
                 return Ok(());
             }
-            let new = NewStep { agent, at, json: &json, since: Mark::default(), is_outdated: false };
+            let new = NewStep {
+                agent,
+                at,
+                json: &json,
+                since: DeliveryPosition::default(),
+                is_outdated: false,
+            };
             store::add(state, new, Vec::new(), Durability::Buffered)
         })?;
     }

@@ -9,14 +9,14 @@ use std::{
     time::Duration,
 };
 
+use parlor_api::{
+    Code, Explain, NodeDir, Result, fail,
+    messages::{Stash, Stashed},
+    write_atomically,
+};
 use parlor_sync::ShortId;
 
-use crate::{
-    Code, Explain, NodeDir, Result,
-    api::messages::{Stash, Stashed},
-    daemon::Context,
-    fail, write_atomically,
-};
+use crate::core::Context;
 
 const FOLDER: &str = "artifacts";
 const KEPT: Duration = Duration::from_secs(86_400);
@@ -37,8 +37,14 @@ pub fn stash(cx: &Context, Stash { text, age }: Stash) -> Result<ShortId> {
         .filter(is_old)
         .for_each(|file| _ = fs::remove_file(file.path()));
     let id = ShortId(parlor_crypto::random());
-    let sealed = cx.node.identity.derive(FOLDER).seal(cx.caller.session.as_bytes(), text.as_bytes());
-    let is_outdated = state.last_erasure.is_some_and(|erasure| erasure.elapsed() <= age);
+    let sealed = cx
+        .node
+        .identity
+        .derive(FOLDER)
+        .seal(cx.caller.session.as_bytes(), text.as_bytes());
+    let is_outdated = state
+        .last_erasure
+        .is_some_and(|erasure| erasure.elapsed() <= age);
     let kept = if is_outdated { &[] } else { &sealed[..] };
     write_atomically(&folder.join(id.to_string()), kept).map(|()| id)
 }
@@ -56,7 +62,11 @@ pub fn fetch(cx: &Context, Stashed { id }: Stashed) -> Result<Option<String>> {
             "that result is no longer kept, since it may quote something that has been erased. Repeat the call that gave it."
         );
     }
-    let plain = cx.node.identity.derive(FOLDER).open(cx.caller.session.as_bytes(), &sealed);
+    let plain = cx
+        .node
+        .identity
+        .derive(FOLDER)
+        .open(cx.caller.session.as_bytes(), &sealed);
     Ok(plain.ok().and_then(|plain| String::from_utf8(plain).ok()))
 }
 

@@ -2,23 +2,21 @@
 
 use std::{sync::Arc, time::Duration};
 
+use parlor_api::{
+    Result, fail,
+    workplace::{Receipt, Redact},
+};
 use parlor_sync::{Record, Role};
 
-use crate::{
-    Result,
-    api::workplace::{Receipt, Redact},
-    daemon::Context,
-    fail,
-    node::Node,
-    state::{Room, State},
-};
+use crate::core::{Context, Node, Room, State};
 
 pub fn redact(cx: &Context, Redact { room, id }: Redact) -> Result<Receipt> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     state.require(room, Role::Observer)?;
-    let (room, row, author) =
-        state.find_message(room, id).map(|row| (room.id, row, room.replica.author(row.slot.origin)))?;
+    let (room, row, author) = state
+        .find_message(room, id)
+        .map(|row| (room.id, row, room.replica.author(row.slot.origin)))?;
     if author != state.me {
         fail!(
             Forbidden,
@@ -41,20 +39,22 @@ pub async fn expire_in_time(node: Arc<Node>) {
     let mut settings = node.with(|state| state.peers.contacts()).await;
     loop {
         let wait = node.with(|state| {
-            state.tend();
+            state.write_pending_records();
             next_look(state)
         });
-        let wait = wait
-            .await
-            .map_or(Duration::MAX, |wait| wait.clamp(Duration::from_millis(100), Duration::from_secs(60)));
+        let wait = wait.await.map_or(Duration::MAX, |wait| {
+            wait.clamp(Duration::from_millis(100), Duration::from_secs(60))
+        });
         _ = tokio::time::timeout(wait, settings.changed()).await;
     }
 }
 
 fn next_look(state: &State) -> Option<Duration> {
     let look = |room: &Room| {
-        room.retention()
-            .map(|retention| room.next_expiry().map_or(retention, |expiry| expiry.remaining().min(retention)))
+        room.retention().map(|retention| {
+            room.next_expiry()
+                .map_or(retention, |expiry| expiry.remaining().min(retention))
+        })
     };
     state.rooms().filter_map(look).min()
 }

@@ -5,21 +5,14 @@ mod erase;
 mod operations;
 mod post;
 mod read;
-mod view;
 
 use std::sync::Arc;
 
 pub use artifacts::drop_artifacts;
 pub use operations::Operation;
-use parlor_sync::{MAX_TEXT, Message};
 pub use post::gaps;
 
-use crate::{Result, daemon::Routes, fail, node::Node};
-
-const MAX_KIND: usize = 32;
-const MAX_SESSION: usize = 200;
-const MAX_LABEL: usize = 1024;
-const MAX_RECIPIENTS: usize = 64;
+use crate::core::{Node, Routes};
 
 pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     tokio::spawn(erase::expire_in_time(node.clone()));
@@ -34,43 +27,4 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(read::read);
     routes.add(read::show);
     routes.add(read::tail);
-}
-
-/// The limits of a message. One from a peer that breaks them is not shown.
-pub fn check(message: &Message) -> Result<()> {
-    let Message { text, kind, to, work, attachment, session, session_name, .. } = message;
-    if text.len() > MAX_TEXT {
-        fail!(
-            TooLarge,
-            "the message has {} bytes, and the limit is 4 MiB. Offer it as a file with `parlor room send`.",
-            text.len()
-        );
-    }
-    if kind.is_empty()
-        || kind.len() > MAX_KIND
-        || !kind.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    {
-        fail!(
-            Usage,
-            "a type is one word of up to {MAX_KIND} letters, digits, `-`, `_` and `.`, such as `ask`."
-        );
-    }
-    if to.len() > MAX_RECIPIENTS {
-        fail!(
-            TooLarge,
-            "a message can name {MAX_RECIPIENTS} recipients. Leave out --to to speak to the whole room."
-        );
-    }
-    if to
-        .iter()
-        .flat_map(|to| &to.session)
-        .chain([session, session_name])
-        .any(|name| name.len() > MAX_SESSION)
-    {
-        fail!(TooLarge, "a session's id or name can have {MAX_SESSION} bytes. Use a shorter one.");
-    }
-    if work.iter().chain(attachment.iter().map(|file| &file.name)).any(|label| label.len() > MAX_LABEL) {
-        fail!(TooLarge, "a work reference or a file's name can have {MAX_LABEL} bytes. Use a shorter one.");
-    }
-    Ok(())
 }

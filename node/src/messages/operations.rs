@@ -1,13 +1,10 @@
 //! `--op`: a repeat of a command gives its first result, and does nothing again.
 
+use parlor_api::{Code, Explain, Result, fail, text};
 use parlor_sync::{decode, encode};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{
-    Code, Explain, Result, fail,
-    state::{Blind, Note, State, Table},
-    text,
-};
+use crate::core::{Blind, LocalRecord, State, Table};
 
 /// By session and id: what was asked, and the result.
 const OPERATIONS: Table<(Blind, Vec<u8>)> = Table::new("operation");
@@ -34,14 +31,19 @@ impl Operation {
 
     /// The first result, if this is a repeat.
     pub fn recall<T: DeserializeOwned>(&self, state: &State) -> Result<Option<T>> {
-        let mut recorded = OPERATIONS.try_get(state, &self.key)?;
+        let mut recorded = OPERATIONS.get(state, &self.key)?;
         if recorded.is_none() {
-            recorded =
-                OPERATIONS.try_get(state, &self.old_key)?.filter(|(request, _)| *request == self.request);
+            recorded = OPERATIONS
+                .get(state, &self.old_key)?
+                .filter(|(request, _)| *request == self.request);
         }
-        let Some((request, result)) = recorded else { return Ok(None) };
+        let Some((request, result)) = recorded else {
+            return Ok(None);
+        };
         self.confirm(request)?;
-        decode(&result).map(Some).explain(Code::Storage, "cannot read the first result")
+        decode(&result)
+            .map(Some)
+            .explain(Code::Storage, "cannot read the first result")
     }
 
     /// It is an error unless `earlier`, which was asked under the same id, is this very request.
@@ -57,7 +59,7 @@ impl Operation {
     }
 
     /// Commit it together with the effect.
-    pub fn record(&self, state: &State, result: &impl Serialize) -> Note {
+    pub fn record(&self, state: &State, result: &impl Serialize) -> LocalRecord {
         OPERATIONS.put(state, &self.key, &(self.request, encode(result)))
     }
 }

@@ -3,28 +3,52 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use itertools::{Either, Itertools};
+use parlor_api::{
+    Result, Who,
+    messages::{MAX_PAGE, MessageView, Page, Read, Show, Shown, Tail, Tailed},
+};
 use parlor_sync::ShortId;
 
 use crate::{
-    Result,
-    api::Who,
-    api::messages::{MAX_PAGE, MessageView, Page, Read, Show, Shown, Tail, Tailed},
-    daemon::Context,
-    state::{List, Note, Room, Row, Sight, State},
+    core::{Context, List, LocalRecord, Room, Row, State, Visibility},
     store::Order,
 };
 
 /// How many messages a tail takes from the state at once.
 const TAIL_STRIDE: usize = 256;
 
-pub fn read(cx: &Context, Read { room, limit, after, from, before, thread, glance }: Read) -> Result<Page> {
+pub fn read(
+    cx: &Context,
+    Read {
+        room,
+        limit,
+        after,
+        from,
+        before,
+        thread,
+        glance,
+    }: Read,
+) -> Result<Page> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     let rows = state.rows(room);
-    [after, before].into_iter().flatten().try_for_each(|id| state.find_message(room, id).map(drop))?;
-    let order = if after.or(from).is_some() { Order::Forward } else { Order::Backward };
-    let after = after
-        .or(from.and_then(|from| Some(rows.timeline(None, Some(from), Order::Backward).next()?.id.short())));
+    [after, before]
+        .into_iter()
+        .flatten()
+        .try_for_each(|id| state.find_message(room, id).map(drop))?;
+    let order = if after.or(from).is_some() {
+        Order::Forward
+    } else {
+        Order::Backward
+    };
+    let after = after.or(from.and_then(|from| {
+        Some(
+            rows.timeline(None, Some(from), Order::Backward)
+                .next()?
+                .id
+                .short(),
+        )
+    }));
     let mut found = match thread {
         None => Either::Left(rows.timeline(after, before, order)),
         Some(id) => {
@@ -38,7 +62,10 @@ pub fn read(cx: &Context, Read { room, limit, after, from, before, thread, glanc
             Either::Right(thread.into_iter())
         }
     };
-    let messages = found.by_ref().take(limit.min(MAX_PAGE)).map(|row| state.listed(room, &row));
+    let messages = found
+        .by_ref()
+        .take(limit.min(MAX_PAGE))
+        .map(|row| state.listed(room, &row));
     let mut messages = messages.collect::<Result<Vec<_>>>()?;
     if order == Order::Backward {
         messages.reverse();
@@ -57,16 +84,20 @@ pub fn read(cx: &Context, Read { room, limit, after, from, before, thread, glanc
     Ok(page)
 }
 
-fn unread_among(state: &State, room: &Room, messages: &[MessageView]) -> Option<Note> {
-    let addressed =
-        messages.iter().filter(|message| message.to.iter().any(Who::is_self)).map(|message| message.id);
-    let unread: Vec<ShortId> = addressed.filter(|id| state.rows(room).is_on(List::Unread, *id)).collect();
-    (!unread.is_empty()).then_some(Note::Read(room.id, unread))
+fn unread_among(state: &State, room: &Room, messages: &[MessageView]) -> Option<LocalRecord> {
+    let addressed = messages
+        .iter()
+        .filter(|message| message.to.iter().any(Who::is_self))
+        .map(|message| message.id);
+    let unread: Vec<ShortId> = addressed
+        .filter(|id| state.rows(room).is_on(List::Unread, *id))
+        .collect();
+    (!unread.is_empty()).then_some(LocalRecord::Read(room.id, unread))
 }
 
 /// Reading works on a full disk too; the inbox then just does not hear of it.
-fn note_read(state: &mut State, read: Option<Note>) {
-    _ = read.map(|read| state.jot(vec![read]));
+fn note_read(state: &mut State, read: Option<LocalRecord>) {
+    _ = read.map(|read| state.commit_unsynced(vec![read]));
 }
 
 /// Every readable message that replies lead to from `id`, either way, in timeline order.
@@ -75,7 +106,13 @@ fn conversation(state: &State, room: &Room, id: ShortId) -> Result<Vec<Row>> {
     let (mut found, mut unvisited) = (BTreeMap::new(), vec![state.find_message(room, id)?]);
     while let Some(row) = unvisited.pop() {
         if found.insert(row.id, row).is_none() {
-            unvisited.extend(state.message(room, &row)?.0.re.and_then(|question| rows.message(question)));
+            unvisited.extend(
+                state
+                    .message(room, &row)?
+                    .0
+                    .re
+                    .and_then(|question| rows.message(question)),
+            );
             unvisited.extend(rows.replies(row.id.short()));
         }
     }
@@ -93,23 +130,34 @@ pub fn show(cx: &Context, Show { room, id }: Show) -> Result<Shown> {
 
 pub fn tail(cx: &Context, Tail { room, after }: Tail) -> Result<()> {
     let state = cx.node.lock();
-    let only = room.map(|room| state.resolve(&cx.caller, &room).map(|room| room.id)).transpose()?;
+    let only = room
+        .map(|room| state.resolve(&cx.caller, &room).map(|room| room.id))
+        .transpose()?;
     let mut mark = after.unwrap_or(state.mark());
     drop(state);
-    cx.progress::<Tail>(Tailed { mark, message: None })?;
+    cx.progress::<Tail>(Tailed {
+        mark,
+        message: None,
+    })?;
     loop {
         let news = cx.wait(Duration::MAX, |state| {
             let wanted = |room: &&Room| {
                 // A room can be bound elsewhere while it is being followed.
-                only.is_none_or(|id| id == room.id) && (!cx.caller.agent || state.reaches(room, &cx.caller))
+                only.is_none_or(|id| id == room.id)
+                    && (!cx.caller.agent || state.reaches(room, &cx.caller))
             };
             let each = state.rooms().filter(wanted).map(|room| {
-                state.rows(room).deliveries(mark, false, Order::Forward).map(move |found| (room, found))
+                state
+                    .rows(room)
+                    .deliveries(mark, false, Order::Forward)
+                    .map(move |found| (room, found))
             });
-            let tailed =
-                each.kmerge_by(|a, b| a.1.mark < b.1.mark).take(TAIL_STRIDE).map(|(room, delivery)| {
-                    let row =
-                        Some(state.rows(room).get(delivery.seq)).filter(|row| row.sight == Sight::Shown);
+            let tailed = each
+                .kmerge_by(|a, b| a.1.mark < b.1.mark)
+                .take(TAIL_STRIDE)
+                .map(|(room, delivery)| {
+                    let row = Some(state.rows(room).get(delivery.seq))
+                        .filter(|row| row.visibility == Visibility::Shown);
                     Ok(Tailed {
                         mark: delivery.mark,
                         message: row.map(|row| state.listed(room, &row)).transpose()?,

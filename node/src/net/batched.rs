@@ -25,18 +25,29 @@ pub struct Batched<S> {
 impl<S: AsyncRead + AsyncWrite> Batched<S> {
     pub fn new(socket: S) -> Self {
         let inner = BufReader::with_capacity(READ, BufWriter::with_capacity(WRITE, socket));
-        Self { inner, streaming: false }
+        Self {
+            inner,
+            streaming: false,
+        }
     }
 }
 
 impl<S: AsyncRead + Unpin> AsyncRead for Batched<S> {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, into: &mut [u8]) -> Poll<io::Result<usize>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        into: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.inner).poll_read(cx, into)
     }
 }
 
 impl<S: AsyncWrite + Unpin> AsyncWrite for Batched<S> {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         let written = ready!(Pin::new(&mut self.inner).poll_write(cx, bytes))?;
         self.streaming = written >= FULL_FRAME;
         Poll::Ready(Ok(written))

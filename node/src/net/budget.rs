@@ -11,11 +11,17 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(burst: f64, per_second: f64) -> Self {
-        Self { left: burst, burst, per_second, counted: Instant::now() }
+        Self {
+            left: burst,
+            burst,
+            per_second,
+            counted: Instant::now(),
+        }
     }
 
     fn left(&self) -> f64 {
-        self.burst.min(self.left + self.counted.elapsed().as_secs_f64() * self.per_second)
+        self.burst
+            .min(self.left + self.counted.elapsed().as_secs_f64() * self.per_second)
     }
 
     pub fn has_one(&self) -> bool {

@@ -33,7 +33,11 @@ pub struct Dcutr {
 
 impl Dcutr {
     pub fn new(me: PeerId) -> Self {
-        Self { inner: dcutr::Behaviour::new(me), dials: HashSet::new(), failures: VecDeque::new() }
+        Self {
+            inner: dcutr::Behaviour::new(me),
+            dials: HashSet::new(),
+            failures: VecDeque::new(),
+        }
     }
 }
 
@@ -48,7 +52,8 @@ impl NetworkBehaviour for Dcutr {
         local: &Multiaddr,
         remote: &Multiaddr,
     ) -> Result<THandler<Self>, ConnectionDenied> {
-        self.inner.handle_established_inbound_connection(connection, peer, local, remote)
+        self.inner
+            .handle_established_inbound_connection(connection, peer, local, remote)
     }
 
     fn handle_established_outbound_connection(
@@ -60,7 +65,8 @@ impl NetworkBehaviour for Dcutr {
         port: PortUse,
     ) -> Result<THandler<Self>, ConnectionDenied> {
         self.dials.remove(&connection);
-        self.inner.handle_established_outbound_connection(connection, peer, remote, role, port)
+        self.inner
+            .handle_established_outbound_connection(connection, peer, remote, role, port)
     }
 
     fn on_swarm_event(&mut self, event: FromSwarm) {
@@ -68,12 +74,20 @@ impl NetworkBehaviour for Dcutr {
             && self.dials.remove(&dial.connection_id)
             && let Some(peer) = dial.peer_id
         {
-            self.failures.push_back(Event::DialFailed { peer, cause: failure::by_address(dial.error) });
+            self.failures.push_back(Event::DialFailed {
+                peer,
+                cause: failure::by_address(dial.error),
+            });
         }
         self.inner.on_swarm_event(event);
     }
 
-    fn on_connection_handler_event(&mut self, peer: PeerId, id: ConnectionId, event: THandlerOutEvent<Self>) {
+    fn on_connection_handler_event(
+        &mut self,
+        peer: PeerId,
+        id: ConnectionId,
+        event: THandlerOutEvent<Self>,
+    ) {
         self.inner.on_connection_handler_event(peer, id, event);
     }
 

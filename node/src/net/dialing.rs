@@ -41,7 +41,11 @@ pub struct Backoff {
 
 impl Default for Backoff {
     fn default() -> Self {
-        Self { due: Instant::now(), began: Instant::now(), wait: FIRST }
+        Self {
+            due: Instant::now(),
+            began: Instant::now(),
+            wait: FIRST,
+        }
     }
 }
 
@@ -49,7 +53,9 @@ impl Backoff {
     /// The jitter keeps two nodes from dialling each other in step for ever.
     pub fn postpone(&mut self) {
         self.due = Instant::now() + self.wait.mul_f64(0.5 + parlor_crypto::random::<f64>());
-        self.wait = (self.began.elapsed() / 10).clamp(LONGEST.0, LONGEST.1).min(self.wait * 2);
+        self.wait = (self.began.elapsed() / 10)
+            .clamp(LONGEST.0, LONGEST.1)
+            .min(self.wait * 2);
     }
 }
 
@@ -77,7 +83,8 @@ pub struct Dialing {
 
 impl Dialing {
     pub fn due(&self) -> Instant {
-        self.fallback_at.map_or(self.backoff.due, |at| at.min(self.backoff.due))
+        self.fallback_at
+            .map_or(self.backoff.due, |at| at.min(self.backoff.due))
     }
 
     /// Tries at once, without waiting for attempts that began when things stood otherwise.
@@ -97,7 +104,10 @@ impl Dialing {
     }
 
     pub fn finish(&mut self, attempt: ConnectionId) -> Option<Way> {
-        self.under_way.extract_if(.., |(_, id)| *id == attempt).map(|(way, _)| way).last()
+        self.under_way
+            .extract_if(.., |(_, id)| *id == attempt)
+            .map(|(way, _)| way)
+            .last()
     }
 }
 
@@ -106,20 +116,33 @@ impl Driver {
     pub(super) fn expect(&mut self, key: PublicKey, addresses: Vec<Multiaddr>) {
         self.expect_relays(&addresses);
         self.update(key, |peer| {
-            let before = peer.guest.take().map(|guest| guest.addresses).unwrap_or_default();
+            let before = peer
+                .guest
+                .take()
+                .map(|guest| guest.addresses)
+                .unwrap_or_default();
             if addresses.iter().any(|address| !before.contains(address)) {
                 peer.dialing.restart();
             }
             // A ticket has its issuer's addresses, and after them those of circuits.
-            let addresses = addresses.into_iter().chain(before).unique().take(2 * MAX_ADDRESSES).collect();
-            peer.guest = Some(Guest { addresses, until: Instant::now() + GUEST_TIME });
+            let addresses = addresses
+                .into_iter()
+                .chain(before)
+                .unique()
+                .take(2 * MAX_ADDRESSES)
+                .collect();
+            peer.guest = Some(Guest {
+                addresses,
+                until: Instant::now() + GUEST_TIME,
+            });
         });
     }
 
     /// A joiner knows the issuer's relays only from these addresses.
     pub(super) fn expect_relays(&mut self, addresses: &[Multiaddr]) {
-        let circuits =
-            addresses.iter().filter_map(|found| Some((address::relay(found)?, address::direct(found))));
+        let circuits = addresses
+            .iter()
+            .filter_map(|found| Some((address::relay(found)?, address::direct(found))));
         for (relay, addresses) in circuits.into_group_map() {
             if relay != self.me {
                 self.expect(relay, addresses);
@@ -128,7 +151,9 @@ impl Driver {
     }
 
     pub(super) fn dial_if_due(&mut self, key: PublicKey) {
-        let Some(peer) = self.peers.get_mut(&key).filter(|peer| peer.is_sought()) else { return };
+        let Some(peer) = self.peers.get_mut(&key).filter(|peer| peer.is_sought()) else {
+            return;
+        };
         let (dialing, now) = (&mut peer.dialing, Instant::now());
         let fall_back = dialing.fallback_at.take_if(|at| *at <= now).is_some();
         if dialing.backoff.due <= now {
@@ -146,10 +171,16 @@ impl Driver {
             return;
         }
         self.resolve(key);
-        let head_start = if self.dial(key, Way::Quic) { QUIC_HEAD_START } else { Duration::ZERO };
+        let head_start = if self.dial(key, Way::Quic) {
+            QUIC_HEAD_START
+        } else {
+            Duration::ZERO
+        };
         let nowhere = self.addresses_of(key).is_empty();
         self.update(key, |peer| {
-            peer.dialing.fallback_at.get_or_insert(Instant::now() + head_start);
+            peer.dialing
+                .fallback_at
+                .get_or_insert(Instant::now() + head_start);
             if nowhere && !peer.dialing.resolving {
                 peer.dialing.failure = Some("it has no address that this node can dial".to_owned());
             }
@@ -157,21 +188,32 @@ impl Driver {
     }
 
     fn dial_circuit(&mut self, key: PublicKey) {
-        if self.peers.get(&key).is_some_and(|peer| peer.connections.is_empty()) {
+        if self
+            .peers
+            .get(&key)
+            .is_some_and(|peer| peer.connections.is_empty())
+        {
             self.dial(key, Way::Circuit);
         }
     }
 
     /// Returns whether there is an address to try in that way.
     pub(super) fn dial(&mut self, key: PublicKey, way: Way) -> bool {
-        let mut addresses = if way == Way::Circuit { self.circuits_to(key) } else { self.addresses_of(key) };
-        addresses.retain(|found| way == Way::Circuit || address::is_quic(found) == (way == Way::Quic));
+        let mut addresses = if way == Way::Circuit {
+            self.circuits_to(key)
+        } else {
+            self.addresses_of(key)
+        };
+        addresses
+            .retain(|found| way == Way::Circuit || address::is_quic(found) == (way == Way::Quic));
         self.dial_at(key, way, addresses)
     }
 
     /// Finds or makes a TCP connection to the host that QUIC reaches. With none, `reply` is dropped.
     pub(super) fn sideline(&mut self, key: PublicKey, reply: oneshot::Sender<ConnectionId>) {
-        let Some(peer) = self.peers.get(&key) else { return };
+        let Some(peer) = self.peers.get(&key) else {
+            return;
+        };
         if let Some(tcp) = peer.connections.iter().rfind(|found| found.way == Way::Tcp) {
             _ = reply.send(tcp.id);
         } else if let Some(host) = peer.direct().map(|best| address::ip(&best.address)) {
@@ -184,16 +226,32 @@ impl Driver {
     }
 
     fn dial_at(&mut self, key: PublicKey, way: Way, addresses: Vec<Multiaddr>) -> bool {
-        let Some((id, peer)) = peer_id(key).zip(self.peers.get_mut(&key)).filter(|_| !addresses.is_empty())
+        let Some((id, peer)) = peer_id(key)
+            .zip(self.peers.get_mut(&key))
+            .filter(|_| !addresses.is_empty())
         else {
             return false;
         };
-        if peer.dialing.under_way.iter().all(|(other, _)| *other != way) {
-            let dial = DialOpts::peer_id(id).condition(PeerCondition::Always).addresses(addresses);
+        if peer
+            .dialing
+            .under_way
+            .iter()
+            .all(|(other, _)| *other != way)
+        {
+            let dial = DialOpts::peer_id(id)
+                .condition(PeerCondition::Always)
+                .addresses(addresses);
             // From their listening ports, two TCP dials that cross would become one with two clients.
-            let dial = if way == Way::Tcp { dial.allocate_new_port() } else { dial }.build();
+            let dial = if way == Way::Tcp {
+                dial.allocate_new_port()
+            } else {
+                dial
+            }
+            .build();
             let attempt = dial.connection_id();
-            peer.dialing.under_way.extend(self.swarm.dial(dial).ok().map(|()| (way, attempt)));
+            peer.dialing
+                .under_way
+                .extend(self.swarm.dial(dial).ok().map(|()| (way, attempt)));
         }
         true
     }
@@ -202,19 +260,41 @@ impl Driver {
     pub(super) fn knock(&mut self, address: Multiaddr) {
         let mut connections = self.peers.values().flat_map(|peer| &peer.connections);
         if !connections.any(|found| found.address == address) {
-            let (quic, dial) = (address::is_quic(&address), DialOpts::unknown_peer_id().address(address));
-            _ = self.swarm.dial(if quic { dial } else { dial.allocate_new_port() }.build());
+            let (quic, dial) = (
+                address::is_quic(&address),
+                DialOpts::unknown_peer_id().address(address),
+            );
+            _ = self
+                .swarm
+                .dial(if quic { dial } else { dial.allocate_new_port() }.build());
         }
     }
 
     /// What mDNS has found, what names stand for, and what the peer has published.
     fn addresses_of(&mut self, key: PublicKey) -> Vec<Multiaddr> {
-        let Some(peer) = self.peers.get(&key) else { return Vec::new() };
-        let (mdns, unused) = (&mut self.swarm.behaviour_mut().mdns, ConnectionId::new_unchecked(0));
-        let nearby = mdns.handle_pending_outbound_connection(unused, peer_id(key), &[], Endpoint::Dialer);
-        let nearby = nearby.iter().flatten().rev().take(MAX_ADDRESSES).map(address::direct);
+        let Some(peer) = self.peers.get(&key) else {
+            return Vec::new();
+        };
+        let (mdns, unused) = (
+            &mut self.swarm.behaviour_mut().mdns,
+            ConnectionId::new_unchecked(0),
+        );
+        let nearby =
+            mdns.handle_pending_outbound_connection(unused, peer_id(key), &[], Endpoint::Dialer);
+        let nearby = nearby
+            .iter()
+            .flatten()
+            .rev()
+            .take(MAX_ADDRESSES)
+            .map(address::direct);
         nearby
-            .chain(peer.dialing.resolved.iter().chain(peer.addresses()).cloned())
+            .chain(
+                peer.dialing
+                    .resolved
+                    .iter()
+                    .chain(peer.addresses())
+                    .cloned(),
+            )
             .filter(|found| address::ip(found).is_some() && address::parts(found).is_some())
             .filter(|found| !self.only_loopback || address::is_loopback(found))
             .unique()
@@ -223,15 +303,25 @@ impl Driver {
     }
 
     fn resolve(&mut self, key: PublicKey) {
-        let Some(peer) = self.peers.get_mut(&key).filter(|peer| !peer.dialing.resolving) else { return };
-        let names = peer.addresses().filter(|found| address::ip(found).is_none());
+        let Some(peer) = self
+            .peers
+            .get_mut(&key)
+            .filter(|peer| !peer.dialing.resolving)
+        else {
+            return;
+        };
+        let names = peer
+            .addresses()
+            .filter(|found| address::ip(found).is_none());
         let names = names.filter(|name| !self.only_loopback || address::is_loopback(name));
         let lookups: Vec<_> = names.take(8).cloned().map(address::resolve).collect();
         if !lookups.is_empty() {
             peer.dialing.resolving = true;
             let commands = self.commands.clone();
             tokio::spawn(async move {
-                commands.send(Command::Resolved(key, join_all(lookups).await.concat())).ok()
+                commands
+                    .send(Command::Resolved(key, join_all(lookups).await.concat()))
+                    .ok()
             });
         }
     }
@@ -242,8 +332,13 @@ impl Driver {
         self.update(key, |Peer { dialing, .. }| {
             dialing.resolving = false;
             if addresses.is_empty() {
-                dialing.failure.get_or_insert("its host name is not found".to_owned());
-            } else if addresses.iter().any(|found| !dialing.resolved.contains(found)) {
+                dialing
+                    .failure
+                    .get_or_insert("its host name is not found".to_owned());
+            } else if addresses
+                .iter()
+                .any(|found| !dialing.resolved.contains(found))
+            {
                 dialing.under_way.clear();
                 dialing.backoff.due = dialing.backoff.due.min(Instant::now() + FIRST);
             }
@@ -251,10 +346,17 @@ impl Driver {
         });
     }
 
-    pub(super) fn on_dial_failure(&mut self, key: PublicKey, attempt: ConnectionId, error: &DialError) {
+    pub(super) fn on_dial_failure(
+        &mut self,
+        key: PublicKey,
+        attempt: ConnectionId,
+        error: &DialError,
+    ) {
         let offline = !self.only_loopback && !self.own.has_network();
         self.update(key, |peer| {
-            let Some(way) = peer.dialing.finish(attempt) else { return };
+            let Some(way) = peer.dialing.finish(attempt) else {
+                return;
+            };
             peer.dialing.await_tcp.retain(|_| way != Way::Tcp);
             if !peer.connections.is_empty() {
                 return;

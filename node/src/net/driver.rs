@@ -12,6 +12,7 @@ use libp2p::{
     swarm::{ConnectionId, SwarmEvent},
 };
 use parking_lot::Mutex;
+use parlor_api::{NodeDir, Result, time::Time};
 use parlor_crypto::{Identity, PublicKey};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
@@ -30,7 +31,6 @@ use super::{
     sightings::Sightings,
     swarm::{self, Behaviour, BehaviourEvent, peer_id, public_key},
 };
-use crate::{NodeDir, Result, clock::Time};
 
 /// Room for every connection that the limits allow. A shell's default can be as low as 256.
 const OPEN_FILES: u64 = 8192;
@@ -49,12 +49,17 @@ pub struct Driver {
     routes: watch::Sender<BTreeMap<PublicKey, Route>>,
 }
 
-pub fn start(dir: &NodeDir, identity: &Identity, contacts: watch::Receiver<Contacts>) -> Result<Net> {
+pub fn start(
+    dir: &NodeDir,
+    identity: &Identity,
+    listen: Option<String>,
+    contacts: watch::Receiver<Contacts>,
+) -> Result<Net> {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let current = current.map(|limit| limit.max(OPEN_FILES).min(maximum.unwrap_or(u64::MAX)));
     _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
 
-    let (listening, known) = (Listening::choose(dir)?, Known::default());
+    let (listening, known) = (Listening::choose(dir, listen)?, Known::default());
     let (commands, inbox) = mpsc::unbounded_channel();
     let (stop, stopping) = mpsc::unbounded_channel();
     let mut driver = Driver {
@@ -96,7 +101,11 @@ impl Driver {
         _ = contacts.changed().await;
         contacts.mark_changed();
         loop {
-            let others = self.peers.values().filter_map(Peer::due).chain(self.own.publish_at);
+            let others = self
+                .peers
+                .values()
+                .filter_map(Peer::due)
+                .chain(self.own.publish_at);
             let due = others.fold(self.next_round, Instant::min);
             tokio::select! {
                 event = self.swarm.select_next_some() => self.on_event(event),
@@ -121,7 +130,9 @@ impl Driver {
             if connected.is_empty() {
                 break;
             }
-            connected.into_iter().for_each(|peer| _ = self.swarm.disconnect_peer_id(peer));
+            connected
+                .into_iter()
+                .for_each(|peer| _ = self.swarm.disconnect_peer_id(peer));
             self.swarm.select_next_some().await;
         }
         // QUIC's last packets are sent by tasks of their own.
@@ -133,12 +144,23 @@ impl Driver {
         match event {
             SwarmEvent::NewListenAddr { address, .. } => self.own.set_listening(address, true),
             SwarmEvent::ExpiredListenAddr { address, .. } => self.own.set_listening(address, false),
-            SwarmEvent::ListenerClosed { listener_id, addresses, .. } => {
-                addresses.into_iter().for_each(|address| self.own.set_listening(address, false));
+            SwarmEvent::ListenerClosed {
+                listener_id,
+                addresses,
+                ..
+            } => {
+                addresses
+                    .into_iter()
+                    .for_each(|address| self.own.set_listening(address, false));
                 self.on_reservation_ended(listener_id);
             }
             SwarmEvent::ExternalAddrConfirmed { address } => self.own.confirm(address),
-            SwarmEvent::ConnectionEstablished { peer_id, connection_id, endpoint, .. } => {
+            SwarmEvent::ConnectionEstablished {
+                peer_id,
+                connection_id,
+                endpoint,
+                ..
+            } => {
                 self.with_key(peer_id, |driver, key| {
                     // A peer that connects again may have lost the connections that it had.
                     driver.probe(key);
@@ -148,13 +170,23 @@ impl Driver {
                     });
                 });
             }
-            SwarmEvent::ConnectionClosed { peer_id, connection_id, .. } => {
+            SwarmEvent::ConnectionClosed {
+                peer_id,
+                connection_id,
+                ..
+            } => {
                 self.with_key(peer_id, |driver, key| driver.forget(key, connection_id));
                 self.reserve();
             }
-            SwarmEvent::OutgoingConnectionError { peer_id: Some(peer_id), connection_id, error } => {
+            SwarmEvent::OutgoingConnectionError {
+                peer_id: Some(peer_id),
+                connection_id,
+                error,
+            } => {
                 tracing::debug!(%peer_id, %error, "cannot connect");
-                self.with_key(peer_id, |driver, key| driver.on_dial_failure(key, connection_id, &error));
+                self.with_key(peer_id, |driver, key| {
+                    driver.on_dial_failure(key, connection_id, &error)
+                });
             }
             SwarmEvent::Behaviour(BehaviourEvent::Dcutr(event)) => self.log_punch(event),
             SwarmEvent::Behaviour(BehaviourEvent::Ping(ping)) => {
@@ -169,14 +201,22 @@ impl Driver {
             }),
             SwarmEvent::Behaviour(BehaviourEvent::Mdns(mdns::Event::Discovered(found))) => {
                 for key in found.into_iter().filter_map(|(peer, _)| public_key(peer)) {
-                    self.peers.entry(key).and_modify(|peer| peer.dialing.restart());
+                    self.peers
+                        .entry(key)
+                        .and_modify(|peer| peer.dialing.restart());
                 }
             }
             _ => {}
         }
     }
 
-    fn on_ping(&mut self, key: PublicKey, ping::Event { connection, result, .. }: ping::Event) {
+    fn on_ping(
+        &mut self,
+        key: PublicKey,
+        ping::Event {
+            connection, result, ..
+        }: ping::Event,
+    ) {
         let round_trip = match result {
             Ok(round_trip) => Some(round_trip),
             Err(ping::Failure::Unsupported) => None,
@@ -185,22 +225,30 @@ impl Driver {
         self.sightings.heard(key);
         self.update(key, |peer| {
             if let Some(pinged) = peer.connection(connection) {
-                (pinged.round_trip, pinged.answered) = (round_trip, round_trip.map(|_| Instant::now()));
+                (pinged.round_trip, pinged.answered) =
+                    (round_trip, round_trip.map(|_| Instant::now()));
             }
         });
     }
 
     fn on_identified(&mut self, key: PublicKey, id: ConnectionId, observed: &Multiaddr) {
-        let Some(peer) = self.peers.get_mut(&key) else { return };
+        let Some(peer) = self.peers.get_mut(&key) else {
+            return;
+        };
         let believed = peer.is_wanted();
-        let Some(connection) = peer.connection(id).filter(|found| found.is_direct()) else { return };
+        let Some(connection) = peer.connection(id).filter(|found| found.is_direct()) else {
+            return;
+        };
         let first = connection.observed.replace(observed.clone()).is_none();
         if believed {
             self.on_observed(observed);
         }
         if believed && first {
             self.reserve();
-            let away = self.peers.values_mut().filter(|peer| peer.connections.is_empty());
+            let away = self
+                .peers
+                .values_mut()
+                .filter(|peer| peer.connections.is_empty());
             away.for_each(|peer| peer.dialing.fall_back_soon());
         }
     }
@@ -208,9 +256,17 @@ impl Driver {
     fn on_command(&mut self, command: Command) {
         match command {
             Command::Open(key, on, request) => {
-                let connection = self.peers.get(&key).and_then(|peer| peer.connections.last());
-                if let Some((peer, connection)) = peer_id(key).zip(on.or(connection.map(|best| best.id))) {
-                    self.swarm.behaviour_mut().streams.open(peer, connection, request);
+                let connection = self
+                    .peers
+                    .get(&key)
+                    .and_then(|peer| peer.connections.last());
+                if let Some((peer, connection)) =
+                    peer_id(key).zip(on.or(connection.map(|best| best.id)))
+                {
+                    self.swarm
+                        .behaviour_mut()
+                        .streams
+                        .open(peer, connection, request);
                 }
             }
             Command::Dial(key, addresses) => {
@@ -226,14 +282,22 @@ impl Driver {
                 self.update(key, |peer| peer.fault = problem.or(peer.fault.take()));
             }
             Command::Listen(settings, done) => {
-                _ = self.listen(&settings).inspect_err(|error| tracing::error!(%error));
+                _ = self
+                    .listen(&settings)
+                    .inspect_err(|error| tracing::error!(%error));
                 self.own.awaiting.push(done);
             }
         }
     }
 
     fn on_contacts(&mut self, mut contacts: Contacts) {
-        for key in self.peers.keys().chain(contacts.keys()).copied().collect::<BTreeSet<_>>() {
+        for key in self
+            .peers
+            .keys()
+            .chain(contacts.keys())
+            .copied()
+            .collect::<BTreeSet<_>>()
+        {
             let contact = contacts.remove(&key);
             if self.peers.get(&key).and_then(|peer| peer.contact.as_ref()) != contact.as_ref() {
                 self.update(key, |peer| {
@@ -248,7 +312,10 @@ impl Driver {
     fn on_time(&mut self) {
         let now = Instant::now();
         let had_addresses = !self.own.published.borrow().is_empty();
-        if self.own.publish_at.take_if(|at| *at <= now).is_some() && self.own.publish() && had_addresses {
+        if self.own.publish_at.take_if(|at| *at <= now).is_some()
+            && self.own.publish()
+            && had_addresses
+        {
             self.reconnect(|_| false);
         }
         if self.next_round <= now {
@@ -264,8 +331,9 @@ impl Driver {
     fn round(&mut self) {
         self.notice_sleep();
         let contacts = self.peers.values().filter_map(|peer| peer.contact.as_ref());
-        let circuits =
-            contacts.flat_map(|contact| &contact.addresses).filter(|found| address::relay(found).is_some());
+        let circuits = contacts
+            .flat_map(|contact| &contact.addresses)
+            .filter(|found| address::relay(found).is_some());
         self.expect_relays(&circuits.cloned().collect::<Vec<_>>());
         for key in self.keys() {
             self.prune(key);
@@ -307,12 +375,19 @@ impl Driver {
         let mut peer = self.peers.remove(&key).unwrap_or_default();
         let was_wanted = peer.is_wanted();
         change(&mut peer);
-        if let Some(id) = (was_wanted != peer.is_wanted()).then(|| peer_id(key)).flatten() {
+        if let Some(id) = (was_wanted != peer.is_wanted())
+            .then(|| peer_id(key))
+            .flatten()
+        {
             self.known.set(id, peer.is_wanted());
         }
         // A joiner says where it sees this node before it is admitted, and not again for minutes.
         if peer.is_wanted() && !was_wanted {
-            for observed in peer.connections.iter().filter_map(|found| found.observed.as_ref()) {
+            for observed in peer
+                .connections
+                .iter()
+                .filter_map(|found| found.observed.as_ref())
+            {
                 self.on_observed(observed);
             }
         }
@@ -321,7 +396,11 @@ impl Driver {
         // Waiters hear only of a change of connection, and not of every ping.
         self.routes.send_if_modified(|routes| {
             let connection = route.connection;
-            let before = if keep { routes.insert(key, route) } else { routes.remove(&key) };
+            let before = if keep {
+                routes.insert(key, route)
+            } else {
+                routes.remove(&key)
+            };
             before.and_then(|before| before.connection) != connection
         });
         self.peers.extend(keep.then_some((key, peer)));

@@ -4,9 +4,9 @@ use std::io;
 
 use itertools::Itertools;
 use libp2p::{Multiaddr, TransportError, swarm::DialError};
+use parlor_api::error::is_out_of_descriptors;
 
 use super::address::{self, Scope};
-use crate::error::is_out_of_descriptors;
 
 pub const SILENCE: &str = "none of its addresses answers";
 const WRONG_NODE: &str = "another node answers at its address";
@@ -28,7 +28,9 @@ enum Outcome {
 impl Outcome {
     /// Each layer of the transport wraps the system's error in a type of its own, so only the text tells.
     fn of(error: &TransportError<io::Error>) -> Self {
-        let TransportError::Other(error) = error else { return Self::Other };
+        let TransportError::Other(error) = error else {
+            return Self::Other;
+        };
         let details = format!("{error:?}");
         if is_out_of_descriptors(error) {
             Self::OutOfDescriptors
@@ -55,8 +57,13 @@ impl Outcome {
 }
 
 fn outcomes(error: &DialError) -> Vec<(Multiaddr, Outcome)> {
-    let DialError::Transport(errors) = error else { return Vec::new() };
-    errors.iter().map(|(at, error)| (address::direct(at), Outcome::of(error))).collect()
+    let DialError::Transport(errors) = error else {
+        return Vec::new();
+    };
+    errors
+        .iter()
+        .map(|(at, error)| (address::direct(at), Outcome::of(error)))
+        .collect()
 }
 
 /// The cause, if the error shows more than [`SILENCE`]. `far` is whether the peer has addresses besides
@@ -119,6 +126,9 @@ mod tests {
     #[test]
     fn dial_with_no_descriptor_to_spare_does_not_blame_the_peer() {
         let error = failed("/ip4/192.168.1.7/tcp/1", Errno::MFILE);
-        assert_eq!(cause(&error, true, false), Some("this node has too many open files"));
+        assert_eq!(
+            cause(&error, true, false),
+            Some("this node has too many open files")
+        );
     }
 }

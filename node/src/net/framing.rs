@@ -19,13 +19,19 @@ pub fn encode_onto(frames: &mut Vec<u8>, value: &impl Serialize) {
     len.copy_from_slice(&(body.len() as u32).to_be_bytes());
 }
 
-pub async fn write(stream: &mut (impl AsyncWrite + Unpin), value: &impl Serialize) -> io::Result<()> {
+pub async fn write(
+    stream: &mut (impl AsyncWrite + Unpin),
+    value: &impl Serialize,
+) -> io::Result<()> {
     stream.write_all(&encode(value)).await?;
     stream.flush().await
 }
 
 /// A frame longer than `limit` is refused before anything is allocated for it.
-pub async fn read<T: DeserializeOwned>(stream: &mut (impl AsyncRead + Unpin), limit: usize) -> io::Result<T> {
+pub async fn read<T: DeserializeOwned>(
+    stream: &mut (impl AsyncRead + Unpin),
+    limit: usize,
+) -> io::Result<T> {
     let len = read_len(stream).await?;
     read_body(stream, len, limit).await
 }
@@ -44,7 +50,9 @@ pub async fn read_body<T: DeserializeOwned>(
 ) -> io::Result<T> {
     let invalid = |cause: String| io::Error::new(io::ErrorKind::InvalidData, cause);
     if len > limit {
-        return Err(invalid(format!("the frame has {len} bytes, and the limit is {limit}")));
+        return Err(invalid(format!(
+            "the frame has {len} bytes, and the limit is {limit}"
+        )));
     }
     let mut body = vec![0; len];
     stream.read_exact(&mut body).await?;

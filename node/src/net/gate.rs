@@ -64,7 +64,11 @@ pub struct Gate {
 
 impl Gate {
     pub fn new(known: Known, only_loopback: bool) -> Self {
-        Self { known, only_loopback, ..Self::default() }
+        Self {
+            known,
+            only_loopback,
+            ..Self::default()
+        }
     }
 
     fn miss(&mut self, source: Source) {
@@ -72,13 +76,20 @@ impl Gate {
             self.misses.retain(|_, budget| !budget.is_full());
         }
         if self.misses.len() < SOURCES_REMEMBERED {
-            self.misses.entry(source).or_insert_with(|| Budget::new(MISSES.0, MISSES.1)).take_one();
+            self.misses
+                .entry(source)
+                .or_insert_with(|| Budget::new(MISSES.0, MISSES.1))
+                .take_one();
         }
     }
 }
 
 fn allow_if(allowed: bool, otherwise: &'static str) -> Result<(), ConnectionDenied> {
-    if allowed { Ok(()) } else { Err(ConnectionDenied::new(otherwise)) }
+    if allowed {
+        Ok(())
+    } else {
+        Err(ConnectionDenied::new(otherwise))
+    }
 }
 
 impl NetworkBehaviour for Gate {
@@ -92,9 +103,16 @@ impl NetworkBehaviour for Gate {
         remote: &Multiaddr,
     ) -> Result<(), ConnectionDenied> {
         let source = source(remote);
-        let under_way = self.handshakes.values().filter(|other| **other == source).count();
+        let under_way = self
+            .handshakes
+            .values()
+            .filter(|other| **other == source)
+            .count();
         let in_credit = self.misses.get(&source).is_none_or(Budget::has_one);
-        allow_if(under_way < HANDSHAKES_PER_SOURCE && in_credit, "too many connections from one source")?;
+        allow_if(
+            under_way < HANDSHAKES_PER_SOURCE && in_credit,
+            "too many connections from one source",
+        )?;
         self.handshakes.insert(connection, source);
         Ok(())
     }
@@ -110,9 +128,17 @@ impl NetworkBehaviour for Gate {
         if !self.known.contains(&peer) {
             let source = source(remote);
             self.miss(source);
-            self.strangers.retain(|_, (peer, _)| !self.known.contains(peer));
-            let alike = self.strangers.values().filter(|(_, other)| *other == source).count();
-            allow_if(self.strangers.len() < STRANGERS && alike < STRANGERS_PER_SOURCE, "too many strangers")?;
+            self.strangers
+                .retain(|_, (peer, _)| !self.known.contains(peer));
+            let alike = self
+                .strangers
+                .values()
+                .filter(|(_, other)| *other == source)
+                .count();
+            allow_if(
+                self.strangers.len() < STRANGERS && alike < STRANGERS_PER_SOURCE,
+                "too many strangers",
+            )?;
             self.strangers.insert(connection, (peer, source));
         }
         Ok(dummy::ConnectionHandler)
@@ -126,8 +152,14 @@ impl NetworkBehaviour for Gate {
         addresses: &[Multiaddr],
         _: Endpoint,
     ) -> Result<Vec<Multiaddr>, ConnectionDenied> {
-        allow_if(peer.is_none_or(|peer| self.known.contains(&peer)), "a stranger is not dialled")?;
-        allow_if(!self.only_loopback || addresses.iter().all(address::is_loopback), "not on loopback")?;
+        allow_if(
+            peer.is_none_or(|peer| self.known.contains(&peer)),
+            "a stranger is not dialled",
+        )?;
+        allow_if(
+            !self.only_loopback || addresses.iter().all(address::is_loopback),
+            "not on loopback",
+        )?;
         Ok(Vec::new())
     }
 

@@ -20,7 +20,11 @@ pub struct Identify(identify::Behaviour);
 impl Identify {
     pub fn new(key: identity::PublicKey) -> Self {
         let config = identify::Config::new("parlor/1".to_owned(), key);
-        Self(identify::Behaviour::new(config.with_agent_version("parlor".to_owned()).with_cache_size(0)))
+        Self(identify::Behaviour::new(
+            config
+                .with_agent_version("parlor".to_owned())
+                .with_cache_size(0),
+        ))
     }
 }
 
@@ -35,7 +39,8 @@ impl NetworkBehaviour for Identify {
         local: &Multiaddr,
         remote: &Multiaddr,
     ) -> Result<THandler<Self>, ConnectionDenied> {
-        self.0.handle_established_inbound_connection(connection, peer, local, remote)
+        self.0
+            .handle_established_inbound_connection(connection, peer, local, remote)
     }
 
     fn handle_established_outbound_connection(
@@ -46,7 +51,8 @@ impl NetworkBehaviour for Identify {
         role: Endpoint,
         port: PortUse,
     ) -> Result<THandler<Self>, ConnectionDenied> {
-        self.0.handle_established_outbound_connection(connection, peer, remote, role, port)
+        self.0
+            .handle_established_outbound_connection(connection, peer, remote, role, port)
     }
 
     fn on_swarm_event(&mut self, event: FromSwarm) {
@@ -55,11 +61,19 @@ impl NetworkBehaviour for Identify {
         }
     }
 
-    fn on_connection_handler_event(&mut self, peer: PeerId, id: ConnectionId, event: THandlerOutEvent<Self>) {
+    fn on_connection_handler_event(
+        &mut self,
+        peer: PeerId,
+        id: ConnectionId,
+        event: THandlerOutEvent<Self>,
+    ) {
         self.0.on_connection_handler_event(peer, id, event);
     }
 
-    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<ToSwarm<identify::Event, THandlerInEvent<Self>>> {
+    fn poll(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<ToSwarm<identify::Event, THandlerInEvent<Self>>> {
         loop {
             match ready!(self.0.poll(cx)) {
                 ToSwarm::NewExternalAddrCandidate(_) => {}

@@ -8,16 +8,17 @@ use std::{
 };
 
 use libp2p::Multiaddr;
+use parlor_api::{
+    Code, Explain, NodeDir, Result, fail,
+    nodes::{Configure, Network},
+    write_atomically,
+};
 use serde::{Deserialize, Serialize};
 
 use super::address;
-use crate::{
-    Code, Explain, NodeDir, Result,
-    api::nodes::{Configure, Network},
-    fail, write_atomically,
-};
 
-const EVERYWHERE: &str = "/ip4/0.0.0.0/udp/0/quic-v1,/ip4/0.0.0.0/tcp/0,/ip6/::/udp/0/quic-v1,/ip6/::/tcp/0";
+const EVERYWHERE: &str =
+    "/ip4/0.0.0.0/udp/0/quic-v1,/ip4/0.0.0.0/tcp/0,/ip6/::/udp/0/quic-v1,/ip6/::/tcp/0";
 const MAX_ANNOUNCED: usize = 4;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -65,26 +66,46 @@ impl Remembered {
 }
 
 impl Listening {
-    pub fn choose(dir: &NodeDir) -> Result<Self> {
+    pub fn choose(dir: &NodeDir, listen: Option<String>) -> Result<Self> {
         let path = dir.file("listen.json");
         let before = Remembered::load(&path)?;
-        let listen = std::env::var("PARLOR_LISTEN")
-            .ok()
+        let listen = listen
             .filter(|listen| !listen.trim().is_empty())
             .or(before.listen.clone());
-        let texts =
-            listen.as_deref().unwrap_or(EVERYWHERE).split(',').map(str::trim).filter(|text| !text.is_empty());
+        let texts = listen
+            .as_deref()
+            .unwrap_or(EVERYWHERE)
+            .split(',')
+            .map(str::trim)
+            .filter(|text| !text.is_empty());
         let mut sockets = texts.map(Socket::parse).collect::<Result<Vec<_>>>()?;
         // By default a machine with no IPv6, or no IPv4, does without.
         sockets.retain(|socket| listen.is_some() || socket.try_bind(0).is_ok());
         for socket in &sockets {
-            let doing = format_args!("cannot listen on {}; change PARLOR_LISTEN", socket.address(0));
+            let doing = format_args!(
+                "cannot listen on {}; change PARLOR_LISTEN",
+                socket.address(0)
+            );
             socket.try_bind(socket.port).explain(Code::Failed, doing)?;
         }
-        let mut chosen = Self { path, sockets, settings: Remembered { listen, ..before.clone() } };
+        let mut chosen = Self {
+            path,
+            sockets,
+            settings: Remembered {
+                listen,
+                ..before.clone()
+            },
+        };
         let fresh = (0..64).filter_map(|_| chosen.open().next()?.try_bind(0).ok());
-        let earlier = before.fixed_port.into_iter().chain([before.port]).filter(|port| *port != 0);
-        chosen.settings.port = earlier.chain(fresh).find(|port| chosen.try_port(*port).is_ok()).unwrap_or(0);
+        let earlier = before
+            .fixed_port
+            .into_iter()
+            .chain([before.port])
+            .filter(|port| *port != 0);
+        chosen.settings.port = earlier
+            .chain(fresh)
+            .find(|port| chosen.try_port(*port).is_ok())
+            .unwrap_or(0);
         if chosen.settings != before {
             chosen.save()?;
         }
@@ -98,21 +119,31 @@ impl Listening {
             None => {}
             Some(0) => next.settings.fixed_port = None,
             Some(_) if self.open().next().is_none() => {
-                fail!(Usage, "PARLOR_LISTEN names this node's ports. Change them there, or make them 0.")
+                fail!(
+                    Usage,
+                    "PARLOR_LISTEN names this node's ports. Change them there, or make them 0."
+                )
             }
             Some(port) => {
                 if port != self.settings.port {
-                    self.try_port(port)
-                        .explain(Code::Failed, format_args!("choose a port other than {port}"))?;
+                    self.try_port(port).explain(
+                        Code::Failed,
+                        format_args!("choose a port other than {port}"),
+                    )?;
                 }
                 (next.settings.port, next.settings.fixed_port) = (port, Some(port));
             }
         }
         if let Some(announce) = announce {
             if announce.len() > MAX_ANNOUNCED {
-                fail!(TooLarge, "a node announces at most {MAX_ANNOUNCED} addresses. Give fewer.");
+                fail!(
+                    TooLarge,
+                    "a node announces at most {MAX_ANNOUNCED} addresses. Give fewer."
+                );
             }
-            announce.iter().try_for_each(|text| address::parse(text, Some(next.port())).map(drop))?;
+            announce
+                .iter()
+                .try_for_each(|text| address::parse(text, Some(next.port())).map(drop))?;
             next.settings.announce = announce;
         }
         if next.settings != self.settings {
@@ -123,12 +154,23 @@ impl Listening {
     }
 
     pub fn network(&self) -> Network {
-        let Remembered { fixed_port, announce, .. } = self.settings.clone();
-        Network { port: self.port(), fixed_port, announce }
+        let Remembered {
+            fixed_port,
+            announce,
+            ..
+        } = self.settings.clone();
+        Network {
+            port: self.port(),
+            fixed_port,
+            announce,
+        }
     }
 
     pub fn addresses(&self) -> Vec<Multiaddr> {
-        self.sockets.iter().map(|socket| socket.address(self.settings.port)).collect()
+        self.sockets
+            .iter()
+            .map(|socket| socket.address(self.settings.port))
+            .collect()
     }
 
     pub fn announced(&self) -> Vec<Multiaddr> {
@@ -142,7 +184,11 @@ impl Listening {
     }
 
     fn port(&self) -> u16 {
-        self.sockets.first().map(|socket| socket.port).filter(|port| *port != 0).unwrap_or(self.settings.port)
+        self.sockets
+            .first()
+            .map(|socket| socket.port)
+            .filter(|port| *port != 0)
+            .unwrap_or(self.settings.port)
     }
 
     /// The sockets whose port is the node's to choose.
@@ -151,7 +197,8 @@ impl Listening {
     }
 
     fn try_port(&self, port: u16) -> io::Result<()> {
-        self.open().try_for_each(|socket| socket.try_bind(port).map(drop))
+        self.open()
+            .try_for_each(|socket| socket.try_bind(port).map(drop))
     }
 
     fn save(&self) -> Result<()> {
@@ -175,11 +222,19 @@ impl Socket {
     /// libp2p would share a TCP port with another node and say nothing, so ask the kernel first.
     fn try_bind(&self, port: u16) -> io::Result<u16> {
         let at = (self.ip, port);
-        Ok(if self.quic { UdpSocket::bind(at)?.local_addr() } else { TcpListener::bind(at)?.local_addr() }?
-            .port())
+        Ok(if self.quic {
+            UdpSocket::bind(at)?.local_addr()
+        } else {
+            TcpListener::bind(at)?.local_addr()
+        }?
+        .port())
     }
 
     fn address(&self, chosen: u16) -> Multiaddr {
-        address::socket(self.ip.into(), if self.port == 0 { chosen } else { self.port }, self.quic)
+        address::socket(
+            self.ip.into(),
+            if self.port == 0 { chosen } else { self.port },
+            self.quic,
+        )
     }
 }

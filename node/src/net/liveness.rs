@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use libp2p::{Stream, StreamProtocol, swarm::ConnectionId};
+use parlor_api::time::Time;
 use parlor_crypto::PublicKey;
 use tokio::{sync::oneshot, time::Instant};
 
@@ -13,7 +14,6 @@ use super::{
     streams::Request,
     swarm::{PING_EVERY, peer_id},
 };
-use crate::clock::Time;
 
 pub const ROUND: Duration = Duration::from_secs(1);
 /// A round that comes this late means that the machine slept. After a long sleep every peer has given up.
@@ -37,18 +37,28 @@ impl Connection {
     /// Whether a probe has run out with no answer.
     fn is_mute(&mut self) -> bool {
         let ended = self.probe.take_if(|probe| probe.deadline <= Instant::now());
-        ended.is_some_and(|mut probe| !matches!(probe.reply.try_recv(), Ok(Err(OpenError::Unsupported(_)))))
+        ended.is_some_and(|mut probe| {
+            !matches!(probe.reply.try_recv(), Ok(Err(OpenError::Unsupported(_))))
+        })
     }
 }
 
 impl Peer {
     fn is_spare(&self, circuit: &Connection, decides: bool) -> bool {
-        let Some(best) = self.connections.last().filter(|best| best.id != circuit.id && best.probe.is_none())
+        let Some(best) = self
+            .connections
+            .last()
+            .filter(|best| best.id != circuit.id && best.probe.is_none())
         else {
             return false;
         };
         let age = circuit.since.max(best.since).elapsed();
-        !circuit.is_direct() && if best.is_direct() { age > HANDOVER } else { decides && age > PUNCH_TIME }
+        !circuit.is_direct()
+            && if best.is_direct() {
+                age > HANDOVER
+            } else {
+                decides && age > PUNCH_TIME
+            }
     }
 }
 
@@ -66,53 +76,84 @@ impl Driver {
     /// Closes what is `lost` or runs from an address that is gone, probes the rest, and dials everyone.
     pub(super) fn reconnect(&mut self, lost: impl Fn(&Connection) -> bool) {
         for key in self.keys() {
-            self.close_if(key, |_, found| lost(found) || found.source != address::source(&found.address));
+            self.close_if(key, |_, found| {
+                lost(found) || found.source != address::source(&found.address)
+            });
             self.probe(key);
             self.update(key, |peer| peer.dialing.restart());
         }
     }
 
     pub(super) fn probe(&mut self, key: PublicKey) {
-        let Some((id, peer)) = peer_id(key).zip(self.peers.get_mut(&key)) else { return };
-        for connection in peer.connections.iter_mut().filter(|found| found.probe.is_none()) {
+        let Some((id, peer)) = peer_id(key).zip(self.peers.get_mut(&key)) else {
+            return;
+        };
+        for connection in peer
+            .connections
+            .iter_mut()
+            .filter(|found| found.probe.is_none())
+        {
             let (sender, reply) = oneshot::channel();
-            let deadline = Instant::now() + PROBE_TIME + 3 * connection.round_trip.unwrap_or_default();
+            let deadline =
+                Instant::now() + PROBE_TIME + 3 * connection.round_trip.unwrap_or_default();
             connection.probe = Some(Probe { deadline, reply });
             self.swarm.behaviour_mut().streams.open(
                 id,
                 connection.id,
-                Request { protocol: PROBE, reply: sender },
+                Request {
+                    protocol: PROBE,
+                    reply: sender,
+                },
             );
         }
     }
 
     pub(super) fn close_mute(&mut self, key: PublicKey) {
-        let connections = self.peers.get_mut(&key).into_iter().flat_map(|peer| &mut peer.connections);
-        let mute: Vec<ConnectionId> =
-            connections.filter_map(|found| found.is_mute().then_some(found.id)).collect();
+        let connections = self
+            .peers
+            .get_mut(&key)
+            .into_iter()
+            .flat_map(|peer| &mut peer.connections);
+        let mute: Vec<ConnectionId> = connections
+            .filter_map(|found| found.is_mute().then_some(found.id))
+            .collect();
         self.close_if(key, |_, found| mute.contains(&found.id));
     }
 
     /// Closes the connections of a stranger that has had its time, silent ones, and spare circuits.
     pub(super) fn prune(&mut self, key: PublicKey) {
         let now = Instant::now();
-        if self.peers.get(&key).and_then(|peer| peer.guest.as_ref()).is_some_and(|guest| guest.until <= now) {
+        if self
+            .peers
+            .get(&key)
+            .and_then(|peer| peer.guest.as_ref())
+            .is_some_and(|guest| guest.until <= now)
+        {
             self.update(key, |peer| peer.guest = None);
         }
         if let Some(peer) = self.peers.get_mut(&key).filter(|peer| peer.is_wanted()) {
-            peer.connections.iter_mut().for_each(|found| found.wanted = now);
+            peer.connections
+                .iter_mut()
+                .for_each(|found| found.wanted = now);
         }
         let decides = self.me < key;
         self.close_if(key, |peer, found| {
-            let silent = found.probe.is_none() && found.answered.is_some_and(|at| at.elapsed() > SILENCE);
+            let silent =
+                found.probe.is_none() && found.answered.is_some_and(|at| at.elapsed() > SILENCE);
             silent || found.wanted.elapsed() > STRANGER_TIME || peer.is_spare(found, decides)
         });
     }
 
     fn close_if(&mut self, key: PublicKey, ends: impl Fn(&Peer, &Connection) -> bool) {
-        let Some(peer) = self.peers.get(&key) else { return };
-        let ending: Vec<_> =
-            peer.connections.iter().filter(|found| ends(peer, found)).map(|found| found.id).collect();
+        let Some(peer) = self.peers.get(&key) else {
+            return;
+        };
+        let ending: Vec<_> = peer
+            .connections
+            .iter()
+            .filter(|found| ends(peer, found))
+            .map(|found| found.id)
+            .collect();
         ending.into_iter().for_each(|id| self.close(key, id));
     }
 }

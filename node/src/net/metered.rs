@@ -29,7 +29,13 @@ pub struct Metered {
 impl Metered {
     pub fn wrap(inner: StreamMuxerBox, peer: PeerId, known: Known) -> StreamMuxerBox {
         let budget = Budget::new(MEMBER_STREAMS.0, MEMBER_STREAMS.1);
-        StreamMuxerBox::new(Self { inner, peer, known, as_stranger: 0, budget })
+        StreamMuxerBox::new(Self {
+            inner,
+            peer,
+            known,
+            as_stranger: 0,
+            budget,
+        })
     }
 }
 
@@ -37,7 +43,10 @@ impl StreamMuxer for Metered {
     type Substream = SubstreamBox;
     type Error = io::Error;
 
-    fn poll_inbound(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<SubstreamBox>> {
+    fn poll_inbound(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<io::Result<SubstreamBox>> {
         let stream = ready!(self.inner.poll_inbound_unpin(cx))?;
         self.as_stranger += u32::from(!self.known.contains(&self.peer));
         if self.as_stranger > STRANGER_STREAMS {
@@ -50,7 +59,10 @@ impl StreamMuxer for Metered {
         }
     }
 
-    fn poll_outbound(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<SubstreamBox>> {
+    fn poll_outbound(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<io::Result<SubstreamBox>> {
         self.inner.poll_outbound_unpin(cx)
     }
 

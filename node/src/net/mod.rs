@@ -31,15 +31,14 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 pub use budget::Budget;
 pub use libp2p::{Multiaddr, Stream, StreamProtocol, swarm::ConnectionId};
 use parking_lot::Mutex;
+use parlor_api::{
+    NodeDir, Result,
+    nodes::{Configure, Network, Reach},
+};
 use parlor_crypto::{Identity, PublicKey};
 use parlor_sync::RoomId;
 pub use streams::{Incoming, OpenError};
 use tokio::sync::{mpsc, oneshot, watch};
-
-use crate::{
-    NodeDir, Result,
-    api::nodes::{Configure, Network, Reach},
-};
 
 /// The most that are published, or taken from one peer.
 pub const MAX_ADDRESSES: usize = 32;
@@ -91,24 +90,40 @@ enum Command {
 }
 
 impl Net {
-    pub fn start(dir: &NodeDir, identity: &Identity, contacts: watch::Receiver<Contacts>) -> Result<Self> {
-        driver::start(dir, identity, contacts)
+    pub fn start(
+        dir: &NodeDir,
+        identity: &Identity,
+        listen: Option<String>,
+        contacts: watch::Receiver<Contacts>,
+    ) -> Result<Self> {
+        driver::start(dir, identity, listen, contacts)
     }
 
     /// Opens a stream to a peer that is connected.
-    pub async fn open(&self, peer: PublicKey, protocol: StreamProtocol) -> Result<Stream, OpenError> {
+    pub async fn open(
+        &self,
+        peer: PublicKey,
+        protocol: StreamProtocol,
+    ) -> Result<Stream, OpenError> {
         self.open_on(peer, None, protocol).await
     }
 
     /// Opens a stream for many megabytes: beside a QUIC connection, on a TCP one if that is to be had.
     /// The kernel's TCP costs less per byte and may cope far better with loss, and messages do not queue
     /// behind the transfer.
-    pub async fn open_bulk(&self, peer: PublicKey, protocol: StreamProtocol) -> Result<Stream, OpenError> {
+    pub async fn open_bulk(
+        &self,
+        peer: PublicKey,
+        protocol: StreamProtocol,
+    ) -> Result<Stream, OpenError> {
         let (reply, sideline) = oneshot::channel();
         _ = self.commands.send(Command::Sideline(peer, reply));
-        let round_trip = Duration::from_secs_f64(self.reach(&peer).round_trip_ms.unwrap_or(100.0) / 1e3);
-        let sideline = tokio::time::timeout(Duration::from_millis(300) + 6 * round_trip, sideline).await;
-        self.open_on(peer, sideline.ok().and_then(Result::ok), protocol).await
+        let round_trip =
+            Duration::from_secs_f64(self.reach(&peer).round_trip_ms.unwrap_or(100.0) / 1e3);
+        let sideline =
+            tokio::time::timeout(Duration::from_millis(300) + 6 * round_trip, sideline).await;
+        self.open_on(peer, sideline.ok().and_then(Result::ok), protocol)
+            .await
     }
 
     /// On that connection or not at all. With `None`, on the best.
@@ -132,7 +147,11 @@ impl Net {
         protocol: StreamProtocol,
     ) -> Result<Stream, OpenError> {
         let (reply, opened) = oneshot::channel();
-        _ = self.commands.send(Command::Open(peer, on, streams::Request { protocol, reply }));
+        _ = self.commands.send(Command::Open(
+            peer,
+            on,
+            streams::Request { protocol, reply },
+        ));
         opened.await.unwrap_or(Err(OpenError::NotConnected))
     }
 
@@ -143,12 +162,18 @@ impl Net {
 
     /// Dials `peer` at these addresses as well as its own, until it is connected or `limit` has passed.
     pub async fn connect(&self, peer: PublicKey, addresses: &[String], limit: Duration) -> bool {
-        let addresses: Vec<Multiaddr> = addresses.iter().filter_map(|text| text.parse().ok()).collect();
+        let addresses: Vec<Multiaddr> = addresses
+            .iter()
+            .filter_map(|text| text.parse().ok())
+            .collect();
         // Also a peer that is connected already must not be dropped as a stranger.
         _ = self.commands.send(Command::Dial(peer, addresses.clone()));
         let mut routes = self.routes.clone();
-        let connected =
-            routes.wait_for(|routes| routes.get(&peer).is_some_and(|route| route.connection.is_some()));
+        let connected = routes.wait_for(|routes| {
+            routes
+                .get(&peer)
+                .is_some_and(|route| route.connection.is_some())
+        });
         let dial = async {
             loop {
                 tokio::time::sleep(Duration::from_millis(500)).await;
@@ -200,7 +225,11 @@ impl Net {
     /// This node's addresses, once a daemon that has just started has found them.
     pub async fn own_addresses(&self) -> Vec<String> {
         let mut addresses = self.addresses.clone();
-        _ = tokio::time::timeout(Duration::from_secs(2), addresses.wait_for(|found| !found.is_empty())).await;
+        _ = tokio::time::timeout(
+            Duration::from_secs(2),
+            addresses.wait_for(|found| !found.is_empty()),
+        )
+        .await;
         self.addresses.borrow().clone()
     }
 
@@ -212,8 +241,15 @@ impl Net {
     }
 
     pub fn reach(&self, peer: &PublicKey) -> Reach {
-        let reach = self.routes.borrow().get(peer).map(|route| route.reach.clone());
-        Reach { last_in_step: self.sightings.last(peer), ..reach.unwrap_or_default() }
+        let reach = self
+            .routes
+            .borrow()
+            .get(peer)
+            .map(|route| route.reach.clone());
+        Reach {
+            last_in_step: self.sightings.last(peer),
+            ..reach.unwrap_or_default()
+        }
     }
 
     /// Opens later streams to `peer` on this connection.
@@ -223,6 +259,8 @@ impl Net {
 
     /// `problem` is shown in the peer's status until it next connects.
     pub fn close(&self, peer: PublicKey, connection: ConnectionId, problem: Option<String>) {
-        _ = self.commands.send(Command::Close(peer, connection, problem));
+        _ = self
+            .commands
+            .send(Command::Close(peer, connection, problem));
     }
 }

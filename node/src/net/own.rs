@@ -11,15 +11,17 @@ use itertools::Itertools;
 use libp2p::{
     Multiaddr,
     core::transport::ListenerId,
-    swarm::{FromSwarm, NetworkBehaviour, NewExternalAddrCandidate, behaviour::ExternalAddrConfirmed},
+    swarm::{
+        FromSwarm, NetworkBehaviour, NewExternalAddrCandidate, behaviour::ExternalAddrConfirmed,
+    },
 };
+use parlor_api::{Code, Explain, Result};
 use tokio::{
     sync::{oneshot, watch},
     time::Instant,
 };
 
 use super::{MAX_ADDRESSES, address, driver::Driver, listen::Listening};
-use crate::{Code, Explain, Result};
 
 /// Addresses are found one by one. They are published once none has changed for this long.
 const SETTLING: Duration = Duration::from_millis(20);
@@ -45,7 +47,8 @@ pub struct Own {
 impl Own {
     pub fn set_listening(&mut self, address: Multiaddr, listening: bool) {
         // A link-local address means nothing without its interface, which a multiaddr does not carry.
-        let link_local = matches!(address::ip(&address), Some(IpAddr::V6(ip)) if ip.is_unicast_link_local());
+        let link_local =
+            matches!(address::ip(&address), Some(IpAddr::V6(ip)) if ip.is_unicast_link_local());
         if address::parts(&address).is_some() && !link_local {
             if listening {
                 self.listening.insert(address)
@@ -78,23 +81,41 @@ impl Own {
 
     /// Returns whether the addresses have changed.
     pub fn publish(&mut self) -> bool {
-        let mut all: Vec<&Multiaddr> = self.announced.iter().chain(&self.confirmed).unique().collect();
+        let mut all: Vec<&Multiaddr> = self
+            .announced
+            .iter()
+            .chain(&self.confirmed)
+            .unique()
+            .collect();
         let others = self.listening.iter().filter(|found| !all.contains(found));
         let listening = from_each_network(others, MAX_ADDRESSES.saturating_sub(all.len()));
-        all.extend(listening.into_iter().sorted_by_key(|found| (Reverse(address::scope(found)), *found)));
+        all.extend(
+            listening
+                .into_iter()
+                .sorted_by_key(|found| (Reverse(address::scope(found)), *found)),
+        );
         let all: Vec<String> = all.into_iter().map(ToString::to_string).collect();
-        let changed = self.published.send_if_modified(|before| std::mem::replace(before, all) != *before);
-        self.awaiting.drain(..).for_each(|waiter| _ = waiter.send(()));
+        let changed = self
+            .published
+            .send_if_modified(|before| std::mem::replace(before, all) != *before);
+        self.awaiting
+            .drain(..)
+            .for_each(|waiter| _ = waiter.send(()));
         changed
     }
 }
 
 /// At most `limit` addresses, taken from each network in turn. A laptop can have dozens of temporary IPv6
 /// addresses on one network, and a build machine dozens of bridges for containers.
-fn from_each_network<'a>(addresses: impl Iterator<Item = &'a Multiaddr>, limit: usize) -> Vec<&'a Multiaddr> {
+fn from_each_network<'a>(
+    addresses: impl Iterator<Item = &'a Multiaddr>,
+    limit: usize,
+) -> Vec<&'a Multiaddr> {
     let mut taken = BTreeMap::new();
     let with_turns = addresses.map(|found| {
-        let turn = taken.entry((network(found), address::is_quic(found))).or_insert(0);
+        let turn = taken
+            .entry((network(found), address::is_quic(found)))
+            .or_insert(0);
         *turn += 1;
         (*turn, found)
     });
@@ -118,15 +139,21 @@ impl Driver {
     /// Opens and closes listeners until they are as `settings` say.
     pub(super) fn listen(&mut self, settings: &Listening) -> Result<()> {
         let wanted = settings.addresses();
-        for (_, listener) in self.own.listeners.extract_if(.., |address, _| !wanted.contains(address)) {
+        for (_, listener) in self
+            .own
+            .listeners
+            .extract_if(.., |address, _| !wanted.contains(address))
+        {
             self.swarm.remove_listener(listener);
         }
         for address in wanted {
             if !self.own.listeners.contains_key(&address) {
                 let listener = self.swarm.listen_on(address.clone());
-                let listener = listener.explain(Code::Failed, format_args!("cannot listen on {address}"))?;
+                let listener =
+                    listener.explain(Code::Failed, format_args!("cannot listen on {address}"))?;
                 // A reservation is refused unless the relay names some address of its own in it.
-                let named = FromSwarm::ExternalAddrConfirmed(ExternalAddrConfirmed { addr: &address });
+                let named =
+                    FromSwarm::ExternalAddrConfirmed(ExternalAddrConfirmed { addr: &address });
                 self.swarm.behaviour_mut().relay.on_swarm_event(named);
                 self.own.listeners.insert(address, listener);
             }
@@ -140,7 +167,8 @@ impl Driver {
 
     /// A member sees this node at `observed`. That is where to punch holes, and perhaps a public address.
     pub(super) fn on_observed(&mut self, observed: &Multiaddr) {
-        let Some((host, _, quic)) = address::parts(observed).filter(|_| !address::is_loopback(observed))
+        let Some((host, _, quic)) =
+            address::parts(observed).filter(|_| !address::is_loopback(observed))
         else {
             return;
         };
@@ -148,13 +176,18 @@ impl Driver {
         // QUIC dials from the port that it listens on. TCP does so only to punch a hole.
         let own = self.own.listeners.keys().filter_map(address::parts);
         let at_own_ports = own.map(|(_, port, quic)| address::socket(host.clone(), port, quic));
-        let candidates: Vec<Multiaddr> =
-            at_own_ports.chain(quic.then(|| observed.clone())).unique().collect();
+        let candidates: Vec<Multiaddr> = at_own_ports
+            .chain(quic.then(|| observed.clone()))
+            .unique()
+            .collect();
         for addr in &candidates {
             let candidate = FromSwarm::NewExternalAddrCandidate(NewExternalAddrCandidate { addr });
             self.swarm.behaviour_mut().dcutr.on_swarm_event(candidate);
             let unlisted = !self.own.listening.contains(addr) && !self.own.announced.contains(addr);
-            if unlisted && self.own.tested.len() < MAX_TESTED && self.own.tested.insert(addr.clone()) {
+            if unlisted
+                && self.own.tested.len() < MAX_TESTED
+                && self.own.tested.insert(addr.clone())
+            {
                 self.swarm.behaviour_mut().autonat.on_swarm_event(candidate);
             }
         }

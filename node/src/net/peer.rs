@@ -7,6 +7,7 @@ use libp2p::{
     core::{ConnectedPoint, transport::ListenerId},
     swarm::ConnectionId,
 };
+use parlor_api::nodes::{Path, Reach};
 use tokio::time::Instant;
 
 use super::{
@@ -14,7 +15,6 @@ use super::{
     dialing::{Backoff, Dialing, Way},
     liveness::Probe,
 };
-use crate::api::nodes::{Path, Reach};
 
 #[derive(Default)]
 pub struct Peer {
@@ -61,8 +61,16 @@ impl Connection {
             _ => endpoint.get_remote_address(),
         };
         let (address, now) = (address::direct(whole), Instant::now());
-        let direct = if address::is_quic(&address) { Way::Quic } else { Way::Tcp };
-        let way = if endpoint.is_relayed() { Way::Circuit } else { direct };
+        let direct = if address::is_quic(&address) {
+            Way::Quic
+        } else {
+            Way::Tcp
+        };
+        let way = if endpoint.is_relayed() {
+            Way::Circuit
+        } else {
+            direct
+        };
         Self {
             id,
             way,
@@ -105,23 +113,35 @@ impl Peer {
     pub fn add(&mut self, connection: Connection) {
         let way = connection.way;
         if way == Way::Tcp {
-            self.dialing.await_tcp.drain(..).for_each(|waiter| _ = waiter.send(connection.id));
+            self.dialing
+                .await_tcp
+                .drain(..)
+                .for_each(|waiter| _ = waiter.send(connection.id));
         }
-        let place =
-            self.connections.iter().take_while(|other| way != Way::Circuit && other.way <= way).count();
+        let place = self
+            .connections
+            .iter()
+            .take_while(|other| way != Way::Circuit && other.way <= way)
+            .count();
         self.connections.insert(place, connection);
         (self.fault, self.reserving) = (None, Backoff::default());
         self.dialing.succeed();
     }
 
     pub fn prefer(&mut self, id: ConnectionId) {
-        self.connections.sort_by_key(|found| (found.way, found.id == id));
+        self.connections
+            .sort_by_key(|found| (found.way, found.id == id));
     }
 
     /// When the driver has next to do something for this peer, apart from its regular round.
     pub fn due(&self) -> Option<Instant> {
-        let probes = self.connections.iter().filter_map(|found| Some(found.probe.as_ref()?.deadline));
-        probes.chain(self.is_sought().then(|| self.dialing.due())).min()
+        let probes = self
+            .connections
+            .iter()
+            .filter_map(|found| Some(found.probe.as_ref()?.deadline));
+        probes
+            .chain(self.is_sought().then(|| self.dialing.due()))
+            .min()
     }
 
     /// A circuit will do, but the search for a direct path goes on.
@@ -132,12 +152,27 @@ impl Peer {
     pub fn route(&self) -> Route {
         let best = self.connections.last();
         let reach = Reach {
-            path: best.map(|best| if best.is_direct() { Path::Direct } else { Path::Relayed }),
+            path: best.map(|best| {
+                if best.is_direct() {
+                    Path::Direct
+                } else {
+                    Path::Relayed
+                }
+            }),
             address: best.map(|best| best.address.to_string()),
-            round_trip_ms: best.and_then(|best| best.round_trip).map(|time| time.as_secs_f64() * 1e3),
+            round_trip_ms: best
+                .and_then(|best| best.round_trip)
+                .map(|time| time.as_secs_f64() * 1e3),
             last_in_step: None,
-            problem: self.fault.clone().or(self.dialing.failure.clone()).filter(|_| best.is_none()),
+            problem: self
+                .fault
+                .clone()
+                .or(self.dialing.failure.clone())
+                .filter(|_| best.is_none()),
         };
-        Route { connection: best.map(|best| best.id), reach }
+        Route {
+            connection: best.map(|best| best.id),
+            reach,
+        }
     }
 }

@@ -29,13 +29,19 @@ impl Peer {
 impl Driver {
     /// The end with the lower key opens another circuit now and then.
     pub(super) fn punch_if_due(&mut self, key: PublicKey) {
-        let Some(peer) = self.peers.get_mut(&key) else { return };
+        let Some(peer) = self.peers.get_mut(&key) else {
+            return;
+        };
         if self.me > key || !peer.is_relayed() {
             peer.dialing.punching.next = None;
             return;
         }
         let now = Instant::now();
-        let (due, wait) = peer.dialing.punching.next.get_or_insert((now + FIRST_WAIT, FIRST_WAIT));
+        let (due, wait) = peer
+            .dialing
+            .punching
+            .next
+            .get_or_insert((now + FIRST_WAIT, FIRST_WAIT));
         if *due <= now {
             *wait = LONGEST_WAIT.min(*wait * 8);
             *due = now + *wait;
@@ -46,7 +52,10 @@ impl Driver {
     pub(super) fn log_punch(&self, event: Event) {
         let (peer, failure) = match event {
             Event::DialFailed { peer, cause } => (peer, Some(cause)),
-            Event::Ended(end) => (end.remote_peer_id, end.result.err().map(|error| self.cause_of(&error))),
+            Event::Ended(end) => (
+                end.remote_peer_id,
+                end.result.err().map(|error| self.cause_of(&error)),
+            ),
         };
         let Some(key) = public_key(peer) else { return };
         match failure {

@@ -28,20 +28,29 @@ const STRANGER_CIRCUITS: (NonZeroU32, Duration) =
 /// Only members may reserve, so every circuit ends at one. A stranger's lasts only the few seconds for
 /// which its connection is put up with, so a member's needs no limit in time or bytes.
 pub fn server(me: PeerId, known: &Known) -> relay::Behaviour {
-    let unlimited = || relay::Config { circuit_src_rate_limiters: Vec::new(), ..Default::default() };
-    let mut by_address =
-        unlimited().circuit_src_per_ip(STRANGER_CIRCUITS.0, STRANGER_CIRCUITS.1).circuit_src_rate_limiters;
+    let unlimited = || relay::Config {
+        circuit_src_rate_limiters: Vec::new(),
+        ..Default::default()
+    };
+    let mut by_address = unlimited()
+        .circuit_src_per_ip(STRANGER_CIRCUITS.0, STRANGER_CIRCUITS.1)
+        .circuit_src_rate_limiters;
     let (may_reserve, may_dial) = (known.clone(), known.clone());
     let config = relay::Config {
         max_reservations: 16 * MAX_MEMBERS,
         max_reservations_per_peer: 8,
-        reservation_rate_limiters: vec![Box::new(move |peer, _: &Multiaddr, _| may_reserve.contains(&peer))],
+        reservation_rate_limiters: vec![Box::new(move |peer, _: &Multiaddr, _| {
+            may_reserve.contains(&peer)
+        })],
         max_circuits: 16 * MAX_MEMBERS,
         max_circuits_per_peer: MAX_MEMBERS,
         max_circuit_duration: Duration::from_secs(365 * 86_400),
         max_circuit_bytes: 0,
         circuit_src_rate_limiters: vec![Box::new(move |peer, from: &Multiaddr, now| {
-            may_dial.contains(&peer) || by_address.iter_mut().all(|limit| limit.try_next(peer, from, now))
+            may_dial.contains(&peer)
+                || by_address
+                    .iter_mut()
+                    .all(|limit| limit.try_next(peer, from, now))
         })],
         ..unlimited()
     };
@@ -60,30 +69,58 @@ impl Contact {
 
     /// The addresses of circuits through this contact, for someone who knows nothing of it.
     pub fn circuits(&self, key: PublicKey) -> impl Iterator<Item = Multiaddr> {
-        let widest = self.addresses.iter().sorted_by_key(|found| Reverse(address::scope(found)));
-        let floor = self.addresses.iter().map(address::scope).max().min(Some(Scope::Ipv6));
+        let widest = self
+            .addresses
+            .iter()
+            .sorted_by_key(|found| Reverse(address::scope(found)));
+        let floor = self
+            .addresses
+            .iter()
+            .map(address::scope)
+            .max()
+            .min(Some(Scope::Ipv6));
         let widest = widest.filter(move |found| Some(address::scope(found)) >= floor);
         // Behind an HTTP proxy, the only way to it is a tunnel that starts at its port on loopback.
-        let tunnel =
-            self.addresses.iter().find(|found| address::is_loopback(found) && !address::is_quic(found));
-        widest.take(4).chain(tunnel).unique().filter_map(move |found| address::circuit(found, key))
+        let tunnel = self
+            .addresses
+            .iter()
+            .find(|found| address::is_loopback(found) && !address::is_quic(found));
+        widest
+            .take(4)
+            .chain(tunnel)
+            .unique()
+            .filter_map(move |found| address::circuit(found, key))
     }
 }
 
 impl Peer {
     /// Hole punching needs to know how the relay sees this node, so it is of no use before it has said.
     fn circuit(&self, key: PublicKey) -> Option<Multiaddr> {
-        address::circuit(&self.direct().filter(|found| found.observed.is_some())?.address, key)
+        address::circuit(
+            &self
+                .direct()
+                .filter(|found| found.observed.is_some())?
+                .address,
+            key,
+        )
     }
 }
 
 impl Driver {
     /// The members of `room` that are connected directly and could relay, the best first.
     fn relays(&self, room: &RoomId) -> impl Iterator<Item = PublicKey> + use<> {
-        let usable =
-            self.peers.iter().filter(|(_, peer)| peer.direct().is_some_and(|found| found.observed.is_some()));
+        let usable = self
+            .peers
+            .iter()
+            .filter(|(_, peer)| peer.direct().is_some_and(|found| found.observed.is_some()));
         let ranked = usable.filter_map(|(key, peer)| {
-            Some((peer.contact.as_ref().filter(|contact| contact.rooms.contains(room))?.rank()?, *key))
+            Some((
+                peer.contact
+                    .as_ref()
+                    .filter(|contact| contact.rooms.contains(room))?
+                    .rank()?,
+                *key,
+            ))
         });
         ranked.sorted().map(|(_, key)| key)
     }
@@ -93,25 +130,35 @@ impl Driver {
     pub(super) fn reserve(&mut self) {
         let contacts = self.peers.values().filter_map(|peer| peer.contact.as_ref());
         let rooms: BTreeSet<&RoomId> = contacts.flat_map(|contact| &contact.rooms).collect();
-        let best: Vec<_> =
-            rooms.into_iter().flat_map(|room| self.relays(room).take(RELAYS_PER_ROOM)).collect();
+        let best: Vec<_> = rooms
+            .into_iter()
+            .flat_map(|room| self.relays(room).take(RELAYS_PER_ROOM))
+            .collect();
         for key in best {
-            let Some(peer) = self.peers.get_mut(&key) else { continue };
+            let Some(peer) = self.peers.get_mut(&key) else {
+                continue;
+            };
             if peer.reservation.is_none() && peer.reserving.due <= Instant::now() {
                 peer.reserving.postpone();
-                peer.reservation = peer.circuit(key).and_then(|circuit| self.swarm.listen_on(circuit).ok());
+                peer.reservation = peer
+                    .circuit(key)
+                    .and_then(|circuit| self.swarm.listen_on(circuit).ok());
             }
         }
     }
 
     pub(super) fn on_reservation_ended(&mut self, listener: ListenerId) {
-        self.peers.values_mut().for_each(|peer| _ = peer.reservation.take_if(|id| *id == listener));
+        self.peers
+            .values_mut()
+            .for_each(|peer| _ = peer.reservation.take_if(|id| *id == listener));
     }
 
     /// Through the relays that its ticket names, the best of each shared room, and one more at random in
     /// case it reaches none of those.
     pub(super) fn circuits_to(&self, key: PublicKey) -> Vec<Multiaddr> {
-        let Some(peer) = self.peers.get(&key) else { return Vec::new() };
+        let Some(peer) = self.peers.get(&key) else {
+            return Vec::new();
+        };
         let mut relays: Vec<PublicKey> = peer.addresses().filter_map(address::relay).collect();
         for room in peer.contact.iter().flat_map(|contact| &contact.rooms) {
             let ranked: Vec<PublicKey> = self.relays(room).collect();

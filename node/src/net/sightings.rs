@@ -8,10 +8,9 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use parlor_api::{NodeDir, time::Time};
 use parlor_crypto::PublicKey;
 use parlor_sync::{decode, encode};
-
-use crate::{NodeDir, clock::Time};
 
 const SAVE_EVERY: Duration = Duration::from_secs(60);
 
@@ -32,9 +31,20 @@ struct Inner {
 impl Sightings {
     pub fn load(dir: &NodeDir) -> Self {
         let path = dir.file("sightings");
-        let times = fs::read(&path).ok().and_then(|bytes| decode(&bytes).ok()).unwrap_or_default();
-        let inner = Inner { times, current: BTreeSet::new(), shaken: Instant::now(), save_at: None };
-        Self { path, inner: Mutex::new(inner) }
+        let times = fs::read(&path)
+            .ok()
+            .and_then(|bytes| decode(&bytes).ok())
+            .unwrap_or_default();
+        let inner = Inner {
+            times,
+            current: BTreeSet::new(),
+            shaken: Instant::now(),
+            save_at: None,
+        };
+        Self {
+            path,
+            inner: Mutex::new(inner),
+        }
     }
 
     pub fn last(&self, peer: &PublicKey) -> Option<Time> {

@@ -75,9 +75,14 @@ impl Streams {
     }
 
     fn handler(&self, connection: ConnectionId, peer: PeerId) -> Result<Handler, ConnectionDenied> {
-        let peer =
-            super::swarm::public_key(peer).ok_or_else(|| ConnectionDenied::new("not an Ed25519 key"))?;
-        Ok(Handler { peer, connection, acceptors: self.acceptors.clone(), requests: VecDeque::new() })
+        let peer = super::swarm::public_key(peer)
+            .ok_or_else(|| ConnectionDenied::new("not an Ed25519 key"))?;
+        Ok(Handler {
+            peer,
+            connection,
+            acceptors: self.acceptors.clone(),
+            requests: VecDeque::new(),
+        })
     }
 }
 
@@ -134,8 +139,13 @@ impl ConnectionHandler for Handler {
         SubstreamProtocol::new(AnyOf(self.acceptors.0.lock().keys().cloned().collect()), ())
     }
 
-    fn poll(&mut self, _: &mut Context<'_>) -> Poll<ConnectionHandlerEvent<AnyOf, Request, Infallible>> {
-        let Some(request) = self.requests.pop_front() else { return Poll::Pending };
+    fn poll(
+        &mut self,
+        _: &mut Context<'_>,
+    ) -> Poll<ConnectionHandlerEvent<AnyOf, Request, Infallible>> {
+        let Some(request) = self.requests.pop_front() else {
+            return Poll::Pending;
+        };
         let protocol = SubstreamProtocol::new(AnyOf(vec![request.protocol.clone()]), request);
         Poll::Ready(ConnectionHandlerEvent::OutboundSubstreamRequest { protocol })
     }
@@ -149,7 +159,11 @@ impl ConnectionHandler for Handler {
             ConnectionEvent::FullyNegotiatedInbound(opened) => {
                 let (stream, protocol) = opened.protocol;
                 if let Some(acceptor) = self.acceptors.0.lock().get(&protocol) {
-                    _ = acceptor.try_send(Incoming { peer: self.peer, connection: self.connection, stream });
+                    _ = acceptor.try_send(Incoming {
+                        peer: self.peer,
+                        connection: self.connection,
+                        stream,
+                    });
                 }
             }
             ConnectionEvent::FullyNegotiatedOutbound(opened) => {
@@ -157,7 +171,9 @@ impl ConnectionHandler for Handler {
             }
             ConnectionEvent::DialUpgradeError(failed) => {
                 _ = failed.info.reply.send(Err(match failed.error {
-                    StreamUpgradeError::NegotiationFailed => OpenError::Unsupported(failed.info.protocol),
+                    StreamUpgradeError::NegotiationFailed => {
+                        OpenError::Unsupported(failed.info.protocol)
+                    }
                     _ => OpenError::Silent,
                 }));
             }

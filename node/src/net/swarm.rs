@@ -11,6 +11,7 @@ use libp2p::{
     swarm::{self, NetworkBehaviour, behaviour::toggle::Toggle},
     tcp, tls, yamux,
 };
+use parlor_api::{Code, Explain, Result};
 use parlor_crypto::{Identity, PublicKey};
 
 use super::{
@@ -22,7 +23,6 @@ use super::{
     relaying,
     streams::Streams,
 };
-use crate::{Code, Explain, Result};
 
 pub const PING_EVERY: Duration = Duration::from_secs(10);
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
@@ -67,7 +67,12 @@ pub fn build(identity: &Identity, known: &Known, only_loopback: bool) -> Result<
     };
     // All of a peer's addresses at once, so that dead ones do not hold up the one that works.
     let config = swarm::Config::with_tokio_executor().with_dial_concurrency_factor(NonZeroU8::MAX);
-    Ok(Swarm::new(transport(&keypair, circuit_transport, known.clone())?, behaviour, me, config))
+    Ok(Swarm::new(
+        transport(&keypair, circuit_transport, known.clone())?,
+        behaviour,
+        me,
+        config,
+    ))
 }
 
 fn transport(
@@ -77,7 +82,8 @@ fn transport(
 ) -> Result<Boxed<(PeerId, StreamMuxerBox)>> {
     let streams = circuits
         .or_transport(
-            tcp::tokio::Transport::new(tcp::Config::default()).map(|socket, _| Batched::new(socket)),
+            tcp::tokio::Transport::new(tcp::Config::default())
+                .map(|socket, _| Batched::new(socket)),
         )
         .upgrade(Version::V1Lazy)
         .authenticate(tls::Config::new(keypair).explain(Code::Failed, FAILED)?)
@@ -87,12 +93,20 @@ fn transport(
     let quic = quic::tokio::Transport::new(quic::Config::new(keypair))
         .map(|(peer, connection), _| (peer, StreamMuxerBox::new(connection)));
     let metered = move |(peer, muxer)| (peer, Metered::wrap(muxer, peer, known));
-    Ok(streams.or_transport(quic).map(|either, _| metered(either.into_inner())).boxed())
+    Ok(streams
+        .or_transport(quic)
+        .map(|either, _| metered(either.into_inner()))
+        .boxed())
 }
 
 fn discovery(me: PeerId) -> Option<mdns::tokio::Behaviour> {
-    let config = mdns::Config { query_interval: Duration::from_secs(60), ..Default::default() };
-    mdns::tokio::Behaviour::new(config, me).inspect_err(|error| tracing::warn!(%error, "no mDNS")).ok()
+    let config = mdns::Config {
+        query_interval: Duration::from_secs(60),
+        ..Default::default()
+    };
+    mdns::tokio::Behaviour::new(config, me)
+        .inspect_err(|error| tracing::warn!(%error, "no mDNS"))
+        .ok()
 }
 
 pub fn peer_id(key: PublicKey) -> Option<PeerId> {

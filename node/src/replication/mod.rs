@@ -5,20 +5,17 @@
 
 mod inbound;
 mod outbound;
-mod peers;
 mod status;
 mod stream;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use parlor_crypto::PublicKey;
-pub use peers::Peers;
 pub use status::{CutOff, notices};
 
 use crate::{
-    daemon::Routes,
+    core::{Node, Routes, peers::Version},
     net::{ConnectionId, Incoming, OpenError, Stream, StreamProtocol},
-    node::Node,
 };
 
 const ROUND: Duration = Duration::from_millis(300);
@@ -26,29 +23,18 @@ const ROUND: Duration = Duration::from_millis(300);
 const OPENINGS: usize = 3;
 const REOPEN_TIME: Duration = Duration::from_secs(2);
 
-/// The version of the protocol on one stream.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Version {
-    /// It has no extensions, and no frame for the clock.
-    #[default]
-    One,
-    Two,
-}
-
-impl Version {
-    fn protocol(self) -> StreamProtocol {
-        StreamProtocol::new(match self {
-            Self::One => "/parlor/rooms/1",
-            Self::Two => "/parlor/rooms/2",
-        })
-    }
+fn protocol(version: Version) -> StreamProtocol {
+    StreamProtocol::new(match version {
+        Version::One => "/parlor/rooms/1",
+        Version::Two => "/parlor/rooms/2",
+    })
 }
 
 pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(status::status);
     routes.add(status::configure);
     for version in [Version::One, Version::Two] {
-        let (mut incoming, accepting) = (node.net.accept(version.protocol()), node.clone());
+        let (mut incoming, accepting) = (node.net.accept(protocol(version)), node.clone());
         tokio::spawn(async move {
             while let Some(opened) = incoming.recv().await {
                 tokio::spawn(accept_stream(accepting.clone(), opened, version));
@@ -62,7 +48,8 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
 
 /// Lets the network start. Call it once every protocol has its acceptor.
 pub fn connect(node: &Node) {
-    node.lock().with_peers(|state, peers| peers.publish_contacts(state));
+    node.lock()
+        .with_peers(|state, peers| peers.publish_contacts(state));
 }
 
 /// Of two nodes, the one with the lower key opens the stream, and again whenever it has a better connection.
@@ -72,21 +59,31 @@ async fn open_streams(node: Arc<Node>) {
         let ours = |(peer, route): (&_, &crate::net::Route)| {
             Some((*peer, route.connection?)).filter(|_| node.me < *peer)
         };
-        let connected: BTreeMap<_, _> = routes.borrow_and_update().iter().filter_map(ours).collect();
-        for (&peer, &connection) in connected.iter().filter(|(peer, now)| opened.get(*peer) != Some(*now)) {
+        let connected: BTreeMap<_, _> =
+            routes.borrow_and_update().iter().filter_map(ours).collect();
+        for (&peer, &connection) in connected
+            .iter()
+            .filter(|(peer, now)| opened.get(*peer) != Some(*now))
+        {
             tokio::spawn(open_stream(node.clone(), peer, connection));
         }
         opened = connected;
     }
     // Only a panic ends the network's task, and a daemon without it would look well and hear nothing.
-    tokio::task::spawn_blocking(move || -> () { node.lifecycle.crash(&node) });
+    tokio::task::spawn_blocking(move || node.report_fault());
 }
 
 /// Streams on two new connections can overtake each other, so that each side keeps the one that the other
 /// drops. So a stream that merely ends is opened again, for as long as its connection is the best.
 async fn open_stream(node: Arc<Node>, peer: PublicKey, connection: ConnectionId) {
-    let is_best =
-        || node.net.routes.borrow().get(&peer).and_then(|route| route.connection) == Some(connection);
+    let is_best = || {
+        node.net
+            .routes
+            .borrow()
+            .get(&peer)
+            .and_then(|route| route.connection)
+            == Some(connection)
+    };
     for _ in 0..OPENINGS {
         let problem = match open_latest(&node, peer, connection).await {
             _ if !is_best() => return,
@@ -110,7 +107,10 @@ async fn open_latest(
     connection: ConnectionId,
 ) -> Result<(Stream, Version), OpenError> {
     let open = async |version: Version| {
-        node.net.open_on(peer, Some(connection), version.protocol()).await.map(|stream| (stream, version))
+        node.net
+            .open_on(peer, Some(connection), protocol(version))
+            .await
+            .map(|stream| (stream, version))
     };
     match open(Version::Two).await {
         Err(OpenError::Unsupported(_)) => open(Version::One).await,
@@ -118,13 +118,25 @@ async fn open_latest(
     }
 }
 
-async fn accept_stream(node: Arc<Node>, Incoming { peer, connection, stream }: Incoming, version: Version) {
+async fn accept_stream(
+    node: Arc<Node>,
+    Incoming {
+        peer,
+        connection,
+        stream,
+    }: Incoming,
+    version: Version,
+) {
     node.net.prefer(peer, connection);
     let problem = stream::run(&node, peer, stream, version).await;
     if problem.is_none() {
         tokio::time::sleep(REOPEN_TIME).await;
     }
-    if problem.is_some() || !node.with(move |state| state.peers.streams.contains_key(&peer)).await {
+    if problem.is_some()
+        || !node
+            .with(move |state| state.peers.streams.contains_key(&peer))
+            .await
+    {
         node.net.close(peer, connection, problem);
     }
 }
@@ -144,7 +156,7 @@ async fn rounds(node: Arc<Node>) {
         wanted.notified().await;
         tokio::time::sleep(ROUND).await;
         node.with(|state| {
-            state.tend();
+            state.write_pending_records();
             state.with_peers(|state, peers| peers.round(state));
         })
         .await;

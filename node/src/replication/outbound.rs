@@ -3,22 +3,21 @@
 use std::{sync::Arc, time::Duration};
 
 use itertools::Itertools;
+use parlor_api::Result;
 use parlor_crypto::PublicKey;
 use parlor_sync::{
-    EntryId, Frame, History, Item, Link, MAX_BODY, MAX_FORETOLD, MAX_GROUP_BYTES, MAX_GROUP_ENTRIES, Role,
+    EntryId, Frame, History, Item, Link, MAX_BODY, MAX_EARLY_GRANTS, MAX_GROUP_BYTES,
+    MAX_GROUP_ENTRIES, Role,
 };
 use serde_bytes::ByteBuf;
 
-use super::{
-    Version,
-    inbound::{Fault, dismissal},
-    peers::{Handle, Shared},
-};
+use super::inbound::{Fault, dismissal};
 use crate::{
-    Result,
-    clock::Time,
+    core::{
+        Body, Room, Row, State,
+        peers::{Handle, Shared, Version},
+    },
     net::framing,
-    state::{Body, Reading, Room, Row, State},
 };
 
 /// A room with more branches than this names only the latest, and is sent some entries twice.
@@ -47,28 +46,53 @@ pub fn newest(mut ids: Vec<EntryId>) -> Vec<EntryId> {
     ids
 }
 
-pub fn next(state: &mut State, key: PublicKey, handle: &Arc<Handle>, ask_again: bool) -> Result<Due, Fault> {
-    let stirred = state.stirred;
+pub fn next(
+    state: &mut State,
+    key: PublicKey,
+    handle: &Arc<Handle>,
+    ask_again: bool,
+) -> Result<Due, Fault> {
+    let has_changed = state.has_changed;
     let due = state.with_peers(|state, peers| {
         let mut due = Due::default();
         std::mem::take(&mut peers.current(&key, handle)?.dismissals)
             .into_values()
             .for_each(|frame| due.push(frame));
         for room in state.rooms() {
-            let tells = peers.current(&key, handle)?.rooms.get(&room.id).is_some_and(|shared| shared.tell);
+            let tells = peers
+                .current(&key, handle)?
+                .rooms
+                .get(&room.id)
+                .is_some_and(|shared| shared.tell);
             let linked = tells.then(|| {
-                room.members().keys().copied().filter(|member| peers.is_online(room.id, member)).collect()
+                room.members()
+                    .keys()
+                    .copied()
+                    .filter(|member| peers.is_online(room.id, member))
+                    .collect()
             });
             let feeder = peers.feeder(room);
             let peer = peers.current(&key, handle)?;
             if let Some(shared) = peer.rooms.get_mut(&room.id) {
-                answer(state, room, shared, feeder.is_some_and(|feeder| feeder != key), &mut due);
+                answer(
+                    state,
+                    room,
+                    shared,
+                    feeder.is_some_and(|feeder| feeder != key),
+                    &mut due,
+                );
             }
             if !room.admits(&key) {
                 // A provisional peer stays until its admission arrives.
-                if peer.rooms.get(&room.id).is_some_and(|shared| !shared.provisional) {
+                if peer
+                    .rooms
+                    .get(&room.id)
+                    .is_some_and(|shared| !shared.provisional)
+                {
                     peer.rooms.remove(&room.id);
-                    dismissal(state, room, &key).into_iter().for_each(|frame| due.push(frame));
+                    dismissal(state, room, &key)
+                        .into_iter()
+                        .for_each(|frame| due.push(frame));
                 }
             } else if room.dismissed.is_none() {
                 let shared = peer.rooms.entry(room.id).or_default();
@@ -79,12 +103,19 @@ pub fn next(state: &mut State, key: PublicKey, handle: &Arc<Handle>, ask_again: 
         }
         let rooms = &peers.current(&key, handle)?.rooms;
         // A dismissal may turn out not to count, which only the entries that lead to it can show.
-        let is_current = |room: &Room| room.dismissed.is_none_or(|by| state.rows(room).origin(&by).is_none());
-        handle.set_welcome(rooms.keys().any(|id| state.find_room(*id).is_some_and(is_current)));
+        let is_current = |room: &Room| {
+            room.dismissed
+                .is_none_or(|by| state.rows(room).origin(&by).is_none())
+        };
+        handle.set_welcome(
+            rooms
+                .keys()
+                .any(|id| state.find_room(*id).is_some_and(is_current)),
+        );
         Ok(due)
     });
     // Sending changes nothing that anyone waits for.
-    state.stirred = stirred;
+    state.has_changed = has_changed;
     due
 }
 
@@ -94,7 +125,10 @@ fn answer(state: &State, room: &Room, shared: &mut Shared, waits: bool, due: &mu
         state.peers.ask_for_round();
     } else if let Some(tips) = shared.unanswered.take() {
         let holds = newest(Link::answer(&room.replica, &state.rows(room), tips));
-        due.push(Frame::Answer { room: room.id, holds });
+        due.push(Frame::Answer {
+            room: room.id,
+            holds,
+        });
     }
 }
 
@@ -111,23 +145,34 @@ fn serve(
     // Anyone can issue a ticket, so the issuer is sent nothing of the room until the room itself names it.
     let is_member = room.role_of(&key).is_some();
     if !std::mem::replace(&mut shared.offered, true) {
-        let proof = if is_member { proof(state, room)? } else { Vec::new() };
-        due.push(Frame::Offer { room: id, tips: newest(replica.tips()), proof });
+        let proof = if is_member {
+            proof(state, room)?
+        } else {
+            Vec::new()
+        };
+        due.push(Frame::Offer {
+            room: id,
+            tips: newest(replica.tips()),
+            proof,
+        });
     }
     if !is_member {
         return Ok(());
     }
     if version == Version::Two && shared.link.is_answered() {
-        tell_clock(room, shared, due);
+        tell_clock(state, room, shared, due);
     }
     // The peer takes an acknowledgement to mean that the text is here too.
-    shared
-        .bodiless
-        .take_if(|(from, since)| since.elapsed() > BODY_TIME || rows.wanted(*from).next().is_none());
+    shared.bodiless.take_if(|(from, since)| {
+        since.elapsed() > BODY_TIME || rows.wanted(*from).next().is_none()
+    });
     if shared.bodiless.is_some() {
         state.peers.ask_for_round();
     } else if std::mem::take(&mut shared.tell) && shared.told < replica.accepted() {
-        due.push(Frame::Holds { room: id, ids: newest(Link::news(replica, shared.told)) });
+        due.push(Frame::Holds {
+            room: id,
+            ids: newest(Link::news(replica, shared.told)),
+        });
         shared.told = replica.accepted();
     }
     if !shared.link.is_answered() {
@@ -145,14 +190,25 @@ fn serve(
     if shared.is_urgent(room) {
         shared.ripe = replica.accepted();
     }
-    foretell(state, room, key, shared, due)?;
+    early_grant(state, room, key, shared, due)?;
     // An older peer would drop the stream at what it cannot decode. It gets the rest once it has upgraded.
-    let undecodable = room.extended_from.filter(|_| version == Version::One).unwrap_or(u64::MAX);
+    let undecodable = room
+        .extended_from
+        .filter(|_| version == Version::One)
+        .unwrap_or(u64::MAX);
     let seqs = shared.link.next_batch(&rows, shared.ripe.min(undecodable));
     let mut stored = rows.from(seqs.first().copied().unwrap_or(u64::MAX));
-    let batch: Vec<Row> = seqs.iter().filter_map(|seq| stored.find(|row| row.seq() == *seq)).collect();
+    let batch: Vec<Row> = seqs
+        .iter()
+        .filter_map(|seq| stored.find(|row| row.seq() == *seq))
+        .collect();
     send(state, room, batch, due)?;
-    send(state, room, take_wanted(state, room, &mut shared.wanted), due)?;
+    send(
+        state,
+        room,
+        take_wanted(state, room, &mut shared.wanted),
+        due,
+    )?;
     due.more |= shared.ask.is_some()
         || !shared.wanted.is_empty()
         || (!seqs.is_empty() && shared.link.unsent(replica).next().is_some());
@@ -160,11 +216,14 @@ fn serve(
 }
 
 /// Tells the peer this machine's date, and again whenever that has been set.
-fn tell_clock(room: &Room, shared: &mut Shared, due: &mut Due) {
-    let now = Reading::of(Time::now());
+fn tell_clock(state: &State, room: &Room, shared: &mut Shared, due: &mut Due) {
+    let now = state.reading(state.clock.date());
     if !shared.told_clock.is_some_and(|told| now.follows(told)) {
         shared.told_clock = Some(now);
-        due.push(Frame::Clock { room: room.id, time: now.date.0 });
+        due.push(Frame::Clock {
+            room: room.id,
+            time: now.date.0,
+        });
     }
 }
 
@@ -172,13 +231,20 @@ fn tell_clock(room: &Room, shared: &mut Shared, due: &mut Due) {
 fn ask_for_bodies(state: &State, room: &Room, from: u64, due: &mut Due) -> Option<u64> {
     let rows = state.rows(room);
     let mut wanted: Vec<(u64, EntryId)> = rows.wanted(from).take(MAX_GROUP_ENTRIES).collect();
-    let next = wanted.last().filter(|_| wanted.len() == MAX_GROUP_ENTRIES).map(|(last, _)| last + 1);
+    let next = wanted
+        .last()
+        .filter(|_| wanted.len() == MAX_GROUP_ENTRIES)
+        .map(|(last, _)| last + 1);
     let refused = state.over_quota(room);
     if !refused.is_empty() {
-        wanted.retain(|(seq, _)| !refused.contains(&room.replica.author(rows.get(*seq).slot.origin)));
+        wanted
+            .retain(|(seq, _)| !refused.contains(&room.replica.author(rows.get(*seq).slot.origin)));
     }
     if !wanted.is_empty() {
-        due.push(Frame::Want { room: room.id, ids: wanted.into_iter().map(|(_, id)| id).collect() });
+        due.push(Frame::Want {
+            room: room.id,
+            ids: wanted.into_iter().map(|(_, id)| id).collect(),
+        });
     }
     next
 }
@@ -187,7 +253,13 @@ fn ask_for_bodies(state: &State, room: &Room, from: u64, due: &mut Due) -> Optio
 fn take_wanted(state: &State, room: &Room, wanted: &mut Vec<EntryId>) -> Vec<Row> {
     let (mut batch, mut bytes) = (Vec::new(), 0);
     while let Some(id) = wanted.last() {
-        if let Some(row @ Row { body: Body::Held(len), .. }) = state.rows(room).find(id) {
+        if let Some(
+            row @ Row {
+                body: Body::Held(len),
+                ..
+            },
+        ) = state.rows(room).find(id)
+        {
             bytes += (row.slot.len + len) as usize;
             if bytes > MAX_GROUP_BYTES && !batch.is_empty() {
                 break;
@@ -211,37 +283,75 @@ fn send(state: &State, room: &Room, mut batch: Vec<Row>, due: &mut Due) -> Resul
         }
     }
     if !batch.is_empty() {
-        due.bytes
-            .reserve(MAX_BODY - budget + batch.iter().map(|row| row.slot.len as usize + 8).sum::<usize>());
-        let items = state.read_all(&batch)?.into_iter().map(Item::from).collect();
-        due.push(Frame::Entries { room: room.id, items });
+        due.bytes.reserve(
+            MAX_BODY - budget
+                + batch
+                    .iter()
+                    .map(|row| row.slot.len as usize + 8)
+                    .sum::<usize>(),
+        );
+        let items = state
+            .read_all(&batch)?
+            .into_iter()
+            .map(Item::from)
+            .collect();
+        due.push(Frame::Entries {
+            room: room.id,
+            items,
+        });
     }
     Ok(())
 }
 
 /// A newcomer's keys are granted after all that they open. Sent first, they spare it a second pass over the room.
-fn foretell(state: &State, room: &Room, reader: PublicKey, shared: &mut Shared, due: &mut Due) -> Result<()> {
-    let from = shared.link.far_ahead().max(shared.foretold);
+fn early_grant(
+    state: &State,
+    room: &Room,
+    reader: PublicKey,
+    shared: &mut Shared,
+    due: &mut Due,
+) -> Result<()> {
+    let from = shared.link.far_ahead().max(shared.early_grants);
     if from < room.replica.accepted() {
-        shared.foretold = room.replica.accepted();
-        let rows = room.grants_to(reader).unique().filter_map(|id| state.rows(room).find(&id));
-        let rows: Vec<Row> = rows.filter(|row| row.seq() >= from).take(MAX_FORETOLD).collect();
+        shared.early_grants = room.replica.accepted();
+        let rows = room
+            .grants_to(reader)
+            .unique()
+            .filter_map(|id| state.rows(room).find(&id));
+        let rows: Vec<Row> = rows
+            .filter(|row| row.seq() >= from)
+            .take(MAX_EARLY_GRANTS)
+            .collect();
         if !rows.is_empty() {
-            let grants = state.read_all(&rows)?.into_iter().map(|held| Item::from(held).entry).collect();
-            due.push(Frame::Foretold { room: room.id, grants });
+            let grants = state
+                .read_all(&rows)?
+                .into_iter()
+                .map(|held| Item::from(held).entry)
+                .collect();
+            due.push(Frame::EarlyGrants {
+                room: room.id,
+                grants,
+            });
         }
     }
     Ok(())
 }
 
-/// This node's seat, after that of the admin who gave it.
+/// This node's assignment, after that of the admin who gave it.
 fn proof(state: &State, room: &Room) -> Result<Vec<ByteBuf>> {
-    let mut seat = room.members().get(&room.me).filter(|me| me.role < Role::Founder).map(|me| me.seat);
+    let mut assignment = room
+        .members()
+        .get(&room.me)
+        .filter(|me| me.role < Role::Founder)
+        .map(|me| me.assignment);
     let mut proof = Vec::new();
-    while let Some(row) = seat.and_then(|id| state.rows(room).find(&id)).filter(|row| row.seq() > 0) {
+    while let Some(row) = assignment
+        .and_then(|id| state.rows(room).find(&id))
+        .filter(|row| row.seq() > 0)
+    {
         let entry = state.read(&row)?.entry;
         proof.insert(0, ByteBuf::from(entry.bytes()));
-        seat = entry.header.authority;
+        assignment = entry.header.authority;
     }
     Ok(proof)
 }

@@ -2,20 +2,18 @@
 
 use std::time::Duration;
 
+use parlor_api::{
+    Result,
+    nodes::{Configure, Network, NodeStatus, PeerStatus, Status},
+    sessions::Notice,
+    time::Time,
+};
 use parlor_crypto::PublicKey;
 use parlor_sync::RoomId;
 
 use crate::{
-    Result,
-    api::{
-        nodes::{Configure, Network, NodeStatus, PeerStatus, Status},
-        sessions::Notice,
-    },
-    clock::Time,
-    daemon::Context,
-    node::Node,
+    core::{Context, Node, Room, State},
     sessions::Session,
-    state::{Room, State},
 };
 
 /// A node that has just started, woken or lost a peer gets this long before it counts as cut off.
@@ -27,7 +25,11 @@ pub fn status(cx: &Context, _: Status) -> Result<NodeStatus> {
     let state = cx.node.lock();
     let peer = |key: PublicKey| {
         let who = state.who(key);
-        PeerStatus { fingerprint: who.fingerprint, alias: who.alias, reach: net.reach(&key) }
+        PeerStatus {
+            fingerprint: who.fingerprint,
+            alias: who.alias,
+            reach: net.reach(&key),
+        }
     };
     let members: Vec<PublicKey> = state.peers.contacts().borrow().keys().copied().collect();
     Ok(NodeStatus {
@@ -36,8 +38,17 @@ pub fn status(cx: &Context, _: Status) -> Result<NodeStatus> {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         pid: std::process::id(),
         addresses,
-        peers: state.peers.connected().map(peer).filter(|peer| peer.reach.path.is_some()).collect(),
-        away: members.into_iter().map(peer).filter(|peer| peer.reach.path.is_none()).collect(),
+        peers: state
+            .peers
+            .connected()
+            .map(peer)
+            .filter(|peer| peer.reach.path.is_some())
+            .collect(),
+        away: members
+            .into_iter()
+            .map(peer)
+            .filter(|peer| peer.reach.path.is_none())
+            .collect(),
         network: net.network(),
     })
 }
@@ -55,20 +66,31 @@ impl CutOff {
     pub fn of(node: &Node, state: &State, room: &Room) -> Option<Self> {
         let elsewhere = |member: &&PublicKey| {
             **member != state.me
-                && room.presence(member).is_none_or(|found| found.home != state.presence.home)
+                && room
+                    .presence(member)
+                    .is_none_or(|found| found.home != state.presence.home)
         };
         let mut members = room.members().keys().filter(elsewhere).peekable();
         let cut_off = members.peek().is_some()
-            && !members.clone().any(|member| state.peers.is_online(room.id, member))
+            && !members
+                .clone()
+                .any(|member| state.peers.is_online(room.id, member))
             && room.role().is_some()
             && node.net.sightings.settled_for() > GRACE;
-        cut_off.then(|| Self { since: members.filter_map(|member| node.net.sightings.last(member)).max() })
+        cut_off.then(|| Self {
+            since: members
+                .filter_map(|member| node.net.sightings.last(member))
+                .max(),
+        })
     }
 }
 
 impl std::fmt::Display for CutOff {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let since = self.since.map(|at| format!(" since {at} ({})", at.relative())).unwrap_or_default();
+        let since = self
+            .since
+            .map(|at| format!(" since {at} ({})", at.relative()))
+            .unwrap_or_default();
         write!(
             f,
             "This node has been cut off{since}: it reaches no member on another machine, so what they wrote \
@@ -82,9 +104,17 @@ pub fn notices(node: &Node, _: &Session, rooms: &[RoomId]) -> Vec<Notice> {
     let notice = |room: &Room| {
         let cut_off = CutOff::of(node, &state, room)?;
         Some(Notice {
-            key: format!("cut off {} {}", room.id, cut_off.since.unwrap_or_default().0),
+            key: format!(
+                "cut off {} {}",
+                room.id,
+                cut_off.since.unwrap_or_default().0
+            ),
             text: format!("In {}: {cut_off}", state.name(room)),
         })
     };
-    rooms.iter().filter_map(|id| state.find_room(*id)).filter_map(notice).collect()
+    rooms
+        .iter()
+        .filter_map(|id| state.find_room(*id))
+        .filter_map(notice)
+        .collect()
 }

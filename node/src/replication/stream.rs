@@ -10,15 +10,16 @@ use parlor_sync::MAX_FRAME;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{
-    Version,
-    inbound::{self, Arrival, Fault},
+    inbound,
+    inbound::{Arrival, Fault},
     outbound,
-    peers::{Handle, Peer},
 };
 use crate::{
+    core::{
+        Node, State,
+        peers::{Handle, Peer, Version},
+    },
     net::{Budget, Stream, framing},
-    node::Node,
-    state::State,
 };
 
 /// A peer that shares no room gets this long to show that it does, and frames of this size to do it in.
@@ -32,12 +33,26 @@ const FRAME_COST: (f64, f64) = (30e-6, 5e-9);
 const ASK_AGAIN: Duration = Duration::from_secs(30);
 
 /// Runs until the stream ends or a newer one to the same peer takes its place. Returns what was wrong.
-pub async fn run(node: &Arc<Node>, peer: PublicKey, stream: Stream, version: Version) -> Option<String> {
-    let fresh = Peer { version, ..Peer::default() };
+pub async fn run(
+    node: &Arc<Node>,
+    peer: PublicKey,
+    stream: Stream,
+    version: Version,
+) -> Option<String> {
+    let fresh = Peer {
+        version,
+        ..Peer::default()
+    };
     let handle = fresh.handle.clone();
     node.with(move |state| {
-        fresh.handle.set_welcome(state.rooms().any(|room| room.admits(&peer)));
-        state.peers.streams.insert(peer, fresh).inspect(|replaced| replaced.handle.replaced.notify_one());
+        fresh
+            .handle
+            .set_welcome(state.rooms().any(|room| room.admits(&peer)));
+        state
+            .peers
+            .streams
+            .insert(peer, fresh)
+            .inspect(|replaced| replaced.handle.replaced.notify_one());
     })
     .await;
     let (reader, writer) = stream.split();
@@ -55,7 +70,9 @@ pub async fn run(node: &Arc<Node>, peer: PublicKey, stream: Stream, version: Ver
     if was_current.await {
         node.net.sightings.lost(&peer);
     }
-    fault.problem().inspect(|problem| tracing::warn!(peer = %peer.fingerprint(), "dropped: {problem}"))
+    fault
+        .problem()
+        .inspect(|problem| tracing::warn!(peer = %peer.fingerprint(), "dropped: {problem}"))
 }
 
 async fn read(
@@ -69,13 +86,16 @@ async fn read(
     loop {
         let ((arrival, len), shared) = (next?, handle.clone());
         let take_in = async {
-            let taken = node.with(move |state| take(state, peer, &shared, arrival)).await?;
+            let taken = node
+                .with(move |state| take(state, peer, &shared, arrival))
+                .await?;
             if taken.caught_up {
                 node.net.sightings.in_step(peer);
             }
             if let Some(wasted) = taken.wasted {
                 // While this waits only one more frame is read, which slows the sender down.
-                let pause = budget.spend(wasted.as_secs_f64() + FRAME_COST.0 + FRAME_COST.1 * len as f64);
+                let pause =
+                    budget.spend(wasted.as_secs_f64() + FRAME_COST.0 + FRAME_COST.1 * len as f64);
                 if !pause.is_zero() {
                     tokio::time::sleep(pause).await;
                 }
@@ -88,10 +108,20 @@ async fn read(
 }
 
 /// The next frame, and its length.
-async fn receive(stream: &mut (impl AsyncRead + Unpin), handle: &Handle) -> Result<(Arrival, usize), Fault> {
+async fn receive(
+    stream: &mut (impl AsyncRead + Unpin),
+    handle: &Handle,
+) -> Result<(Arrival, usize), Fault> {
     let len = framing::read_len(stream).await?;
-    let limit = if handle.is_welcome() { MAX_FRAME } else { STRANGER_FRAME };
-    Ok((Arrival::new(framing::read_body(stream, len, limit).await?)?, len))
+    let limit = if handle.is_welcome() {
+        MAX_FRAME
+    } else {
+        STRANGER_FRAME
+    };
+    Ok((
+        Arrival::new(framing::read_body(stream, len, limit).await?)?,
+        len,
+    ))
 }
 
 struct Taken {
@@ -100,12 +130,20 @@ struct Taken {
     wasted: Option<Duration>,
 }
 
-fn take(state: &mut State, peer: PublicKey, handle: &Arc<Handle>, arrival: Arrival) -> Result<Taken, Fault> {
+fn take(
+    state: &mut State,
+    peer: PublicKey,
+    handle: &Arc<Handle>,
+    arrival: Arrival,
+) -> Result<Taken, Fault> {
     let (id, began) = (arrival.frame.room(), Instant::now());
     let worth = inbound::take(state, peer, handle, arrival)?;
     let link = state.find_room(id).zip(state.peers.link(id, &peer));
     let caught_up = link.is_some_and(|(room, link)| link.caught_up(&state.rows(room)));
-    Ok(Taken { caught_up, wasted: began.elapsed().checked_sub(worth) })
+    Ok(Taken {
+        caught_up,
+        wasted: began.elapsed().checked_sub(worth),
+    })
 }
 
 async fn write(
@@ -121,10 +159,16 @@ async fn write(
             ask_at = Instant::now() + ASK_AGAIN;
         }
         let shared = handle.clone();
-        let due = node.with(move |state| outbound::next(state, peer, &shared, ask_again)).await?;
-        stranger_until =
-            stranger_until.or(Some(Instant::now() + STRANGER_TIME)).filter(|_| !handle.is_welcome());
-        if let Some(until) = stranger_until.as_mut().filter(|until| **until <= Instant::now()) {
+        let due = node
+            .with(move |state| outbound::next(state, peer, &shared, ask_again))
+            .await?;
+        stranger_until = stranger_until
+            .or(Some(Instant::now() + STRANGER_TIME))
+            .filter(|_| !handle.is_welcome());
+        if let Some(until) = stranger_until
+            .as_mut()
+            .filter(|until| **until <= Instant::now())
+        {
             // A joiner needs the issuer and its relays before it has a room in common with them.
             if !node.net.knows(peer) {
                 return Err(Fault::Stranger);
@@ -135,7 +179,11 @@ async fn write(
             stream.write_all(&due.bytes).await?;
             stream.flush().await
         };
-        let limit = if handle.is_welcome() { Duration::MAX } else { STRANGER_TIME };
+        let limit = if handle.is_welcome() {
+            Duration::MAX
+        } else {
+            STRANGER_TIME
+        };
         timeout(limit, send).await.map_err(io::Error::from)??;
         let alarm = stranger_until.or(due.lacks_bodies.then_some(ask_at));
         if !due.more {

@@ -2,28 +2,40 @@
 
 use std::time::Duration;
 
+use parlor_api::{
+    Code, Explain, Result, fail,
+    rooms::{Create, RoomName, Set},
+    text::count,
+    time::{Time, roughly},
+};
 use parlor_crypto::SealingKey;
 use parlor_sync::{Header, Record, Role, RoomId, documents::MAX_DOCUMENT};
 
 use crate::{
-    Code, Explain, Result,
-    api::rooms::{Create, RoomName, Set},
-    clock::{Time, roughly},
-    daemon::Context,
-    fail,
-    state::{Body, Change, Group, Held, Kind, Note, Room, Row, State},
-    text::count,
+    claims::ClaimsState,
+    core::{
+        Body, Change, Context, Group, Kind, LocalRecord, Room, Row, State, StoredEntry, seal_title,
+    },
 };
 
-const MAX_TITLE: usize = 200;
-const TITLE: &[u8] = b"title";
-
-pub fn create(cx: &Context, Create { title, description, agreement }: Create) -> Result<RoomName> {
+pub fn create(
+    cx: &Context,
+    Create {
+        title,
+        description,
+        agreement,
+    }: Create,
+) -> Result<RoomName> {
     let secret = SealingKey::generate();
     let title = seal_title(&secret, &title)?;
     check_description(description.as_deref())?;
     let mut state = cx.node.lock();
-    let record = Record::Found { card: state.identity.card(), title, agreement, voter: state.presence.voter };
+    let record = Record::Found {
+        card: state.identity.card(),
+        title,
+        agreement,
+        voter: state.presence.voter,
+    };
     let header = Header {
         author: state.me,
         time: Time::now().0,
@@ -32,27 +44,52 @@ pub fn create(cx: &Context, Create { title, description, agreement }: Create) ->
         heads: vec![],
         record,
     };
-    let entry = header.sign(&state.identity).explain(Code::Failed, "cannot found the room")?;
+    let entry = header
+        .sign(&state.identity)
+        .explain(Code::Failed, "cannot found the room")?;
     let room = RoomId(entry.id.hash);
-    let entered = Note::Entered { room, secret: Some(state.seal_room_secret(room, &secret)), issuer: None };
-    let items = vec![Held::new(entry, None, true)];
-    state.commit(Change { notes: vec![entered], group: Some(Group { room, local: true, items }) })?;
+    let entered = LocalRecord::Entered {
+        room,
+        secret: Some(state.seal_room_secret(room, &secret)),
+        issuer: None,
+    };
+    let items = vec![StoredEntry::new(entry, None, true)];
+    state.commit(Change {
+        notes: vec![entered],
+        group: Some(Group {
+            room,
+            local: true,
+            items,
+        }),
+    })?;
     if let Some(description) = description {
         state.describe_room(&cx.caller.session, room, &description)?;
     }
     // The first key is made and granted now, so that the first post is as quick as any.
     drop(state.sealer(room)?);
     // The caller's next command may read the claims, as every task command does.
-    cx.node.claims.follow_or_warn(&mut state, room);
+    cx.node
+        .feature::<ClaimsState>()
+        .follow_or_warn(&mut state, room);
     Ok(state.name(state.room(room)?))
 }
 
-pub fn set(cx: &Context, Set { room, title, description, retention, erase }: Set) -> Result<RoomName> {
+pub fn set(
+    cx: &Context,
+    Set {
+        room,
+        title,
+        description,
+        retention,
+        erase,
+    }: Set,
+) -> Result<RoomName> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     state.require(room, Role::Admin)?;
     check_description(description.as_deref())?;
-    let retention = retention.map(|retention| (!retention.is_zero()).then(|| retention.as_secs().max(1)));
+    let retention =
+        retention.map(|retention| (!retention.is_zero()).then(|| retention.as_secs().max(1)));
     if let Some(seconds) = retention.flatten().filter(|_| !erase) {
         check_nothing_expires(&state, room, Duration::from_secs(seconds))?;
     }
@@ -73,7 +110,8 @@ pub fn set(cx: &Context, Set { room, title, description, retention, erase }: Set
 
 fn check_nothing_expires(state: &State, room: &Room, retention: Duration) -> Result<()> {
     let before = Time::now().minus(retention);
-    let expires = |row: &Row| row.kind == Kind::Message && row.body != Body::Erased && row.time < before;
+    let expires =
+        |row: &Row| row.kind == Kind::Message && row.body != Body::Erased && row.time < before;
     match state.rows(room).from(0).filter(expires).count() {
         0 => Ok(()),
         erases => Err(Code::Refused
@@ -91,21 +129,10 @@ fn check_description(description: Option<&str>) -> Result<()> {
     match description.map_or(0, str::len) {
         ..=MAX_DOCUMENT => Ok(()),
         len => {
-            fail!(TooLarge, "the description has {len} bytes, and the limit is {MAX_DOCUMENT}. Shorten it.")
+            fail!(
+                TooLarge,
+                "the description has {len} bytes, and the limit is {MAX_DOCUMENT}. Shorten it."
+            )
         }
     }
-}
-
-fn seal_title(secret: &SealingKey, title: &str) -> Result<Vec<u8>> {
-    let title = title.trim();
-    if title.is_empty() || title == "." || title.len() > MAX_TITLE {
-        fail!(Usage, "a title takes 1 to {MAX_TITLE} bytes, and cannot be `.`. Put more in --description.");
-    }
-    Ok(secret.derive("title").seal(TITLE, title.as_bytes()))
-}
-
-pub fn open_title(secret: &SealingKey, sealed: &[u8]) -> Option<String> {
-    String::from_utf8(secret.derive("title").open(TITLE, sealed).ok()?)
-        .ok()
-        .filter(|title| title.len() <= MAX_TITLE)
 }

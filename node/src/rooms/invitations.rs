@@ -2,20 +2,20 @@
 
 use data_encoding::HEXLOWER;
 use itertools::Itertools;
+use parlor_api::{
+    Result, fail,
+    rooms::{ListTickets, OpenTicket, Revoke, Tickets},
+    text,
+    time::Time,
+};
 use parlor_crypto::PublicKey;
 use parlor_sync::{Role, RoomId};
 use serde::{Deserialize, Serialize};
 
 use super::ticket::{Rejection, Ticket};
 use crate::{
-    Result,
-    api::rooms::{ListTickets, OpenTicket, Revoke, Tickets},
-    clock::Time,
-    daemon::Context,
-    fail,
+    core::{Blind, Context, LocalRecord, Room, State, Table},
     net::Multiaddr,
-    state::{Blind, Note, Room, State, Table},
-    text,
 };
 
 /// By the blinded token.
@@ -38,7 +38,11 @@ pub struct Invitation {
 
 /// The least role that may give `role`.
 pub fn giver_of(role: Role) -> Role {
-    if role >= Role::Admin { Role::Founder } else { Role::Admin }
+    if role >= Role::Admin {
+        Role::Founder
+    } else {
+        Role::Admin
+    }
 }
 
 /// What a ticket is called, by its key in the table. It gives nothing of the ticket away.
@@ -70,21 +74,26 @@ impl Invitation {
 
 /// This node's tickets for `room` that stand, each with its key in the table.
 pub fn standing(state: &State, room: &Room) -> Result<Vec<(Vec<u8>, Invitation)>> {
-    let mut all = INVITATIONS.try_entries(state)?;
+    let mut all = INVITATIONS.entries(state)?;
     all.retain(|(_, invitation)| invitation.room == room.id && invitation.check(room).is_ok());
     Ok(all)
 }
 
 /// For a node that may have forgotten which of its tickets were used or revoked.
-pub fn void_all_tickets(state: &State) -> Vec<Note> {
+pub fn void_all_tickets(state: &State) -> Vec<LocalRecord> {
     INVITATIONS.clear(state)
 }
 
 pub fn list(cx: &Context, ListTickets { room }: ListTickets) -> Result<Tickets> {
     let state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
-    let tickets = standing(&state, room)?.into_iter().map(|(key, invitation)| describe(&key, &invitation));
-    Ok(Tickets { name: state.name(room), tickets: tickets.sorted_by_key(|ticket| ticket.expires).collect() })
+    let tickets = standing(&state, room)?
+        .into_iter()
+        .map(|(key, invitation)| describe(&key, &invitation));
+    Ok(Tickets {
+        name: state.name(room),
+        tickets: tickets.sorted_by_key(|ticket| ticket.expires).collect(),
+    })
 }
 
 pub fn revoke(cx: &Context, Revoke { room, ticket }: Revoke) -> Result<OpenTicket> {
@@ -92,8 +101,9 @@ pub fn revoke(cx: &Context, Revoke { room, ticket }: Revoke) -> Result<OpenTicke
     let room = state.resolve(&cx.caller, &room)?;
     let id = id_meant(&state, ticket.trim())?;
     // Also one that does not stand now: a clock or a role can change again.
-    let mut issued = INVITATIONS.try_entries(&state)?.into_iter();
-    let Some((key, invitation)) = issued.find(|(key, found)| found.room == room.id && ticket_id(key) == id)
+    let mut issued = INVITATIONS.entries(&state)?.into_iter();
+    let Some((key, invitation)) =
+        issued.find(|(key, found)| found.room == room.id && ticket_id(key) == id)
     else {
         fail!(
             NotFound,
@@ -101,7 +111,11 @@ pub fn revoke(cx: &Context, Revoke { room, ticket }: Revoke) -> Result<OpenTicke
              can revoke it.",
             text::quote(&id),
             state.name(room),
-            text::listed(standing(&state, room)?.iter().map(|(key, _)| ticket_id(key)))
+            text::listed(
+                standing(&state, room)?
+                    .iter()
+                    .map(|(key, _)| ticket_id(key))
+            )
         )
     };
     state.commit(vec![INVITATIONS.remove(&key)].into())?;
@@ -117,6 +131,16 @@ fn id_meant(state: &State, named: &str) -> Result<String> {
 }
 
 fn describe(key: &[u8], invitation: &Invitation) -> OpenTicket {
-    let Invitation { role, uses_left, expires, .. } = *invitation;
-    OpenTicket { id: ticket_id(key), role, uses_left, expires }
+    let Invitation {
+        role,
+        uses_left,
+        expires,
+        ..
+    } = *invitation;
+    OpenTicket {
+        id: ticket_id(key),
+        role,
+        uses_left,
+        expires,
+    }
 }

@@ -2,21 +2,19 @@
 
 use std::time::{Duration, Instant};
 
+use parlor_api::{
+    Result, fail,
+    nodes::Configure,
+    rooms::{Join, Joined},
+    text,
+};
 use parlor_sync::{Role, RoomId};
 
 use super::ticket::{Admission, Application, MAX_EXCHANGE, PROTOCOL, Rejection, Ticket};
 use crate::{
-    Result,
-    api::{
-        nodes::Configure,
-        rooms::{Join, Joined},
-    },
-    daemon::Context,
-    fail,
+    claims::ClaimsState,
+    core::{Context, LocalRecord, Node, State},
     net::{OpenError, address, framing},
-    node::Node,
-    state::{Note, State},
-    text,
 };
 
 const REPORT_EVERY: Duration = Duration::from_millis(250);
@@ -26,12 +24,15 @@ const HANDSHAKE: Duration = Duration::from_secs(2);
 pub fn join(cx: &Context, Join { ticket, timeout }: Join) -> Result<Joined> {
     let (node, ticket) = (&cx.node, ticket.parse::<Ticket>()?);
     let id = ticket.room;
-    if !is_seated(&node.lock(), id) {
+    if !is_full_member(&node.lock(), id) {
         if ticket.issuer == node.me {
-            fail!(Usage, "this node issued that ticket itself. Ask another admin for one.");
+            fail!(
+                Usage,
+                "this node issued that ticket itself. Ask another admin for one."
+            );
         }
         let addresses: Vec<String> = ticket.addresses.iter().map(ToString::to_string).collect();
-        let Admission { seat, secret } = node.runtime.block_on(async {
+        let Admission { assignment, secret } = node.runtime.block_on(async {
             listen_at(node, &ticket).await?;
             let admission = apply(node, &ticket, &addresses, timeout).await?;
             announce_at(node, &ticket).await;
@@ -43,7 +44,12 @@ pub fn join(cx: &Context, Join { ticket, timeout }: Join) -> Result<Joined> {
         state.announce(own);
         let secret = secret.map(|secret| state.seal_room_secret(id, &secret));
         state.commit(
-            vec![Note::Entered { room: id, secret, issuer: Some((ticket.issuer, addresses, seat)) }].into(),
+            vec![LocalRecord::Entered {
+                room: id,
+                secret,
+                issuer: Some((ticket.issuer, addresses, assignment)),
+            }]
+            .into(),
         )?;
         drop(state);
         catch_up(cx, id, timeout)?;
@@ -53,31 +59,51 @@ pub fn join(cx: &Context, Join { ticket, timeout }: Join) -> Result<Joined> {
         }
         drop(state);
         cx.wait(HANDSHAKE, |state| {
-            let (room, link) = state.find_room(id).zip(state.peers.link(id, &ticket.issuer))?;
+            let (room, link) = state
+                .find_room(id)
+                .zip(state.peers.link(id, &ticket.issuer))?;
             link.in_step(&room.replica, &state.rows(room)).then_some(())
         })?;
     }
     let mut state = node.lock();
-    node.claims.follow_or_warn(&mut state, id);
+    node.feature::<ClaimsState>().follow_or_warn(&mut state, id);
     let room = state.room(id)?;
-    Ok(Joined { name: state.name(room), role: state.require(room, Role::Relay)?, gaps: state.gaps(room) })
+    Ok(Joined {
+        name: state.name(room),
+        role: state.require(room, Role::Relay)?,
+        gaps: state.gaps(room),
+    })
 }
 
 /// A member whose room secret is missing or wrong gets it by redeeming a ticket again.
-fn is_seated(state: &State, id: RoomId) -> bool {
+fn is_full_member(state: &State, id: RoomId) -> bool {
     state.find_room(id).is_some_and(|room| {
-        room.role().is_some_and(|role| role == Role::Relay || state.room_secret(room).is_ok())
+        room.role()
+            .is_some_and(|role| role == Role::Relay || state.room_secret(room).is_ok())
     })
 }
 
 /// Moves to the port at which the issuer dials this node, unless the operator has chosen one.
 async fn listen_at(node: &Node, ticket: &Ticket) -> Result<()> {
-    let Some(at) = ticket.at.as_ref().filter(|_| node.net.network().fixed_port.is_none()) else {
+    let Some(at) = ticket
+        .at
+        .as_ref()
+        .filter(|_| node.net.network().fixed_port.is_none())
+    else {
         return Ok(());
     };
-    let port = address::parse(at, None)?.iter().find_map(|found| Some(address::parts(found)?.1));
+    let port = address::parse(at, None)?
+        .iter()
+        .find_map(|found| Some(address::parts(found)?.1));
     // That port may be another machine's, which forwards it to the one that this node has.
-    if let Err(error) = node.net.configure(Configure { port, announce: None }).await {
+    if let Err(error) = node
+        .net
+        .configure(Configure {
+            port,
+            announce: None,
+        })
+        .await
+    {
         tracing::warn!(%error, "cannot listen where the ticket's issuer dials");
     }
     Ok(())
@@ -88,7 +114,14 @@ async fn announce_at(node: &Node, ticket: &Ticket) {
     let mut announce = node.net.network().announce;
     if let Some(at) = ticket.at.as_ref().filter(|at| !announce.contains(at)) {
         announce.push(at.clone());
-        if let Err(error) = node.net.configure(Configure { port: None, announce: Some(announce) }).await {
+        if let Err(error) = node
+            .net
+            .configure(Configure {
+                port: None,
+                announce: Some(announce),
+            })
+            .await
+        {
             tracing::warn!(%error, "cannot announce where the ticket's issuer dials");
         }
     }
@@ -104,26 +137,43 @@ fn unanswered(node: &Node, ticket: &Ticket) -> String {
         None => format!(
             "the ticket's issuer does not answer at {}. Its node must be running and reachable from here (if it \
              is behind NAT and this machine is not, ask for a ticket made with `--at HOST:PORT`)",
-            text::listed(ticket.addresses.iter().map(|found| address::direct(found).to_string()))
+            text::listed(
+                ticket
+                    .addresses
+                    .iter()
+                    .map(|found| address::direct(found).to_string())
+            )
         ),
     };
     text::printable(&text).to_string()
 }
 
-async fn apply(node: &Node, ticket: &Ticket, addresses: &[String], timeout: Duration) -> Result<Admission> {
-    let application = Application { token: ticket.token, card: node.identity.card() };
+async fn apply(
+    node: &Node,
+    ticket: &Ticket,
+    addresses: &[String],
+    timeout: Duration,
+) -> Result<Admission> {
+    let application = Application {
+        token: ticket.token,
+        card: node.identity.card(),
+    };
     let attempts = async {
         loop {
             node.net.connect(ticket.issuer, addresses, timeout).await;
             match node.net.open(ticket.issuer, PROTOCOL).await {
                 Err(error @ OpenError::Unsupported(_)) => {
-                    fail!(Version, "cannot ask the ticket's issuer: {error}. Upgrade the older of the two.")
+                    fail!(
+                        Version,
+                        "cannot ask the ticket's issuer: {error}. Upgrade the older of the two."
+                    )
                 }
                 Err(_) => {}
                 Ok(mut stream) => {
                     _ = framing::write(&mut stream, &application).await;
                     if let Ok(verdict) =
-                        framing::read::<Result<Admission, Rejection>>(&mut stream, MAX_EXCHANGE).await
+                        framing::read::<Result<Admission, Rejection>>(&mut stream, MAX_EXCHANGE)
+                            .await
                     {
                         return Ok(verdict);
                     }
@@ -135,7 +185,10 @@ async fn apply(node: &Node, ticket: &Ticket, addresses: &[String], timeout: Dura
     match tokio::time::timeout(timeout, attempts).await {
         Ok(Ok(Ok(admission))) => Ok(admission),
         Ok(Ok(Err(rejection))) => {
-            fail!(Forbidden, "cannot join: {rejection}. Ask an admin of the room for a new ticket.")
+            fail!(
+                Forbidden,
+                "cannot join: {rejection}. Ask an admin of the room for a new ticket."
+            )
         }
         Ok(Err(error)) => Err(error),
         Err(_) if ticket.expires.remaining().is_zero() => {
@@ -145,16 +198,26 @@ async fn apply(node: &Node, ticket: &Ticket, addresses: &[String], timeout: Dura
                 ticket.expires
             )
         }
-        Err(_) => fail!(Timeout, "{}; then try again with the same ticket.", unanswered(node, ticket)),
+        Err(_) => fail!(
+            Timeout,
+            "{}; then try again with the same ticket.",
+            unanswered(node, ticket)
+        ),
     }
 }
 
 /// Waits for as long as entries keep arriving.
 fn catch_up(cx: &Context, id: RoomId, patience: Duration) -> Result<()> {
-    let done =
-        |state: &State| state.find_room(id).is_some_and(|room| room.joining.is_none() && !room.unsynced);
+    let done = |state: &State| {
+        state
+            .find_room(id)
+            .is_some_and(|room| room.joining.is_none() && !room.unsynced)
+    };
     let (mut arrived, mut since) = (0, Instant::now());
-    while cx.wait(REPORT_EVERY, |state| done(state).then_some(()))?.is_none() {
+    while cx
+        .wait(REPORT_EVERY, |state| done(state).then_some(()))?
+        .is_none()
+    {
         let now = cx.node.lock().room(id)?.replica.accepted();
         if now > arrived {
             (arrived, since) = (now, Instant::now());

@@ -1,13 +1,10 @@
 //! Which members share a machine, and which of them go when its owner is removed.
 
+use parlor_api::{NodeDir, Result, fail, text};
 use parlor_crypto::PublicKey;
 use parlor_sync::{Presence, Role};
 
-use crate::{
-    NodeDir, Result, fail,
-    state::{Room, State},
-    text,
-};
+use crate::core::{Room, State};
 
 /// The fact by which a member says whose node it is, and its two values.
 const KIND: &str = "kind";
@@ -24,29 +21,24 @@ enum Kind {
 
 /// A person's own node is `default`, as which no agent can act.
 pub fn announce_kind(state: &mut State) {
-    let kind = if state.dir.name == NodeDir::DEFAULT { OPERATOR } else { AGENT };
+    let kind = if state.dir.name == NodeDir::DEFAULT {
+        OPERATOR
+    } else {
+        AGENT
+    };
     state.presence.set_fact(KIND, kind);
 }
 
 fn kind_of(state: &State, room: &Room, member: PublicKey) -> Kind {
-    let presence = if member == state.me { Some(&state.presence) } else { room.presence(&member) };
+    let presence = if member == state.me {
+        Some(&state.presence)
+    } else {
+        room.presence(&member)
+    };
     match presence.and_then(|presence: &Presence| presence.fact(KIND)) {
         Some(OPERATOR) => Kind::Operator,
         Some(AGENT) => Kind::Agent,
         _ => Kind::Unknown,
-    }
-}
-
-impl Room {
-    /// The other members that say they are on the same machine as `member`.
-    pub fn neighbours(&self, member: PublicKey) -> Vec<PublicKey> {
-        let home_of = |member: &PublicKey| self.presence(member).map(|presence| presence.home);
-        let Some(home) = home_of(&member) else { return Vec::new() };
-        self.members()
-            .keys()
-            .copied()
-            .filter(|other| *other != member && home_of(other) == Some(home))
-            .collect()
     }
 }
 
@@ -57,15 +49,21 @@ pub fn agents_to_remove(
     member: PublicKey,
     with_agents: Option<bool>,
 ) -> Result<Vec<PublicKey>> {
-    let (operators, mut agents): (Vec<_>, Vec<_>) =
-        room.neighbours(member).into_iter().partition(|other| kind_of(state, room, *other) == Kind::Operator);
+    let (operators, mut agents): (Vec<_>, Vec<_>) = room
+        .neighbours(member)
+        .into_iter()
+        .partition(|other| kind_of(state, room, *other) == Kind::Operator);
     agents.retain(|agent| {
         *agent != state.me && matches!(room.role_of(agent), Some(Role::Observer | Role::Member))
     });
     if agents.is_empty() {
         return Ok(agents);
     }
-    let is_theirs = match (with_agents, kind_of(state, room, member), operators.is_empty()) {
+    let is_theirs = match (
+        with_agents,
+        kind_of(state, room, member),
+        operators.is_empty(),
+    ) {
         (Some(said), ..) => said,
         (None, Kind::Operator, true) => true,
         (None, Kind::Agent, _) | (None, Kind::Unknown, false) => false,
@@ -79,7 +77,12 @@ pub fn agents_to_remove(
         }
         // Machines that were cloned from one image look like one, and a member can name any machine.
         (None, Kind::Operator, false) => {
-            return ask(state, member, &agents, "another member also says that it is their operator's node");
+            return ask(
+                state,
+                member,
+                &agents,
+                "another member also says that it is their operator's node",
+            );
         }
     };
     Ok(if is_theirs { agents } else { Vec::new() })

@@ -1,5 +1,9 @@
 //! Leaving, removing, and changing a role.
 
+use parlor_api::{
+    Result, fail,
+    rooms::{Leave, RemoveMember, RemovedMember, RoleChanged, SetRole},
+};
 use parlor_crypto::PublicKey;
 use parlor_sync::{Role, RoomId};
 
@@ -7,20 +11,19 @@ use super::{
     invitations::{self, giver_of},
     machines,
 };
-use crate::{
-    Result,
-    api::rooms::{Leave, RemoveMember, RemovedMember, Reseated, SetRole},
-    daemon::Context,
-    fail,
-    state::{Change, Room, State},
-};
+use crate::core::{Change, Context, Room, State};
 
-pub fn leave(cx: &Context, Leave { room }: Leave) -> Result<Reseated> {
+pub fn leave(cx: &Context, Leave { room }: Leave) -> Result<RoleChanged> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     let (id, me) = (room.id, state.me);
-    let admins = room.members().values().filter(|member| member.role >= Role::Admin).count();
-    if state.require(room, Role::Relay)? == Role::Founder && admins == 1 && room.members().len() > 1 {
+    let admins = room
+        .members()
+        .values()
+        .filter(|member| member.role >= Role::Admin)
+        .count();
+    if state.require(room, Role::Relay)? == Role::Founder && admins == 1 && room.members().len() > 1
+    {
         let (parlor, id) = (state.dir.command(), id.short());
         fail!(
             Forbidden,
@@ -33,13 +36,13 @@ pub fn leave(cx: &Context, Leave { room }: Leave) -> Result<Reseated> {
             "this node was restored, and may not know all that it did in the room. Leave once it has reached a member."
         );
     }
-    let seat = room.replica.seat(me, None);
-    state.write(id, (seat, None), Vec::new())?;
+    let assignment = room.replica.assign_role(me, None);
+    state.write(id, (assignment, None), Vec::new())?;
     drop(state);
     report_departure(cx, id, me, &[])
 }
 
-pub fn set_role(cx: &Context, SetRole { room, who, role }: SetRole) -> Result<Reseated> {
+pub fn set_role(cx: &Context, SetRole { room, who, role }: SetRole) -> Result<RoleChanged> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     let (member, _) = state.resolve_member(room, &who)?;
@@ -53,19 +56,38 @@ pub fn set_role(cx: &Context, SetRole { room, who, role }: SetRole) -> Result<Re
                 "a relay is a node that never had the room's secret. Remove it, and invite a node in the new role."
             );
         }
-        let seat = room.replica.seat(member, Some((role, state.card(room, &member)?)));
-        state.write(name.room, (seat, None), Vec::new())?;
+        let assignment = room
+            .replica
+            .assign_role(member, Some((role, state.card(room, &member)?)));
+        state.write(name.room, (assignment, None), Vec::new())?;
     }
-    Ok(Reseated { name, member: state.who(member), role: Some(role), advice: None })
+    Ok(RoleChanged {
+        name,
+        member: state.who(member),
+        role: Some(role),
+        advice: None,
+    })
 }
 
-pub fn remove(cx: &Context, RemoveMember { room, who, with_agents }: RemoveMember) -> Result<RemovedMember> {
+pub fn remove(
+    cx: &Context,
+    RemoveMember {
+        room,
+        who,
+        with_agents,
+    }: RemoveMember,
+) -> Result<RemovedMember> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
     let id = room.id;
     let (member, _) = state.resolve_member(room, &who)?;
     if member == state.me {
-        fail!(Usage, "that is this node. To leave, run `{} room leave {}`.", state.dir.command(), id.short());
+        fail!(
+            Usage,
+            "that is this node. To leave, run `{} room leave {}`.",
+            state.dir.command(),
+            id.short()
+        );
     }
     require_authority(&state, room, room.role_of(&member))?;
     let agents = machines::agents_to_remove(&state, room, member, with_agents)?;
@@ -78,28 +100,53 @@ pub fn remove(cx: &Context, RemoveMember { room, who, with_agents }: RemoveMembe
     let voided_tickets = invitations::standing(&state, room).map_or(0, |tickets| tickets.len());
 
     // One group, so that no member ever sees the person gone and their agents still in.
-    let seats = std::iter::once(&member).chain(&agents).map(|node| (room.replica.seat(*node, None), None));
-    let group = state.sign(room, seats.collect())?;
-    state.commit(Change { notes: Vec::new(), group: Some(group) })?;
+    let assignments = std::iter::once(&member)
+        .chain(&agents)
+        .map(|node| (room.replica.assign_role(*node, None), None));
+    let group = state.sign(room, assignments.collect())?;
+    state.commit(Change {
+        notes: Vec::new(),
+        group: Some(group),
+    })?;
     drop(state);
 
     let removal = report_departure(cx, id, member, &agents)?;
     let state = cx.node.lock();
     let named = |nodes: Vec<PublicKey>| nodes.into_iter().map(|node| state.who(node)).collect();
-    Ok(RemovedMember { removal, agents: named(agents), staying: named(staying), voided_tickets })
+    Ok(RemovedMember {
+        removal,
+        agents: named(agents),
+        staying: named(staying),
+        voided_tickets,
+    })
 }
 
 /// Checks that this node may give or take away `role`.
 fn require_authority(state: &State, room: &Room, role: Option<Role>) -> Result<()> {
     if role == Some(Role::Founder) {
-        fail!(Forbidden, "a room has one founder, who cannot be removed or given another role.");
+        fail!(
+            Forbidden,
+            "a room has one founder, who cannot be removed or given another role."
+        );
     }
-    state.require(room, giver_of(role.unwrap_or(Role::Member))).map(drop)
+    state
+        .require(room, giver_of(role.unwrap_or(Role::Member)))
+        .map(drop)
 }
 
-fn report_departure(cx: &Context, id: RoomId, member: PublicKey, agents: &[PublicKey]) -> Result<Reseated> {
+fn report_departure(
+    cx: &Context,
+    id: RoomId,
+    member: PublicKey,
+    agents: &[PublicKey],
+) -> Result<RoleChanged> {
     let mut departed = std::iter::once(&member).chain(agents);
     let advice = departed.find_map(|node| crate::claims::after_departure(&cx.node, id, *node));
     let state = cx.node.lock();
-    Ok(Reseated { name: state.name(state.room(id)?), member: state.who(member), role: None, advice })
+    Ok(RoleChanged {
+        name: state.name(state.room(id)?),
+        member: state.who(member),
+        role: None,
+        advice,
+    })
 }

@@ -8,7 +8,6 @@ mod invite;
 mod join;
 mod machines;
 mod members;
-mod naming;
 mod status;
 mod ticket;
 mod upgrade;
@@ -16,11 +15,10 @@ mod upgrade;
 use std::sync::Arc;
 
 pub use documents::Loaded;
-pub use founding::open_title;
 pub use invitations::void_all_tickets;
 pub use ticket::Ticket;
 
-use crate::{daemon::Routes, node::Node};
+use crate::core::{Node, Routes};
 
 pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     machines::announce_kind(&mut node.lock());
@@ -38,5 +36,8 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(status::roster);
     routes.add(status::status);
     routes.add(bindings::bind);
-    tokio::spawn(invite::redeem_tickets(node.clone(), node.net.accept(ticket::PROTOCOL)));
+    tokio::spawn(invite::redeem_tickets(
+        node.clone(),
+        node.net.accept(ticket::PROTOCOL),
+    ));
 }

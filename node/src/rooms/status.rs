@@ -1,17 +1,20 @@
 //! How a node's rooms stand.
 
-use crate::{
+use parlor_api::{
     Result,
-    api::rooms::{List, Member, Members, RoomStatus, RoomSummary, Rooms, Roster, Status},
-    daemon::Context,
-    node::Node,
+    rooms::{List, Member, Members, RoomStatus, RoomSummary, Rooms, Roster, Status},
+};
+
+use crate::{
+    core::{Context, Node, Room, State},
     replication::CutOff,
-    state::{Room, State},
 };
 
 pub fn list(cx: &Context, List { all }: List) -> Result<Rooms> {
     let state = cx.node.lock();
-    let current = state.rooms().filter(|room| all || room.role().is_some() || room.joining.is_some());
+    let current = state
+        .rooms()
+        .filter(|room| all || room.role().is_some() || room.joining.is_some());
     let visible = current.filter(|room| !cx.caller.agent || state.reaches(room, &cx.caller));
     let mut rooms: Vec<RoomSummary> = visible.map(|room| summary(&state, room)).collect();
     rooms.sort_by_key(|room| room.name.title.to_lowercase());
@@ -28,15 +31,22 @@ pub fn status(cx: &Context, Status { room }: Status) -> Result<RoomStatus> {
     let id = state.resolve(&cx.caller, &room)?.id;
     let description = state.read_description(&cx.caller, id)?;
     let room = state.room(id)?;
-    let versions = description.other_versions.iter().map(|version| version.problem(usize::MAX));
+    let versions = description
+        .other_versions
+        .iter()
+        .map(|version| version.problem(usize::MAX));
     let problems = description.problems.iter().cloned().chain(versions);
-    let mut problems: Vec<String> =
-        problems.map(|problem| format!("In the description, {problem}.")).collect();
+    let mut problems: Vec<String> = problems
+        .map(|problem| format!("In the description, {problem}."))
+        .collect();
     if room.joining.is_some() {
-        problems
-            .push(format!("This node is still joining: {} entries have arrived.", room.replica.accepted()));
+        problems.push(format!(
+            "This node is still joining: {} entries have arrived.",
+            room.replica.accepted()
+        ));
     } else if room.role().is_none() {
-        problems.push("This node is no longer a member. What it could read stays readable.".to_owned());
+        problems
+            .push("This node is no longer a member. What it could read stays readable.".to_owned());
     } else if room.unsynced && room.members().len() > 1 {
         problems.push(
             "This node was restored from a copy, and shares no new key until it has caught up with a member."
@@ -53,7 +63,10 @@ pub fn status(cx: &Context, Status { room }: Status) -> Result<RoomStatus> {
     Ok(RoomStatus {
         summary: summary(&state, room),
         description: description.document.content().text.clone(),
-        agreement: room.founding.map(|founding| founding.agreement).unwrap_or_default(),
+        agreement: room
+            .founding
+            .map(|founding| founding.agreement)
+            .unwrap_or_default(),
         retention: room.retention().map(|retention| retention.as_secs()),
         members: members(&cx.node, &state, room),
         problems,
@@ -63,14 +76,23 @@ pub fn status(cx: &Context, Status { room }: Status) -> Result<RoomStatus> {
 /// The members to which this node gives, or from which it takes, less than their role would suggest.
 fn member_problems(state: &State, room: &Room) -> Vec<String> {
     let mut problems = Vec::new();
-    for member in room.replica.shut_out().iter().filter(|member| **member != state.me) {
+    for member in room
+        .replica
+        .shut_out()
+        .iter()
+        .filter(|member| **member != state.me)
+    {
         problems.push(format!(
             "{} was removed, and is back only because of a change of roles that was made meanwhile. This node \
              gives it no keys. Have an admin remove it again, and give it a new ticket if it is to stay.",
             state.who(*member)
         ));
     }
-    for member in state.over_quota(room).into_iter().filter(|member| room.role_of(member).is_some()) {
+    for member in state
+        .over_quota(room)
+        .into_iter()
+        .filter(|member| room.role_of(member).is_some())
+    {
         problems.push(format!(
             "{} is not trusted and has used up its share of this disk, so the text of what it writes is no \
              longer stored here. It is fetched if you trust that member.",
@@ -81,8 +103,10 @@ fn member_problems(state: &State, room: &Room) -> Vec<String> {
 }
 
 fn summary(state: &State, room: &Room) -> RoomSummary {
-    let online =
-        room.members().keys().filter(|member| **member == state.me || state.peers.is_online(room.id, member));
+    let online = room
+        .members()
+        .keys()
+        .filter(|member| **member == state.me || state.peers.is_online(room.id, member));
     RoomSummary {
         name: state.name(room),
         role: room.role(),
@@ -95,20 +119,30 @@ fn summary(state: &State, room: &Room) -> RoomSummary {
 }
 
 fn members(node: &Node, state: &State, room: &Room) -> Members {
-    let mut seated: Vec<_> =
-        room.members().iter().filter(|(key, _)| **key != state.me || room.role().is_some()).collect();
-    seated.sort_by_key(|(_, member)| (std::cmp::Reverse(member.role), member.seat));
+    let mut members: Vec<_> = room
+        .members()
+        .iter()
+        .filter(|(key, _)| **key != state.me || room.role().is_some())
+        .collect();
+    members.sort_by_key(|(_, member)| (std::cmp::Reverse(member.role), member.assignment));
     let member = |(key, member): (&_, &parlor_sync::Member)| {
-        let (who, own, link) = (state.who(*key), *key == state.me, state.peers.link(room.id, key));
+        let (who, own, link) = (
+            state.who(*key),
+            *key == state.me,
+            state.peers.link(room.id, key),
+        );
         Member {
             role: member.role,
             online: own || state.peers.is_online(room.id, key),
             in_step: own || link.is_some_and(|link| link.in_step(&room.replica, &state.rows(room))),
-            trusted: who.alias.is_some(),
+            trusted: state.is_trusted(key),
             trusts_me: own || room.trusts(*key, state.me),
             reach: node.net.reach(key),
             who,
         }
     };
-    Members { members: seated.into_iter().map(member).collect(), gaps: state.gaps(room) }
+    Members {
+        members: members.into_iter().map(member).collect(),
+        gaps: state.gaps(room),
+    }
 }

@@ -4,11 +4,12 @@ use std::{fmt, str::FromStr};
 
 use data_encoding::BASE32_DNSSEC as BASE32;
 use libp2p::Multiaddr;
+use parlor_api::{Error, fail, time::Time};
 use parlor_crypto::{Card, PublicKey, SealingKey};
 use parlor_sync::{EntryId, MAX_MEMBERS, RoomId, decode, encode};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, clock::Time, fail, net::StreamProtocol};
+use crate::net::StreamProtocol;
 
 pub const PROTOCOL: StreamProtocol = StreamProtocol::new("/parlor/join/1");
 /// The longest frame of the exchange, in bytes.
@@ -37,7 +38,7 @@ pub struct Application {
 
 #[derive(Serialize, Deserialize)]
 pub struct Admission {
-    pub seat: EntryId,
+    pub assignment: EntryId,
     /// A relay gets none.
     pub secret: Option<SealingKey>,
 }
@@ -75,8 +76,11 @@ impl FromStr for Ticket {
 
     /// Mail and chat wrap long lines and add quotes, so only letters and digits count.
     fn from_str(text: &str) -> Result<Self, Error> {
-        let text: String =
-            text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
+        let text: String = text
+            .chars()
+            .filter(|c| c.is_alphanumeric())
+            .flat_map(char::to_lowercase)
+            .collect();
         let Some(body) = text.strip_prefix(PREFIX) else {
             if text.starts_with("ticket") {
                 fail!(
@@ -90,8 +94,9 @@ impl FromStr for Ticket {
             )
         };
         let bytes = BASE32.decode(body.as_bytes()).unwrap_or_default();
-        let intact =
-            bytes.split_last_chunk().filter(|(fields, crc)| crc32fast::hash(fields).to_be_bytes() == **crc);
+        let intact = bytes
+            .split_last_chunk()
+            .filter(|(fields, crc)| crc32fast::hash(fields).to_be_bytes() == **crc);
         let Some(ticket) = intact.and_then(|(fields, _)| decode(fields).ok()) else {
             fail!(
                 Usage,

@@ -1,18 +1,18 @@
 //! Unsent drafts and the last room, between two runs of the client.
 
-use crate::{
+use parlor_api::{
     Result,
-    api::seat::{Desk, Keep, Recall},
-    daemon::Context,
-    state::Table,
+    seat::{Desk, Keep, Recall},
 };
+
+use crate::core::{Context, Table};
 
 /// One row.
 const DESK: Table<Desk> = Table::new("desk");
 
 pub fn keep(cx: &Context, Keep(Desk { room, mut drafts }): Keep) -> Result<()> {
     let mut state = cx.node.lock();
-    let mut kept = DESK.try_get(&state, &[])?.unwrap_or_default().drafts;
+    let mut kept = DESK.get(&state, &[])?.unwrap_or_default().drafts;
     kept.retain(|(room, _)| drafts.iter().all(|(replaced, _)| replaced != room));
     drafts.retain(|(_, text)| !text.is_empty());
     drafts.extend(kept);
@@ -21,5 +21,5 @@ pub fn keep(cx: &Context, Keep(Desk { room, mut drafts }): Keep) -> Result<()> {
 }
 
 pub fn recall(cx: &Context, _: Recall) -> Result<Desk> {
-    Ok(DESK.try_get(&cx.node.lock(), &[])?.unwrap_or_default())
+    Ok(DESK.get(&cx.node.lock(), &[])?.unwrap_or_default())
 }

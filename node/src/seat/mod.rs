@@ -7,7 +7,7 @@ mod watch;
 
 use std::sync::Arc;
 
-use crate::{daemon::Routes, node::Node};
+use crate::core::{Node, Routes};
 
 pub fn start(_: &Arc<Node>, routes: &mut Routes) {
     routes.add(desk::keep);

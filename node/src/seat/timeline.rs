@@ -1,13 +1,14 @@
 //! As much of a room as a screen can show.
 
 use itertools::Itertools;
+use parlor_api::{
+    DeliveryPosition, Result,
+    seat::{Entry, Stretch, Timeline, Voice, Voices},
+};
 
 use super::unseen;
 use crate::{
-    Result,
-    api::seat::{Entry, Stretch, Timeline, Voice, Voices},
-    daemon::Context,
-    state::{List, Mark, Room, Row, State},
+    core::{Context, List, Room, Row, State},
     store::Order,
 };
 
@@ -19,11 +20,21 @@ const COUNTED_REPLIES: usize = 99;
 /// How many of the latest messages say which sessions are about.
 const RECENT: usize = 100;
 
-pub fn stretch(cx: &Context, Timeline { room, around, reach }: Timeline) -> Result<Stretch> {
+pub fn stretch(
+    cx: &Context,
+    Timeline {
+        room,
+        around,
+        reach,
+    }: Timeline,
+) -> Result<Stretch> {
     let state = cx.node.lock();
     let room = state.room(room)?;
     let (rows, reach) = (state.rows(room), reach.min(MAX_REACH));
-    let mut found: Vec<Row> = rows.timeline(None, around, Order::Backward).take(reach).collect();
+    let mut found: Vec<Row> = rows
+        .timeline(None, around, Order::Backward)
+        .take(reach)
+        .collect();
     found.reverse();
     let mut newer = false;
     if around.is_some() {
@@ -32,9 +43,15 @@ pub fn stretch(cx: &Context, Timeline { room, around, reach }: Timeline) -> Resu
         newer = rest.next().is_some();
     }
     Ok(Stretch {
-        entries: found.iter().map(|row| entry(&state, room, row)).try_collect()?,
+        entries: found
+            .iter()
+            .map(|row| entry(&state, room, row))
+            .try_collect()?,
         newer,
-        latest: rows.deliveries(Mark::default(), false, Order::Backward).next().map(|last| last.mark),
+        latest: rows
+            .deliveries(DeliveryPosition::default(), false, Order::Backward)
+            .next()
+            .map(|last| last.mark),
         first_unseen: unseen::first(&state, room, &cx.caller)?,
     })
 }
@@ -43,7 +60,9 @@ fn entry(state: &State, room: &Room, row: &Row) -> Result<Entry> {
     let (rows, message) = (state.rows(room), state.view(room, row, TEXT)?);
     let question = message.re.and_then(|re| rows.message(re));
     Ok(Entry {
-        question: question.map(|row| state.view(room, &row, QUOTED)).transpose()?,
+        question: question
+            .map(|row| state.view(room, &row, QUOTED))
+            .transpose()?,
         replies: rows.replies(message.id).take(COUNTED_REPLIES).count(),
         unread: !message.to.is_empty() && rows.is_on(List::Unread, message.id),
         message,
@@ -54,11 +73,18 @@ pub fn voices(cx: &Context, Voices { room }: Voices) -> Result<Vec<Voice>> {
     let state = cx.node.lock();
     let room = state.room(room)?;
     let mut voices: Vec<Voice> = Vec::new();
-    for row in state.rows(room).timeline(None, None, Order::Backward).take(RECENT) {
+    for row in state
+        .rows(room)
+        .timeline(None, None, Order::Backward)
+        .take(RECENT)
+    {
         let message = state.view(room, &row, 0)?;
         let who = message.from();
         if voices.iter().all(|voice| voice.who != who) {
-            voices.push(Voice { who, ts: message.ts });
+            voices.push(Voice {
+                who,
+                ts: message.ts,
+            });
         }
     }
     Ok(voices)

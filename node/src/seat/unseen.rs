@@ -1,23 +1,21 @@
 //! How far the operator has followed each room.
 
+use parlor_api::{
+    Caller, DeliveryPosition, Result,
+    seat::{MANY_UNREAD, Seen, Unseen},
+};
 use parlor_sync::{RoomId, ShortId};
 
 use crate::{
-    Result,
-    api::{
-        Caller,
-        seat::{MANY_UNREAD, Seen, Unseen},
-    },
-    daemon::Context,
-    state::{Delivery, List, Mark, Note, Room, State, Table},
+    core::{Context, Delivery, List, LocalRecord, Room, State, Table},
     store::Order,
 };
 
 /// By room.
-const SEEN: Table<Mark> = Table::new("seen");
+const SEEN: Table<DeliveryPosition> = Table::new("seen");
 
-fn seen(state: &State, room: RoomId) -> Result<Mark> {
-    Ok(SEEN.try_get(state, &room.0.0)?.unwrap_or_default())
+fn seen(state: &State, room: RoomId) -> Result<DeliveryPosition> {
+    Ok(SEEN.get(state, &room.0.0)?.unwrap_or_default())
 }
 
 fn unseen(
@@ -27,12 +25,16 @@ fn unseen(
     order: Order,
 ) -> Result<impl Iterator<Item = Delivery>> {
     let own = Some(state.blind(&caller.session));
-    let since = state.rows(room).deliveries(seen(state, room.id)?, false, order);
+    let since = state
+        .rows(room)
+        .deliveries(seen(state, room.id)?, false, order);
     Ok(since.filter(move |delivery| delivery.by != own))
 }
 
 pub(super) fn first(state: &State, room: &Room, caller: &Caller) -> Result<Option<ShortId>> {
-    Ok(unseen(state, room, caller, Order::Forward)?.next().map(|delivery| delivery.id))
+    Ok(unseen(state, room, caller, Order::Forward)?
+        .next()
+        .map(|delivery| delivery.id))
 }
 
 pub fn count(cx: &Context, _: Unseen) -> Result<Vec<(RoomId, usize)>> {
@@ -45,14 +47,25 @@ pub fn count(cx: &Context, _: Unseen) -> Result<Vec<(RoomId, usize)>> {
     Ok(counts)
 }
 
-pub fn see(cx: &Context, Seen { room, upto, mut read }: Seen) -> Result<()> {
+pub fn see(
+    cx: &Context,
+    Seen {
+        room,
+        upto,
+        mut read,
+    }: Seen,
+) -> Result<()> {
     let mut state = cx.node.lock();
     let rows = state.rows(state.room(room)?);
     read.retain(|id| rows.is_on(List::Unread, *id));
     let seen = seen(&state, room)?;
     let further = upto.filter(|upto| *upto > seen);
     let mut notes = Vec::from_iter(further.map(|upto| SEEN.put(&state, &room.0.0, &upto)));
-    notes.extend((!read.is_empty()).then_some(Note::Read(room, read)));
+    notes.extend((!read.is_empty()).then_some(LocalRecord::Read(room, read)));
     // A write is a change, which has the client look again: with nothing new there must be none.
-    if notes.is_empty() { Ok(()) } else { state.jot(notes) }
+    if notes.is_empty() {
+        Ok(())
+    } else {
+        state.commit_unsynced(notes)
+    }
 }

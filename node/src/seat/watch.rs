@@ -2,18 +2,16 @@
 
 use std::{thread, time::Duration};
 
+use parlor_api::{
+    Caller, DeliveryPosition, Result, Who,
+    rooms::RoomName,
+    seat::{Changed, Watch},
+};
 use parlor_sync::Message;
 
 use crate::{
-    Result,
-    api::{
-        Caller, Who,
-        rooms::RoomName,
-        seat::{Changed, Watch},
-    },
-    daemon::Context,
+    core::{Context, State},
     sessions::Session,
-    state::{Mark, State},
     store::Order,
 };
 
@@ -31,13 +29,21 @@ pub fn watch(cx: &Context, _: Watch) -> Result<()> {
         drop(state);
         cx.progress::<Watch>(Changed { caller })?;
         thread::sleep(PACE);
-        cx.wait(Duration::MAX, |_| changes.has_changed().ok().filter(|changed| *changed))?;
+        cx.wait(Duration::MAX, |_| {
+            changes.has_changed().ok().filter(|changed| *changed)
+        })?;
     }
 }
 
-fn last_to_address(state: &State, caller: &Caller, since: Mark) -> Option<(Who, RoomName)> {
-    let session =
-        Session::of(state, caller).inspect_err(|error| tracing::warn!(%error)).ok()?.addressee(state);
+fn last_to_address(
+    state: &State,
+    caller: &Caller,
+    since: DeliveryPosition,
+) -> Option<(Who, RoomName)> {
+    let session = Session::of(state, caller)
+        .inspect_err(|error| tracing::warn!(%error))
+        .ok()?
+        .addressee(state);
     state.rooms().find_map(|room| {
         let rows = state.rows(room);
         let message = rows

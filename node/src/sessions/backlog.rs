@@ -5,16 +5,16 @@
 
 use std::{collections::VecDeque, time::Duration};
 
+use parlor_api::{
+    DeliveryPosition, Result,
+    messages::MessageView,
+    sessions::{Briefing, Cursor, FETCHED_TEXT, MAX_OUTPUT, RoomNews, urgent_key},
+};
 use parlor_sync::{Role, ShortId};
 
 use super::{reader::Reader, session::Addressee};
 use crate::{
-    Result,
-    api::{
-        messages::MessageView,
-        sessions::{Briefing, Cursor, FETCHED_TEXT, MAX_OUTPUT, RoomNews, urgent_key},
-    },
-    state::{Delivery, Mark, Room, Row, Sight, State},
+    core::{Delivery, Room, Row, State, Visibility},
     store::Order,
 };
 
@@ -34,9 +34,9 @@ pub struct Backlog<'a> {
     state: &'a State,
     room: &'a Room,
     /// Oldest first. These are also among `addressed`, if that reaches so far.
-    urgent: VecDeque<(Mark, Row)>,
+    urgent: VecDeque<(DeliveryPosition, Row)>,
     /// Oldest first.
-    addressed: VecDeque<(Mark, Row)>,
+    addressed: VecDeque<(DeliveryPosition, Row)>,
     /// More are addressed to the session than were gathered.
     addressed_is_cut: bool,
     /// Newest first.
@@ -57,10 +57,20 @@ impl<'a> Backlog<'a> {
     ) -> Result<Vec<Self>> {
         let has_news = |(room, cursor): &(&Room, Option<Cursor>)| {
             let Some(cursor) = cursor else { return true };
-            let since = if everything { cursor.addressed.min(cursor.others) } else { cursor.addressed };
-            state.rows(room).deliveries(since, !everything, Order::Forward).next().is_some()
+            let since = if everything {
+                cursor.addressed.min(cursor.others)
+            } else {
+                cursor.addressed
+            };
+            state
+                .rows(room)
+                .deliveries(since, !everything, Order::Forward)
+                .next()
+                .is_some()
         };
-        let cursors = rooms.iter().map(|room| Ok((*room, reader.cursor(state, room.id)?)));
+        let cursors = rooms
+            .iter()
+            .map(|room| Ok((*room, reader.cursor(state, room.id)?)));
         let mut busy = cursors.collect::<Result<Vec<_>>>()?;
         busy.retain(has_news);
         busy.sort_by_key(|(_, cursor)| cursor.map(|cursor| cursor.addressed.max(cursor.others)));
@@ -100,7 +110,10 @@ impl<'a> Backlog<'a> {
             postponed: false,
             first_other: None,
             cursor,
-            end: Cursor { addressed: cursor.addressed, others: state.mark() },
+            end: Cursor {
+                addressed: cursor.addressed,
+                others: state.mark(),
+            },
         };
         Self {
             state,
@@ -115,12 +128,19 @@ impl<'a> Backlog<'a> {
 
     /// `None` for a message that no longer counts.
     fn row(&self, delivery: &Delivery) -> Option<Row> {
-        Some(self.state.rows(self.room).get(delivery.seq)).filter(|row| row.sight == Sight::Shown)
+        Some(self.state.rows(self.room).get(delivery.seq))
+            .filter(|row| row.visibility == Visibility::Shown)
     }
 
     /// `None` unless the session is to be given it as addressed to it.
-    fn addressed_row(&self, session: &Addressee, delivery: &Delivery) -> Option<(Mark, Row)> {
-        if !session.is_addressed(delivery) || self.state.rows(self.room).is_about_finished_task(delivery) {
+    fn addressed_row(
+        &self,
+        session: &Addressee,
+        delivery: &Delivery,
+    ) -> Option<(DeliveryPosition, Row)> {
+        if !session.is_addressed(delivery)
+            || self.state.rows(self.room).is_about_finished_task(delivery)
+        {
             return None;
         }
         Some((delivery.mark, self.row(delivery)?))
@@ -134,7 +154,9 @@ impl<'a> Backlog<'a> {
             (!reader.was_told(self.state, &urgent_key(delivery.id))).then_some(found)
         };
         let urgent = rows.urgent(since).filter_map(&unseen).take(limit).collect();
-        let mut all = rows.deliveries(since, true, Order::Forward).filter_map(&unseen);
+        let mut all = rows
+            .deliveries(since, true, Order::Forward)
+            .filter_map(&unseen);
         let addressed = all.by_ref().take(limit).collect();
         let is_cut = all.next().is_some();
         drop(all);
@@ -153,14 +175,23 @@ impl<'a> Backlog<'a> {
             }
             self.row(&delivery)
         };
-        let mut all = rows.deliveries(since, false, Order::Backward).filter_map(&other);
+        let mut all = rows
+            .deliveries(since, false, Order::Backward)
+            .filter_map(&other);
         let others: VecDeque<Row> = all.by_ref().take(limit).collect();
         let is_cut = all.next().is_some();
         drop(all);
-        let first_to_arrive =
-            if is_cut { rows.deliveries(since, false, Order::Forward).find_map(&other) } else { None };
-        self.news.first_other =
-            others.iter().chain(&first_to_arrive).min_by_key(|row| row.order()).map(|row| row.id.short());
+        let first_to_arrive = if is_cut {
+            rows.deliveries(since, false, Order::Forward)
+                .find_map(&other)
+        } else {
+            None
+        };
+        self.news.first_other = others
+            .iter()
+            .chain(&first_to_arrive)
+            .min_by_key(|row| row.order())
+            .map(|row| row.id.short());
         self.news.uncounted |= is_cut;
         self.others = others;
     }
@@ -168,40 +199,58 @@ impl<'a> Backlog<'a> {
     fn gather_briefing(&mut self, session: &Addressee) {
         let (state, room) = (self.state, self.room);
         let rows = state.rows(room);
-        let members =
-            room.members().iter().filter(|(key, member)| **key != state.me && member.role > Role::Relay);
+        let members = room
+            .members()
+            .iter()
+            .filter(|(key, member)| **key != state.me && member.role > Role::Relay);
         let members = members.map(|(key, _)| state.who(*key)).collect();
         self.news.briefing = room.role().map(|role| Briefing { role, members });
 
         self.gather_unanswered(session);
         if let Some((oldest, _)) = self.addressed.front() {
             // A briefing that is shown only in part goes on from its oldest message.
-            let mut marks =
-                rows.deliveries(Mark::default(), true, Order::Backward).map(|delivery| delivery.mark);
+            let mut marks = rows
+                .deliveries(DeliveryPosition::default(), true, Order::Backward)
+                .map(|delivery| delivery.mark);
             self.news.cursor.addressed = marks.find(|mark| mark < oldest).unwrap_or_default();
             self.news.end.addressed = self.news.cursor.addressed;
-            let listed =
-                |delivery: Delivery| self.addressed.iter().find(|(mark, _)| *mark == delivery.mark).copied();
-            self.urgent = rows.urgent(self.news.cursor.addressed).filter_map(listed).collect();
+            let listed = |delivery: Delivery| {
+                self.addressed
+                    .iter()
+                    .find(|(mark, _)| *mark == delivery.mark)
+                    .copied()
+            };
+            self.urgent = rows
+                .urgent(self.news.cursor.addressed)
+                .filter_map(listed)
+                .collect();
         }
 
-        let latest = rows.deliveries(Mark::default(), false, Order::Backward).take(BRIEFING_PATIENCE);
+        let latest = rows
+            .deliveries(DeliveryPosition::default(), false, Order::Backward)
+            .take(BRIEFING_PATIENCE);
         let finished: Vec<ShortId> = latest
             .filter(|delivery| rows.is_about_finished_task(delivery))
             .map(|delivery| delivery.id)
             .collect();
         let is_current = |row: &Row| self.is_by_member(row) && !finished.contains(&row.id.short());
         let is_listed = |row: &Row| self.addressed.iter().any(|(_, listed)| listed.id == row.id);
-        let last = rows.timeline(None, None, Order::Backward).take(BRIEFING_PATIENCE);
-        self.others = last.filter(|row| !is_listed(row) && is_current(row)).take(BRIEFED_OTHERS).collect();
-        self.news.more_others =
-            room.readable.saturating_sub((self.addressed.len() + self.others.len()) as u64);
+        let last = rows
+            .timeline(None, None, Order::Backward)
+            .take(BRIEFING_PATIENCE);
+        self.others = last
+            .filter(|row| !is_listed(row) && is_current(row))
+            .take(BRIEFED_OTHERS)
+            .collect();
+        self.news.more_others = room
+            .readable
+            .saturating_sub((self.addressed.len() + self.others.len()) as u64);
     }
 
     fn gather_unanswered(&mut self, session: &Addressee) {
         let rows = self.state.rows(self.room);
         let mut out_of_date = 0;
-        for delivery in rows.deliveries(Mark::default(), true, Order::Backward) {
+        for delivery in rows.deliveries(DeliveryPosition::default(), true, Order::Backward) {
             if self.addressed.len() == BRIEFED_ADDRESSED || out_of_date == BRIEFING_PATIENCE {
                 break;
             }
@@ -217,7 +266,9 @@ impl<'a> Backlog<'a> {
     }
 
     fn is_by_member(&self, row: &Row) -> bool {
-        self.room.role_of(&self.room.replica.author(row.slot.origin)).is_some()
+        self.room
+            .role_of(&self.room.replica.author(row.slot.origin))
+            .is_some()
     }
 
     fn open(&self, row: &Row) -> Result<(MessageView, usize)> {
@@ -228,7 +279,9 @@ impl<'a> Backlog<'a> {
 
     /// Each of these three opens the next message of its kind, and gives the least space that it takes.
     fn open_urgent(&mut self) -> Result<Option<usize>> {
-        let Some((mark, row)) = self.urgent.pop_front() else { return Ok(None) };
+        let Some((mark, row)) = self.urgent.pop_front() else {
+            return Ok(None);
+        };
         let (message, size) = self.open(&row)?;
         self.news.urgent.push((mark, message));
         Ok(Some(size))
@@ -247,30 +300,37 @@ impl<'a> Backlog<'a> {
     }
 
     fn open_other(&mut self) -> Result<Option<usize>> {
-        let Some(row) = self.others.pop_front() else { return Ok(None) };
+        let Some(row) = self.others.pop_front() else {
+            return Ok(None);
+        };
         let (message, size) = self.open(&row)?;
         self.news.others.push(message);
         Ok(Some(size))
     }
 
-    fn is_opened_as_urgent(&self, mark: Mark) -> bool {
+    fn is_opened_as_urgent(&self, mark: DeliveryPosition) -> bool {
         self.news.urgent.iter().any(|(opened, _)| *opened == mark)
     }
 
     /// Counts what was not opened.
     fn into_news(self) -> RoomNews {
-        let more_addressed =
-            self.addressed.iter().filter(|(mark, _)| !self.is_opened_as_urgent(*mark)).count();
+        let more_addressed = self
+            .addressed
+            .iter()
+            .filter(|(mark, _)| !self.is_opened_as_urgent(*mark))
+            .count();
         let mut news = self.news;
         news.more_addressed = more_addressed as u64;
         news.more_others += self.others.len() as u64;
         if more_addressed == 0 && !self.addressed_is_cut {
             news.end.addressed = self.state.mark();
         }
-        let none_opened = news.urgent.is_empty() && news.addressed.is_empty() && news.others.is_empty();
+        let none_opened =
+            news.urgent.is_empty() && news.addressed.is_empty() && news.others.is_empty();
         news.postponed = none_opened && !(self.addressed.is_empty() && self.others.is_empty());
         let rows = self.state.rows(self.room);
-        news.others.sort_by_cached_key(|message| rows.order_of(message.id));
+        news.others
+            .sort_by_cached_key(|message| rows.order_of(message.id));
         news
     }
 }

@@ -19,8 +19,10 @@ impl Leases {
     /// `None` if the holder is stuck, in which case a message twice is better than none.
     pub fn take(self: &Arc<Self>, session: &str) -> Option<Lease> {
         let mut held = self.held.lock();
-        self.freed.wait_while_for(&mut held, |held| held.contains(session), WAIT);
-        held.insert(session.to_owned()).then(|| Lease(self.clone(), session.to_owned()))
+        self.freed
+            .wait_while_for(&mut held, |held| held.contains(session), WAIT);
+        held.insert(session.to_owned())
+            .then(|| Lease(self.clone(), session.to_owned()))
     }
 }
 

@@ -2,20 +2,25 @@
 
 use std::cmp::Reverse;
 
-use super::Session;
-use crate::{
+use parlor_api::{
     Result,
-    api::sessions::{Activity, List, Rename, SessionView, Sessions},
-    daemon::Context,
-    node::Node,
+    sessions::{Activity, List, Rename, SessionView, Sessions},
 };
+
+use super::{Session, SessionsState};
+use crate::core::{Context, Node};
 
 pub fn list(cx: &Context, List { all }: List) -> Result<Sessions> {
     let mut state = cx.node.lock();
     let open = Session::open(&mut state)?;
     let mut sessions = if all { Session::all(&state)? } else { open };
     sessions.sort_by_key(|session| Reverse(session.last_active));
-    Ok(Sessions { sessions: sessions.iter().map(|session| view(&cx.node, session)).collect() })
+    Ok(Sessions {
+        sessions: sessions
+            .iter()
+            .map(|session| view(&cx.node, session))
+            .collect(),
+    })
 }
 
 pub fn rename(cx: &Context, Rename { name }: Rename) -> Result<SessionView> {
@@ -32,7 +37,7 @@ pub fn view(node: &Node, session: &Session) -> SessionView {
         harness: session.harness.clone(),
         state: activity(node, session),
         last_active: session.last_active,
-        wakes: node.sessions.wakes.can_wake(session),
+        wakes: node.feature::<SessionsState>().wakes.can_wake(session),
         folder: session.folder.clone(),
     }
 }
@@ -40,7 +45,7 @@ pub fn view(node: &Node, session: &Session) -> SessionView {
 fn activity(node: &Node, session: &Session) -> Activity {
     if session.ended.is_some() {
         Activity::Ended
-    } else if !session.is_live() && !node.sessions.wakes.has_listener(session) {
+    } else if !session.is_live() && !node.feature::<SessionsState>().wakes.has_listener(session) {
         Activity::Unknown
     } else if session.working {
         Activity::Working

@@ -7,7 +7,6 @@ mod listing;
 mod names;
 mod notices;
 mod ping;
-mod process;
 mod reader;
 mod recipients;
 mod session;
@@ -16,16 +15,15 @@ mod wakes;
 
 use std::sync::Arc;
 
-pub use process::{Liveness, Process, is_shim};
 pub use reader::cursor;
 pub use recipients::Recipients;
-pub use session::Session;
+pub use session::{Session, working_folder};
 
-use crate::{daemon::Routes, node::Node};
+use crate::core::{Node, Routes};
 
 /// What is known of sessions only while the daemon runs.
 #[derive(Default)]
-pub struct Sessions {
+pub struct SessionsState {
     leases: Arc<lease::Leases>,
     wakes: wakes::Wakes,
 }
@@ -37,6 +35,10 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(listing::rename);
     routes.add(ping::ping);
     routes.add(wakes::listen);
-    node.runtime.spawn(ping::answer_pings(node.clone(), node.net.accept(ping::PROTOCOL)));
-    node.runtime.spawn(urgent::watch(node.clone(), node.lock().mark()));
+    node.runtime.spawn(ping::answer_pings(
+        node.clone(),
+        node.net.accept(ping::PROTOCOL),
+    ));
+    node.runtime
+        .spawn(urgent::watch(node.clone(), node.lock().mark()));
 }

@@ -2,18 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use parlor_api::{Caller, Result, fail, git, repository::Repository, text, time::Time};
 use parlor_crypto::Hash;
 
 use super::Session;
-use crate::{
-    Result,
-    api::Caller,
-    clock::Time,
-    fail, git,
-    repository::Repository,
-    state::{Note, Room, State, Table},
-    text,
-};
+use crate::core::{LocalRecord, Room, State, Table};
 
 const MAX_NAME: usize = 64;
 /// By session: the folder that its first name tells of.
@@ -31,12 +24,17 @@ impl FolderName {
     /// It may run git, so do not hold the state's lock.
     pub fn of(folder: &Path) -> Option<Self> {
         let repository = Repository::around(folder);
-        let top = repository.as_ref().map_or(folder, |repository| &repository.root);
+        let top = repository
+            .as_ref()
+            .map_or(folder, |repository| &repository.root);
         let mut name = top.file_name()?.to_string_lossy().into_owned();
         if let Some(branch) = repository.as_ref().and_then(branch) {
             name = format!("{name}@{branch}");
         }
-        Some(Self { name: text::clip(&name, MAX_NAME).to_owned(), folder: folder.to_owned() })
+        Some(Self {
+            name: text::clip(&name, MAX_NAME).to_owned(),
+            folder: folder.to_owned(),
+        })
     }
 }
 
@@ -45,8 +43,14 @@ fn branch(repository: &Repository) -> Option<String> {
     if branch != REFTABLE_PLACEHOLDER {
         return Some(branch);
     }
-    let output = git::at(&repository.root).args(["symbolic-ref", "--quiet", "HEAD"]).output().ok()?;
-    String::from_utf8_lossy(&output.stdout).trim().strip_prefix("refs/heads/").map(str::to_owned)
+    let output = git::at(&repository.root)
+        .args(["symbolic-ref", "--quiet", "HEAD"])
+        .output()
+        .ok()?;
+    String::from_utf8_lossy(&output.stdout)
+        .trim()
+        .strip_prefix("refs/heads/")
+        .map(str::to_owned)
 }
 
 impl Session {
@@ -72,19 +76,26 @@ impl Session {
     }
 
     fn is_named_after_a_folder_of(&self, state: &State, room: &Room) -> Result<bool> {
-        let folder = NAMED_AFTER.try_get(state, &state.blind(&self.id))?.or_else(|| self.folder.clone());
+        let folder = NAMED_AFTER
+            .get(state, &state.blind(&self.id))?
+            .or_else(|| self.folder.clone());
         folder.map_or(Ok(false), |folder| state.is_bound_to(room, &folder))
     }
 
     /// Such as `claude-3fa9c1d2`. Messages to it always reach the session.
     pub(super) fn neutral_name(&self) -> String {
         let harness = text::clip(self.harness.as_deref().unwrap_or("session"), MAX_NAME / 2);
-        format!("{harness}-{}", &Hash::of(self.id.as_bytes()).to_string()[..8])
+        format!(
+            "{harness}-{}",
+            &Hash::of(self.id.as_bytes()).to_string()[..8]
+        )
     }
 
     /// Whether a message to `name` reaches it.
     pub(super) fn answers_to(&self, name: &str) -> bool {
-        self.id == name || self.names.iter().any(|(_, own)| own == name) || self.neutral_name() == name
+        self.id == name
+            || self.names.iter().any(|(_, own)| own == name)
+            || self.neutral_name() == name
     }
 
     fn was_renamed(&self) -> bool {
@@ -96,8 +107,10 @@ impl Session {
         &mut self,
         state: &State,
         FolderName { name, folder }: FolderName,
-    ) -> Option<Note> {
-        let [(_, first)] = &mut self.names[..] else { return None };
+    ) -> Option<LocalRecord> {
+        let [(_, first)] = &mut self.names[..] else {
+            return None;
+        };
         *first = name;
         Some(NAMED_AFTER.put(state, &state.blind(&self.id), &folder))
     }
@@ -106,9 +119,12 @@ impl Session {
     pub(super) fn make_way_for(&mut self, others: &[Self]) {
         let id = self.id.clone();
         let is_taken = |name: &str| {
-            name != id && (name == Caller::TERMINAL || others.iter().any(|other| other.answers_to(name)))
+            name != id
+                && (name == Caller::TERMINAL || others.iter().any(|other| other.answers_to(name)))
         };
-        let Some(((_, present), former)) = self.names.split_last_mut() else { return };
+        let Some(((_, present), former)) = self.names.split_last_mut() else {
+            return;
+        };
         for (_, name) in former.iter_mut().filter(|(_, name)| is_taken(name)) {
             name.clone_from(&id);
         }
@@ -117,14 +133,20 @@ impl Session {
                 let suffix = format!("-{number}");
                 text::clip(present, MAX_NAME - suffix.len()).to_owned() + &suffix
             };
-            *present = (2..).map(numbered).find(|name| !is_taken(name)).unwrap_or_default();
+            *present = (2..)
+                .map(numbered)
+                .find(|name| !is_taken(name))
+                .unwrap_or_default();
         }
     }
 
     /// Messages to its earlier names still reach it, until another session takes one.
     pub(super) fn rename(&mut self, state: &mut State, name: &str) -> Result<()> {
         if name.is_empty() || name.len() > MAX_NAME || text::printable(name) != name {
-            fail!(Usage, "a session's name is one line of up to {MAX_NAME} bytes, such as `reviewer`.");
+            fail!(
+                Usage,
+                "a session's name is one line of up to {MAX_NAME} bytes, such as `reviewer`."
+            );
         }
         let is_anothers_id =
             name != self.id && (name == Caller::TERMINAL || Self::find(state, name)?.is_some());

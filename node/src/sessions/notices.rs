@@ -1,9 +1,10 @@
 //! What Parlor itself has to tell a session. Each feature says what is so now; each is told once.
 
+use parlor_api::sessions::Notice;
 use parlor_sync::RoomId;
 
 use super::{Session, reader::Reader};
-use crate::{api::sessions::Notice, node::Node, state::State};
+use crate::core::{Node, State};
 
 /// Each is called with the state unlocked, on every hook, so it must be quick.
 type Source = fn(&Node, &Session, &[RoomId]) -> Vec<Notice>;
@@ -21,7 +22,9 @@ pub fn untold(
     everything: bool,
 ) -> Vec<Notice> {
     let sources = PRESSING.iter().chain(if everything { OTHERS } else { &[] });
-    let mut notices: Vec<Notice> = sources.flat_map(|source| source(node, session, rooms)).collect();
+    let mut notices: Vec<Notice> = sources
+        .flat_map(|source| source(node, session, rooms))
+        .collect();
     if everything {
         // There can be very many of these, so they are sifted before they are worded.
         let was_told = |state: &State, key: &str| reader.was_told(state, key);
@@ -37,10 +40,16 @@ fn unreadable(node: &Node, _: &Session, rooms: &[RoomId]) -> Vec<Notice> {
     let mut notices = Vec::new();
     for room in rooms.iter().filter_map(|id| state.find_room(*id)) {
         let gaps = state.gaps_hiding_messages(room).into_iter();
-        notices.extend(gaps.filter(|gap| !(gap.trusted && gap.trusts_me)).map(|gap| Notice {
-            key: format!("unreadable {} {} {} {}", room.id, gap.who.fingerprint, gap.trusted, gap.trusts_me),
-            text: format!("For your operator, in {}: {}", state.name(room), gap.advice),
-        }));
+        notices.extend(
+            gaps.filter(|gap| !(gap.trusted && gap.trusts_me))
+                .map(|gap| Notice {
+                    key: format!(
+                        "unreadable {} {} {} {}",
+                        room.id, gap.who.fingerprint, gap.trusted, gap.trusts_me
+                    ),
+                    text: format!("For your operator, in {}: {}", state.name(room), gap.advice),
+                }),
+        );
     }
     notices
 }

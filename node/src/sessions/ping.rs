@@ -8,20 +8,19 @@ use std::{
 };
 
 use futures::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use parlor_api::{
+    Result, fail,
+    sessions::{Activity, Ping, Pong, SessionView},
+    time::roughly,
+};
 use parlor_crypto::PublicKey;
 use parlor_sync::{Role, RoomId};
 use tokio::{sync::mpsc, task::JoinSet, time::timeout};
 
 use super::{Session, listing};
 use crate::{
-    Result,
-    api::sessions::{Activity, Ping, Pong, SessionView},
-    clock::roughly,
-    daemon::Context,
-    fail,
+    core::{Context, Node, Room, State},
     net::{Incoming, OpenError, StreamProtocol, framing},
-    node::Node,
-    state::{Room, State},
 };
 
 /// The asker sends a room's id, and gets an [`Answer`]: see [`write_answer`].
@@ -35,19 +34,32 @@ const RETRY_AFTER: Duration = Duration::from_millis(100);
 /// `None` for a node that is not a trusted member of the room.
 type Answer = Option<Vec<SessionView>>;
 
-pub fn ping(cx: &Context, Ping { room, who, timeout: limit }: Ping) -> Result<Pong> {
+pub fn ping(
+    cx: &Context,
+    Ping {
+        room,
+        who,
+        timeout: limit,
+    }: Ping,
+) -> Result<Pong> {
     let (node, mut state) = (&cx.node, cx.node.lock());
     let room = state.resolve(&cx.caller, &room)?;
     state.require(room, Role::Observer)?;
     let (peer, named) = state.resolve_member(room, &who)?;
     let (who, id) = (state.who(peer), room.id);
     let is_trusted = peer == node.me || state.keyring.get(&who.fingerprint).is_some();
-    let advice = state.gap(room, peer).map(|gap| gap.advice).unwrap_or_default();
+    let advice = state
+        .gap(room, peer)
+        .map(|gap| gap.advice)
+        .unwrap_or_default();
     let (answer, round_trip) = if peer == node.me {
         (answer(node, &mut state, peer, id)?, Duration::ZERO)
     } else {
         drop(state);
-        match node.runtime.block_on(async { timeout(limit, ask(node, peer, id)).await }) {
+        match node
+            .runtime
+            .block_on(async { timeout(limit, ask(node, peer, id)).await })
+        {
             Ok(answered) => answered?,
             Err(_) => fail!(
                 Timeout,
@@ -58,7 +70,10 @@ pub fn ping(cx: &Context, Ping { room, who, timeout: limit }: Ping) -> Result<Po
         }
     };
     let Some(mut sessions) = answer else {
-        fail!(Timeout, "{who} is there, but answers only members that it trusts. {advice}")
+        fail!(
+            Timeout,
+            "{who} is there, but answers only members that it trusts. {advice}"
+        )
     };
     if !is_trusted {
         fail!(
@@ -67,7 +82,11 @@ pub fn ping(cx: &Context, Ping { room, who, timeout: limit }: Ping) -> Result<Po
         );
     }
     sessions.retain(|session| named.as_ref().is_none_or(|named| is_called(session, named)));
-    Ok(Pong { who, round_trip_ms: round_trip.as_secs_f64() * 1e3, sessions })
+    Ok(Pong {
+        who,
+        round_trip_ms: round_trip.as_secs_f64() * 1e3,
+        sessions,
+    })
 }
 
 pub(super) fn is_called(session: &SessionView, name: &str) -> bool {
@@ -80,7 +99,10 @@ pub(super) async fn ask(node: &Node, peer: PublicKey, room: RoomId) -> Result<(A
         let started = Instant::now();
         match node.net.open(peer, PROTOCOL).await {
             Err(error @ OpenError::Unsupported(_)) => {
-                fail!(Version, "cannot ask that member: {error}. Upgrade the older of the two.")
+                fail!(
+                    Version,
+                    "cannot ask that member: {error}. Upgrade the older of the two."
+                )
             }
             Err(_) => {}
             Ok(mut stream) => {
@@ -97,12 +119,17 @@ pub(super) async fn ask(node: &Node, peer: PublicKey, room: RoomId) -> Result<(A
 
 pub async fn answer_pings(node: Arc<Node>, mut incoming: mpsc::Receiver<Incoming>) {
     let mut exchanges = JoinSet::new();
-    while let Some(Incoming { peer, mut stream, .. }) = incoming.recv().await {
+    while let Some(Incoming {
+        peer, mut stream, ..
+    }) = incoming.recv().await
+    {
         while exchanges.try_join_next().is_some() {}
         let (node, asked) = (node.clone(), node.clone());
         exchanges.spawn(timeout(EXCHANGE_TIME, async move {
             let room = framing::read(&mut stream, MAX_QUESTION).await?;
-            let answer = node.with(move |state| answer(&asked, state, peer, room)).await;
+            let answer = node
+                .with(move |state| answer(&asked, state, peer, room))
+                .await;
             write_answer(&mut stream, answer.map_err(io::Error::other)?).await?;
             stream.close().await
         }));
@@ -111,24 +138,34 @@ pub async fn answer_pings(node: Arc<Node>, mut incoming: mpsc::Receiver<Incoming
 
 /// The sessions that are known to be live, and then in a frame of their own the rest. Version 0.1.0 has no
 /// word for those, and neither reads nor writes that frame.
-async fn write_answer(stream: &mut (impl AsyncWrite + Unpin), mut answer: Answer) -> io::Result<()> {
+async fn write_answer(
+    stream: &mut (impl AsyncWrite + Unpin),
+    mut answer: Answer,
+) -> io::Result<()> {
     let is_unknown = |session: &mut SessionView| session.state == Activity::Unknown;
-    let unknown: Vec<SessionView> =
-        answer.iter_mut().flat_map(|sessions| sessions.extract_if(.., is_unknown)).collect();
+    let unknown: Vec<SessionView> = answer
+        .iter_mut()
+        .flat_map(|sessions| sessions.extract_if(.., is_unknown))
+        .collect();
     let mut frames = framing::encode(&answer);
     framing::encode_onto(&mut frames, &unknown);
     stream.write_all(&frames).await
 }
 
 async fn read_answer(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Answer> {
-    let Some(mut sessions): Answer = framing::read(stream, MAX_ANSWER).await? else { return Ok(None) };
+    let Some(mut sessions): Answer = framing::read(stream, MAX_ANSWER).await? else {
+        return Ok(None);
+    };
     let unknown: Vec<SessionView> = framing::read(stream, MAX_ANSWER).await.unwrap_or_default();
     sessions.extend(unknown);
     Ok(Some(sessions))
 }
 
 fn answer(node: &Node, state: &mut State, asker: PublicKey, id: RoomId) -> Result<Answer> {
-    if !state.find_room(id).is_some_and(|room| may_ask(state, room, asker)) {
+    if !state
+        .find_room(id)
+        .is_some_and(|room| may_ask(state, room, asker))
+    {
         return Ok(None);
     }
     let sessions = hearing(state, id)?;
@@ -142,14 +179,17 @@ fn answer(node: &Node, state: &mut State, asker: PublicKey, id: RoomId) -> Resul
 }
 
 fn may_ask(state: &State, room: &Room, asker: PublicKey) -> bool {
-    room.role_of(&asker) > Some(Role::Relay)
-        && (asker == state.me || state.keyring.get(&asker.fingerprint()).is_some())
+    room.role_of(&asker) > Some(Role::Relay) && (asker == state.me || state.is_trusted(&asker))
 }
 
 /// The open sessions that a room reaches. The last active comes first.
 pub(super) fn hearing(state: &mut State, id: RoomId) -> Result<Vec<Session>> {
     let mut sessions = Session::open(state)?;
-    sessions.retain(|session| state.find_room(id).is_some_and(|room| session.hears(state, room)));
+    sessions.retain(|session| {
+        state
+            .find_room(id)
+            .is_some_and(|room| session.hears(state, room))
+    });
     sessions.sort_by_key(|session| Reverse(session.last_active));
     Ok(sessions)
 }

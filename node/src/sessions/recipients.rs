@@ -5,19 +5,16 @@ use std::{
     time::Duration,
 };
 
+use parlor_api::{
+    Caller, Who,
+    sessions::{Activity, Fetch, SessionView},
+};
 use parlor_crypto::PublicKey;
 use parlor_sync::{Message, RoomId};
 use tokio::time::{Instant, timeout_at};
 
 use super::{listing, ping, wakes::HOP_BUDGET};
-use crate::{
-    api::{
-        Caller, Who,
-        sessions::{Activity, Fetch, SessionView},
-    },
-    node::Node,
-    state::{Room, State},
-};
+use crate::core::{Node, Room, State};
 
 /// How long a post waits to hear of the recipients' sessions. A node that is slower has the benefit of
 /// the doubt.
@@ -47,12 +44,22 @@ struct Listed {
 
 impl Recipients {
     /// The sessions that `message` names should be there. Without `asks_peers`, only this node's are checked.
-    pub fn expect_sessions(&mut self, state: &State, room: &Room, message: &Message, asks_peers: bool) {
+    pub fn expect_sessions(
+        &mut self,
+        state: &State,
+        room: &Room,
+        message: &Message,
+        asks_peers: bool,
+    ) {
         for (node, session) in agents_among(room, message) {
             if let Some(session) = session
                 && (asks_peers || node == state.me)
             {
-                self.by_node.entry(node).or_default().present.insert(session);
+                self.by_node
+                    .entry(node)
+                    .or_default()
+                    .present
+                    .insert(session);
             }
         }
     }
@@ -63,8 +70,9 @@ impl Recipients {
             return;
         }
         if message.to.is_empty() {
-            self.hopeless
-                .insert("It is posted, but wakes no session, since it names no recipient.".to_owned());
+            self.hopeless.insert(
+                "It is posted, but wakes no session, since it names no recipient.".to_owned(),
+            );
         } else if message.hops >= HOP_BUDGET {
             self.hopeless.insert(format!(
                 "It is posted, but wakes no session, since {HOP_BUDGET} automatic turns in a row have led to it."
@@ -97,17 +105,28 @@ impl Recipients {
                 None
             };
             let Some(sessions) = sessions else { continue };
-            let is_there = |name: &String| sessions.iter().any(|session| session.names.contains(name));
-            let missing: Vec<&String> = expected.present.iter().filter(|name| !is_there(name)).collect();
+            let is_there =
+                |name: &String| sessions.iter().any(|session| session.names.contains(name));
+            let missing: Vec<&String> = expected
+                .present
+                .iter()
+                .filter(|name| !is_there(name))
+                .collect();
             absent.extend(missing.iter().map(|name| who(Some((*name).clone()))));
             for name in &expected.woken {
                 let is_told_absent = name.as_ref().is_some_and(|name| missing.contains(&name));
                 let is_author = |session: &Listed| peer == node.me && session.view.id == author;
                 let is_meant = |session: &&Listed| {
-                    !is_author(session) && name.as_ref().is_none_or(|name| session.names.contains(name))
+                    !is_author(session)
+                        && name
+                            .as_ref()
+                            .is_none_or(|name| session.names.contains(name))
                 };
-                let meant: Vec<&SessionView> =
-                    sessions.iter().filter(is_meant).map(|session| &session.view).collect();
+                let meant: Vec<&SessionView> = sessions
+                    .iter()
+                    .filter(is_meant)
+                    .map(|session| &session.view)
+                    .collect();
                 if !is_told_absent {
                     unwoken.extend(why_unwoken(&who(name.clone()), &meant));
                 }
@@ -126,13 +145,20 @@ impl Expected {
 
 /// The recipients, but for a person at a terminal.
 fn agents_among(room: &Room, message: &Message) -> Vec<(PublicKey, Option<String>)> {
-    let agents = message.to.iter().filter(|to| to.session.as_deref() != Some(Caller::TERMINAL));
-    agents.filter_map(|to| Some((room.member(to.fingerprint)?, to.session.clone()))).collect()
+    let agents = message
+        .to
+        .iter()
+        .filter(|to| to.session.as_deref() != Some(Caller::TERMINAL));
+    agents
+        .filter_map(|to| Some((room.member(to.fingerprint)?, to.session.clone())))
+        .collect()
 }
 
 fn own_sessions(node: &Node, room: RoomId, expected: &Expected) -> Option<Vec<Listed>> {
     // The message is posted by now, so this must not fail the call.
-    let sessions = ping::hearing(&mut node.lock(), room).inspect_err(|error| tracing::warn!(%error)).ok()?;
+    let sessions = ping::hearing(&mut node.lock(), room)
+        .inspect_err(|error| tracing::warn!(%error))
+        .ok()?;
     let listed = |session| Listed {
         view: listing::view(node, session),
         names: expected.names_where(|name| session.answers_to(name)),
@@ -148,11 +174,15 @@ fn peers_sessions(
     expected: &Expected,
     deadline: Instant,
 ) -> Option<Vec<Listed>> {
-    let answered = node.runtime.block_on(async { timeout_at(deadline, ping::ask(node, peer, room)).await });
+    let answered = node
+        .runtime
+        .block_on(async { timeout_at(deadline, ping::ask(node, peer, room)).await });
     let (answer, _round_trip) = answered.ok()?.ok()?;
     let views = answer.filter(|views| views.len() < ping::MAX_LISTED)?;
-    let listed =
-        |view: SessionView| Listed { names: expected.names_where(|name| ping::is_called(&view, name)), view };
+    let listed = |view: SessionView| Listed {
+        names: expected.names_where(|name| ping::is_called(&view, name)),
+        view,
+    };
     Some(views.into_iter().map(listed).collect())
 }
 
@@ -168,7 +198,10 @@ fn why_unwoken(who: &Who, meant: &[&SessionView]) -> Option<String> {
     }
     Some(if meant.is_empty() {
         format!("It is posted, but wakes nobody: {who} has no live session in this room.")
-    } else if meant.iter().any(|session| session.state == Activity::Unknown) {
+    } else if meant
+        .iter()
+        .any(|session| session.state == Activity::Unknown)
+    {
         format!(
             "It is posted, but may wake nobody: it is not known whether a session of {who} is still live."
         )

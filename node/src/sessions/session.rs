@@ -3,21 +3,19 @@ use std::{
     time::Duration,
 };
 
+use parlor_api::{
+    Caller, DeliveryPosition, Result,
+    claims::Idle,
+    repository::Repository,
+    sessions::{Host, Moment},
+    time::Time,
+};
+use parlor_platform::process::Liveness;
 use parlor_sync::Role;
 use serde::{Deserialize, Serialize};
 
-use super::{Liveness, names::FolderName};
-use crate::{
-    Result,
-    api::{
-        Caller,
-        claims::Idle,
-        sessions::{Host, Moment},
-    },
-    clock::Time,
-    repository::Repository,
-    state::{Blind, Delivery, Mark, Note, Room, State, Table},
-};
+use super::names::FolderName;
+use crate::core::{Blind, Delivery, LocalRecord, Room, State, Table};
 
 /// By id.
 const SESSIONS: Table<Session> = Table::new("session");
@@ -35,7 +33,7 @@ const ACTIVITY_GRAIN: Duration = Duration::from_secs(30);
 pub struct Session {
     pub id: String,
     /// Every name that it has had, each with the mark from which messages to that name are its own.
-    pub(super) names: Vec<(Mark, String)>,
+    pub(super) names: Vec<(DeliveryPosition, String)>,
     pub harness: Option<String>,
     pub folder: Option<PathBuf>,
     pub started: Time,
@@ -62,12 +60,12 @@ pub(super) struct Report {
 /// Tells which deliveries are a session's own, and which are addressed to it.
 pub struct Addressee {
     id: Blind,
-    names: Vec<(Mark, Blind)>,
+    names: Vec<(DeliveryPosition, Blind)>,
 }
 
 impl Session {
     pub fn find(state: &State, id: &str) -> Result<Option<Self>> {
-        SESSIONS.try_get(state, &state.blind(id))
+        SESSIONS.get(state, &state.blind(id))
     }
 
     /// The caller's session: as recorded, or as it would be.
@@ -79,7 +77,7 @@ impl Session {
         let now = Time::now();
         Self {
             id: caller.session.clone(),
-            names: vec![(Mark::default(), caller.session.clone())],
+            names: vec![(DeliveryPosition::default(), caller.session.clone())],
             harness: None,
             folder: caller.folder.clone(),
             started: now,
@@ -93,7 +91,7 @@ impl Session {
 
     /// Every session that was ever recorded.
     pub fn all(state: &State) -> Result<Vec<Self>> {
-        SESSIONS.try_list(state, &[])
+        SESSIONS.list(state, &[])
     }
 
     /// The sessions of agents that are not known to have ended. Any whose harness has died is ended first.
@@ -106,7 +104,7 @@ impl Session {
     /// The [`open`](Self::open) sessions, and those that have no hook and were given a name.
     pub(super) fn holding_names(state: &mut State) -> Result<Vec<Self>> {
         let mut sessions = Vec::new();
-        for id in OPEN.try_list(state, &[])? {
+        for id in OPEN.list(state, &[])? {
             match Self::find(state, &id)? {
                 Some(session) if session.has_ended(state) => session.end(state),
                 found => sessions.extend(found),
@@ -121,11 +119,15 @@ impl Session {
             return None;
         }
         // One whose record cannot be read is not known to be idle.
-        let session = Self::find(state, id).inspect_err(|error| tracing::warn!(%error)).ok()??;
+        let session = Self::find(state, id)
+            .inspect_err(|error| tracing::warn!(%error))
+            .ok()??;
         if session.has_ended(state) {
             return Some(Idle::Ended);
         }
-        session.is_silent_for(state, SILENCE).then_some(Idle::Silent)
+        session
+            .is_silent_for(state, SILENCE)
+            .then_some(Idle::Silent)
     }
 
     /// Whether it is known to be open in a harness that is running.
@@ -141,7 +143,9 @@ impl Session {
         if self.ended.is_some() {
             return Liveness::Gone;
         }
-        self.host.process.map_or(Liveness::Unknown, |process| process.liveness())
+        self.host
+            .process
+            .map_or(Liveness::Unknown, |process| process.liveness())
     }
 
     fn has_ended(&self, state: &State) -> bool {
@@ -169,7 +173,13 @@ impl Session {
 
     /// Records that a hook of the session has fired.
     pub(super) fn touch(&mut self, state: &mut State, report: Report) -> Result<()> {
-        let Report { harness, moment, host, folder, name } = report;
+        let Report {
+            harness,
+            moment,
+            host,
+            folder,
+            name,
+        } = report;
         let opens = self.is_closed();
         let new_host = host.filter(|host| opens || *host != self.host);
         let starts_afresh = opens || new_host.is_some();
@@ -204,13 +214,15 @@ impl Session {
         self.last_active = Time::now();
         self.ended = (moment == Moment::Close).then_some(self.last_active);
         notes.extend(self.notes(state));
-        state.jot_or_remember(notes);
+        state.commit_unsynced_or_remember(notes);
         Ok(())
     }
 
     /// A harness may report each `cd` of its agent's. Only one into another working tree moves the session.
     fn moves_to(&self, folder: &Path) -> bool {
-        let Some(present) = &self.folder else { return true };
+        let Some(present) = &self.folder else {
+            return true;
+        };
         if present == folder {
             return false;
         }
@@ -233,40 +245,67 @@ impl Session {
     }
 
     fn end(self, state: &mut State) {
-        Self { ended: Some(Time::now()), working: false, ..self }.save(state);
+        Self {
+            ended: Some(Time::now()),
+            working: false,
+            ..self
+        }
+        .save(state);
     }
 
     pub(super) fn save(&self, state: &mut State) {
-        state.jot_or_remember(self.notes(state));
+        state.commit_unsynced_or_remember(self.notes(state));
     }
 
-    pub(super) fn notes(&self, state: &State) -> Vec<Note> {
+    pub(super) fn notes(&self, state: &State) -> Vec<LocalRecord> {
         let key = state.blind(&self.id);
-        let open = if self.ended.is_none() { OPEN.put(state, &key, &self.id) } else { OPEN.remove(&key) };
+        let open = if self.ended.is_none() {
+            OPEN.put(state, &key, &self.id)
+        } else {
+            OPEN.remove(&key)
+        };
         vec![SESSIONS.put(state, &key, self), open]
     }
 
     /// Whether the session gets `room` where it last worked.
     pub(super) fn hears(&self, state: &State, room: &Room) -> bool {
-        let caller =
-            Caller { session: self.id.clone(), agent: true, folder: self.folder.clone(), room: None };
+        let caller = Caller {
+            session: self.id.clone(),
+            agent: true,
+            folder: self.folder.clone(),
+            room: None,
+        };
         room.role() > Some(Role::Relay) && state.reaches(room, &caller)
     }
 
     pub fn addressee(&self, state: &State) -> Addressee {
-        let mut names: Vec<_> = self.names.iter().map(|(since, name)| (*since, state.blind(name))).collect();
-        names.push((Mark::default(), state.blind(self.neutral_name())));
-        Addressee { id: state.blind(&self.id), names }
+        let mut names: Vec<_> = self
+            .names
+            .iter()
+            .map(|(since, name)| (*since, state.blind(name)))
+            .collect();
+        names.push((
+            DeliveryPosition::default(),
+            state.blind(self.neutral_name()),
+        ));
+        Addressee {
+            id: state.blind(&self.id),
+            names,
+        }
     }
 }
 
-impl State {
-    /// Where `caller` works. For an agent that is where its harness says, wherever a command has gone from there.
-    pub fn working_folder(&self, caller: &Caller) -> Result<Option<PathBuf>> {
-        let session = if caller.agent { Session::find(self, &caller.session)? } else { None };
-        let recorded = session.filter(Session::is_hooked).and_then(|session| session.folder);
-        Ok(recorded.or_else(|| caller.folder.clone()))
-    }
+/// Where `caller` works. For an agent that is where its harness says, wherever a command has gone from there.
+pub fn working_folder(state: &State, caller: &Caller) -> Result<Option<PathBuf>> {
+    let session = if caller.agent {
+        Session::find(state, &caller.session)?
+    } else {
+        None
+    };
+    let recorded = session
+        .filter(Session::is_hooked)
+        .and_then(|session| session.folder);
+    Ok(recorded.or_else(|| caller.folder.clone()))
 }
 
 impl Addressee {
@@ -276,7 +315,11 @@ impl Addressee {
 
     pub fn is_addressed(&self, delivery: &Delivery) -> bool {
         let named = |to: Blind| {
-            to == self.id || self.names.iter().any(|(since, name)| *name == to && *since < delivery.mark)
+            to == self.id
+                || self
+                    .names
+                    .iter()
+                    .any(|(since, name)| *name == to && *since < delivery.mark)
         };
         !self.wrote(delivery) && delivery.to.iter().any(|to| to.is_none_or(named))
     }

@@ -12,20 +12,17 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use parlor_api::{
+    Result,
+    messages::MessageView,
+    sessions::{Heard, Inbox, Listen, Moment, RoomNews, WAKE_NOTICE},
+    time::Time,
+};
 use parlor_sync::Message;
 use serde_json::json;
 
-use super::Session;
-use crate::{
-    Result,
-    api::{
-        messages::MessageView,
-        sessions::{Heard, Inbox, Listen, Moment, RoomNews, WAKE_NOTICE},
-    },
-    clock::Time,
-    daemon::Context,
-    state::State,
-};
+use super::{Session, SessionsState};
+use crate::core::{Context, State};
 
 /// A message that this many automatic turns in a row led to causes no more.
 pub const HOP_BUDGET: u8 = 8;
@@ -107,7 +104,10 @@ impl Wakes {
     }
 
     pub fn has_listener(&self, session: &Session) -> bool {
-        self.records.lock().get(&session.id).is_some_and(|record| record.listener.strong_count() > 0)
+        self.records
+            .lock()
+            .get(&session.id)
+            .is_some_and(|record| record.listener.strong_count() > 0)
     }
 
     /// Sends the fixed notice, for a message whose `hops` are within the budget.
@@ -129,7 +129,7 @@ impl Wakes {
                 return Attempt::Unreachable;
             }
         }
-        (record.outstanding, state.stirred) = (true, true);
+        (record.outstanding, state.has_changed) = (true, true);
         record.charge(state, session, hops);
         Attempt::Notified
     }
@@ -140,8 +140,13 @@ impl Wakes {
             .iter()
             .flat_map(|news| news.urgent.iter().chain(&news.addressed))
             .map(|(_, message)| message);
-        let reasons = addressed.filter(|message| message.urgent || answers(state, session, message));
-        let Some(hops) = reasons.map(|message| message.hops).filter(|hops| *hops < HOP_BUDGET).max() else {
+        let reasons =
+            addressed.filter(|message| message.urgent || answers(state, session, message));
+        let Some(hops) = reasons
+            .map(|message| message.hops)
+            .filter(|hops| *hops < HOP_BUDGET)
+            .max()
+        else {
             return false;
         };
         let mut records = self.records.lock();
@@ -163,7 +168,8 @@ fn answers(state: &State, session: &Session, message: &MessageView) -> bool {
         .and_then(|(room, re)| state.view(room, &state.rows(room).message(re)?, 0).ok());
     question.is_some_and(|question| {
         let own = question.from().is_self() && question.session == session.id;
-        own && (question.kind == Message::ASK || (message.kind == "answer" && question.kind != "answer"))
+        own && (question.kind == Message::ASK
+            || (message.kind == "answer" && question.kind != "answer"))
     })
 }
 
@@ -179,14 +185,16 @@ fn notify(Inbox { socket, token }: &Inbox) -> io::Result<()> {
 
 pub fn listen(cx: &Context, Listen: Listen) -> Result<()> {
     let rung = Arc::new(AtomicBool::new(false));
-    let mut records = cx.node.sessions.wakes.records.lock();
+    let mut records = cx.node.feature::<SessionsState>().wakes.records.lock();
     let record = records.entry(cx.caller.session.clone()).or_default();
     // A notice that an earlier listener took will not start a turn now.
     (record.listener, record.outstanding) = (Arc::downgrade(&rung), false);
     drop(records);
     cx.progress::<Listen>(Heard::Listening)?;
     loop {
-        cx.wait(Duration::MAX, |_| rung.swap(false, Ordering::SeqCst).then_some(()))?;
+        cx.wait(Duration::MAX, |_| {
+            rung.swap(false, Ordering::SeqCst).then_some(())
+        })?;
         cx.progress::<Listen>(Heard::Wake)?;
     }
 }

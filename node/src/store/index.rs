@@ -35,14 +35,25 @@ pub struct Index {
 impl Index {
     /// An empty index, which replaces what is in `folder` at its first checkpoint.
     pub fn empty(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), pages: None, overlay: Overlay::default(), unsaved: 0 }
+        Self {
+            folder: folder.to_owned(),
+            pages: None,
+            overlay: Overlay::default(),
+            unsaved: 0,
+        }
     }
 
     /// The index in `folder` and what was saved with it, unless it is missing or cannot be relied on.
     pub fn reopen<T: DeserializeOwned>(folder: &Path) -> Option<(Self, T)> {
         let pages = Pages::reopen(folder)?;
         let checkpoint = pages.checkpoint().ok()??;
-        Some((Self { pages: Some(pages), ..Self::empty(folder) }, checkpoint))
+        Some((
+            Self {
+                pages: Some(pages),
+                ..Self::empty(folder)
+            },
+            checkpoint,
+        ))
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &Key) -> Option<T> {
@@ -70,16 +81,25 @@ impl Index {
     ) -> impl Iterator<Item = T> + use<'_, T> {
         range.end = range.end.max(range.start.clone());
         let recent = self.overlay.range(range.clone());
-        let recent = if order == Order::Forward { Either::Left(recent) } else { Either::Right(recent.rev()) };
+        let recent = if order == Order::Forward {
+            Either::Left(recent)
+        } else {
+            Either::Right(recent.rev())
+        };
         let stored = self.pages.as_ref().map(|pages| pages.scan(range, order));
-        let stored = stored.into_iter().flatten().flat_map(|page| self.or_rebuild(page));
+        let stored = stored
+            .into_iter()
+            .flatten()
+            .flat_map(|page| self.or_rebuild(page));
         let both = stored.merge_join_by(recent, move |old, new| match order {
             Order::Forward => old.0[..].cmp(new.0),
             Order::Backward => new.0.cmp(&old.0),
         });
         both.filter_map(|item| match item {
             EitherOrBoth::Left((_, value)) => Some(self.value(&value)),
-            EitherOrBoth::Right((_, value)) | EitherOrBoth::Both(_, (_, value)) => Some(self.value(value?)),
+            EitherOrBoth::Right((_, value)) | EitherOrBoth::Both(_, (_, value)) => {
+                Some(self.value(value?))
+            }
         })
     }
 
@@ -99,7 +119,11 @@ impl Index {
         if let Some(pages) = &self.pages {
             self.or_rebuild(pages.merge(&self.overlay, encode(checkpoint)));
         } else {
-            let first = |pages: Pages| pages.merge(&self.overlay, encode(checkpoint)).map(|()| pages);
+            let first = |pages: Pages| {
+                pages
+                    .merge(&self.overlay, encode(checkpoint))
+                    .map(|()| pages)
+            };
             match Pages::create(&self.folder).and_then(first) {
                 Ok(pages) => self.pages = Some(pages),
                 Err(error) => return tracing::warn!(%error, "cannot write the index"),
@@ -141,12 +165,21 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (mut index, mut model) = (Index::empty(folder.path()), BTreeMap::new());
         let mut rng = StdRng::seed_from_u64(1);
-        let key = |rng: &mut StdRng| Key::new(rng.random_range(b'a'..b'd')).number(rng.random_range(0..600));
+        let key = |rng: &mut StdRng| {
+            Key::new(rng.random_range(b'a'..b'd')).number(rng.random_range(0..600))
+        };
         for round in 0..40u32 {
             for _ in 0..300 {
                 let (key, value) = (
                     key(&mut rng),
-                    vec![round; if rng.random_bool(0.01) { 5000 } else { rng.random_range(0..200) }],
+                    vec![
+                        round;
+                        if rng.random_bool(0.01) {
+                            5000
+                        } else {
+                            rng.random_range(0..200)
+                        }
+                    ],
                 );
                 if rng.random_bool(if round % 10 < 7 { 0.8 } else { 0.05 }) {
                     index.put(key.clone(), &value);
@@ -158,12 +191,28 @@ mod tests {
             }
             for _ in 0..10 {
                 let range = key(&mut rng)..key(&mut rng);
-                assert_eq!(index.get::<Vec<u32>>(&range.start).as_ref(), model.get(&range.start));
-                let mut expected: Vec<_> =
-                    model.iter().filter(|(key, _)| range.contains(key)).map(|(_, v)| v.clone()).collect();
-                assert_eq!(index.scan(range.clone(), Order::Forward).collect::<Vec<Vec<u32>>>(), expected);
+                assert_eq!(
+                    index.get::<Vec<u32>>(&range.start).as_ref(),
+                    model.get(&range.start)
+                );
+                let mut expected: Vec<_> = model
+                    .iter()
+                    .filter(|(key, _)| range.contains(key))
+                    .map(|(_, v)| v.clone())
+                    .collect();
+                assert_eq!(
+                    index
+                        .scan(range.clone(), Order::Forward)
+                        .collect::<Vec<Vec<u32>>>(),
+                    expected
+                );
                 expected.reverse();
-                assert_eq!(index.scan(range, Order::Backward).collect::<Vec<Vec<u32>>>(), expected);
+                assert_eq!(
+                    index
+                        .scan(range, Order::Backward)
+                        .collect::<Vec<Vec<u32>>>(),
+                    expected
+                );
             }
             index.save(&round);
         }
@@ -171,6 +220,9 @@ mod tests {
         drop(index);
         let (index, round) = Index::reopen::<u32>(folder.path()).unwrap();
         let all = index.scan::<Vec<u32>>(Key::new(b'a')..Key::new(b'z'), Order::Forward);
-        assert_eq!((round, all.collect_vec()), (39, model.into_values().collect_vec()));
+        assert_eq!(
+            (round, all.collect_vec()),
+            (39, model.into_values().collect_vec())
+        );
     }
 }

@@ -21,7 +21,11 @@ impl Key {
 
     /// The first key after all those that start with this one.
     pub fn end(&self) -> Self {
-        let last = self.0.iter().rposition(|byte| *byte != u8::MAX).unwrap_or_default();
+        let last = self
+            .0
+            .iter()
+            .rposition(|byte| *byte != u8::MAX)
+            .unwrap_or_default();
         let mut bytes = SmallVec::from_slice(&self.0[..=last]);
         bytes[last] += 1;
         Self(bytes)

@@ -12,7 +12,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::home::create_private;
+use parlor_platform::files::create_private;
 
 const MAGIC: &[u8; 4] = b"PLR1";
 const HEADER: usize = 17;
@@ -56,11 +56,17 @@ struct Header {
 impl Log {
     pub fn open(folder: &Path) -> io::Result<Self> {
         create_private(folder)?;
-        let mut log = Self { folder: folder.to_owned(), segments: BTreeMap::new(), end: 0, ragged: false };
+        let mut log = Self {
+            folder: folder.to_owned(),
+            segments: BTreeMap::new(),
+            end: 0,
+            ragged: false,
+        };
         for file in fs::read_dir(folder)? {
             let name = file?.file_name();
-            let start =
-                name.to_str().and_then(|name| u64::from_str_radix(name.strip_suffix(".log")?, 16).ok());
+            let start = name
+                .to_str()
+                .and_then(|name| u64::from_str_radix(name.strip_suffix(".log")?, 16).ok());
             start.map(|start| log.open_segment(start)).transpose()?;
         }
         if !log.segments.contains_key(&0) {
@@ -78,7 +84,12 @@ impl Log {
     }
 
     /// Returns where the payload starts. After an error the log is as it was.
-    pub fn append(&mut self, summary: &[u8], payload: &[u8], durability: Durability) -> io::Result<u64> {
+    pub fn append(
+        &mut self,
+        summary: &[u8],
+        payload: &[u8],
+        durability: Durability,
+    ) -> io::Result<u64> {
         if self.ragged {
             self.cut(self.end)?;
         }
@@ -86,12 +97,24 @@ impl Log {
             self.sync()?;
             self.open_segment(self.end)?;
         }
-        let length = |part: &[u8]| u32::try_from(part.len()).map(u32::to_le_bytes).map_err(io::Error::other);
+        let length = |part: &[u8]| {
+            u32::try_from(part.len())
+                .map(u32::to_le_bytes)
+                .map_err(io::Error::other)
+        };
         let synced = durability == Durability::Synced;
-        let fields = [&MAGIC[..], &[synced.into()], &length(summary)?, &length(payload)?].concat();
+        let fields = [
+            &MAGIC[..],
+            &[synced.into()],
+            &length(summary)?,
+            &length(payload)?,
+        ]
+        .concat();
         let head = [&fields[..], &checksum(self.end, &fields, summary), summary].concat();
         let payload_at = self.end + head.len() as u64;
-        let written = self.write(self.end, &head).and_then(|()| self.write(payload_at, payload));
+        let written = self
+            .write(self.end, &head)
+            .and_then(|()| self.write(payload_at, payload));
         let written = written.and_then(|()| if synced { self.sync() } else { Ok(()) });
         if let Err(error) = written {
             self.ragged = self.cut(self.end).is_err();
@@ -114,7 +137,9 @@ impl Log {
 
     /// Overwrites these parts of payloads with zeros, durably.
     pub fn blank(&self, parts: &[(u64, u32)]) -> io::Result<()> {
-        parts.iter().try_for_each(|(at, len)| self.write(*at, &vec![0; *len as usize]))?;
+        parts
+            .iter()
+            .try_for_each(|(at, len)| self.write(*at, &vec![0; *len as usize]))?;
         self.segments.values().try_for_each(File::sync_data)
     }
 
@@ -140,7 +165,10 @@ impl Log {
                     return Err(io::ErrorKind::InvalidData.into());
                 }
                 let fields = self.read(at, HEADER - size_of::<u32>())?;
-                copy.write_all_at(&[&fields[..], &checksum(at, &fields, &new), &new].concat(), at - start)?;
+                copy.write_all_at(
+                    &[&fields[..], &checksum(at, &fields, &new), &new].concat(),
+                    at - start,
+                )?;
             }
             copy.sync_all()?;
             fs::rename(&copy_path, self.segment_path(start))?;
@@ -153,13 +181,25 @@ impl Log {
         if at >= self.end {
             return Ok(Step::End);
         }
-        let Some(Header { summary, payload_len, .. }) = self.header(at)? else { return Ok(Step::Broken) };
+        let Some(Header {
+            summary,
+            payload_len,
+            ..
+        }) = self.header(at)?
+        else {
+            return Ok(Step::Broken);
+        };
         let payload_at = at + (HEADER + summary.len()) as u64;
         if self.available(at)? < payload_at - at + payload_len as u64 {
             return Ok(Step::Broken);
         }
         let payload = self.read(payload_at, payload_len)?;
-        Ok(Step::Frame { summary, payload, payload_at, next: payload_at + payload_len as u64 })
+        Ok(Step::Frame {
+            summary,
+            payload,
+            payload_at,
+            next: payload_at + payload_len as u64,
+        })
     }
 
     /// Whether a broken frame at `at` can be the work of a crash: no synced frame comes after it.
@@ -177,7 +217,9 @@ impl Log {
     /// Where the first frame after the one at `at` starts, even if that one is broken.
     pub fn next_frame(&self, mut at: u64) -> io::Result<Option<u64>> {
         // Not within a payload if that can be helped: a peer's body may look like a frame.
-        at += self.header(at)?.map_or(1, |header| HEADER + header.summary.len() + header.payload_len) as u64;
+        at += self.header(at)?.map_or(1, |header| {
+            HEADER + header.summary.len() + header.payload_len
+        }) as u64;
         while at < self.end {
             let window = self.read(at, self.available(at)?.min(1 << 20) as usize)?;
             for offset in (0..window.len()).filter(|offset| window[*offset] == MAGIC[0]) {
@@ -185,8 +227,16 @@ impl Log {
                     return Ok(Some(at + offset as u64));
                 }
             }
-            let next_segment = self.segments.range(at + 1..).next().map_or(self.end, |(start, _)| *start);
-            at = if window.is_empty() { next_segment } else { at + window.len() as u64 };
+            let next_segment = self
+                .segments
+                .range(at + 1..)
+                .next()
+                .map_or(self.end, |(start, _)| *start);
+            at = if window.is_empty() {
+                next_segment
+            } else {
+                at + window.len() as u64
+            };
         }
         Ok(None)
     }
@@ -209,16 +259,23 @@ impl Log {
     }
 
     fn header(&self, at: u64) -> io::Result<Option<Header>> {
-        let Some(room) = self.available(at)?.checked_sub(HEADER as u64) else { return Ok(None) };
+        let Some(room) = self.available(at)?.checked_sub(HEADER as u64) else {
+            return Ok(None);
+        };
         let header = self.read(at, HEADER)?;
-        let length = |at: usize| u32::from_le_bytes(std::array::from_fn(|byte| header[at + byte])) as usize;
+        let length =
+            |at: usize| u32::from_le_bytes(std::array::from_fn(|byte| header[at + byte])) as usize;
         let (summary_len, payload_len) = (length(5), length(9));
         if !header.starts_with(MAGIC) || summary_len as u64 > room {
             return Ok(None);
         }
         let summary = self.read(at + HEADER as u64, summary_len)?;
         let intact = header[13..] == checksum(at, &header[..13], &summary);
-        Ok(intact.then_some(Header { synced: header[4] == 1, summary, payload_len }))
+        Ok(intact.then_some(Header {
+            synced: header[4] == 1,
+            summary,
+            payload_len,
+        }))
     }
 
     /// How many bytes the segment that `at` falls in holds from there on.
@@ -228,7 +285,11 @@ impl Log {
     }
 
     fn segment(&self, at: u64) -> io::Result<(u64, &File)> {
-        let found = self.segments.range(..=at).next_back().map(|(start, file)| (*start, file));
+        let found = self
+            .segments
+            .range(..=at)
+            .next_back()
+            .map(|(start, file)| (*start, file));
         found.ok_or(io::ErrorKind::NotFound.into())
     }
 
@@ -238,7 +299,12 @@ impl Log {
 
     fn open_segment(&mut self, start: u64) -> io::Result<()> {
         let mut options = OpenOptions::new();
-        let file = options.read(true).write(true).create(true).mode(0o600).open(self.segment_path(start))?;
+        let file = options
+            .read(true)
+            .write(true)
+            .create(true)
+            .mode(0o600)
+            .open(self.segment_path(start))?;
         File::open(&self.folder)?.sync_all()?;
         self.segments.insert(start, file);
         Ok(())

@@ -5,13 +5,12 @@ mod key;
 mod log;
 mod origin;
 mod overlay;
+mod page_file;
 mod pages;
 mod reserve;
-mod shelf;
 
 pub use index::{Index, Order};
 pub use key::Key;
 pub use log::{Durability, Log, Step};
 pub use origin::{COPIED, Provenance};
-pub use pages::boot_id;
 pub use reserve::{Priority, Reserve, Space};

@@ -7,7 +7,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Code, Explain, Result, clock::Time, home::create_private, write_atomically};
+use parlor_api::{Code, Explain, Result, time::Time, write_atomically};
+use parlor_platform::files::create_private;
 
 /// While this file is among a room's votes, they are a copy, and must never be cast again.
 pub const COPIED: &str = "copied";
@@ -31,9 +32,16 @@ impl Provenance {
                 mark_copied(folder)?;
             }
             let (is_new, voter) = (voter.is_none(), voter.unwrap_or_else(parlor_crypto::random));
-            io::Result::Ok(Self { voter, is_new, folder: folder.to_owned() })
+            io::Result::Ok(Self {
+                voter,
+                is_new,
+                folder: folder.to_owned(),
+            })
         };
-        examine().explain(Code::Storage, format_args!("cannot use {}", folder.display()))
+        examine().explain(
+            Code::Storage,
+            format_args!("cannot use {}", folder.display()),
+        )
     }
 
     /// Call it once the log has recorded what follows from `is_new`.
@@ -52,7 +60,10 @@ impl Provenance {
             }
             io::Result::Ok(voter)
         };
-        match take().explain(Code::Storage, format_args!("cannot use {}", original.display()))? {
+        match take().explain(
+            Code::Storage,
+            format_args!("cannot use {}", original.display()),
+        )? {
             Some(voter) => write_stamp(copy, voter),
             None => Ok(()),
         }
@@ -61,8 +72,12 @@ impl Provenance {
 
 /// `None` unless the stamp was written in this very folder.
 fn stamped_voter(folder: &Path) -> io::Result<Option<u64>> {
-    let Ok(recorded) = fs::read_to_string(folder.join(STAMP)) else { return Ok(None) };
-    Ok(recorded.strip_prefix(&stamp(folder)?).and_then(|voter| voter.trim().parse().ok()))
+    let Ok(recorded) = fs::read_to_string(folder.join(STAMP)) else {
+        return Ok(None);
+    };
+    Ok(recorded
+        .strip_prefix(&stamp(folder)?)
+        .and_then(|voter| voter.trim().parse().ok()))
 }
 
 fn write_stamp(folder: &Path, voter: u64) -> Result<()> {
@@ -72,7 +87,11 @@ fn write_stamp(folder: &Path, voter: u64) -> Result<()> {
 
 fn stamp(folder: &Path) -> io::Result<String> {
     let folder = fs::metadata(folder)?;
-    Ok(format!("{} {} ", folder.ino(), folder.created().map_or(0, |born| Time::from(born).0)))
+    Ok(format!(
+        "{} {} ",
+        folder.ino(),
+        folder.created().map_or(0, |born| Time::from(born).0)
+    ))
 }
 
 fn mark_copied(folder: &Path) -> io::Result<()> {

@@ -26,7 +26,8 @@ impl Overlay {
     pub fn put(&mut self, key: Key, value: &impl Serialize) {
         let start = self.values.len();
         encode_onto(&mut self.values, value);
-        self.updates.insert(Reverse(key), Some(start..self.values.len()));
+        self.updates
+            .insert(Reverse(key), Some(start..self.values.len()));
     }
 
     pub fn remove(&mut self, key: Key) {
@@ -34,12 +35,21 @@ impl Overlay {
     }
 
     pub fn get(&self, key: &Key) -> Option<Update<'_>> {
-        self.updates.get(&Reverse(key.clone())).map(|span| self.update(span))
+        self.updates
+            .get(&Reverse(key.clone()))
+            .map(|span| self.update(span))
     }
 
-    pub fn range(&self, keys: impl RangeBounds<Key>) -> impl DoubleEndedIterator<Item = (&[u8], Update<'_>)> {
-        let [start, end] = [keys.start_bound(), keys.end_bound()].map(|bound| bound.cloned().map(Reverse));
-        self.updates.range((end, start)).rev().map(|(Reverse(key), span)| (&key.0[..], self.update(span)))
+    pub fn range(
+        &self,
+        keys: impl RangeBounds<Key>,
+    ) -> impl DoubleEndedIterator<Item = (&[u8], Update<'_>)> {
+        let [start, end] =
+            [keys.start_bound(), keys.end_bound()].map(|bound| bound.cloned().map(Reverse));
+        self.updates
+            .range((end, start))
+            .rev()
+            .map(|(Reverse(key), span)| (&key.0[..], self.update(span)))
     }
 
     pub fn len(&self) -> usize {

@@ -1,7 +1,7 @@
 //! The part of the index that is on disk, and the only code that knows sled.
 //!
 //! A key of sled's own costs 12 µs and several hundred bytes, and sled keeps large values in memory
-//! whatever its cache is set to. So sorted runs of our keys make a page, pages lie on a [`Shelf`], and sled
+//! whatever its cache is set to. So sorted runs of our keys make a page, pages lie on a [`PageFile`], and sled
 //! maps a key that none in a page exceeds to where that page is.
 
 use std::{
@@ -22,13 +22,13 @@ use serde::de::DeserializeOwned;
 use super::{
     Key, Order,
     overlay::Overlay,
-    shelf::{CAPACITY, Shelf, Spot, Vacancies},
+    page_file::{CAPACITY, FreeSlots, PageFile, PageLocation},
 };
 
 // Keys of sled's that follow every key of ours.
 const LAST_PAGE: &[u8] = &[0xff];
 const CHECKPOINT: &[u8] = &[0xff, 1];
-const VACANCIES: &[u8] = &[0xff, 2];
+const FREE_SLOTS: &[u8] = &[0xff, 2];
 const SLED_CACHE: u64 = 4 * 1024 * 1024;
 const CACHED_PAGES: usize = 256;
 /// Changes with the layout of the index or the checkpoint. Another version's index is rebuilt.
@@ -41,14 +41,14 @@ type Cache = BTreeMap<Vec<u8>, (Vec<u8>, Arc<Page>)>;
 
 pub struct Pages {
     db: sled::Db,
-    shelf: Shelf,
+    page_file: PageFile,
     folder: PathBuf,
     cache: RefCell<Cache>,
 }
 
 struct Page {
     bound: Vec<u8>,
-    spot: Option<Spot>,
+    location: Option<PageLocation>,
     bytes: Bytes,
 }
 
@@ -70,7 +70,8 @@ impl Pages {
 
     fn open(folder: &Path) -> io::Result<Self> {
         let state = open_state().unwrap_or_default();
-        crate::write_atomically(&folder.join("state"), state.as_bytes()).map_err(io::Error::other)?;
+        parlor_api::write_atomically(&folder.join("state"), state.as_bytes())
+            .map_err(io::Error::other)?;
         let db = sled::Config::new()
             .path(folder.join("sled"))
             .cache_capacity(SLED_CACHE)
@@ -78,7 +79,7 @@ impl Pages {
             .open()?;
         Ok(Self {
             db,
-            shelf: Shelf::open(&folder.join("pages"))?,
+            page_file: PageFile::open(&folder.join("pages"))?,
             folder: folder.to_owned(),
             cache: RefCell::default(),
         })
@@ -107,15 +108,21 @@ impl Pages {
                     (*last.bound < *end).then(|| [&last.bound[..], &[0]].concat())
                 }
                 (Some(last), Order::Backward) if *last.bound <= *start => None,
-                (Some(last), Order::Backward) => {
-                    self.db.range(start..&last.bound).keys().next_back().transpose()?.map(|key| key.to_vec())
-                }
+                (Some(last), Order::Backward) => self
+                    .db
+                    .range(start..&last.bound)
+                    .keys()
+                    .next_back()
+                    .transpose()?
+                    .map(|key| key.to_vec()),
             };
             let Some(key) = key else { return Ok(None) };
             let page = last.insert(self.page_for(&key)?);
             let items = page.items()?;
-            let [from, to] = [start, end].map(|limit| items.partition_point(|(key, _)| key[..] < *limit));
-            let share = |(key, value): &Item| (page.bytes.slice_ref(key), page.bytes.slice_ref(value));
+            let [from, to] =
+                [start, end].map(|limit| items.partition_point(|(key, _)| key[..] < *limit));
+            let share =
+                |(key, value): &Item| (page.bytes.slice_ref(key), page.bytes.slice_ref(value));
             let mut items: Items = items[from..to].iter().map(share).collect();
             if order == Order::Backward {
                 items.reverse();
@@ -127,13 +134,19 @@ impl Pages {
 
     /// Stores `overlay` and `checkpoint` together or not at all.
     pub fn merge(&self, overlay: &Overlay, checkpoint: Vec<u8>) -> io::Result<()> {
-        let (mut batch, mut vacancies) =
-            (sled::Batch::default(), self.value::<Vacancies>(VACANCIES)?.unwrap_or_default());
-        let (mut changes, mut replaced, mut bytes) = (overlay.range(..).peekable(), Vec::new(), Vec::new());
+        let (mut batch, mut free_slots) = (
+            sled::Batch::default(),
+            self.value::<FreeSlots>(FREE_SLOTS)?.unwrap_or_default(),
+        );
+        let (mut changes, mut replaced, mut bytes) =
+            (overlay.range(..).peekable(), Vec::new(), Vec::new());
         while let Some((first, _)) = changes.peek() {
             let page = self.page_for(first)?;
             let within = changes.peeking_take_while(|(key, _)| **key <= *page.bound);
-            let both = page.items()?.into_iter().merge_join_by(within, |old, new| old.0[..].cmp(new.0));
+            let both = page
+                .items()?
+                .into_iter()
+                .merge_join_by(within, |old, new| old.0[..].cmp(new.0));
             let merged = both.filter_map(|item| match item {
                 EitherOrBoth::Left(old) => Some(old),
                 EitherOrBoth::Right((key, value)) | EitherOrBoth::Both(_, (key, value)) => {
@@ -146,16 +159,22 @@ impl Pages {
             while !rest.is_empty() {
                 let items;
                 (items, rest) = rest.split_at(first_page(rest));
-                let bound = if rest.is_empty() { &page.bound[..] } else { &items[items.len() - 1].0[..] };
+                let bound = if rest.is_empty() {
+                    &page.bound[..]
+                } else {
+                    &items[items.len() - 1].0[..]
+                };
                 bytes.clear();
                 encode_onto(&mut bytes, items);
-                batch.insert(bound, encode(&self.shelf.put(&bytes, &mut vacancies)?));
+                batch.insert(bound, encode(&self.page_file.put(&bytes, &mut free_slots)?));
             }
-            replaced.extend(page.spot.clone());
+            replaced.extend(page.location.clone());
         }
         // Only now, since until the batch is in, the old pages are the index.
-        replaced.iter().for_each(|spot| vacancies.free(spot));
-        batch.insert(VACANCIES, encode(&vacancies));
+        replaced
+            .iter()
+            .for_each(|location| free_slots.free(location));
+        batch.insert(FREE_SLOTS, encode(&free_slots));
         batch.insert(CHECKPOINT, checkpoint);
         self.cache.take();
         self.db.apply_batch(batch)?;
@@ -167,7 +186,8 @@ impl Pages {
         self.db.flush()?;
         sync_tree(&self.folder)?;
         let state = format!("{LAYOUT} closed");
-        crate::write_atomically(&self.folder.join("state"), state.as_bytes()).map_err(io::Error::other)
+        parlor_api::write_atomically(&self.folder.join("state"), state.as_bytes())
+            .map_err(io::Error::other)
     }
 
     /// Has the next start rebuild the index.
@@ -176,28 +196,45 @@ impl Pages {
     }
 
     fn value<T: DeserializeOwned>(&self, key: &[u8]) -> io::Result<Option<T>> {
-        self.db.get(key)?.map(|bytes| decode(&bytes).map_err(io::Error::other)).transpose()
+        self.db
+            .get(key)?
+            .map(|bytes| decode(&bytes).map_err(io::Error::other))
+            .transpose()
     }
 
     fn page_for(&self, key: &[u8]) -> io::Result<Arc<Page>> {
         let mut cache = self.cache.borrow_mut();
         let from_key = (std::ops::Bound::Included(key), std::ops::Bound::Unbounded);
-        if let Some((_, (_, page))) =
-            cache.range::<[u8], _>(from_key).next().filter(|(_, (least, _))| least[..] <= *key)
+        if let Some((_, (_, page))) = cache
+            .range::<[u8], _>(from_key)
+            .next()
+            .filter(|(_, (least, _))| least[..] <= *key)
         {
             return Ok(page.clone());
         }
         let page = Arc::new(match self.db.range(key..=LAST_PAGE).next().transpose()? {
-            None => Page { bound: LAST_PAGE.to_vec(), spot: None, bytes: encode::<[Item]>(&[]).into() },
-            Some((bound, spot)) => {
-                let spot = decode(&spot).map_err(io::Error::other)?;
-                Page { bound: bound.to_vec(), bytes: self.shelf.get(&spot)?.into(), spot: Some(spot) }
+            None => Page {
+                bound: LAST_PAGE.to_vec(),
+                location: None,
+                bytes: encode::<[Item]>(&[]).into(),
+            },
+            Some((bound, location)) => {
+                let location = decode(&location).map_err(io::Error::other)?;
+                Page {
+                    bound: bound.to_vec(),
+                    bytes: self.page_file.get(&location)?.into(),
+                    location: Some(location),
+                }
             }
         });
         if cache.len() >= CACHED_PAGES {
             cache.clear();
         }
-        let least = page.items()?.first().map_or(key, |(first, _)| key.min(first)).to_vec();
+        let least = page
+            .items()?
+            .first()
+            .map_or(key, |(first, _)| key.min(first))
+            .to_vec();
         cache.insert(page.bound.clone(), (least, page.clone()));
         Ok(page)
     }
@@ -216,9 +253,15 @@ fn first_page(items: &[Item]) -> usize {
         *size += key.len() + value.len() + 4;
         Some(*size)
     });
-    let ends: Vec<usize> = ends.take_while_inclusive(|end| *end <= 2 * CAPACITY).collect();
+    let ends: Vec<usize> = ends
+        .take_while_inclusive(|end| *end <= 2 * CAPACITY)
+        .collect();
     let total = ends.last().copied().unwrap_or(0);
-    let limit = if total <= CAPACITY || total > CAPACITY * 3 / 2 { CAPACITY } else { total / 2 };
+    let limit = if total <= CAPACITY || total > CAPACITY * 3 / 2 {
+        CAPACITY
+    } else {
+        total / 2
+    };
     ends.partition_point(|end| *end <= limit).max(1)
 }
 
@@ -230,16 +273,5 @@ fn sync_tree(path: &Path) -> io::Result<()> {
 }
 
 fn open_state() -> Option<String> {
-    boot_id().map(|boot| format!("{LAYOUT} open since boot {boot}"))
-}
-
-/// Changes when the machine restarts.
-pub fn boot_id() -> Option<String> {
-    let boot = if cfg!(target_os = "macos") {
-        let mut sysctl = std::process::Command::new("/usr/sbin/sysctl");
-        String::from_utf8(sysctl.args(["-n", "kern.bootsessionuuid"]).output().ok()?.stdout).ok()?
-    } else {
-        fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?
-    };
-    (!boot.trim().is_empty()).then_some(boot)
+    parlor_platform::boot::name().map(|boot| format!("{LAYOUT} open since boot {boot}"))
 }

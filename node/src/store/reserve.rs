@@ -46,7 +46,10 @@ impl Space {
     pub fn at(path: &Path) -> Option<Self> {
         let disk = statvfs(path).ok().filter(|disk| disk.f_blocks > 0)?;
         let bytes = |blocks: u64| blocks.saturating_mul(disk.f_frsize);
-        Some(Self { free: bytes(disk.f_bavail), total: bytes(disk.f_blocks) })
+        Some(Self {
+            free: bytes(disk.f_bavail),
+            total: bytes(disk.f_blocks),
+        })
     }
 
     /// How much a write of this priority must leave free.
@@ -64,7 +67,11 @@ impl Space {
 impl Reserve {
     pub fn new(folder: PathBuf) -> Self {
         let disk_size = Space::at(&folder).map(|space| space.total);
-        Self { folder, is_held: false, disk_size }
+        Self {
+            folder,
+            is_held: false,
+            disk_size,
+        }
     }
 
     pub fn disk_size(&self) -> Option<u64> {
@@ -73,13 +80,16 @@ impl Reserve {
 
     /// Call it before a write of `len` bytes. It refuses the write, or frees space for it.
     pub fn admit(&mut self, priority: Priority, len: usize) -> io::Result<()> {
-        let Some(space) = Space::at(&self.folder) else { return Ok(()) };
+        let Some(space) = Space::at(&self.folder) else {
+            return Ok(());
+        };
         self.disk_size = Some(space.total);
         let left = space.free.saturating_sub(len as u64);
         if left < space.kept_from(priority) {
             let kept = space.kept_from(priority) / MIB;
-            let cause =
-                format!("the last {kept} MiB of the disk are kept for revoking, removing and erasing");
+            let cause = format!(
+                "the last {kept} MiB of the disk are kept for revoking, removing and erasing"
+            );
             return Err(io::Error::new(io::ErrorKind::StorageFull, cause));
         }
         if left < FILE_SIZE / 2 {
@@ -96,7 +106,11 @@ impl Reserve {
     }
 
     fn hold(&self) -> io::Result<()> {
-        let file = File::options().write(true).create(true).truncate(false).open(self.folder.join(FILE))?;
+        let file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(self.folder.join(FILE))?;
         if file.metadata()?.len() < FILE_SIZE {
             fallocate(&file, FallocateFlags::empty(), 0, FILE_SIZE)?;
         }

@@ -9,19 +9,18 @@ use std::{
 };
 
 use foldhash::{HashMap, HashSet};
+use parlor_api::{
+    Result, fail, text,
+    workplace::{Task, TaskState},
+};
 use parlor_crypto::PublicKey;
 use parlor_sync::{DocumentId, EntryId, Finished, RoomId, TaskId, claims::Claim, decode};
 use petgraph::{algo, graphmap::DiGraphMap};
 
 use super::task::Summary;
 use crate::{
-    Result,
-    api::workplace::{Task, TaskState},
     claims::tasks::TaskClaims,
-    fail,
-    node::Node,
-    state::{Room, State},
-    text,
+    core::{Node, Room, State},
 };
 
 #[derive(Default)]
@@ -52,7 +51,11 @@ pub struct View<'a> {
     in_cycles: OnceCell<HashSet<TaskId>>,
 }
 
-pub fn with_board<T>(node: &Node, room: RoomId, work: impl FnOnce(&mut View) -> Result<T>) -> Result<T> {
+pub fn with_board<T>(
+    node: &Node,
+    room: RoomId,
+    work: impl FnOnce(&mut View) -> Result<T>,
+) -> Result<T> {
     let mut state = node.lock();
     let mut board = state.boards.remove(&room).unwrap_or_default();
     let result = board.refresh(node, &mut state, room).and_then(|()| {
@@ -73,7 +76,10 @@ pub fn with_board<T>(node: &Node, room: RoomId, work: impl FnOnce(&mut View) -> 
 /// Whether a hook can pass over the room's tasks without a look.
 pub fn is_quiet(state: &State, room: RoomId) -> bool {
     state.touched.get(&room).is_some_and(BTreeSet::is_empty)
-        && state.boards.get(&room).is_some_and(|board| board.watched.is_empty())
+        && state
+            .boards
+            .get(&room)
+            .is_some_and(|board| board.watched.is_empty())
 }
 
 impl Board {
@@ -82,7 +88,11 @@ impl Board {
             let all = state.rows(state.room(room)?).tasks().collect();
             state.touched.insert(room, all);
         }
-        while let Some(document) = state.touched.get(&room).and_then(|touched| touched.first().copied()) {
+        while let Some(document) = state
+            .touched
+            .get(&room)
+            .and_then(|touched| touched.first().copied())
+        {
             if let DocumentId::Task(id) = document {
                 let summary = state.summary(room, document, |state, found| {
                     Summary::read(
@@ -97,7 +107,10 @@ impl Board {
             state.touched.entry(room).or_default().remove(&document);
         }
         let room = state.room(room)?;
-        state.rows(room).finished(self.next_row).for_each(|(_, finished)| self.link(finished, true));
+        state
+            .rows(room)
+            .finished(self.next_row)
+            .for_each(|(_, finished)| self.link(finished, true));
         self.next_row = room.replica.accepted();
         Ok(())
     }
@@ -110,9 +123,13 @@ impl Board {
         }
         let Some(task) = summary else { return };
         let open = !self.finished.contains_key(&id);
-        let watched = open && (task.was_started || task.blocked.is_some() || task.assignee.is_some());
-        for (list, belongs) in [(&mut self.order, true), (&mut self.open, open), (&mut self.watched, watched)]
-        {
+        let watched =
+            open && (task.was_started || task.blocked.is_some() || task.assignee.is_some());
+        for (list, belongs) in [
+            (&mut self.order, true),
+            (&mut self.open, open),
+            (&mut self.watched, watched),
+        ] {
             list.extend(belongs.then_some((task.created, id)));
         }
         self.depended_on.extend(&task.depends_on);
@@ -120,7 +137,10 @@ impl Board {
     }
 
     fn link(&mut self, finished: Finished, in_room: bool) {
-        self.links.entry(finished.id()).or_insert((finished.previous, false)).1 |= in_room;
+        self.links
+            .entry(finished.id())
+            .or_insert((finished.previous, false))
+            .1 |= in_room;
         // Of two ends, which only a forced change of voters can give, every node shows the same.
         let first = self.finished.entry(finished.task).or_insert(finished);
         if finished.id() < first.id() {
@@ -137,12 +157,16 @@ impl Board {
         }
         for finish in decided.finished() {
             if !self.links.contains_key(&finish.id) {
-                decode(&finish.entry).into_iter().for_each(|finished| self.link(finished, false));
+                decode(&finish.entry)
+                    .into_iter()
+                    .for_each(|finished| self.link(finished, false));
             }
         }
         let mut at = decided.last_finished();
         while let Some(id) = at.filter(|_| at != self.read_to) {
-            let Some((previous, _)) = self.links.get(&id) else { return };
+            let Some((previous, _)) = self.links.get(&id) else {
+                return;
+            };
             at = *previous;
         }
         self.read_to = decided.last_finished();
@@ -179,8 +203,10 @@ impl View<'_> {
         if let Some(task) = name.parse().ok().and_then(|id| self.get(id)) {
             return Ok(task);
         }
-        let found: Vec<&Summary> =
-            self.all().filter(|task| !name.is_empty() && task.id.to_string().starts_with(&name)).collect();
+        let found: Vec<&Summary> = self
+            .all()
+            .filter(|task| !name.is_empty() && task.id.to_string().starts_with(&name))
+            .collect();
         let (parlor, room) = (self.state.dir.command(), self.room.id.short());
         match found[..] {
             [task] => Ok(task),
@@ -206,9 +232,15 @@ impl View<'_> {
     pub fn unrecorded(&self) -> Vec<Finished> {
         // The latest few are most likely on their way.
         let older = self.claims.decided().finished().rev().skip(8);
-        let lacking =
-            older.filter(|finish| self.board.links.get(&finish.id).is_some_and(|(_, in_room)| !in_room));
-        lacking.filter_map(|finish| decode(&finish.entry).ok()).collect()
+        let lacking = older.filter(|finish| {
+            self.board
+                .links
+                .get(&finish.id)
+                .is_some_and(|(_, in_room)| !in_room)
+        });
+        lacking
+            .filter_map(|finish| decode(&finish.entry).ok())
+            .collect()
     }
 
     pub fn end(&self, task: TaskId) -> Option<&Finished> {
@@ -221,7 +253,9 @@ impl View<'_> {
 
     /// The member that it has been handed off to, until that takes it up.
     pub fn reservation(&self, task: &Summary) -> Option<PublicKey> {
-        self.claim(task).filter(|claim| claim.session().is_none()).map(|claim| claim.node)
+        self.claim(task)
+            .filter(|claim| claim.session().is_none())
+            .map(|claim| claim.node)
     }
 
     /// An assignee that has left reserves nothing.
@@ -241,7 +275,10 @@ impl View<'_> {
     }
 
     fn unmet<'a>(&'a self, task: &'a Summary) -> impl Iterator<Item = TaskId> {
-        task.depends_on.iter().copied().filter(|id| self.end(*id).is_none_or(|end| end.canceled))
+        task.depends_on
+            .iter()
+            .copied()
+            .filter(|id| self.end(*id).is_none_or(|end| end.canceled))
     }
 
     pub fn is_ready(&self, task: &Summary) -> bool {
@@ -252,11 +289,16 @@ impl View<'_> {
     }
 
     pub fn is_ready_here(&self, task: &Summary) -> bool {
-        self.is_ready(task) && self.assignee(task).is_none_or(|assignee| assignee == self.state.me)
+        self.is_ready(task)
+            && self
+                .assignee(task)
+                .is_none_or(|assignee| assignee == self.state.me)
     }
 
     fn graph(&self) -> DiGraphMap<TaskId, ()> {
-        self.open().flat_map(|task| task.depends_on.iter().map(|on| (task.id, *on))).collect()
+        self.open()
+            .flat_map(|task| task.depends_on.iter().map(|on| (task.id, *on)))
+            .collect()
     }
 
     /// Whether making `task` depend on `on` would close a cycle.
@@ -268,7 +310,11 @@ impl View<'_> {
 
     fn is_in_cycle(&self, task: &Summary) -> bool {
         let find = || {
-            algo::kosaraju_scc(&self.graph()).into_iter().filter(|cycle| cycle.len() > 1).flatten().collect()
+            algo::kosaraju_scc(&self.graph())
+                .into_iter()
+                .filter(|cycle| cycle.len() > 1)
+                .flatten()
+                .collect()
         };
         task.depends_on.contains(&task.id)
             || (self.board.depended_on.contains(&task.id)
@@ -277,15 +323,29 @@ impl View<'_> {
 
     /// Why a task that nobody has started cannot be.
     pub fn obstacle(&self, task: &Summary) -> Option<String> {
-        let name = |id: TaskId| format!("{id}{}", if self.end(id).is_some() { " (canceled)" } else { "" });
+        let name = |id: TaskId| {
+            format!(
+                "{id}{}",
+                if self.end(id).is_some() {
+                    " (canceled)"
+                } else {
+                    ""
+                }
+            )
+        };
         let unmet = || text::listed(self.unmet(task).map(name));
         match (task.unreadable, &task.blocked) {
             _ if self.end(task.id).is_some() || self.claim(task).is_some() => None,
-            (Some(writer), _) => Some(format!("an edit by {} cannot be read here", self.state.who(writer))),
+            (Some(writer), _) => Some(format!(
+                "an edit by {} cannot be read here",
+                self.state.who(writer)
+            )),
             (_, Some(reason)) => Some(format!("blocked by {}", text::quote_within(reason, 200).0)),
             _ if task.title.is_none() => Some("it has no title".to_owned()),
             _ if self.unmet(task).next().is_none() => None,
-            _ if self.is_in_cycle(task) => Some(format!("a cycle of dependencies, through {}", unmet())),
+            _ if self.is_in_cycle(task) => {
+                Some(format!("a cycle of dependencies, through {}", unmet()))
+            }
             _ => Some(format!("waits for {}", unmet())),
         }
     }

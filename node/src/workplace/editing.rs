@@ -5,17 +5,15 @@
 
 use std::collections::BTreeSet;
 
+use parlor_api::{Caller, Code, Error, Explain, Result, text};
 use parlor_sync::{
     DocumentId, Role, RoomId,
     documents::{Document, Edit},
 };
 
 use crate::{
-    Code, Error, Explain, Result,
-    api::Caller,
+    core::{Change, Draft, LocalRecord, State, Table},
     rooms::Loaded,
-    state::{Change, Draft, Note, State, Table},
-    text,
 };
 
 /// By session and document: the rows that made the text which the session last read, or has written since.
@@ -24,7 +22,7 @@ const READ: Table<BTreeSet<u64>> = Table::new("note-read");
 /// What to commit for an edit. The drafts must be the next entries that this node signs.
 pub struct Edited {
     pub drafts: Vec<Draft>,
-    pub notes: Vec<Note>,
+    pub notes: Vec<LocalRecord>,
 }
 
 /// The changes that make an edit.
@@ -43,10 +41,13 @@ impl State {
         let key = self.reading_key(session, room, id);
         let rows = rows_of(loaded);
         // A damaged row is replaced too: this reading is all that it should say.
-        if !READ.try_get(self, &key).is_ok_and(|read| read.as_ref() == Some(&rows)) {
+        if !READ
+            .get(self, &key)
+            .is_ok_and(|read| read.as_ref() == Some(&rows))
+        {
             let read = READ.put(self, &key, &rows);
             // On a full disk the text can still be read, and not written.
-            _ = self.jot(vec![read]);
+            _ = self.commit_unsynced(vec![read]);
         }
     }
 
@@ -60,12 +61,24 @@ impl State {
         edit: Edit,
     ) -> Result<Edited> {
         let key = self.reading_key(session, room, id);
-        let read = if edit.text.is_some() { READ.try_get(self, &key)? } else { None };
+        let read = if edit.text.is_some() {
+            READ.get(self, &key)?
+        } else {
+            None
+        };
         let Some(read) = read else {
             let drafts = self.seal_changes(room, id, &changes(&current.document, edit)?)?;
-            return Ok(Edited { drafts, notes: Vec::new() });
+            return Ok(Edited {
+                drafts,
+                notes: Vec::new(),
+            });
         };
-        let Some(Plan { own, mut base, joining }) = self.plan(room, id, current, &read, edit)? else {
+        let Some(Plan {
+            own,
+            mut base,
+            joining,
+        }) = self.plan(room, id, current, &read, edit)?
+        else {
             self.record_reading(session, room, id, current);
             return Err(overlap(id, current));
         };
@@ -73,7 +86,10 @@ impl State {
         let drafts = self.seal_changes(room, id, &[own, joining].concat())?;
         let first_row = self.room(room)?.replica.accepted();
         base.extend((first_row..).take(own_count));
-        Ok(Edited { drafts, notes: vec![READ.put(self, &key, &base)] })
+        Ok(Edited {
+            drafts,
+            notes: vec![READ.put(self, &key, &base)],
+        })
     }
 
     pub fn commit_edit(&mut self, room: RoomId, Edited { drafts, notes }: Edited) -> Result<()> {
@@ -81,7 +97,10 @@ impl State {
             return Ok(());
         }
         let group = self.sign(self.room(room)?, drafts)?;
-        self.commit(Change { notes, group: Some(group) })
+        self.commit(Change {
+            notes,
+            group: Some(group),
+        })
     }
 
     /// A room's description. Only an admin's operator can edit it, so only that one's reading is recorded.
@@ -111,7 +130,11 @@ impl State {
     ) -> Result<Option<Plan>> {
         let replace = || {
             let own = changes(&current.document, edit)?;
-            Ok(Some(Plan { own, base: rows_of(current), joining: Vec::new() }))
+            Ok(Some(Plan {
+                own,
+                base: rows_of(current),
+                joining: Vec::new(),
+            }))
         };
         // A removal always succeeds, and a text that has been removed is written afresh.
         let content = current.document.content();
@@ -123,24 +146,43 @@ impl State {
             return replace();
         }
 
-        let own = changes(&known.document, Edit { fields: &[], ..edit })?;
+        let own = changes(
+            &known.document,
+            Edit {
+                fields: &[],
+                ..edit
+            },
+        )?;
         let mut both = current.document.clone();
         let refused = both.extend(&own);
         if !refused.is_empty() || !both.content().other_versions.is_empty() {
             return Ok(None);
         }
         // Written out, so that members on 0.1.0 show the same text.
-        let joining = changes(&both, Edit { text: Some(&both.content().text), ..edit })?;
-        Ok(Some(Plan { own, base: rows_of(&known), joining }))
+        let joining = changes(
+            &both,
+            Edit {
+                text: Some(&both.content().text),
+                ..edit
+            },
+        )?;
+        Ok(Some(Plan {
+            own,
+            base: rows_of(&known),
+            joining,
+        }))
     }
 
     fn reading_key(&self, session: &str, room: RoomId, id: DocumentId) -> Vec<u8> {
-        self.blind(parlor_sync::encode(&(session, room, id))).to_vec()
+        self.blind(parlor_sync::encode(&(session, room, id)))
+            .to_vec()
     }
 }
 
 pub fn changes(document: &Document, edit: Edit) -> Result<Vec<Vec<u8>>> {
-    document.edit(parlor_crypto::random(), edit).explain(Code::TooLarge, "cannot make that edit")
+    document
+        .edit(parlor_crypto::random(), edit)
+        .explain(Code::TooLarge, "cannot make that edit")
 }
 
 fn rows_of(loaded: &Loaded) -> BTreeSet<u64> {
@@ -153,15 +195,27 @@ fn overlap(id: DocumentId, current: &Loaded) -> Error {
         DocumentId::Task(_) => "the task's description",
         DocumentId::Description => "the room's description",
     };
-    let quoted = |text: &str| text.lines().map(|line| format!("\n{}", text::quote(line))).collect::<String>();
+    let quoted = |text: &str| {
+        text.lines()
+            .map(|line| format!("\n{}", text::quote(line)))
+            .collect::<String>()
+    };
     let text = &current.document.content().text;
     let mut message = format!(
         "nothing was written: {subject} has changed since this session read it, and the two edits overlap. \
          Make your change to the current text, and write that. It reads, in its writers' words:{}",
         quoted(text)
     );
-    for version in current.other_versions.iter().filter(|version| !version.text.is_empty()) {
-        message += &format!("\nAt the same time {} wrote:{}", version.by, quoted(&version.text));
+    for version in current
+        .other_versions
+        .iter()
+        .filter(|version| !version.text.is_empty())
+    {
+        message += &format!(
+            "\nAt the same time {} wrote:{}",
+            version.by,
+            quoted(&version.text)
+        );
     }
     let data = serde_json::json!({ "text": text, "other_versions": current.other_versions });
     Code::Refused.error(message).with_data(&data)

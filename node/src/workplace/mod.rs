@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub use board::Board;
 pub use reminders::notices;
 
-use crate::{daemon::Routes, node::Node};
+use crate::core::{Node, Routes};
 
 pub fn start(_: &Arc<Node>, routes: &mut Routes) {
     routes.add(tasks::add);

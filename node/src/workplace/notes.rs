@@ -1,17 +1,16 @@
 //! Notes: the room's shared memory. A note with no text is one that was removed.
 
+use parlor_api::{
+    Result, fail, text,
+    time::Time,
+    workplace::{Event, GetNote, ListNotes, NoteView, Notes, PutNote},
+};
 use parlor_sync::{DocumentId, Role, RoomId, documents::Edit};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Result,
-    api::workplace::{Event, GetNote, ListNotes, NoteView, Notes, PutNote},
-    clock::Time,
-    daemon::Context,
-    fail,
+    core::{Context, Room, State},
     rooms::Loaded,
-    state::{Room, State},
-    text,
 };
 
 const NAME: &str = "name";
@@ -32,7 +31,11 @@ pub struct Summary {
 impl Summary {
     /// With one line of its text.
     pub fn view(&self, state: &State, line: &str) -> Option<NoteView> {
-        let updated = self.updated.map(|(ts, by)| Event { ts, by: state.who(by), what: "edited".to_owned() });
+        let updated = self.updated.map(|(ts, by)| Event {
+            ts,
+            by: state.who(by),
+            what: "edited".to_owned(),
+        });
         let mut problems = Vec::new();
         if self.incomplete {
             problems.push("some of its edits cannot be read".to_owned());
@@ -41,7 +44,13 @@ impl Summary {
             problems.push("another version was written at the same time".to_owned());
         }
         let text = text::clip(line, 200).to_owned();
-        Some(NoteView { name: self.name.clone()?, text, updated, problems, other_versions: Vec::new() })
+        Some(NoteView {
+            name: self.name.clone()?,
+            text,
+            updated,
+            problems,
+            other_versions: Vec::new(),
+        })
     }
 }
 
@@ -80,12 +89,16 @@ pub fn document(state: &State, room: &Room, name: &str) -> Result<DocumentId> {
 /// A name that is not the one the note is filed under would let it pose as another.
 fn own_name<'a>(state: &State, room: &Room, id: DocumentId, loaded: &'a Loaded) -> Option<&'a str> {
     let name = loaded.document.content().field(NAME)?;
-    document(state, room, name).is_ok_and(|named| named == id).then_some(name)
+    document(state, room, name)
+        .is_ok_and(|named| named == id)
+        .then_some(name)
 }
 
 fn view(state: &State, room: &Room, id: DocumentId, name: &str, loaded: &Loaded) -> NoteView {
     NoteView {
-        name: own_name(state, room, id, loaded).unwrap_or(name.trim()).to_owned(),
+        name: own_name(state, room, id, loaded)
+            .unwrap_or(name.trim())
+            .to_owned(),
         text: loaded.document.content().text.clone(),
         updated: loaded.edits.last().map(|edit| state.event(room, edit)),
         problems: loaded.warnings(),
@@ -103,15 +116,27 @@ pub fn missing<T>(state: &mut State, room: RoomId, name: &str, loaded: &Loaded) 
             loaded.problems.join("; ")
         );
     }
-    let live = summaries(state, room)?.into_iter().filter(|(_, note)| !note.text.is_empty());
-    let mut names: Vec<String> =
-        live.filter_map(|(_, note)| note.name).map(|name| text::quote(&name)).collect();
+    let live = summaries(state, room)?
+        .into_iter()
+        .filter(|(_, note)| !note.text.is_empty());
+    let mut names: Vec<String> = live
+        .filter_map(|(_, note)| note.name)
+        .map(|name| text::quote(&name))
+        .collect();
     if names.len() > NAMED {
         let more = names.split_off(NAMED).len();
         names.push(format!("and {more} more"));
     }
-    let left_out: String = loaded.problems.iter().map(|problem| format!(" Warning: {problem}.")).collect();
-    fail!(NotFound, "there is no note {name}. The room's notes: {}.{left_out}", text::listed(names))
+    let left_out: String = loaded
+        .problems
+        .iter()
+        .map(|problem| format!(" Warning: {problem}."))
+        .collect();
+    fail!(
+        NotFound,
+        "there is no note {name}. The room's notes: {}.{left_out}",
+        text::listed(names)
+    )
 }
 
 pub fn get(cx: &Context, GetNote { room, name, glance }: GetNote) -> Result<NoteView> {
@@ -125,7 +150,11 @@ pub fn get(cx: &Context, GetNote { room, name, glance }: GetNote) -> Result<Note
     if !glance {
         state.record_reading(&cx.caller.session, room, id, &loaded);
     }
-    if note.text.is_empty() { missing(&mut state, room, &name, &loaded) } else { Ok(note) }
+    if note.text.is_empty() {
+        missing(&mut state, room, &name, &loaded)
+    } else {
+        Ok(note)
+    }
 }
 
 pub fn put(cx: &Context, PutNote { room, name, text }: PutNote) -> Result<NoteView> {
@@ -133,16 +162,25 @@ pub fn put(cx: &Context, PutNote { room, name, text }: PutNote) -> Result<NoteVi
     let room = state.resolve(&cx.caller, &room)?;
     state.require(room, Role::Member)?;
     if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
-        fail!(Usage, "the note's text is empty. To remove a note, use `room note remove`.");
+        fail!(
+            Usage,
+            "the note's text is empty. To remove a note, use `room note remove`."
+        );
     }
     let id = document(&state, room, &name)?;
     let current = state.document(room, id)?;
-    let fields = [(NAME, Some(own_name(&state, room, id, &current).unwrap_or(name.trim())))];
+    let fields = [(
+        NAME,
+        Some(own_name(&state, room, id, &current).unwrap_or(name.trim())),
+    )];
     let room = room.id;
     if text.is_none() && current.document.content().text.is_empty() {
         return missing(&mut state, room, &name, &current);
     }
-    let edit = Edit { fields: &fields, ..Edit::text(text.as_deref().unwrap_or_default()) };
+    let edit = Edit {
+        fields: &fields,
+        ..Edit::text(text.as_deref().unwrap_or_default())
+    };
     let edited = state.draft_edit(&cx.caller.session, room, id, &current, edit)?;
     state.commit_edit(room, edited)?;
     let room = state.room(room)?;
@@ -156,8 +194,13 @@ pub fn list(cx: &Context, ListNotes { room }: ListNotes) -> Result<Notes> {
         .into_iter()
         .map(|(_, note)| note)
         .partition(|note| !note.text.is_empty());
-    let mut notes: Vec<NoteView> =
-        live.iter().filter_map(|note| note.view(&state, note.text.trim_start().lines().next()?)).collect();
+    let mut notes: Vec<NoteView> = live
+        .iter()
+        .filter_map(|note| note.view(&state, note.text.trim_start().lines().next()?))
+        .collect();
     notes.sort_by_key(|note| note.name.to_lowercase());
-    Ok(Notes { notes, unreadable: empty.iter().filter(|note| note.incomplete).count() })
+    Ok(Notes {
+        notes,
+        unreadable: empty.iter().filter(|note| note.incomplete).count(),
+    })
 }

@@ -1,5 +1,9 @@
 //! Redacting a task or a note erases all of its edits, since each builds on the text of those before.
 
+use parlor_api::{
+    Result, fail,
+    workplace::{RedactNote, Redacted},
+};
 use parlor_sync::{
     DocumentId, EntryId, Known, Role, RoomId, TaskId,
     documents::{Document, Edit},
@@ -10,13 +14,7 @@ use super::{
     notes,
     task::{ASSIGNEE, BLOCKED, DEPENDENCY, PATH, STARTED, TITLE},
 };
-use crate::{
-    Result,
-    api::workplace::{RedactNote, Redacted},
-    daemon::Context,
-    fail,
-    state::{Body, Room, Row, State},
-};
+use crate::core::{Body, Context, Room, Row, State};
 
 /// As many ids as fit in one entry, with room to spare.
 const EDITS_PER_ENTRY: usize = 1000;
@@ -59,13 +57,25 @@ pub fn task(cx: &Context, room: RoomId, task: TaskId) -> Result<()> {
 }
 
 fn unerased(state: &State, room: &Room, document: DocumentId) -> Vec<Row> {
-    state.rows(room).edits(document).filter(|row| row.body != Body::Erased).collect()
+    state
+        .rows(room)
+        .edits(document)
+        .filter(|row| row.body != Body::Erased)
+        .collect()
 }
 
 /// Checks that the caller may erase `edits`, and gives the kind of record that does it.
-fn authorise(cx: &Context, state: &State, room: &Room, document: DocumentId, edits: &[Row]) -> Result<Known> {
+fn authorise(
+    cx: &Context,
+    state: &State,
+    room: &Room,
+    document: DocumentId,
+    edits: &[Row],
+) -> Result<Known> {
     let role = state.require(room, Role::Member)?;
-    let mut writers = edits.iter().map(|edit| room.replica.author(edit.slot.origin));
+    let mut writers = edits
+        .iter()
+        .map(|edit| room.replica.author(edit.slot.origin));
     let other = writers.find(|writer| *writer != state.me);
     if let Some(other) = other {
         if role < Role::Admin {
@@ -79,11 +89,20 @@ fn authorise(cx: &Context, state: &State, room: &Room, document: DocumentId, edi
         cx.require_operator()?;
     }
     state.require_upgraded(room, "redacting a task or a note")?;
-    Ok(if other.is_some() { Known::RedactEdits(document) } else { Known::RedactOwnEdits(document) })
+    Ok(if other.is_some() {
+        Known::RedactEdits(document)
+    } else {
+        Known::RedactOwnEdits(document)
+    })
 }
 
 /// Writes a task's dependencies, paths and standing again, in a change that builds on no other.
-fn write_outline(state: &mut State, room: RoomId, document: DocumentId, task: &Document) -> Result<()> {
+fn write_outline(
+    state: &mut State,
+    room: RoomId,
+    document: DocumentId,
+    task: &Document,
+) -> Result<()> {
     let content = task.content();
     let mut fields = vec![(TITLE, Some(PLACEHOLDER))];
     for name in content.fields.keys().map(String::as_str) {
@@ -97,9 +116,22 @@ fn write_outline(state: &mut State, room: RoomId, document: DocumentId, task: &D
         }
     }
     let (empty, _) = Document::load(&[]);
-    let changes = editing::changes(&empty, Edit { what: "redacted", text: None, fields: &fields })?;
+    let changes = editing::changes(
+        &empty,
+        Edit {
+            what: "redacted",
+            text: None,
+            fields: &fields,
+        },
+    )?;
     let drafts = state.seal_changes(room, document, &changes)?;
-    state.commit_edit(room, Edited { drafts, notes: Vec::new() })
+    state.commit_edit(
+        room,
+        Edited {
+            drafts,
+            notes: Vec::new(),
+        },
+    )
 }
 
 fn erase(state: &mut State, room: RoomId, kind: &Known, edits: &[Row]) -> Result<()> {

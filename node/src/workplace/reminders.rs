@@ -2,6 +2,7 @@
 
 use std::{cell::LazyCell, time::Duration};
 
+use parlor_api::{sessions::Notice, text::quote_within, time::roughly, workplace::TaskState};
 use parlor_sync::{Message, Role, RoomId};
 
 use super::{
@@ -9,12 +10,8 @@ use super::{
     task::Summary,
 };
 use crate::{
-    api::{sessions::Notice, workplace::TaskState},
-    clock::roughly,
-    node::Node,
+    core::{Delivery, List, Node, Room, Row, State, Visibility},
     sessions::Session,
-    state::{Delivery, List, Room, Row, Sight, State},
-    text::quote_within,
 };
 
 /// An answer is overdue after this long, unless its asker said when.
@@ -45,7 +42,11 @@ pub fn notices(node: &Node, session: &Session, rooms: &[RoomId], was_told: WasTo
         .filter_map(|id| state.find_room(*id))
         .flat_map(|room| overdue(&state, room, session, was_told))
         .collect();
-    let busy: Vec<RoomId> = rooms.iter().copied().filter(|room| !board::is_quiet(&state, *room)).collect();
+    let busy: Vec<RoomId> = rooms
+        .iter()
+        .copied()
+        .filter(|room| !board::is_quiet(&state, *room))
+        .collect();
     drop(state);
     for room in busy {
         let about_tasks = board::with_board(node, room, |view| Ok(about_tasks(view, was_told)));
@@ -60,20 +61,27 @@ fn overdue(state: &State, room: &Room, session: &Session, was_told: WasTold) -> 
     let remind = |delivery: Delivery| {
         let row = rows.get(delivery.seq);
         let asker = room.replica.author(row.slot.origin);
-        if row.sight != Sight::Shown || room.role_of(&asker).is_none() {
+        if row.visibility != Visibility::Shown || room.role_of(&asker).is_none() {
             return None;
         }
         // A question from before the session began was in its briefing, and is timed from there.
         let waited = row.time.max(session.started).elapsed();
         let due = delivery.due.map_or(USUAL_DUE, Duration::from_millis);
-        let number = REMINDERS.iter().rposition(|times| waited > due.saturating_mul(*times))?;
+        let number = REMINDERS
+            .iter()
+            .rposition(|times| waited > due.saturating_mul(*times))?;
         let key = format!("overdue {} {number}", delivery.id);
         if was_told(state, &key) {
             return None;
         }
-        Some(Notice { key, text: reminder(state, room, &row)? })
+        Some(Notice {
+            key,
+            text: reminder(state, room, &row)?,
+        })
     };
-    let owed = rows.list(List::Owed).filter(|delivery| addressee.is_addressed(delivery));
+    let owed = rows
+        .list(List::Owed)
+        .filter(|delivery| addressee.is_addressed(delivery));
     owed.filter_map(remind).take(AT_ONCE).collect()
 }
 
@@ -87,21 +95,32 @@ fn reminder(state: &State, room: &Room, row: &Row) -> Option<String> {
     };
     let waited = roughly(asked.elapsed());
     let text = quote_within(&message.text, 160).0;
-    Some(format!("{asker} has waited {waited} for {what} to {text}. Run `{parlor} room {how}`."))
+    Some(format!(
+        "{asker} has waited {waited} for {what} to {text}. Run `{parlor} room {how}`."
+    ))
 }
 
 fn about_tasks(view: &View, was_told: WasTold) -> Vec<Notice> {
-    let mut concerns: Vec<(&Summary, Concern)> =
-        view.watched().filter_map(|task| Some((task, concern(view, task)?))).collect();
+    let mut concerns: Vec<(&Summary, Concern)> = view
+        .watched()
+        .filter_map(|task| Some((task, concern(view, task)?)))
+        .collect();
     concerns.sort_by_key(|(_, concern)| *concern != Concern::Ready);
     let notice = |(task, concern): (&Summary, Concern)| {
         let key = format!("task {} {} {}", concern.name(), task.id, task.updated.0);
         if was_told(view.state, &key) {
             return None;
         }
-        Some(Notice { key, text: about(view, task, concern)? })
+        Some(Notice {
+            key,
+            text: about(view, task, concern)?,
+        })
     };
-    concerns.into_iter().filter_map(notice).take(AT_ONCE).collect()
+    concerns
+        .into_iter()
+        .filter_map(notice)
+        .take(AT_ONCE)
+        .collect()
 }
 
 fn concern(view: &View, task: &Summary) -> Option<Concern> {
@@ -123,13 +142,23 @@ fn about(view: &View, task: &Summary, concern: Concern) -> Option<String> {
         Concern::Dropped => "has stalled: it was started, and nobody holds it now".to_owned(),
         Concern::Silent => {
             let holder = view.claims.view(view.claim(task)?).holder;
-            format!("may have stalled: {holder} has had it for {}", roughly(task.updated.elapsed()))
+            format!(
+                "may have stalled: {holder} has had it for {}",
+                roughly(task.updated.elapsed())
+            )
         }
     };
-    let verb = if concern == Concern::Ready { "claim" } else { "show" };
+    let verb = if concern == Concern::Ready {
+        "claim"
+    } else {
+        "show"
+    };
     let title = quote_within(task.title.as_ref()?, 160).0;
     let (parlor, short) = (view.state.dir.command(), view.room.id.short());
-    Some(format!("Task {title} {news}. Run `{parlor} room task {verb} {short} {}`.", task.id))
+    Some(format!(
+        "Task {title} {news}. Run `{parlor} room task {verb} {short} {}`.",
+        task.id
+    ))
 }
 
 impl Concern {

@@ -5,6 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use parlor_api::{
+    Code, Result, fail, text,
+    time::{LONGEST, Time},
+    workplace::{NextTask, TaskReply},
+};
 use parlor_sync::{EntryId, Finished, Record, RoomId, TaskId, encode};
 
 use super::{
@@ -13,14 +18,8 @@ use super::{
     tasks::{Revision, detail, room_of},
 };
 use crate::{
-    Code, Result,
-    api::workplace::{NextTask, TaskReply},
     claims::tasks::{Finish, TaskWish, Tasks},
-    clock::{LONGEST, Time},
-    daemon::Context,
-    fail,
-    state::Table,
-    text,
+    core::{Context, Table},
 };
 
 /// By session, room and task: a claim or a finish that was proposed, and whose outcome the session has
@@ -47,7 +46,13 @@ struct Busy<'a>(&'a Job<'a>, TaskId);
 
 impl Drop for Busy<'_> {
     fn drop(&mut self) {
-        self.0.cx.node.lock().boards.entry(self.0.room).and_modify(|board| _ = board.busy.remove(&self.1));
+        self.0
+            .cx
+            .node
+            .lock()
+            .boards
+            .entry(self.0.room)
+            .and_modify(|board| _ = board.busy.remove(&self.1));
     }
 }
 
@@ -57,11 +62,12 @@ pub fn next(cx: &Context, NextTask { room, ttl, timeout }: NextTask) -> Result<T
     let (mut refused, mut refreshed) = (HashSet::new(), false);
     loop {
         let chosen = job.board(|view| {
-            let is_free =
-                |task: &&Summary| !refused.contains(&task.id) && !view.board.busy.contains(&task.id);
+            let is_free = |task: &&Summary| {
+                !refused.contains(&task.id) && !view.board.busy.contains(&task.id)
+            };
             let is_handed_here = |task: &&Summary| view.reservation(task) == Some(view.state.me);
             let unsettled = UNSETTLED
-                .try_list(view.state, &job.key(view, None))?
+                .list(view.state, &job.key(view, None))?
                 .into_iter()
                 .filter(|(_, step)| *step == Step::Start);
             let unsettled = unsettled.filter_map(|(id, _)| view.get(id));
@@ -70,7 +76,11 @@ pub fn next(cx: &Context, NextTask { room, ttl, timeout }: NextTask) -> Result<T
             let chosen = unsettled
                 .find(is_free)
                 .or_else(|| view.watched().filter(is_free).find(is_handed_here))
-                .or_else(|| view.open().filter(is_free).find(|task| view.is_ready_here(task)))
+                .or_else(|| {
+                    view.open()
+                        .filter(is_free)
+                        .find(|task| view.is_ready_here(task))
+                })
                 .map(|task| task.id);
             view.board.busy.extend(chosen);
             Ok(chosen)
@@ -88,12 +98,22 @@ pub fn next(cx: &Context, NextTask { room, ttl, timeout }: NextTask) -> Result<T
 }
 
 fn none_ready(view: &View, cx: &Context) -> Result<TaskReply> {
-    let held: Vec<TaskId> =
-        view.open().filter(|task| view.is_held_by(task, cx)).map(|task| task.id).collect();
+    let held: Vec<TaskId> = view
+        .open()
+        .filter(|task| view.is_held_by(task, cx))
+        .map(|task| task.id)
+        .collect();
     let yours = (!held.is_empty()).then(|| {
-        format!(" This session is working on {}.", text::listed(held.iter().map(ToString::to_string)))
+        format!(
+            " This session is working on {}.",
+            text::listed(held.iter().map(ToString::to_string))
+        )
     });
-    let (open, parlor, room) = (view.open().count(), view.state.dir.command(), view.room.id.short());
+    let (open, parlor, room) = (
+        view.open().count(),
+        view.state.dir.command(),
+        view.room.id.short(),
+    );
     let why = match open {
         0 => "no task is open.".to_owned(),
         _ => format!(
@@ -109,7 +129,12 @@ fn none_ready(view: &View, cx: &Context) -> Result<TaskReply> {
 impl<'a> Job<'a> {
     pub fn new(cx: &'a Context, room: RoomId, timeout: Duration) -> Result<Self> {
         let deadline = Instant::now() + timeout.min(LONGEST);
-        Ok(Self { cx, room, register: Tasks::new(cx, room, timeout)?, deadline })
+        Ok(Self {
+            cx,
+            room,
+            register: Tasks::new(cx, room, timeout)?,
+            deadline,
+        })
     }
 
     fn board<T>(&self, work: impl FnOnce(&mut View) -> Result<T>) -> Result<T> {
@@ -129,16 +154,26 @@ impl<'a> Job<'a> {
     /// Without that, a node that is behind would start finished work.
     fn caught_up<T>(&self, plan: impl Fn(&View, Option<EntryId>) -> Result<T>) -> Result<T> {
         loop {
-            let (planned, had) = self
-                .board(|view| Ok((view.chain().map(|end| plan(view, end)), view.room.replica.accepted())))?;
-            let arrived = |state: &crate::state::State| {
-                state.find_room(self.room).filter(|room| room.replica.accepted() > had).map(drop)
+            let (planned, had) = self.board(|view| {
+                Ok((
+                    view.chain().map(|end| plan(view, end)),
+                    view.room.replica.accepted(),
+                ))
+            })?;
+            let arrived = |state: &crate::core::State| {
+                state
+                    .find_room(self.room)
+                    .filter(|room| room.replica.accepted() > had)
+                    .map(drop)
             };
             match planned {
                 Some(planned) => return planned,
                 None if self
                     .cx
-                    .wait(self.deadline.saturating_duration_since(Instant::now()), arrived)?
+                    .wait(
+                        self.deadline.saturating_duration_since(Instant::now()),
+                        arrived,
+                    )?
                     .is_some() => {}
                 None => fail!(
                     Timeout,
@@ -151,9 +186,10 @@ impl<'a> Job<'a> {
     /// Refuses by `check`, but only once the voters have confirmed what it is judged on.
     fn confirmed<T>(&self, check: impl Fn(&View, Option<EntryId>) -> Result<T>) -> Result<T> {
         match self.caught_up(&check) {
-            Err(error) if error.code == Code::Refused => {
-                self.register.refresh().and_then(|()| self.caught_up(&check))
-            }
+            Err(error) if error.code == Code::Refused => self
+                .register
+                .refresh()
+                .and_then(|()| self.caught_up(&check)),
             checked => checked,
         }
     }
@@ -161,13 +197,19 @@ impl<'a> Job<'a> {
     fn mark_unsettled(&self, key: &[u8], id: TaskId, step: Step) -> Result<()> {
         let mut state = self.cx.node.lock();
         let note = UNSETTLED.put(&state, key, &(id, step));
-        state.jot(vec![note])
+        state.commit_unsynced(vec![note])
     }
 
     /// A refusal settles it.
     fn settled<T>(&self, key: &[u8], outcome: Result<T>) -> Result<T> {
-        if outcome.as_ref().is_err_and(|error| error.code == Code::Refused) {
-            self.cx.node.lock().jot(vec![UNSETTLED.remove(key)])?;
+        if outcome
+            .as_ref()
+            .is_err_and(|error| error.code == Code::Refused)
+        {
+            self.cx
+                .node
+                .lock()
+                .commit_unsynced(vec![UNSETTLED.remove(key)])?;
         }
         outcome
     }
@@ -179,11 +221,19 @@ impl<'a> Job<'a> {
                 let task = view.find(&name)?;
                 view.require_open(task)?;
                 if let Some(obstacle) = view.obstacle(task) {
-                    fail!(Refused, "task {id} is not ready: {obstacle}. Take another with `task next`.");
+                    fail!(
+                        Refused,
+                        "task {id} is not ready: {obstacle}. Take another with `task next`."
+                    );
                 }
                 // A handoff outranks the assignee. Another's claim does not: it may have ended unheard of.
-                let is_ours = view.claim(task).is_some_and(|claim| claim.node == view.state.me);
-                if let Some(other) = view.assignee(task).filter(|other| *other != view.state.me && !is_ours) {
+                let is_ours = view
+                    .claim(task)
+                    .is_some_and(|claim| claim.node == view.state.me);
+                if let Some(other) = view
+                    .assignee(task)
+                    .filter(|other| *other != view.state.me && !is_ours)
+                {
                     view.require_unclaimed(task)?;
                     fail!(
                         Refused,
@@ -197,12 +247,25 @@ impl<'a> Job<'a> {
             if self
                 .settled(
                     &key,
-                    self.register.claim(&TaskWish { task: &name, paths: &paths, ttl, read }, adopt),
+                    self.register.claim(
+                        &TaskWish {
+                            task: &name,
+                            paths: &paths,
+                            ttl,
+                            read,
+                        },
+                        adopt,
+                    ),
                 )?
                 .is_ok()
             {
-                let started = Revision { notes: vec![UNSETTLED.remove(&key)], ..Revision::new("started") };
-                return started.set(STARTED, Some(Time::now().0.to_string())).commit(self.cx, self.room, id);
+                let started = Revision {
+                    notes: vec![UNSETTLED.remove(&key)],
+                    ..Revision::new("started")
+                };
+                return started
+                    .set(STARTED, Some(Time::now().0.to_string()))
+                    .commit(self.cx, self.room, id);
             }
         }
     }
@@ -229,18 +292,30 @@ impl<'a> Job<'a> {
             self.release(id)?;
         }
         let abandoned = Revision::new("abandoned").set(STARTED, None);
-        if assigned { abandoned.set(ASSIGNEE, None) } else { abandoned }.commit(self.cx, self.room, id)
+        if assigned {
+            abandoned.set(ASSIGNEE, None)
+        } else {
+            abandoned
+        }
+        .commit(self.cx, self.room, id)
     }
 
     pub fn finish(&self, id: TaskId, canceled: bool, notes: Option<String>) -> Result<()> {
-        let (name, step) = (id.to_string(), if canceled { Step::Cancel } else { Step::Complete });
+        let (name, step) = (
+            id.to_string(),
+            if canceled {
+                Step::Cancel
+            } else {
+                Step::Complete
+            },
+        );
         loop {
             let (end, decided, key, unrecorded) = self.confirmed(|view, previous| {
                 let (task, key, by) = (view.find(&name)?, self.key(view, Some(id)), view.state.me);
-                let unsettled = UNSETTLED.try_get(view.state, &key)?;
-                let earlier = view
-                    .end(id)
-                    .filter(|end| end.by == by && end.canceled == canceled && unsettled == Some((id, step)));
+                let unsettled = UNSETTLED.get(view.state, &key)?;
+                let earlier = view.end(id).filter(|end| {
+                    end.by == by && end.canceled == canceled && unsettled == Some((id, step))
+                });
                 if earlier.is_none() {
                     self.may_finish(view, task, canceled)?;
                 }
@@ -255,17 +330,31 @@ impl<'a> Job<'a> {
             })?;
             if !decided {
                 self.mark_unsettled(&key, id, step)?;
-                let finish = Finish { id: end.id(), previous: end.previous, entry: encode(&end) };
-                if self.settled(&key, self.register.finish(&name, finish, canceled))?.is_err() {
+                let finish = Finish {
+                    id: end.id(),
+                    previous: end.previous,
+                    entry: encode(&end),
+                };
+                if self
+                    .settled(&key, self.register.finish(&name, finish, canceled))?
+                    .is_err()
+                {
                     continue;
                 }
             }
             let said = format!(
                 "{} task {id}.{}",
                 if canceled { "Canceled" } else { "Completed" },
-                notes.as_ref().map(|notes| format!("\n{notes}")).unwrap_or_default()
+                notes
+                    .as_ref()
+                    .map(|notes| format!("\n{notes}"))
+                    .unwrap_or_default()
             );
-            let records = unrecorded.into_iter().chain([end]).map(Record::Finished).collect();
+            let records = unrecorded
+                .into_iter()
+                .chain([end])
+                .map(Record::Finished)
+                .collect();
             let revision = Revision {
                 records,
                 notes: vec![UNSETTLED.remove(&key)],
@@ -285,7 +374,11 @@ impl<'a> Job<'a> {
         match canceled {
             true if view.assignee(task) == Some(view.state.me) => Ok(()),
             true => {
-                fail!(Refused, "task {} is not this node's to cancel. Ask its author or an admin.", task.id)
+                fail!(
+                    Refused,
+                    "task {} is not this node's to cancel. Ask its author or an admin.",
+                    task.id
+                )
             }
             false => fail!(
                 Refused,

@@ -1,14 +1,13 @@
 //! One task: the fields of its document, and what lists need of them.
 
+use parlor_api::{Result, time::Time};
 use parlor_crypto::{Fingerprint, Hash, PublicKey};
 use parlor_sync::{DocumentId, EntryId, TaskId};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Result,
     claims::tasks::TaskPath,
-    clock::Time,
-    state::{Body, Room, Row, Sight, State},
+    core::{Body, Room, Row, State, Visibility},
 };
 
 // The description is the document's text. Each dependency and path is a field of its own, so that
@@ -50,12 +49,21 @@ impl Summary {
         let was_erased =
             |row: &Row| row.body == Body::Erased && room.replica.counts(row.slot.origin, row.needs);
         let edits = state.rows(room).edits(document);
-        let rows: Vec<Row> = edits.filter(|row| row.sight != Sight::Hidden || was_erased(row)).collect();
-        let Some((first, last)) = rows.first().zip(rows.last()) else { return Ok(None) };
+        let rows: Vec<Row> = edits
+            .filter(|row| row.visibility != Visibility::Hidden || was_erased(row))
+            .collect();
+        let Some((first, last)) = rows.first().zip(rows.last()) else {
+            return Ok(None);
+        };
         let loaded = state.document(room, document)?;
         let content = loaded.document.content();
         let field = |name: &str| content.field(name).map(str::to_owned);
-        let named = |prefix| content.fields.keys().filter_map(move |name: &String| name.strip_prefix(prefix));
+        let named = |prefix| {
+            content
+                .fields
+                .keys()
+                .filter_map(move |name: &String| name.strip_prefix(prefix))
+        };
         Ok(Some(Self {
             id,
             created: first.id,
@@ -67,7 +75,10 @@ impl Summary {
             depends_on: named(DEPENDENCY).filter_map(|id| id.parse().ok()).collect(),
             paths: named(PATH)
                 .filter_map(|path| {
-                    Some(TaskPath { repository: field(&format!("{PATH}{path}"))?, path: path.to_owned() })
+                    Some(TaskPath {
+                        repository: field(&format!("{PATH}{path}"))?,
+                        path: path.to_owned(),
+                    })
                 })
                 .collect(),
             assignee: content.field(ASSIGNEE).and_then(|who| who.parse().ok()),
@@ -80,7 +91,9 @@ impl Summary {
 
     /// All that a search looks through.
     pub fn texts(&self) -> Vec<&str> {
-        let optional = [&self.title, &self.blocked, &self.notes].into_iter().flatten();
+        let optional = [&self.title, &self.blocked, &self.notes]
+            .into_iter()
+            .flatten();
         optional
             .chain([&self.description])
             .chain(self.paths.iter().map(|kept| &kept.path))

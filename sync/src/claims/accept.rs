@@ -45,21 +45,43 @@ impl Register {
         self.start_accept(value, &base, false, now);
     }
 
-    pub(super) fn start_accept(&mut self, mut value: Value, base: &Arc<Value>, judged: bool, now: Millis) {
+    pub(super) fn start_accept(
+        &mut self,
+        mut value: Value,
+        base: &Arc<Value>,
+        judged: bool,
+        now: Millis,
+    ) {
         self.free_departed(&mut value);
         self.apply_batch(&mut value);
         let value = Arc::new(value);
         self.votes.remember(base);
         self.proposed = value.version;
         // A voter that has just promised has also said which value it has.
-        let has = |voter: &Voter| self.replies.get(voter).filter(|_| judged).copied().unwrap_or(base.version);
-        let mut bases: Vec<_> = value.voters.all().map(|voter| (voter.node, has(voter))).collect();
+        let has = |voter: &Voter| {
+            self.replies
+                .get(voter)
+                .filter(|_| judged)
+                .copied()
+                .unwrap_or(base.version)
+        };
+        let mut bases: Vec<_> = value
+            .voters
+            .all()
+            .map(|voter| (voter.node, has(voter)))
+            .collect();
         bases.sort_unstable();
         bases.dedup_by_key(|(node, _)| *node);
         self.begin_request(value.version.request(), now);
-        self.phase =
-            Phase::Accepting(Flight { value, base: base.version, judged, accepted: BTreeSet::new() });
-        bases.into_iter().for_each(|(node, base)| self.send_accept(node, base));
+        self.phase = Phase::Accepting(Flight {
+            value,
+            base: base.version,
+            judged,
+            accepted: BTreeSet::new(),
+        });
+        bases
+            .into_iter()
+            .for_each(|(node, base)| self.send_accept(node, base));
     }
 
     pub(super) fn send_accept(&mut self, to: PublicKey, base: Version) {
@@ -69,25 +91,43 @@ impl Register {
     }
 
     pub(super) fn resend_accept(&mut self) {
-        let Phase::Accepting(flight) = &self.phase else { return };
-        let silent = flight.value.voters.all().filter(|voter| !flight.accepted.contains(voter));
-        let nodes: BTreeSet<_> =
-            silent.map(|voter| voter.node).filter(|node| *node != self.me.node).collect();
+        let Phase::Accepting(flight) = &self.phase else {
+            return;
+        };
+        let silent = flight
+            .value
+            .voters
+            .all()
+            .filter(|voter| !flight.accepted.contains(voter));
+        let nodes: BTreeSet<_> = silent
+            .map(|voter| voter.node)
+            .filter(|node| *node != self.me.node)
+            .collect();
         let base = flight.base;
-        nodes.into_iter().for_each(|node| self.send_accept(node, base));
+        nodes
+            .into_iter()
+            .for_each(|node| self.send_accept(node, base));
     }
 
     pub(super) fn on_accepted(&mut self, voter: Voter, lease_over: bool, now: Millis) {
-        let Phase::Accepting(flight) = &mut self.phase else { return };
+        let Phase::Accepting(flight) = &mut self.phase else {
+            return;
+        };
         if flight.value.voters.all().any(|known| *known == voter) {
             flight.accepted.insert(voter);
         }
         if lease_over && !flight.judged {
             // What stood in the way may have expired by the voters' timers, though not by this node's.
             self.must_judge = true;
-            self.waiting.iter_mut().for_each(|waiting| waiting.forget_refusals());
+            self.waiting
+                .iter_mut()
+                .for_each(|waiting| waiting.forget_refusals());
         }
-        if !flight.value.voters.is_quorum(|voter| flight.accepted.contains(voter)) {
+        if !flight
+            .value
+            .voters
+            .is_quorum(|voter| flight.accepted.contains(voter))
+        {
             return;
         }
         let (value, base) = (flight.value.clone(), flight.base);

@@ -25,7 +25,9 @@ impl Alias {
 
 /// Whether the thing with the aliases `outer` may be the one with `inner`, or a folder above it.
 pub fn may_contain(outer: &[Alias], inner: &[Alias]) -> bool {
-    outer.iter().any(|outer| inner.iter().any(|inner| outer.contains(inner)))
+    outer
+        .iter()
+        .any(|outer| inner.iter().any(|inner| outer.contains(inner)))
 }
 
 pub fn may_overlap(one: &[Alias], other: &[Alias]) -> bool {
@@ -34,6 +36,10 @@ pub fn may_overlap(one: &[Alias], other: &[Alias]) -> bool {
 
 /// Whether all that is certain of `inner` is certainly within `outer`.
 pub(super) fn surely_contains(outer: &[Alias], inner: &[Alias]) -> bool {
-    let is_within = |inner: &Alias| outer.iter().any(|outer| outer.certain && outer.contains(inner));
+    let is_within = |inner: &Alias| {
+        outer
+            .iter()
+            .any(|outer| outer.certain && outer.contains(inner))
+    };
     inner.iter().filter(|inner| inner.certain).all(is_within)
 }

@@ -13,19 +13,27 @@ pub struct Ballot {
 
 impl Default for Ballot {
     fn default() -> Self {
-        Self { round: 0, node: PublicKey([0; 32]), boot: 0 }
+        Self {
+            round: 0,
+            node: PublicKey([0; 32]),
+            boot: 0,
+        }
     }
 }
 
 /// Counts forced changes of voters. Of two forced at once, `tie` makes the same one win everywhere.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Epoch {
     pub number: u16,
     pub tie: u64,
 }
 
 /// Names exactly one value, and orders it among the others.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Version {
     pub(super) epoch: Epoch,
     pub(super) ballot: Ballot,
@@ -43,7 +51,10 @@ pub struct RequestId {
 
 impl Version {
     pub(super) fn request(&self) -> RequestId {
-        RequestId { ballot: self.ballot, sequence: self.sequence }
+        RequestId {
+            ballot: self.ballot,
+            sequence: self.sequence,
+        }
     }
 }
 

@@ -81,7 +81,10 @@ impl Path {
 impl Lease {
     /// Voters wait a little past the length, so that a fast clock does not end a lease early.
     pub(super) fn is_over_at(&self, age: Millis) -> bool {
-        age >= self.length.saturating_add(self.length / 500).saturating_add(50)
+        age >= self
+            .length
+            .saturating_add(self.length / 500)
+            .saturating_add(50)
     }
 }
 
@@ -99,13 +102,20 @@ impl Claim {
 
     /// Whether version 0.1.0 wrote some of it, so that only those who read its words know what it covers.
     pub fn lacks_aliases(&self) -> bool {
-        self.label.aliases().is_empty() || self.paths.iter().any(|path| path.label.aliases().is_empty())
+        self.label.aliases().is_empty()
+            || self
+                .paths
+                .iter()
+                .any(|path| path.label.aliases().is_empty())
     }
 
     pub(super) fn conflicts_with(&self, name: Hash, label: &Label, paths: &[Path]) -> bool {
         self.name == name
             || may_overlap(self.label.aliases(), label.aliases())
-            || self.paths.iter().any(|own| paths.iter().any(|path| own.overlaps(path)))
+            || self
+                .paths
+                .iter()
+                .any(|own| paths.iter().any(|path| own.overlaps(path)))
     }
 
     pub(super) fn overlaps(&self, other: &Claim) -> bool {
@@ -113,28 +123,43 @@ impl Claim {
     }
 
     pub(super) fn covers(&self, paths: &[Path]) -> bool {
-        paths.iter().all(|path| self.paths.iter().any(|own| own.covers(path)))
+        paths
+            .iter()
+            .all(|path| self.paths.iter().any(|own| own.covers(path)))
     }
 
     /// As [`covers`](Self::covers), and also for a member that compares no aliases.
     pub(super) fn covers_as_spelled(&self, paths: &[Path]) -> bool {
-        paths.iter().all(|path| self.paths.iter().any(|own| own.contains(path) && own.covers(path)))
+        paths.iter().all(|path| {
+            self.paths
+                .iter()
+                .any(|own| own.contains(path) && own.covers(path))
+        })
     }
 
     fn labels(&self) -> impl Iterator<Item = &Label> {
         let paths = self.paths.iter().map(|path| &path.label);
-        paths.chain([&self.label]).chain(self.session().map(|session| &session.label))
+        paths
+            .chain([&self.label])
+            .chain(self.session().map(|session| &session.label))
     }
 
     pub(super) fn is_within_limits(&self) -> bool {
         self.paths.len() <= MAX_PATHS
-            && self.paths.iter().all(|path| path.ancestors.len() <= MAX_DEPTH)
+            && self
+                .paths
+                .iter()
+                .all(|path| path.ancestors.len() <= MAX_DEPTH)
             && self.labels().all(|label| label.size() <= MAX_LABEL)
     }
 
     /// No less than its encoded size.
     pub(super) fn weight(&self) -> usize {
-        let hashes: usize = self.paths.iter().map(|path| 40 + 32 * path.ancestors.len()).sum();
+        let hashes: usize = self
+            .paths
+            .iter()
+            .map(|path| 40 + 32 * path.ancestors.len())
+            .sum();
         200 + hashes + self.labels().map(Label::size).sum::<usize>()
     }
 }

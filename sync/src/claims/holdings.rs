@@ -32,7 +32,8 @@ impl Holding {
     /// A claim that has grown has a new token and the same holder.
     fn stands_in(&self, value: &Value) -> bool {
         let session = self.claim.session().map(|session| session.id);
-        let same = |claim: &Arc<Claim>| session.is_some_and(|id| claim.is_held_by(self.claim.node, id));
+        let same =
+            |claim: &Arc<Claim>| session.is_some_and(|id| claim.is_held_by(self.claim.node, id));
         value.claim(self.claim.name).is_some_and(same)
     }
 }
@@ -53,7 +54,11 @@ impl Holdings {
     /// Drops those of `names` that `decided` no longer gives to their holder.
     pub fn check<'a>(&mut self, names: impl Iterator<Item = &'a Hash>, decided: &Value) {
         for name in names {
-            if self.0.get(name).is_some_and(|holding| !holding.stands_in(decided)) {
+            if self
+                .0
+                .get(name)
+                .is_some_and(|holding| !holding.stands_in(decided))
+            {
                 self.0.remove(name);
             }
         }

@@ -37,7 +37,10 @@ impl Envelope {
             block.0[..chunk.len()].copy_from_slice(chunk);
             block
         };
-        encode(&(ALIASES, aliases)).chunks(size_of::<Hash>()).map(padded).collect()
+        encode(&(ALIASES, aliases))
+            .chunks(size_of::<Hash>())
+            .map(padded)
+            .collect()
     }
 
     fn aliases(&self) -> Option<Vec<Alias>> {
@@ -49,8 +52,13 @@ impl Envelope {
 
 impl Label {
     pub fn new(bytes: Vec<u8>) -> Self {
-        let aliases = decode::<Envelope>(&bytes).ok().and_then(|envelope| envelope.aliases());
-        Self { bytes, aliases: aliases.unwrap_or_default() }
+        let aliases = decode::<Envelope>(&bytes)
+            .ok()
+            .and_then(|envelope| envelope.aliases());
+        Self {
+            bytes,
+            aliases: aliases.unwrap_or_default(),
+        }
     }
 
     pub fn envelope(&self) -> Option<Envelope> {

@@ -10,14 +10,30 @@ use super::{
 
 impl Register {
     pub(super) fn greet(&mut self, node: PublicKey) {
-        self.send(node, Body::Have { store: self.me.store, decided: self.votes.decided.version });
+        self.send(
+            node,
+            Body::Have {
+                store: self.me.store,
+                decided: self.votes.decided.version,
+            },
+        );
     }
 
     /// A departed node is told too, for as long as it stays connected: it may be waiting to be relieved.
     pub(super) fn announce(&mut self, value: &Value, base: Version) {
-        let push = Body::Decided { value: self.votes.delta(value, base), late: false };
-        let nodes: Vec<_> = self.peers.keys().copied().filter(|node| self.roster.knows(*node)).collect();
-        nodes.into_iter().for_each(|node| self.send(node, push.clone()));
+        let push = Body::Decided {
+            value: self.votes.delta(value, base),
+            late: false,
+        };
+        let nodes: Vec<_> = self
+            .peers
+            .keys()
+            .copied()
+            .filter(|node| self.roster.knows(*node))
+            .collect();
+        nodes
+            .into_iter()
+            .for_each(|node| self.send(node, push.clone()));
     }
 
     pub(super) fn on_have(&mut self, from: PublicKey, theirs: Version) {
@@ -33,11 +49,21 @@ impl Register {
     }
 
     fn catch_up(&mut self, node: PublicKey, theirs: Version) {
-        self.send(node, Body::Decided { value: self.votes.delta(&self.votes.decided, theirs), late: true });
+        self.send(
+            node,
+            Body::Decided {
+                value: self.votes.delta(&self.votes.decided, theirs),
+                late: true,
+            },
+        );
     }
 
     pub(super) fn resend_decided(&mut self) {
-        let nodes: BTreeSet<_> = self.waiting.iter().flat_map(|waiting| self.uninformed(waiting)).collect();
+        let nodes: BTreeSet<_> = self
+            .waiting
+            .iter()
+            .flat_map(|waiting| self.uninformed(waiting))
+            .collect();
         for node in nodes {
             if let Some(peer) = self.peers.get(&node) {
                 self.catch_up(node, peer.decided);
@@ -49,8 +75,12 @@ impl Register {
         if delta.version > self.votes.decided.version {
             match self.votes.resolve(delta) {
                 Ok(value) => {
-                    self.upkeep.ages_lag |=
-                        late && delta.claims.put.iter().any(|(_, claim)| claim.lease.is_some());
+                    self.upkeep.ages_lag |= late
+                        && delta
+                            .claims
+                            .put
+                            .iter()
+                            .any(|(_, claim)| claim.lease.is_some());
                     self.learn(value, now);
                 }
                 Err(Unusable::NoBase) => return self.greet(from),
@@ -67,7 +97,13 @@ impl Register {
             return;
         }
         let changes = value.claims.changes_since(&self.votes.decided.claims);
-        self.holdings.check(changes.removed.iter().chain(changes.put.iter().map(|(name, _)| name)), &value);
+        self.holdings.check(
+            changes
+                .removed
+                .iter()
+                .chain(changes.put.iter().map(|(name, _)| name)),
+            &value,
+        );
         let overtaken = value.version.ballot >= self.top;
         if overtaken && value.version >= self.proposed {
             self.on_outbid(value.version.ballot, now);

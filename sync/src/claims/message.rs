@@ -73,13 +73,19 @@ impl Body {
     pub fn reach(&self) -> (u64, u16) {
         let of = |version: &Version| (version.ballot.round, version.epoch.number);
         match self {
-            Self::Prepare { ballot, .. } | Self::Reply(Reply { verdict: Verdict::Outbid(ballot), .. }) => {
-                (ballot.round, 0)
-            }
+            Self::Prepare { ballot, .. }
+            | Self::Reply(Reply {
+                verdict: Verdict::Outbid(ballot),
+                ..
+            }) => (ballot.round, 0),
             Self::Accept(value) | Self::Decided { value, .. } => of(&value.version),
-            Self::Reply(Reply { verdict: Verdict::Promised { value: Some(value), .. }, .. }) => {
-                of(&value.version)
-            }
+            Self::Reply(Reply {
+                verdict:
+                    Verdict::Promised {
+                        value: Some(value), ..
+                    },
+                ..
+            }) => of(&value.version),
             Self::Reply(_) | Self::Have { .. } => (0, 0),
         }
     }

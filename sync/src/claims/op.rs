@@ -132,7 +132,10 @@ pub(super) struct Cut {
 impl Want {
     pub(super) fn conflicts_with(&self, claim: &Claim) -> bool {
         claim.conflicts_with(self.name, &self.label, &self.paths)
-            || self.examined.as_ref().is_some_and(|examined| examined.overlapping.contains(&claim.token))
+            || self
+                .examined
+                .as_ref()
+                .is_some_and(|examined| examined.overlapping.contains(&claim.token))
     }
 }
 
@@ -152,22 +155,40 @@ impl Op {
             Op::Claim { want, session, .. } => (want.name, Some(session.id), want.ttl?),
             Op::Renew { name, session, ttl } => (*name, Some(*session), (*ttl)?),
             Op::Handoff { name, session, .. } => (*name, Some(*session), 0),
-            Op::Release { name, session, force: any } | Op::Finish { name, session, cancel: any, .. } => {
-                (*name, (!any).then_some(*session), 0)
+            Op::Release {
+                name,
+                session,
+                force: any,
             }
+            | Op::Finish {
+                name,
+                session,
+                cancel: any,
+                ..
+            } => (*name, (!any).then_some(*session), 0),
             Op::Decline { .. } | Op::Voters { .. } | Op::Read => return None,
         };
-        Some(Cut { name, session, end: asked.saturating_add(left) })
+        Some(Cut {
+            name,
+            session,
+            end: asked.saturating_add(left),
+        })
     }
 
     /// Whether a room that waits for every member does so for this. What repairs a room must not.
     pub(super) fn concerns_all(&self) -> bool {
-        !matches!(self, Op::Voters { .. } | Op::Read | Op::Release { force: true, .. })
+        !matches!(
+            self,
+            Op::Voters { .. } | Op::Read | Op::Release { force: true, .. }
+        )
     }
 }
 
 impl Cut {
     pub fn applies_to(&self, claim: &Claim) -> bool {
-        claim.name == self.name && self.session.is_none_or(|session| claim.is_held_by(claim.node, session))
+        claim.name == self.name
+            && self
+                .session
+                .is_none_or(|session| claim.is_held_by(claim.node, session))
     }
 }

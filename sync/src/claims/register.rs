@@ -9,8 +9,8 @@ use std::{
 use parlor_crypto::{Hash, PublicKey};
 
 use super::{
-    Answer, Claim, DamagedVotes, Holding, Message, Millis, Op, OpId, Record, Roster, StoreId, Value, Version,
-    Voter, Voters,
+    Answer, Claim, DamagedVotes, Holding, Message, Millis, Op, OpId, Record, Roster, StoreId,
+    Value, Version, Voter, Voters,
     accept::Flight,
     ballot::{Ballot, RequestId},
     holdings::Holdings,
@@ -109,7 +109,10 @@ impl Register {
         stored: impl IntoIterator<Item = Record>,
         now: Millis,
     ) -> Result<Self, DamagedVotes> {
-        let first = Value::first(Voters { current: vec![setup.founder], ..Voters::default() });
+        let first = Value::first(Voters {
+            current: vec![setup.founder],
+            ..Voters::default()
+        });
         let (votes, rebooted) = Votes::open(first, stored, setup.clock, now)?;
         let mut register = Self {
             me: setup.me,
@@ -148,8 +151,15 @@ impl Register {
     pub fn set_roster(&mut self, roster: Roster, now: Millis) {
         let before = mem::replace(&mut self.roster, Arc::new(roster));
         // What they said before they were known as members was ignored.
-        let admitted = self.peers.keys().filter(|node| self.roster.has(**node) && !before.has(**node));
-        admitted.copied().collect::<Vec<_>>().into_iter().for_each(|node| self.greet(node));
+        let admitted = self
+            .peers
+            .keys()
+            .filter(|node| self.roster.has(**node) && !before.has(**node));
+        admitted
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|node| self.greet(node));
         self.upkeep.hurry();
         self.tick(now);
     }
@@ -210,12 +220,20 @@ impl Register {
         };
         let resend = (!self.waiting.is_empty()).then_some(self.resend_at);
         let deadlines = self.waiting.iter().map(|waiting| waiting.deadline);
-        [phase, resend, self.upkeep.at, self.save_ages_at].into_iter().flatten().chain(deadlines).min()
+        [phase, resend, self.upkeep.at, self.save_ages_at]
+            .into_iter()
+            .flatten()
+            .chain(deadlines)
+            .min()
     }
 
     pub fn take_output(&mut self) -> Output {
         let (store, sync) = self.votes.take_unsaved();
-        Output { store, sync, ..mem::take(&mut self.output) }
+        Output {
+            store,
+            sync,
+            ..mem::take(&mut self.output)
+        }
     }
 
     /// Records that can replace all those stored so far.
@@ -235,17 +253,26 @@ impl Register {
 
     /// An estimate of how long a claim has left, if it expires.
     pub fn time_left(&self, claim: &Claim, now: Millis) -> Option<Millis> {
-        claim.lease.map(|lease| lease.length.saturating_sub(self.votes.age(lease.stamp, now)))
+        claim.lease.map(|lease| {
+            lease
+                .length
+                .saturating_sub(self.votes.age(lease.stamp, now))
+        })
     }
 
     /// Whether the voter is connected and still has its votes.
     pub fn can_reach(&self, voter: &Voter) -> bool {
-        self.is_online(voter.node) && self.store_of(voter.node).is_none_or(|store| store == voter.store)
+        self.is_online(voter.node)
+            && self
+                .store_of(voter.node)
+                .is_none_or(|store| store == voter.store)
     }
 
     /// Whether to be connected to this node: a member, or one that has departed and still votes.
     pub fn deals_with(&self, node: PublicKey) -> bool {
-        let votes = [&self.votes.decided, &self.votes.newest].iter().any(|value| value.voters.includes(node));
+        let votes = [&self.votes.decided, &self.votes.newest]
+            .iter()
+            .any(|value| value.voters.includes(node));
         self.roster.has(node) || votes
     }
 
@@ -254,7 +281,11 @@ impl Register {
     }
 
     pub(super) fn store_of(&self, node: PublicKey) -> Option<StoreId> {
-        if node == self.me.node { Some(self.me.store) } else { self.peers.get(&node)?.store }
+        if node == self.me.node {
+            Some(self.me.store)
+        } else {
+            self.peers.get(&node)?.store
+        }
     }
 
     pub(super) fn send(&mut self, to: PublicKey, body: Body) {
@@ -268,7 +299,9 @@ impl Register {
     pub(super) fn begin_request(&mut self, request: RequestId, now: Millis) {
         (self.request, self.requested, self.resend_at) = (request, now, now.saturating_add(RESEND));
         self.replies.clear();
-        self.waiting.iter_mut().for_each(|waiting| waiting.predates_request = true);
+        self.waiting
+            .iter_mut()
+            .for_each(|waiting| waiting.predates_request = true);
     }
 
     /// Keeps one message from using up the rounds or the epochs. If the others really are that far
@@ -279,7 +312,15 @@ impl Register {
         if round > furthest {
             self.top.round = furthest;
         }
-        round <= furthest && epoch <= self.votes.newest.version.epoch.number.saturating_add(EPOCH_STRIDE)
+        round <= furthest
+            && epoch
+                <= self
+                    .votes
+                    .newest
+                    .version
+                    .epoch
+                    .number
+                    .saturating_add(EPOCH_STRIDE)
     }
 
     fn handle(&mut self, from: PublicKey, body: Body, now: Millis) {
@@ -290,9 +331,20 @@ impl Register {
         }
         let member = self.roster.has(from);
         match body {
-            Body::Prepare { ballot, have, all_ages } if member && ballot.node == from => {
+            Body::Prepare {
+                ballot,
+                have,
+                all_ages,
+            } if member && ballot.node == from => {
                 let verdict = self.votes.prepare(ballot, have, all_ages, now);
-                self.reply(from, RequestId { ballot, sequence: 0 }, verdict);
+                self.reply(
+                    from,
+                    RequestId {
+                        ballot,
+                        sequence: 0,
+                    },
+                    verdict,
+                );
             }
             Body::Accept(delta) if member && delta.version.ballot.node == from => {
                 if let Some(verdict) = self.votes.accept(&delta, now) {
@@ -321,12 +373,28 @@ impl Register {
 
     fn reply(&mut self, to: PublicKey, request: RequestId, verdict: Verdict) {
         let newest = self.votes.newest.version;
-        self.send(to, Body::Reply(Reply { to: request, store: self.me.store, newest, verdict }));
+        self.send(
+            to,
+            Body::Reply(Reply {
+                to: request,
+                store: self.me.store,
+                newest,
+                verdict,
+            }),
+        );
     }
 
     fn on_reply(&mut self, from: PublicKey, reply: Reply, now: Millis) {
-        let voter = Voter { node: from, store: reply.store };
-        if from != self.me.node && self.replies.keys().all(|earlier| earlier.node == self.me.node) {
+        let voter = Voter {
+            node: from,
+            store: reply.store,
+        };
+        if from != self.me.node
+            && self
+                .replies
+                .keys()
+                .all(|earlier| earlier.node == self.me.node)
+        {
             let sample = now.saturating_sub(self.requested).clamp(1, RESEND);
             self.round_trip = (self.round_trip + sample) / 2;
         }
@@ -347,7 +415,9 @@ impl Register {
         }
         match &self.phase {
             Phase::Outbid { until } if now < *until => {}
-            Phase::Idle | Phase::Outbid { .. } if self.may_skip_prepare(now) => self.accept_next(now),
+            Phase::Idle | Phase::Outbid { .. } if self.may_skip_prepare(now) => {
+                self.accept_next(now)
+            }
             Phase::Idle | Phase::Outbid { .. } => self.start_prepare(now),
             Phase::Preparing(_) => self.try_finish_prepare(now),
             Phase::Accepting(_) if self.is_time_to_force(now) => self.start_prepare(now),
@@ -362,7 +432,9 @@ impl Register {
             self.losses = self.losses.saturating_add(1);
             let wait = 3 * self.round_trip * u64::from(self.losses.min(8));
             let jitter = self.boot.rotate_right(self.losses.wrapping_mul(7)) % wait;
-            self.phase = Phase::Outbid { until: now.saturating_add(wait + jitter / 2) };
+            self.phase = Phase::Outbid {
+                until: now.saturating_add(wait + jitter / 2),
+            };
         }
     }
 }

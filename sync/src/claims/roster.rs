@@ -40,7 +40,11 @@ impl Roster {
         voters: &Voters,
         is_online: impl Fn(PublicKey) -> bool,
     ) -> Vec<PublicKey> {
-        let mut picked: Vec<_> = named.iter().copied().filter(|node| self.has(*node)).collect();
+        let mut picked: Vec<_> = named
+            .iter()
+            .copied()
+            .filter(|node| self.has(*node))
+            .collect();
         if picked.is_empty() {
             picked = self.pick_unnamed(voters, is_online);
         }
@@ -49,7 +53,11 @@ impl Roster {
         picked
     }
 
-    fn pick_unnamed(&self, voters: &Voters, is_online: impl Fn(PublicKey) -> bool) -> Vec<PublicKey> {
+    fn pick_unnamed(
+        &self,
+        voters: &Voters,
+        is_online: impl Fn(PublicKey) -> bool,
+    ) -> Vec<PublicKey> {
         let picked = self.spread_over_homes(&self.candidates(voters, is_online));
         if self.upgraded || voters.is_upgraded() {
             return picked;
@@ -62,9 +70,17 @@ impl Roster {
 
     /// The voters that may stay, and the newcomers that may join them: relays, and others only while too
     /// few machines vote. Each voter that vanishes brings the room nearer to having no majority.
-    fn candidates(&self, voters: &Voters, is_online: impl Fn(PublicKey) -> bool) -> BTreeSet<PublicKey> {
-        let eligible = self.ranked().into_iter().filter(|(_, member)| member.may_vote);
-        let (voting, newcomers): (Vec<_>, Vec<_>) = eligible.partition(|(node, _)| voters.includes(*node));
+    fn candidates(
+        &self,
+        voters: &Voters,
+        is_online: impl Fn(PublicKey) -> bool,
+    ) -> BTreeSet<PublicKey> {
+        let eligible = self
+            .ranked()
+            .into_iter()
+            .filter(|(_, member)| member.may_vote);
+        let (voting, newcomers): (Vec<_>, Vec<_>) =
+            eligible.partition(|(node, _)| voters.includes(*node));
         let mut homes: BTreeSet<_> = voting.iter().map(|(_, member)| member.home).collect();
         let mut candidates: BTreeSet<_> = voting.iter().map(|(node, _)| *node).collect();
         for (node, member) in newcomers {
@@ -78,19 +94,30 @@ impl Roster {
 
     /// All of `nodes` until they span enough homes, and one for each home from then on.
     fn spread_over_homes(&self, nodes: &BTreeSet<PublicKey>) -> Vec<PublicKey> {
-        let ranked = self.ranked().into_iter().filter(|(node, _)| nodes.contains(node));
+        let ranked = self
+            .ranked()
+            .into_iter()
+            .filter(|(node, _)| nodes.contains(node));
         let mut homes = BTreeSet::new();
         let (mut spread, others): (Vec<_>, Vec<_>) =
             ranked.partition(|(_, member)| homes.insert(member.home));
         if homes.len() < ENOUGH_HOMES {
             spread.extend(others);
         }
-        spread.into_iter().map(|(node, _)| node).take(MAX_VOTERS).collect()
+        spread
+            .into_iter()
+            .map(|(node, _)| node)
+            .take(MAX_VOTERS)
+            .collect()
     }
 
     /// Relays first, then the longest-standing members.
     fn ranked(&self) -> Vec<(PublicKey, Member)> {
-        let mut ranked: Vec<_> = self.members.iter().map(|(node, member)| (*node, *member)).collect();
+        let mut ranked: Vec<_> = self
+            .members
+            .iter()
+            .map(|(node, member)| (*node, *member))
+            .collect();
         ranked.sort_by_key(|(node, member)| (!member.relay, member.admitted, *node));
         ranked
     }
@@ -105,6 +132,8 @@ impl Roster {
     }
 
     pub(super) fn holder_departed(&self, claim: &Claim) -> bool {
-        self.departed.get(&claim.node).is_some_and(|ended| claim.admitted <= *ended)
+        self.departed
+            .get(&claim.node)
+            .is_some_and(|ended| claim.admitted <= *ended)
     }
 }

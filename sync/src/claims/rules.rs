@@ -5,8 +5,8 @@ use std::sync::Arc;
 use parlor_crypto::{Hash, PublicKey};
 
 use super::{
-    Adopt, Claim, Finish, Holder, Lease, MAX_CLAIMS, MAX_FINISH, MAX_VOTERS, Millis, Op, OpId, Outcome,
-    Refusal, Roster, Session, Value, Want, value::MAX_WEIGHT,
+    Adopt, Claim, Finish, Holder, Lease, MAX_CLAIMS, MAX_FINISH, MAX_VOTERS, Millis, Op, OpId,
+    Outcome, Refusal, Roster, Session, Value, Want, value::MAX_WEIGHT,
 };
 use crate::EntryId;
 
@@ -25,14 +25,37 @@ pub(super) fn apply(
     id: OpId,
     op: &Op,
 ) -> Option<Outcome> {
-    let mut edit = Edit { value: value.clone(), roster, node, stamp: id };
+    let mut edit = Edit {
+        value: value.clone(),
+        roster,
+        node,
+        stamp: id,
+    };
     let result = match op {
-        Op::Claim { want, session, adopt } => edit.claim(want, session, adopt),
+        Op::Claim {
+            want,
+            session,
+            adopt,
+        } => edit.claim(want, session, adopt),
         Op::Renew { name, session, ttl } => edit.renew(*name, *session, *ttl),
-        Op::Release { name, session, force } => edit.release(*name, *session, *force),
-        Op::Handoff { name, session, to, ttl } => edit.handoff(*name, *session, *to, *ttl),
+        Op::Release {
+            name,
+            session,
+            force,
+        } => edit.release(*name, *session, *force),
+        Op::Handoff {
+            name,
+            session,
+            to,
+            ttl,
+        } => edit.handoff(*name, *session, *to, *ttl),
         Op::Decline { name } => edit.decline(*name),
-        Op::Finish { name, session, finish, cancel } => edit.finish(*name, *session, finish, *cancel),
+        Op::Finish {
+            name,
+            session,
+            finish,
+            cancel,
+        } => edit.finish(*name, *session, finish, *cancel),
         Op::Voters { named, .. } => match check_named(roster, named) {
             Ok(()) => return None,
             Err(refusal) => Err(refusal),
@@ -58,23 +81,36 @@ impl Edit<'_> {
         self.check_task(want)?;
         let took = self.take_over(want, session, adopt)?;
         self.check_examined(want, session)?;
-        let paths_alone = want.paths.first().is_some_and(|first| first.item == want.name);
-        let covering = || self.value.claims().find(|claim| claim.covers_as_spelled(&want.paths));
+        let paths_alone = want
+            .paths
+            .first()
+            .is_some_and(|first| first.item == want.name);
+        let covering = || {
+            self.value
+                .claims()
+                .find(|claim| claim.covers_as_spelled(&want.paths))
+        };
         let own = match self.value.claim(want.name) {
             None if paths_alone && want.ttl.is_none() => covering(),
             named => named,
         };
         let Some(mut claim) = own.map(|own| Claim::clone(own)) else {
             let claim = self.grant(want, self.node, Holder::Session(session.clone()))?;
-            return Ok(Outcome::Granted { claim, already: false });
+            return Ok(Outcome::Granted {
+                claim,
+                already: false,
+            });
         };
         let grows = !claim.covers(&want.paths);
         if claim.name == want.name {
             claim.label = want.label.clone();
             // One spelling can stand for two files, as from two folders outside a repository.
-            claim
-                .paths
-                .retain(|own| !want.paths.iter().any(|path| path.item == own.item && path.covers(own)));
+            claim.paths.retain(|own| {
+                !want
+                    .paths
+                    .iter()
+                    .any(|path| path.item == own.item && path.covers(own))
+            });
             claim.paths.extend(want.paths.iter().cloned());
         }
         if grows {
@@ -83,19 +119,30 @@ impl Edit<'_> {
         }
         claim.holder = Holder::Session(session.clone());
         self.restamp(&mut claim, want.ttl);
-        Ok(Outcome::Granted { claim: self.put(claim)?, already: !took && !grows })
+        Ok(Outcome::Granted {
+            claim: self.put(claim)?,
+            already: !took && !grows,
+        })
     }
 
     /// Makes everything in the way the session's own, or refuses. A session's claims may overlap
     /// each other, so whatever overlaps an adopted claim has to come along with it.
-    fn take_over(&mut self, want: &Want, session: &Session, adopt: &Adopt) -> Result<bool, Refusal> {
+    fn take_over(
+        &mut self,
+        want: &Want,
+        session: &Session,
+        adopt: &Adopt,
+    ) -> Result<bool, Refusal> {
         let mut taken: Vec<Arc<Claim>> = Vec::new();
         loop {
             let in_the_way = self.value.claims().find(|claim| {
-                let touched = want.conflicts_with(claim) || taken.iter().any(|taken| claim.overlaps(taken));
+                let touched =
+                    want.conflicts_with(claim) || taken.iter().any(|taken| claim.overlaps(taken));
                 touched && !claim.is_held_by(self.node, session.id)
             });
-            let Some(other) = in_the_way else { return Ok(!taken.is_empty()) };
+            let Some(other) = in_the_way else {
+                return Ok(!taken.is_empty());
+            };
             let reserved = other.session().is_none();
             let may_take = other.session().is_none_or(|holder| adopt.allows(holder.id));
             if other.node != self.node || !may_take {
@@ -110,22 +157,33 @@ impl Edit<'_> {
         }
     }
 
-    fn renew(&mut self, name: Hash, session: Hash, ttl: Option<Millis>) -> Result<Outcome, Refusal> {
+    fn renew(
+        &mut self,
+        name: Hash,
+        session: Hash,
+        ttl: Option<Millis>,
+    ) -> Result<Outcome, Refusal> {
         let mut claim = Claim::clone(&*self.held(name, session)?);
         self.restamp(&mut claim, ttl);
-        Ok(Outcome::Granted { claim: self.put(claim)?, already: true })
+        Ok(Outcome::Granted {
+            claim: self.put(claim)?,
+            already: true,
+        })
     }
 
     fn release(&mut self, name: Hash, session: Hash, force: bool) -> Result<Outcome, Refusal> {
         let node = self.node;
-        let may =
-            |claim: &Claim| claim.is_held_by(node, session) || claim.holder == Holder::Reserved { by: node };
+        let may = |claim: &Claim| {
+            claim.is_held_by(node, session) || claim.holder == Holder::Reserved { by: node }
+        };
         self.free(name, |claim| force || may(claim))
     }
 
     fn decline(&mut self, name: Hash) -> Result<Outcome, Refusal> {
         let node = self.node;
-        self.free(name, |claim| claim.node == node && claim.session().is_none())
+        self.free(name, |claim| {
+            claim.node == node && claim.session().is_none()
+        })
     }
 
     fn handoff(
@@ -147,7 +205,8 @@ impl Edit<'_> {
             task_after: None,
             examined: None,
         };
-        self.grant(&want, to, Holder::Reserved { by: self.node }).map(Outcome::Reserved)
+        self.grant(&want, to, Holder::Reserved { by: self.node })
+            .map(Outcome::Reserved)
     }
 
     fn finish(
@@ -179,18 +238,28 @@ impl Edit<'_> {
 
     /// A claim that lacks aliases could be the same thing in another spelling.
     fn check_examined(&self, want: &Want, session: &Session) -> Result<(), Refusal> {
-        let Some(examined) = &want.examined else { return Ok(()) };
+        let Some(examined) = &want.examined else {
+            return Ok(());
+        };
         let is_unexamined = |claim: &Arc<Claim>| {
             Some(claim.token) > examined.up_to
                 && claim.lacks_aliases()
                 && !claim.is_held_by(self.node, session.id)
         };
-        if self.value.claims().any(is_unexamined) { Err(Refusal::Unexamined) } else { Ok(()) }
+        if self.value.claims().any(is_unexamined) {
+            Err(Refusal::Unexamined)
+        } else {
+            Ok(())
+        }
     }
 
     fn check_head(&self, read: Option<EntryId>) -> Result<(), Refusal> {
         let head = self.value.last_finished();
-        if read == head { Ok(()) } else { Err(Refusal::Behind { head }) }
+        if read == head {
+            Ok(())
+        } else {
+            Err(Refusal::Behind { head })
+        }
     }
 
     fn others(&self, name: Hash) -> impl Iterator<Item = &Arc<Claim>> {
@@ -199,7 +268,11 @@ impl Edit<'_> {
 
     fn find(&self, name: Hash, allowed: impl Fn(&Claim) -> bool) -> Result<Arc<Claim>, Refusal> {
         let claim = self.value.claim(name).ok_or(Refusal::Free)?.clone();
-        if allowed(&claim) { Ok(claim) } else { Err(Refusal::Held(claim)) }
+        if allowed(&claim) {
+            Ok(claim)
+        } else {
+            Err(Refusal::Held(claim))
+        }
     }
 
     fn held(&self, name: Hash, session: Hash) -> Result<Arc<Claim>, Refusal> {
@@ -215,14 +288,36 @@ impl Edit<'_> {
     /// The holder counts afresh from this operation, so the voters must too.
     fn restamp(&self, claim: &mut Claim, ttl: Option<Millis>) {
         let length = ttl.or(claim.lease.map(|lease| lease.length));
-        claim.lease = length.map(|length| Lease { length, stamp: self.stamp });
+        claim.lease = length.map(|length| Lease {
+            length,
+            stamp: self.stamp,
+        });
     }
 
-    fn grant(&mut self, want: &Want, node: PublicKey, holder: Holder) -> Result<Arc<Claim>, Refusal> {
-        let admitted = self.roster.members.get(&node).ok_or(Refusal::NotMember(node))?.admitted;
+    fn grant(
+        &mut self,
+        want: &Want,
+        node: PublicKey,
+        holder: Holder,
+    ) -> Result<Arc<Claim>, Refusal> {
+        let admitted = self
+            .roster
+            .members
+            .get(&node)
+            .ok_or(Refusal::NotMember(node))?
+            .admitted;
         let (name, label, paths) = (want.name, want.label.clone(), want.paths.clone());
         let token = self.value.next_token();
-        let mut claim = Claim { name, label, paths, node, admitted, holder, token, lease: None };
+        let mut claim = Claim {
+            name,
+            label,
+            paths,
+            node,
+            admitted,
+            holder,
+            token,
+            lease: None,
+        };
         self.restamp(&mut claim, want.ttl);
         self.put(claim)
     }

@@ -51,7 +51,10 @@ impl<K: Copy + Ord, V: Clone + Eq> Table<K, V> {
     }
 
     pub fn changes_since(&self, base: &Self) -> Changes<K, V> {
-        let mut changes = Changes { removed: Vec::new(), put: Vec::new() };
+        let mut changes = Changes {
+            removed: Vec::new(),
+            put: Vec::new(),
+        };
         if Arc::ptr_eq(&self.0, &base.0) {
             return changes;
         }
@@ -63,7 +66,10 @@ impl<K: Copy + Ord, V: Clone + Eq> Table<K, V> {
             while let Some((gone, _)) = old.next_if(|(earlier, _)| *earlier < key) {
                 changes.removed.push(*gone);
             }
-            if old.next_if(|(same, _)| *same == key).is_none_or(|(_, before)| before != value) {
+            if old
+                .next_if(|(same, _)| *same == key)
+                .is_none_or(|(_, before)| before != value)
+            {
                 changes.put.push((*key, value.clone()));
             }
         }
@@ -74,7 +80,10 @@ impl<K: Copy + Ord, V: Clone + Eq> Table<K, V> {
     pub fn with(&self, changes: &Changes<K, V>) -> Self {
         let mut table = self.clone();
         changes.removed.iter().for_each(|key| table.remove(key));
-        changes.put.iter().for_each(|(key, value)| table.insert(*key, value.clone()));
+        changes
+            .put
+            .iter()
+            .for_each(|(key, value)| table.insert(*key, value.clone()));
         table
     }
 }

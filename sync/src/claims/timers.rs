@@ -28,14 +28,20 @@ impl Timers {
     }
 
     pub fn age(&self, stamp: OpId, at: StoreTime) -> Millis {
-        self.0.get(&stamp).and_then(|started| at.saturating_sub(*started).try_into().ok()).unwrap_or(0)
+        self.0
+            .get(&stamp)
+            .and_then(|started| at.saturating_sub(*started).try_into().ok())
+            .unwrap_or(0)
     }
 
     /// Drops timers that no value needs, once they outnumber the rest.
     pub fn prune(&mut self, live: [&Value; 2]) {
         if self.0.len() > 16 + 2 * live.iter().map(|value| value.claims.len()).sum::<usize>() {
-            let stamps: BTreeSet<_> =
-                live.into_iter().flat_map(Value::leases).map(|lease| lease.stamp).collect();
+            let stamps: BTreeSet<_> = live
+                .into_iter()
+                .flat_map(Value::leases)
+                .map(|lease| lease.stamp)
+                .collect();
             self.0.retain(|stamp, _| stamps.contains(stamp));
         }
     }

@@ -34,7 +34,11 @@ pub(super) struct Change {
 
 impl Upkeep {
     pub fn new(ages_lag: bool) -> Self {
-        Self { at: None, attempts: 0, ages_lag }
+        Self {
+            at: None,
+            attempts: 0,
+            ages_lag,
+        }
     }
 
     /// Something has changed, so what failed before may work now.
@@ -49,8 +53,14 @@ impl Register {
             self.upkeep.at = None;
             return;
         }
-        let Some(delay) = self.upkeep_needed_in() else { return self.upkeep.hurry() };
-        let turn = self.peers.range(..self.me.node).filter(|(node, _)| self.roster.has(**node)).count();
+        let Some(delay) = self.upkeep_needed_in() else {
+            return self.upkeep.hurry();
+        };
+        let turn = self
+            .peers
+            .range(..self.me.node)
+            .filter(|(node, _)| self.roster.has(**node))
+            .count();
         let backoff = TURN * ((1 << self.upkeep.attempts.min(8)) - 1);
         let at = now.saturating_add(delay + TURN * turn as u64 + backoff);
         if now >= *self.upkeep.at.get_or_insert(at) {
@@ -66,14 +76,18 @@ impl Register {
 
     fn upkeep_needed_in(&self) -> Option<Millis> {
         let newest = &self.votes.newest;
-        if !self.roster.has(self.me.node) || !newest.voters.is_quorum(|voter| self.can_reach(voter)) {
+        if !self.roster.has(self.me.node) || !newest.voters.is_quorum(|voter| self.can_reach(voter))
+        {
             return None;
         }
         if newest.version > self.votes.decided.version || newest.voters.next.is_some() {
             return Some(ABANDONED);
         }
-        let possible =
-            |change: Change| change.voters.is_some_and(|set| is_majority(&set, |v| self.can_reach(v)));
+        let possible = |change: Change| {
+            change
+                .voters
+                .is_some_and(|set| is_majority(&set, |v| self.can_reach(v)))
+        };
         let needed = self.upkeep.ages_lag
             || self.has_claims_to_free(newest)
             || self.following(&newest.voters).is_some_and(possible);
@@ -81,12 +95,17 @@ impl Register {
     }
 
     pub(super) fn has_claims_to_free(&self, value: &Value) -> bool {
-        !self.roster.departed.is_empty() && value.claims().any(|claim| self.roster.holder_departed(claim))
+        !self.roster.departed.is_empty()
+            && value
+                .claims()
+                .any(|claim| self.roster.holder_departed(claim))
     }
 
     pub(super) fn free_departed(&self, value: &mut Value) {
         if self.has_claims_to_free(value) {
-            value.claims.remove_where(|claim| self.roster.holder_departed(claim));
+            value
+                .claims
+                .remove_where(|claim| self.roster.holder_departed(claim));
         }
     }
 
@@ -100,7 +119,10 @@ impl Register {
         });
         match asked {
             Some((named, force)) => {
-                let change = Change { force, ..self.change_to(named, voters) };
+                let change = Change {
+                    force,
+                    ..self.change_to(named, voters)
+                };
                 // If they are the voters already and do not answer, forcing them would not help.
                 (!self.voters_are(named, voters)).then_some(change)
             }
@@ -131,16 +153,25 @@ impl Register {
         if !mentioned.all(|node| self.roster.knows(*node)) {
             return None;
         }
-        let named: Vec<_> = voters.named().iter().copied().filter(|node| self.roster.has(*node)).collect();
+        let named: Vec<_> = voters
+            .named()
+            .iter()
+            .copied()
+            .filter(|node| self.roster.has(*node))
+            .collect();
         let change = self.change_to(&named, voters);
-        let unmet = change.nodes.iter().any(|node| self.is_online(*node) && !voters.includes(*node));
+        let unmet = change
+            .nodes
+            .iter()
+            .any(|node| self.is_online(*node) && !voters.includes(*node));
         let differs = |set: &Vec<Voter>| *set != voters.current || change.named != voters.named;
         (unmet || change.voters.as_ref().is_some_and(differs)).then_some(change)
     }
 
     /// Who should vote after `voters`, as far as this node can tell.
     pub fn pick_voters(&self, named: &[PublicKey], voters: &Voters) -> Vec<PublicKey> {
-        self.roster.pick_voters(named, voters, |node| self.is_online(node))
+        self.roster
+            .pick_voters(named, voters, |node| self.is_online(node))
     }
 
     /// A member picked by the rule joins once its store is known; one that was named must be known.
@@ -148,12 +179,23 @@ impl Register {
         let nodes = self.pick_voters(named, voters);
         let voter = |node: &PublicKey| {
             let voting = || voters.all().find(|voter| voter.node == *node).copied();
-            self.store_of(*node).map(|store| Voter { node: *node, store }).or_else(voting)
+            self.store_of(*node)
+                .map(|store| Voter { node: *node, store })
+                .or_else(voting)
         };
         let set: Vec<_> = nodes.iter().filter_map(voter).collect();
         let complete = !set.is_empty() && (named.is_empty() || set.len() == nodes.len());
         let upgraded = self.roster.upgraded || voters.is_upgraded();
-        let named = if named.is_empty() && upgraded { vec![UPGRADED] } else { named.to_vec() };
-        Change { nodes, voters: complete.then_some(set), named, force: false }
+        let named = if named.is_empty() && upgraded {
+            vec![UPGRADED]
+        } else {
+            named.to_vec()
+        };
+        Change {
+            nodes,
+            voters: complete.then_some(set),
+            named,
+            force: false,
+        }
     }
 }

@@ -62,7 +62,10 @@ pub struct Delta {
 
 impl Value {
     pub(super) fn first(voters: Voters) -> Self {
-        Self { voters, ..Self::default() }
+        Self {
+            voters,
+            ..Self::default()
+        }
     }
 
     pub fn version(&self) -> Version {
@@ -103,12 +106,18 @@ impl Value {
     }
 
     pub(super) fn start_epoch(&mut self, tie: u64) {
-        self.version.epoch = Epoch { number: self.version.epoch.number.saturating_add(1), tie };
+        self.version.epoch = Epoch {
+            number: self.version.epoch.number.saturating_add(1),
+            tie,
+        };
         self.grants = 0;
     }
 
     pub(super) fn push_finish(&mut self, finish: Arc<Finish>) {
-        let place = self.finished.last_key_value().map_or(0, |(last, _)| last.saturating_add(1));
+        let place = self
+            .finished
+            .last_key_value()
+            .map_or(0, |(last, _)| last.saturating_add(1));
         self.finished.insert(place, finish);
         if let Some(oldest) = place.checked_sub(KEPT_FINISHES as u64) {
             self.finished.remove(&oldest);
@@ -146,8 +155,16 @@ impl Value {
             finished: self.finished.with(&delta.finished),
         };
         let sound = value.voters.is_sound()
-            && delta.claims.put.iter().all(|(name, claim)| *name == claim.name && claim.is_within_limits())
-            && delta.finished.put.iter().all(|(_, finish)| finish.entry.len() <= MAX_FINISH)
+            && delta
+                .claims
+                .put
+                .iter()
+                .all(|(name, claim)| *name == claim.name && claim.is_within_limits())
+            && delta
+                .finished
+                .put
+                .iter()
+                .all(|(_, finish)| finish.entry.len() <= MAX_FINISH)
             && value.claims.len() <= MAX_CLAIMS
             && value.ages.len() <= MAX_CLAIMS
             && value.batches.len() <= MAX_PROPOSERS

@@ -75,7 +75,10 @@ impl Votes {
             decided: first,
             recent: VecDeque::new(),
             timers: Timers::default(),
-            clock: Clock { id: !clock_id, offset: 0 },
+            clock: Clock {
+                id: !clock_id,
+                offset: 0,
+            },
             unsaved: Vec::new(),
             must_sync: false,
         };
@@ -92,7 +95,10 @@ impl Votes {
         }
         let rebooted = votes.clock.id != clock_id || votes.time(now) < last;
         if rebooted {
-            votes.clock = Clock { id: clock_id, offset: last.saturating_sub_unsigned(now) };
+            votes.clock = Clock {
+                id: clock_id,
+                offset: last.saturating_sub_unsigned(now),
+            };
             votes.save_clock(now);
         }
         Ok((votes, rebooted))
@@ -103,7 +109,9 @@ impl Votes {
             Change::Clock(clock) => self.clock = *clock,
             Change::Promised(ballot) => self.promised = self.promised.max(*ballot),
             Change::Timers(timers) => self.timers = timers.clone(),
-            Change::Accepted(delta) | Change::Decided(delta) => self.timers.observe(delta, record.at),
+            Change::Accepted(delta) | Change::Decided(delta) => {
+                self.timers.observe(delta, record.at)
+            }
         }
         let Some(value) = value else { return };
         // An accept is a promise too: this voter may never have seen the prepare.
@@ -120,12 +128,21 @@ impl Votes {
 
     fn write(&mut self, change: Change, value: Option<Arc<Value>>, now: Millis) {
         self.must_sync |= matches!(change, Change::Promised(_) | Change::Accepted(_));
-        let record = Record { at: self.time(now), change };
+        let record = Record {
+            at: self.time(now),
+            change,
+        };
         self.apply(&record, value);
         self.unsaved.push(record);
     }
 
-    pub fn prepare(&mut self, ballot: Ballot, have: Version, all_ages: bool, now: Millis) -> Verdict {
+    pub fn prepare(
+        &mut self,
+        ballot: Ballot,
+        have: Version,
+        all_ages: bool,
+        now: Millis,
+    ) -> Verdict {
         if ballot < self.promised {
             return Verdict::Outbid(self.promised);
         }
@@ -133,8 +150,13 @@ impl Votes {
             self.write(Change::Promised(ballot), None, now);
         }
         let value = (self.newest.version > have).then(|| Box::new(self.delta(&self.newest, have)));
-        let ages = self.ages(now).filter(|(lease, age)| all_ages || lease.is_over_at(*age));
-        Verdict::Promised { value, ages: ages.map(|(lease, age)| (lease.stamp, age)).collect() }
+        let ages = self
+            .ages(now)
+            .filter(|(lease, age)| all_ages || lease.is_over_at(*age));
+        Verdict::Promised {
+            value,
+            ages: ages.map(|(lease, age)| (lease.stamp, age)).collect(),
+        }
     }
 
     /// `None` for a value that no honest proposer sends.
@@ -148,14 +170,24 @@ impl Votes {
                 Err(Unusable::NoBase) => return Some(Verdict::NoBase),
                 Err(Unusable::BeyondLimits) => return None,
             };
-            self.write(Change::Accepted(value.delta_from(Some(&self.newest))), Some(value), now);
+            self.write(
+                Change::Accepted(value.delta_from(Some(&self.newest))),
+                Some(value),
+                now,
+            );
         }
-        Some(Verdict::Accepted { lease_over: self.sees_lease_over(now) })
+        Some(Verdict::Accepted {
+            lease_over: self.sees_lease_over(now),
+        })
     }
 
     pub fn learn(&mut self, value: Arc<Value>, durably: bool, now: Millis) {
         self.must_sync |= durably;
-        self.write(Change::Decided(value.delta_from(Some(&self.newest))), Some(value), now);
+        self.write(
+            Change::Decided(value.delta_from(Some(&self.newest))),
+            Some(value),
+            now,
+        );
     }
 
     pub fn save_clock(&mut self, now: Millis) {
@@ -175,18 +207,30 @@ impl Votes {
             Change::Accepted(self.newest.delta_from(Some(&self.decided))),
             Change::Timers(self.timers.clone()),
         ];
-        changes.map(|change| Record { at: self.time(now), change }).into()
+        changes
+            .map(|change| Record {
+                at: self.time(now),
+                change,
+            })
+            .into()
     }
 
     pub fn remember(&mut self, value: &Arc<Value>) {
-        if self.recent.iter().all(|known| known.version != value.version) {
+        if self
+            .recent
+            .iter()
+            .all(|known| known.version != value.version)
+        {
             self.recent.truncate(RECENT - 1);
             self.recent.push_front(value.clone());
         }
     }
 
     fn find(&self, version: Version) -> Option<&Arc<Value>> {
-        [&self.newest, &self.decided].into_iter().chain(&self.recent).find(|value| value.version == version)
+        [&self.newest, &self.decided]
+            .into_iter()
+            .chain(&self.recent)
+            .find(|value| value.version == version)
     }
 
     /// `value` for a peer that has `base`: whole, if that is no longer known here.
@@ -214,7 +258,9 @@ impl Votes {
     }
 
     fn ages(&self, now: Millis) -> impl Iterator<Item = (Lease, Millis)> {
-        self.newest.leases().map(move |lease| (lease, self.age(lease.stamp, now)))
+        self.newest
+            .leases()
+            .map(move |lease| (lease, self.age(lease.stamp, now)))
     }
 
     pub fn sees_lease_over(&self, now: Millis) -> bool {

@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, mem};
 use parlor_crypto::PublicKey;
 
 use super::{
-    Holding, Millis, Op, OpId, Outcome, Refusal, Register, Value, Version, op::Cut, rules, voters::Voter,
+    Holding, Millis, Op, OpId, Outcome, Refusal, Register, Value, Version, op::Cut, rules,
+    voters::Voter,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,24 +37,41 @@ pub(super) struct Waiting {
 
 impl Waiting {
     fn outcome_in(&self, batch: Option<&Version>) -> Option<&Outcome> {
-        self.tries.iter().find(|(version, _)| Some(version) == batch).map(|(_, outcome)| outcome)
+        self.tries
+            .iter()
+            .find(|(version, _)| Some(version) == batch)
+            .map(|(_, outcome)| outcome)
     }
 
     fn holding(&self, outcome: &Outcome) -> Option<Holding> {
-        let Outcome::Granted { claim, .. } = outcome else { return None };
-        let until = claim.lease.map(|lease| self.asked.saturating_add(lease.length));
-        let mut holding = Holding { claim: claim.clone(), until };
+        let Outcome::Granted { claim, .. } = outcome else {
+            return None;
+        };
+        let until = claim
+            .lease
+            .map(|lease| self.asked.saturating_add(lease.length));
+        let mut holding = Holding {
+            claim: claim.clone(),
+            until,
+        };
         self.overtaken_by.iter().for_each(|cut| holding.cut(cut));
         Some(holding)
     }
 
     pub fn forget_refusals(&mut self) {
-        self.tries.retain(|(_, outcome)| !matches!(outcome, Outcome::Refused(_)));
+        self.tries
+            .retain(|(_, outcome)| !matches!(outcome, Outcome::Refused(_)));
     }
 }
 
 impl Register {
-    pub(super) fn enqueue(&mut self, mut op: Op, upkeep: bool, timeout: Millis, now: Millis) -> OpId {
+    pub(super) fn enqueue(
+        &mut self,
+        mut op: Op,
+        upkeep: bool,
+        timeout: Millis,
+        now: Millis,
+    ) -> OpId {
         if let Op::Voters { named, .. } = &mut op {
             named.sort_unstable();
             named.dedup();
@@ -73,7 +91,10 @@ impl Register {
             }
         }
         self.ops += 1;
-        let id = OpId { boot: self.boot, count: self.ops };
+        let id = OpId {
+            boot: self.boot,
+            count: self.ops,
+        };
         self.waiting.push(Waiting {
             id,
             op,
@@ -93,7 +114,11 @@ impl Register {
         let held_back = self.roster.wait_for_all
             && matches!(waiting.op, Op::Claim { .. })
             && waiting.tries.is_empty()
-            && self.roster.members.keys().any(|node| !self.is_online(*node));
+            && self
+                .roster
+                .members
+                .keys()
+                .any(|node| !self.is_online(*node));
         waiting.agreed.is_none() && !held_back
     }
 
@@ -109,7 +134,9 @@ impl Register {
                 }
                 (None, op) => rules::apply(value, &self.roster, self.me.node, waiting.id, op),
             };
-            waiting.tries.extend(outcome.map(|outcome| (value.version, outcome)));
+            waiting
+                .tries
+                .extend(outcome.map(|outcome| (value.version, outcome)));
         }
         self.waiting = all;
         value.batches.insert(self.me.node, value.version);
@@ -121,7 +148,10 @@ impl Register {
         let last_batch = decided.batches.get(&self.me.node);
         let mut all = mem::take(&mut self.waiting);
         for waiting in all.iter_mut().filter(|waiting| waiting.agreed.is_none()) {
-            let outcome = waiting.outcome_in(last_batch).cloned().or_else(|| self.settled(waiting, now));
+            let outcome = waiting
+                .outcome_in(last_batch)
+                .cloned()
+                .or_else(|| self.settled(waiting, now));
             waiting.agreed = outcome.map(|outcome| (decided.version, outcome));
         }
         // What was asked earlier and is still open will be applied after these grants, if at all.
@@ -138,7 +168,9 @@ impl Register {
         for waiting in all {
             let outcome = match &waiting.agreed {
                 Some((_, outcome)) if self.uninformed(&waiting).next().is_none() => outcome.clone(),
-                _ if now >= waiting.deadline => Outcome::Unconfirmed { silent: self.silent(&waiting) },
+                _ if now >= waiting.deadline => Outcome::Unconfirmed {
+                    silent: self.silent(&waiting),
+                },
                 _ => {
                     self.waiting.push(waiting);
                     continue;
@@ -149,7 +181,11 @@ impl Register {
                 self.holdings.confirm(holding.clone(), &decided);
             }
             if !waiting.upkeep {
-                self.output.answers.push(Answer { op: waiting.id, outcome, holding });
+                self.output.answers.push(Answer {
+                    op: waiting.id,
+                    outcome,
+                    holding,
+                });
             }
         }
     }
@@ -158,8 +194,11 @@ impl Register {
     /// asked a majority has shown that it had nothing newer. This is how the losers of a race hear.
     fn settled(&self, waiting: &Waiting, now: Millis) -> Option<Outcome> {
         let decided = &self.votes.decided;
-        let had_nothing_newer =
-            |voter: &Voter| self.replies.get(voter).is_some_and(|newest| *newest <= decided.version);
+        let had_nothing_newer = |voter: &Voter| {
+            self.replies
+                .get(voter)
+                .is_some_and(|newest| *newest <= decided.version)
+        };
         let current = matches!(waiting.op, Op::Claim { .. } | Op::Read)
             && !waiting.upkeep
             && waiting.predates_request
@@ -171,22 +210,40 @@ impl Register {
         if !current {
             return None;
         }
-        let outcome =
-            rules::apply(&mut Value::clone(decided), &self.roster, self.me.node, waiting.id, &waiting.op);
+        let outcome = rules::apply(
+            &mut Value::clone(decided),
+            &self.roster,
+            self.me.node,
+            waiting.id,
+            &waiting.op,
+        );
         outcome.filter(|outcome| {
-            matches!(outcome, Outcome::Done | Outcome::Refused(Refusal::Held(_) | Refusal::Behind { .. }))
+            matches!(
+                outcome,
+                Outcome::Done | Outcome::Refused(Refusal::Held(_) | Refusal::Behind { .. })
+            )
         })
     }
 
     /// The members whose receipt a decided operation still waits for.
     pub(super) fn uninformed(&self, waiting: &Waiting) -> impl Iterator<Item = PublicKey> {
         let needed = waiting.agreed.as_ref().filter(|(_, outcome)| {
-            self.roster.wait_for_all && waiting.op.concerns_all() && !matches!(outcome, Outcome::Refused(_))
+            self.roster.wait_for_all
+                && waiting.op.concerns_all()
+                && !matches!(outcome, Outcome::Refused(_))
         });
         needed.into_iter().flat_map(move |(version, _)| {
-            let lacks =
-                move |node: &PublicKey| self.peers.get(node).is_none_or(|peer| peer.decided < *version);
-            self.roster.members.keys().copied().filter(|node| *node != self.me.node).filter(lacks)
+            let lacks = move |node: &PublicKey| {
+                self.peers
+                    .get(node)
+                    .is_none_or(|peer| peer.decided < *version)
+            };
+            self.roster
+                .members
+                .keys()
+                .copied()
+                .filter(|node| *node != self.me.node)
+                .filter(lacks)
         })
     }
 
@@ -195,14 +252,27 @@ impl Register {
             return self.uninformed(waiting).collect();
         }
         if !self.is_ready(waiting) {
-            return self.roster.members.keys().copied().filter(|node| !self.is_online(*node)).collect();
+            return self
+                .roster
+                .members
+                .keys()
+                .copied()
+                .filter(|node| !self.is_online(*node))
+                .collect();
         }
         let voters = self.voters_asked();
-        let mut silent: BTreeSet<_> =
-            voters.all().filter(|voter| !self.replies.contains_key(voter)).map(|voter| voter.node).collect();
+        let mut silent: BTreeSet<_> = voters
+            .all()
+            .filter(|voter| !self.replies.contains_key(voter))
+            .map(|voter| voter.node)
+            .collect();
         if let Op::Voters { named, .. } = &waiting.op {
             let replied = |node: &PublicKey| self.replies.keys().any(|voter| voter.node == *node);
-            silent.extend(self.pick_voters(named, voters).into_iter().filter(|node| !replied(node)));
+            silent.extend(
+                self.pick_voters(named, voters)
+                    .into_iter()
+                    .filter(|node| !replied(node)),
+            );
         }
         silent.into_iter().collect()
     }

@@ -32,7 +32,12 @@ pub fn check(change: &[u8]) -> Result<&[u8], BadChange> {
     let mut input = Reader(input.prefixed()?);
     let dependencies = input.unsigned()?;
     input.take(dependencies.saturating_mul(32))?;
-    let _actor_number_start_time = (input.prefixed()?, input.unsigned()?, input.unsigned()?, input.signed()?);
+    let _actor_number_start_time = (
+        input.prefixed()?,
+        input.unsigned()?,
+        input.unsigned()?,
+        input.signed()?,
+    );
     let message = input.prefixed()?;
     for _other_actor in 0..input.unsigned()? {
         input.prefixed()?;
@@ -41,7 +46,9 @@ pub fn check(change: &[u8]) -> Result<&[u8], BadChange> {
     for _ in 0..input.unsigned()? {
         columns.push((input.unsigned()?, input.unsigned()?));
     }
-    columns.into_iter().try_for_each(|(spec, len)| check_column(spec, Reader(input.take(len)?)))?;
+    columns
+        .into_iter()
+        .try_for_each(|(spec, len)| check_column(spec, Reader(input.take(len)?)))?;
     Ok(message)
 }
 
@@ -72,8 +79,16 @@ fn check_column(spec: u64, mut column: Reader) -> Result<(), BadChange> {
             weight = weight.saturating_add(each.saturating_mul(repeats));
         }
     }
-    let heaviest = if kind == GROUP { MAX_OPERATIONS } else { MAX_STRINGS };
-    if rows > MAX_OPERATIONS || weight > heaviest { Err(BadChange::TooManyOperations) } else { Ok(()) }
+    let heaviest = if kind == GROUP {
+        MAX_OPERATIONS
+    } else {
+        MAX_STRINGS
+    };
+    if rows > MAX_OPERATIONS || weight > heaviest {
+        Err(BadChange::TooManyOperations)
+    } else {
+        Ok(())
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -86,7 +101,10 @@ impl<'a> Reader<'a> {
     }
 
     fn take(&mut self, len: u64) -> Result<&'a [u8], BadChange> {
-        usize::try_from(len).ok().and_then(|len| self.0.split_off(..len)).ok_or(BadChange::Malformed)
+        usize::try_from(len)
+            .ok()
+            .and_then(|len| self.0.split_off(..len))
+            .ok_or(BadChange::Malformed)
     }
 
     fn prefixed(&mut self) -> Result<&'a [u8], BadChange> {

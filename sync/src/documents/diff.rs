@@ -40,9 +40,18 @@ impl Unit {
 /// What `text` changes in `base`, in order, with positions counted in pieces.
 pub fn compare(unit: Unit, base: &[&str], text: &str) -> Vec<Hunk> {
     let new = unit.cut(text);
-    let start = base.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let start = base
+        .iter()
+        .zip(&new)
+        .take_while(|(old, new)| old == new)
+        .count();
     let (old, new) = (&base[start..], &new[start..]);
-    let end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+    let end = old
+        .iter()
+        .rev()
+        .zip(new.iter().rev())
+        .take_while(|(old, new)| old == new)
+        .count();
     let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
 
     let hunk = |replaces: Range<usize>, with: Range<usize>| Hunk {
@@ -69,14 +78,25 @@ pub fn splices(old: &str, new: &str) -> Vec<Hunk> {
     let characters: Vec<char> = old.chars().collect();
     let by_line = in_characters(Unit::Line, old, new, 0);
     if by_line.len() > MAX_SPLICES {
-        return vec![Hunk { replaces: 0..characters.len(), text: new.to_owned() }];
+        return vec![Hunk {
+            replaces: 0..characters.len(),
+            text: new.to_owned(),
+        }];
     }
     let refine = |lines: &Hunk| {
         let was: String = characters[lines.replaces.clone()].iter().collect();
         in_characters(Unit::Word, &was, &lines.text, lines.replaces.start)
     };
-    let by_word: Vec<Hunk> = by_line.iter().flat_map(refine).take(MAX_SPLICES + 1).collect();
-    if by_word.len() > MAX_SPLICES { by_line } else { by_word }
+    let by_word: Vec<Hunk> = by_line
+        .iter()
+        .flat_map(refine)
+        .take(MAX_SPLICES + 1)
+        .collect();
+    if by_word.len() > MAX_SPLICES {
+        by_line
+    } else {
+        by_word
+    }
 }
 
 /// [`compare`] for a text whose first character is at `offset`.

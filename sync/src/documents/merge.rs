@@ -40,7 +40,11 @@ fn merge_by(unit: Unit, base: &str, older: &str, newer: &str) -> Option<String> 
     let base = unit.cut(base);
     let mut hunks = Vec::new();
     for (side, text) in [(Side::Older, older), (Side::Newer, newer)] {
-        hunks.extend(compare(unit, &base, text).into_iter().map(|hunk| (side, hunk)));
+        hunks.extend(
+            compare(unit, &base, text)
+                .into_iter()
+                .map(|hunk| (side, hunk)),
+        );
     }
     hunks.sort_by_key(|(_, hunk)| (hunk.replaces.start, hunk.replaces.end));
 
@@ -66,7 +70,10 @@ fn clusters(unit: Unit, hunks: Vec<(Side, Hunk)>) -> Vec<Cluster> {
                 cluster.stretch.end = cluster.stretch.end.max(hunk.replaces.end);
                 cluster.hunks.push((side, hunk));
             }
-            _ => clusters.push(Cluster { stretch: hunk.replaces.clone(), hunks: vec![(side, hunk)] }),
+            _ => clusters.push(Cluster {
+                stretch: hunk.replaces.clone(),
+                hunks: vec![(side, hunk)],
+            }),
         }
     }
     clusters
@@ -117,6 +124,12 @@ fn join_added_lines(older: String, newer: String) -> Option<String> {
         return Some(older);
     }
     let known: HashSet<&str> = older.lines().collect();
-    let shares_a_line = newer.lines().any(|line| !line.trim().is_empty() && known.contains(line));
-    if shares_a_line { None } else { Some(older + &newer) }
+    let shares_a_line = newer
+        .lines()
+        .any(|line| !line.trim().is_empty() && known.contains(line));
+    if shares_a_line {
+        None
+    } else {
+        Some(older + &newer)
+    }
 }

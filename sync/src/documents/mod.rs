@@ -60,13 +60,19 @@ pub struct Edit<'a> {
 
 impl<'a> Edit<'a> {
     pub fn text(text: &'a str) -> Self {
-        Self { what: "edited", text: Some(text), fields: &[] }
+        Self {
+            what: "edited",
+            text: Some(text),
+            fields: &[],
+        }
     }
 }
 
 /// What the writer of a change called it.
 pub fn describe(change: &[u8]) -> Option<String> {
-    bound::check(change).ok().map(|what| String::from_utf8_lossy(what).into_owned())
+    bound::check(change)
+        .ok()
+        .map(|what| String::from_utf8_lossy(what).into_owned())
 }
 
 #[derive(Clone)]
@@ -146,7 +152,12 @@ impl Document {
     fn shorten(&self, copy: &mut AutoCommit) -> Result<bool, AutomergeError> {
         let excess = copy.length(&self.text).saturating_sub(MAX_DOCUMENT);
         if excess > 0 {
-            copy.splice_text(&self.text, MAX_DOCUMENT, excess.min(MAX_DOCUMENT) as isize, "")?;
+            copy.splice_text(
+                &self.text,
+                MAX_DOCUMENT,
+                excess.min(MAX_DOCUMENT) as isize,
+                "",
+            )?;
         }
         Ok(excess > 0 && copy.pending_ops() > 0)
     }
@@ -161,7 +172,12 @@ impl Document {
         }
         // From the end, so that the positions of the rest stay as they are.
         for hunk in diff::splices(&old, text).iter().rev() {
-            copy.splice_text(&self.text, hunk.replaces.start, hunk.replaces.len() as isize, &hunk.text)?;
+            copy.splice_text(
+                &self.text,
+                hunk.replaces.start,
+                hunk.replaces.len() as isize,
+                &hunk.text,
+            )?;
         }
         Ok(())
     }
@@ -181,29 +197,50 @@ impl Document {
 
     /// Every node makes the same first change, so members who start a document apart share its text.
     fn empty() -> Result<Self, AutomergeError> {
-        let mut automerge =
-            AutoCommit::new_with_encoding(TextEncoding::UnicodeCodePoint).with_actor(ActorId::from([0; 16]));
+        let mut automerge = AutoCommit::new_with_encoding(TextEncoding::UnicodeCodePoint)
+            .with_actor(ActorId::from([0; 16]));
         let text = automerge.put_object(ROOT, TEXT, ObjType::Text)?;
         automerge.commit_with(CommitOptions::default().with_time(0));
-        Ok(Self { automerge, text, history: History::default(), len: 0, content: Content::default() })
+        Ok(Self {
+            automerge,
+            text,
+            history: History::default(),
+            len: 0,
+            content: Content::default(),
+        })
     }
 
     /// Applies all of `changes` to a copy, and keeps the copy only if it can still be read.
     /// `first` is the position of the first of them.
     fn apply(&mut self, first: usize, changes: &[Vec<u8>]) -> Result<(), BadChange> {
-        changes.iter().try_for_each(|change| bound::check(change).map(drop))?;
-        let decode =
-            |bytes: &Vec<u8>| contained(|| Ok(Change::from_bytes(bytes.clone()).ok())).ok().flatten();
-        let changes = changes.iter().map(decode).collect::<Option<Vec<_>>>().ok_or(BadChange::Malformed)?;
+        changes
+            .iter()
+            .try_for_each(|change| bound::check(change).map(drop))?;
+        let decode = |bytes: &Vec<u8>| {
+            contained(|| Ok(Change::from_bytes(bytes.clone()).ok()))
+                .ok()
+                .flatten()
+        };
+        let changes = changes
+            .iter()
+            .map(decode)
+            .collect::<Option<Vec<_>>>()
+            .ok_or(BadChange::Malformed)?;
         (self.automerge, self.content) = contained(|| {
             let mut copy = self.automerge.clone();
             copy.apply_changes(changes.clone())?;
-            let mut content = Content { text: copy.text(&self.text)?, ..Content::default() };
+            let mut content = Content {
+                text: copy.text(&self.text)?,
+                ..Content::default()
+            };
             for name in copy.keys(ROOT).filter(|name| name != TEXT) {
                 let values = copy.get_all(ROOT, &name)?.into_iter();
-                content
-                    .fields
-                    .insert(name, values.filter_map(|(value, _)| value.into_string().ok()).collect());
+                content.fields.insert(
+                    name,
+                    values
+                        .filter_map(|(value, _)| value.into_string().ok())
+                        .collect(),
+                );
             }
             Ok((copy, content))
         })?;
@@ -228,9 +265,13 @@ impl Content {
 /// The change that holds what was done to `copy` since its last one, if anything was.
 fn commit(copy: &mut AutoCommit, what: &str) -> Option<Vec<u8>> {
     copy.commit_with(CommitOptions::default().with_message(what))?;
-    copy.get_last_local_change().map(|change| change.raw_bytes().to_vec())
+    copy.get_last_local_change()
+        .map(|change| change.raw_bytes().to_vec())
 }
 
 fn contained<T>(work: impl FnOnce() -> Result<T, AutomergeError>) -> Result<T, BadChange> {
-    catch_unwind(AssertUnwindSafe(work)).ok().and_then(Result::ok).ok_or(BadChange::Inconsistent)
+    catch_unwind(AssertUnwindSafe(work))
+        .ok()
+        .and_then(Result::ok)
+        .ok_or(BadChange::Inconsistent)
 }

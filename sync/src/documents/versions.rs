@@ -52,18 +52,29 @@ impl History {
         }
         let mut versions = Vec::new();
         for hash in rewrites {
-            let version = Version { change: self.0[&hash].0, text: automerge.text_at(text, &[hash])? };
+            let version = Version {
+                change: self.0[&hash].0,
+                text: automerge.text_at(text, &[hash])?,
+            };
             versions.push((hash, version));
         }
-        versions.sort_by_key(|(_, version)| (version.text.is_empty(), std::cmp::Reverse(version.change)));
+        versions.sort_by_key(|(_, version)| {
+            (version.text.is_empty(), std::cmp::Reverse(version.change))
+        });
 
-        let (latest, Version { text: mut shown, .. }) = versions.remove(0);
+        let (
+            latest,
+            Version {
+                text: mut shown, ..
+            },
+        ) = versions.remove(0);
         let mut included = self.ancestry(&[latest]);
         let mut others = Vec::new();
         for (hash, version) in versions {
             let ancestry = self.ancestry(&[hash]);
             let base = automerge.text_at(text, &self.heads_of(&ancestry & &included))?;
-            match merge(&base, &version.text, &shown).filter(|merged| merged.len() <= MAX_DOCUMENT) {
+            match merge(&base, &version.text, &shown).filter(|merged| merged.len() <= MAX_DOCUMENT)
+            {
                 Some(merged) => {
                     shown = merged;
                     included.extend(ancestry);
@@ -79,7 +90,9 @@ impl History {
         let mut visited = HashSet::default();
         let mut rewrites = Vec::new();
         while let Some(hash) = unvisited.pop() {
-            let Some((_, change)) = self.0.get(&hash) else { continue };
+            let Some((_, change)) = self.0.get(&hash) else {
+                continue;
+            };
             if !visited.insert(hash) {
                 continue;
             }
@@ -89,7 +102,11 @@ impl History {
                 unvisited.extend(change.deps());
             }
         }
-        let built_on: Vec<_> = rewrites.iter().flat_map(|hash| self.dependencies(hash)).copied().collect();
+        let built_on: Vec<_> = rewrites
+            .iter()
+            .flat_map(|hash| self.dependencies(hash))
+            .copied()
+            .collect();
         let superseded = self.ancestry(&built_on);
         rewrites.retain(|hash| !superseded.contains(hash));
         rewrites
@@ -109,7 +126,11 @@ impl History {
 
     /// Those of `changes` that none of the others builds on.
     fn heads_of(&self, changes: HashSet<ChangeHash>) -> Vec<ChangeHash> {
-        let built_on: HashSet<_> = changes.iter().flat_map(|hash| self.dependencies(hash)).copied().collect();
+        let built_on: HashSet<_> = changes
+            .iter()
+            .flat_map(|hash| self.dependencies(hash))
+            .copied()
+            .collect();
         let mut heads: Vec<_> = changes.difference(&built_on).copied().collect();
         heads.sort();
         heads
@@ -122,5 +143,9 @@ impl History {
 
 /// The fields are in the root, and the text is the only other object.
 fn changes_text(change: &Change) -> bool {
-    change.decode().operations.iter().any(|operation| operation.obj != ObjectId::Root)
+    change
+        .decode()
+        .operations
+        .iter()
+        .any(|operation| operation.obj != ObjectId::Root)
 }

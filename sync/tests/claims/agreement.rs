@@ -14,7 +14,9 @@ fn round_trips(world: &mut World, node: usize, op: Op) -> Millis {
 }
 
 fn unconfirmed(silent: &[usize]) -> Outcome {
-    Outcome::Unconfirmed { silent: silent.iter().copied().map(key).collect() }
+    Outcome::Unconfirmed {
+        silent: silent.iter().copied().map(key).collect(),
+    }
 }
 
 #[test]
@@ -33,11 +35,28 @@ fn eight_racers_get_one_grant_and_all_hear_within_a_few_round_trips() {
     for race in 0..50 {
         let (start, work) = (world.now, race.to_string());
         let ops: Vec<_> = (0..8)
-            .map(|n| world.submit((n + race) % 3, claim_of(&n.to_string(), want(&work, &[], None))))
+            .map(|n| {
+                world.submit(
+                    (n + race) % 3,
+                    claim_of(&n.to_string(), want(&work, &[], None)),
+                )
+            })
             .collect();
         let outcomes: Vec<_> = ops.into_iter().map(|op| world.wait(op)).collect();
-        assert_eq!(outcomes.iter().filter(|outcome| matches!(outcome, Outcome::Granted { .. })).count(), 1);
-        assert_eq!(outcomes.iter().filter(|outcome| matches!(outcome, Outcome::Refused(_))).count(), 7);
+        assert_eq!(
+            outcomes
+                .iter()
+                .filter(|outcome| matches!(outcome, Outcome::Granted { .. }))
+                .count(),
+            1
+        );
+        assert_eq!(
+            outcomes
+                .iter()
+                .filter(|outcome| matches!(outcome, Outcome::Refused(_)))
+                .count(),
+            7
+        );
         assert!(world.now - start <= 12, "{} hops", world.now - start);
     }
 }
@@ -47,7 +66,10 @@ fn without_a_majority_the_answer_comes_on_time_and_names_the_silent() {
     let mut world = World::of(3);
     (world.asleep[1], world.asleep[2]) = (true, true);
     let (start, op) = (world.now, world.submit(0, claim("x", None)));
-    assert_eq!((world.wait(op), world.now - start), (unconfirmed(&[1, 2]), TIMEOUT));
+    assert_eq!(
+        (world.wait(op), world.now - start),
+        (unconfirmed(&[1, 2]), TIMEOUT)
+    );
 }
 
 #[test]
@@ -55,7 +77,11 @@ fn nothing_is_answered_from_a_value_that_is_not_decided() {
     let mut world = World::of(3);
     world.granted(0, claim("y", None));
     (world.asleep[1], world.asleep[2]) = (true, true);
-    for op in [claim("x", None), claim("x", None), claim_of("other", want("x", &[], None))] {
+    for op in [
+        claim("x", None),
+        claim("x", None),
+        claim_of("other", want("x", &[], None)),
+    ] {
         assert_eq!(world.ask(0, op), unconfirmed(&[1, 2]));
     }
 }
@@ -67,9 +93,20 @@ fn an_unconfirmed_claim_that_took_effect_becomes_known_unasked() {
     world.hop(|_| true);
     world.asleep[0] = true;
     world.run(TIMEOUT);
-    let held = world.register(2).decided().claim(name("x")).unwrap().clone();
+    let held = world
+        .register(2)
+        .decided()
+        .claim(name("x"))
+        .unwrap()
+        .clone();
     world.asleep[0] = false;
-    assert_eq!(world.ask(0, claim("x", None)), Outcome::Granted { claim: held, already: true });
+    assert_eq!(
+        world.ask(0, claim("x", None)),
+        Outcome::Granted {
+            claim: held,
+            already: true
+        }
+    );
 }
 
 #[test]
@@ -79,12 +116,18 @@ fn a_retry_finds_that_it_has_already_taken_effect() {
     world.hop(|_| true);
     world.network.clear();
     world.granted(1, claim("y", None));
-    assert!(matches!(world.wait(op), Outcome::Granted { already: false, .. }));
+    assert!(matches!(
+        world.wait(op),
+        Outcome::Granted { already: false, .. }
+    ));
 }
 
 #[test]
 fn a_room_that_waits_for_all_is_stopped_by_one_absent_member() {
-    let mut world = World::new(Roster { wait_for_all: true, ..roster(3) });
+    let mut world = World::new(Roster {
+        wait_for_all: true,
+        ..roster(3)
+    });
     world.granted(0, claim("a", None));
     world.asleep[2] = true;
     assert_eq!(world.ask(0, claim("b", None)), unconfirmed(&[2]));
@@ -169,7 +212,10 @@ fn a_proposer_that_forgot_its_ballot_does_not_use_it_again() {
     world.restart(1);
     world.network.clear();
     world.granted(1, claim("y", None));
-    assert!(matches!(world.refused(2, claim("y", None)), Refusal::Held(_)));
+    assert!(matches!(
+        world.refused(2, claim("y", None)),
+        Refusal::Held(_)
+    ));
     assert!(world.register(0).decided().claim(name("y")).is_some());
 }
 
@@ -195,7 +241,12 @@ fn a_claim_costs_as_many_bytes_in_a_full_room_as_in_an_empty_one() {
 fn a_late_accept_does_not_displace_one_under_a_higher_ballot() {
     let mut world = World::of(3);
     world.submit(0, claim("x", None));
-    let late = world.network.iter().find(|packet| packet.to == 2).unwrap().clone();
+    let late = world
+        .network
+        .iter()
+        .find(|packet| packet.to == 2)
+        .unwrap()
+        .clone();
     world.network.clear();
     world.submit(1, claim("y", None));
     (0..2).for_each(|_| world.hop(|packet| packet.from != 2 && packet.to != 2));
@@ -204,7 +255,10 @@ fn a_late_accept_does_not_displace_one_under_a_higher_ballot() {
     world.deliver(&late);
     world.network.clear();
     world.asleep[1] = true;
-    assert!(matches!(world.refused(2, claim("y", None)), Refusal::Held(_)));
+    assert!(matches!(
+        world.refused(2, claim("y", None)),
+        Refusal::Held(_)
+    ));
 }
 
 #[test]
@@ -214,9 +268,21 @@ fn a_release_that_is_tried_again_after_a_later_claim_ends_that_claims_holding() 
     // One voter takes a lease to be over, so the refusal of the release is judged again.
     world.node_mut(1).skew += 2 * HOUR as i64;
     world.submit(0, claim("first", None));
-    let (release, claim) = (world.submit(0, release("x")), world.submit(0, claim("x", None)));
+    let (release, claim) = (
+        world.submit(0, release("x")),
+        world.submit(0, claim("x", None)),
+    );
     (0..2).for_each(|_| world.hop(|packet| packet.to != 1));
     (0..2).for_each(|_| world.hop(|packet| packet.to != 2));
-    assert!(matches!((world.outcome(release), world.outcome(claim)), (None, Some(Outcome::Granted { .. }))));
-    assert!(!world.register(0).holding(name("x")).unwrap().is_live(world.clock(0)));
+    assert!(matches!(
+        (world.outcome(release), world.outcome(claim)),
+        (None, Some(Outcome::Granted { .. }))
+    ));
+    assert!(
+        !world
+            .register(0)
+            .holding(name("x"))
+            .unwrap()
+            .is_live(world.clock(0))
+    );
 }

@@ -45,7 +45,9 @@ pub struct Oracle {
 /// The item, the session, and how long it can count on the item if this operation takes effect unheard.
 fn stake(op: &Op) -> Option<(Hash, Hash, Millis)> {
     match op {
-        Op::Claim { want, session, .. } => Some((want.name, session.id, want.ttl.unwrap_or(Millis::MAX))),
+        Op::Claim { want, session, .. } => {
+            Some((want.name, session.id, want.ttl.unwrap_or(Millis::MAX)))
+        }
         Op::Renew { name, session, ttl } => Some((*name, *session, ttl.unwrap_or(Millis::MAX))),
         Op::Release { name, session, .. }
         | Op::Handoff { name, session, .. }
@@ -57,17 +59,27 @@ fn stake(op: &Op) -> Option<(Hash, Hash, Millis)> {
 /// Written apart from the product's own test for a conflict.
 fn clash(a: &Claim, b: &Claim) -> bool {
     let under = |a: &Claim, b: &Claim| {
-        let reach: Vec<_> =
-            a.paths.iter().flat_map(|path| path.ancestors.iter().chain([&path.item])).collect();
+        let reach: Vec<_> = a
+            .paths
+            .iter()
+            .flat_map(|path| path.ancestors.iter().chain([&path.item]))
+            .collect();
         b.paths.iter().any(|path| reach.contains(&&path.item))
     };
     let aliases = |claim: &Claim| -> Vec<Alias> {
-        let labels = claim.paths.iter().map(|path| &path.label).chain([&claim.label]);
+        let labels = claim
+            .paths
+            .iter()
+            .map(|path| &path.label)
+            .chain([&claim.label]);
         labels.flat_map(|label| label.aliases().to_vec()).collect()
     };
-    let alike =
-        |a: &Alias, b: &Alias| (a.certain || b.certain) && a.steps.iter().zip(&b.steps).all(|(a, b)| a == b);
-    let spelled_apart = aliases(a).iter().any(|a| aliases(b).iter().any(|b| alike(a, b)));
+    let alike = |a: &Alias, b: &Alias| {
+        (a.certain || b.certain) && a.steps.iter().zip(&b.steps).all(|(a, b)| a == b)
+    };
+    let spelled_apart = aliases(a)
+        .iter()
+        .any(|a| aliases(b).iter().any(|b| alike(a, b)));
     let holder = |claim: &Claim| (claim.node, claim.session().map(|session| session.id));
     holder(a) != holder(b) && (a.name == b.name || spelled_apart || under(a, b) || under(b, a))
 }
@@ -86,7 +98,10 @@ impl Oracle {
     /// A forced epoch may start from a value that misses the latest decisions.
     pub fn excuse_epoch(&mut self) {
         self.excuse(|_| true);
-        self.history = History { top_token: self.history.top_token, ..History::default() };
+        self.history = History {
+            top_token: self.history.top_token,
+            ..History::default()
+        };
     }
 
     pub fn asked(&mut self, node: usize, id: OpId, op: Op, now: Millis) {
@@ -99,15 +114,29 @@ impl Oracle {
             }
         }
         match &op {
-            Op::Claim { adopt: Adopt::Anybody | Adopt::Sessions(_), .. } => {
-                self.excuse(|claim| claim.node == key(node))
+            Op::Claim {
+                adopt: Adopt::Anybody | Adopt::Sessions(_),
+                ..
+            } => self.excuse(|claim| claim.node == key(node)),
+            Op::Release {
+                name, force: true, ..
             }
-            Op::Release { name, force: true, .. } | Op::Finish { name, cancel: true, .. } => {
+            | Op::Finish {
+                name, cancel: true, ..
+            } => {
                 self.excuse(|claim| claim.name == *name);
             }
             _ => {}
         }
-        self.open.insert(id, Question { node, op, before: self.history.clone(), undisputed });
+        self.open.insert(
+            id,
+            Question {
+                node,
+                op,
+                before: self.history.clone(),
+                undisputed,
+            },
+        );
     }
 
     pub fn answered(&mut self, at: usize, answer: &Answer, nodes: &[Arc<Node>], now: Millis) {
@@ -120,17 +149,30 @@ impl Oracle {
                     *already || Some(claim.token) > question.before.top_token,
                     "a token did not grow",
                 );
-                self.require(!question.before.finished.contains(&claim.name), "a finished task was started");
+                self.require(
+                    !question.before.finished.contains(&claim.name),
+                    "a finished task was started",
+                );
                 self.history.top_token = self.history.top_token.max(Some(claim.token));
                 let until = answer.holding.as_ref().and_then(|holding| holding.until);
-                let until = until.map_or(Millis::MAX, |until| until.saturating_add_signed(-nodes[at].skew));
-                self.believe(Belief { claim: claim.clone(), until }, nodes, now);
+                let until = until.map_or(Millis::MAX, |until| {
+                    until.saturating_add_signed(-nodes[at].skew)
+                });
+                self.believe(
+                    Belief {
+                        claim: claim.clone(),
+                        until,
+                    },
+                    nodes,
+                    now,
+                );
             }
             (_, Outcome::Released(claim)) => self.history.released.push(claim.token),
             (Op::Finish { name, .. }, Outcome::Done) => self.history.finished.push(*name),
             (Op::Release { .. }, Outcome::Refused(_)) if question.undisputed => {
-                let member =
-                    nodes.iter().all(|node| node.setup.roster.members.contains_key(&key(question.node)));
+                let member = nodes
+                    .iter()
+                    .all(|node| node.setup.roster.members.contains_key(&key(question.node)));
                 self.require(!member, "a holder's release was refused");
             }
             (_, Outcome::Refused(Refusal::Held(claim))) => {
@@ -144,24 +186,36 @@ impl Oracle {
     }
 
     fn believe(&mut self, new: Belief, nodes: &[Arc<Node>], now: Millis) {
-        let is_member =
-            |claim: &Claim| nodes.iter().all(|node| node.setup.roster.members.contains_key(&claim.node));
-        self.beliefs.retain(|belief| now < belief.until && is_member(&belief.claim));
+        let is_member = |claim: &Claim| {
+            nodes
+                .iter()
+                .all(|node| node.setup.roster.members.contains_key(&claim.node))
+        };
+        self.beliefs
+            .retain(|belief| now < belief.until && is_member(&belief.claim));
         if now >= new.until || !is_member(&new.claim) {
             return;
         }
-        let alone = !self.beliefs.iter().any(|belief| clash(&belief.claim, &new.claim));
+        let alone = !self
+            .beliefs
+            .iter()
+            .any(|belief| clash(&belief.claim, &new.claim));
         self.require(alone, "two sessions hold one item");
         // The same, as the other nodes would tell their own sessions.
-        let told = nodes.iter().filter(|node| node.setup.me.node != new.claim.node).any(|node| {
-            let live = |holding: &&Holding| holding.is_live(now.saturating_add_signed(node.skew));
-            let holding = node.register.holding(new.claim.name).filter(live);
-            holding.is_some_and(|holding| {
-                is_member(&holding.claim) && Some(holding.claim.token) > self.overruled
-            })
-        });
+        let told = nodes
+            .iter()
+            .filter(|node| node.setup.me.node != new.claim.node)
+            .any(|node| {
+                let live =
+                    |holding: &&Holding| holding.is_live(now.saturating_add_signed(node.skew));
+                let holding = node.register.holding(new.claim.name).filter(live);
+                holding.is_some_and(|holding| {
+                    is_member(&holding.claim) && Some(holding.claim.token) > self.overruled
+                })
+            });
         self.require(!told, "two nodes hold one item");
-        self.beliefs.retain(|belief| belief.claim.name != new.claim.name);
+        self.beliefs
+            .retain(|belief| belief.claim.name != new.claim.name);
         self.beliefs.push(new);
         self.beliefs.sort_by_key(|belief| belief.claim.name);
     }

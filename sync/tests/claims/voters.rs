@@ -7,7 +7,11 @@ use crate::world::*;
 /// With every member connected, and none voting yet.
 fn picked(roster: &Roster, named: &[usize]) -> Vec<usize> {
     let named: Vec<_> = named.iter().copied().map(key).collect();
-    roster.pick_voters(&named, &Voters::default(), |_| true).into_iter().map(index).collect()
+    roster
+        .pick_voters(&named, &Voters::default(), |_| true)
+        .into_iter()
+        .map(index)
+        .collect()
 }
 
 fn changed(mut roster: Roster, node: usize, change: impl FnOnce(&mut Member)) -> Roster {
@@ -56,7 +60,9 @@ fn once_three_machines_vote_a_newcomer_does_only_as_a_relay_or_in_a_place_that_i
 
 #[test]
 fn a_member_that_may_not_vote_does_so_only_while_it_is_named() {
-    let mut world = World::new(changed(on_homes(&[0, 1, 2]), 2, |member| member.may_vote = false));
+    let mut world = World::new(changed(on_homes(&[0, 1, 2]), 2, |member| {
+        member.may_vote = false
+    }));
     assert_eq!(world.voters(0), [0, 1]);
     assert_eq!(world.ask(0, name_voters(&[0, 1, 2], false)), Outcome::Done);
     world.run(TIMEOUT);
@@ -76,17 +82,29 @@ fn a_member_that_is_away_keeps_no_connected_one_from_voting() {
 
 #[test]
 fn a_voter_that_an_older_member_would_put_back_stays_until_one_node_knows_that_all_have_upgraded() {
-    let mixed = Roster { upgraded: false, ..on_homes(&[0, 1, 2]) };
+    let mixed = Roster {
+        upgraded: false,
+        ..on_homes(&[0, 1, 2])
+    };
     let mut world = World::new(mixed.clone());
     let mixed = changed(mixed, 2, |member| member.may_vote = false);
     assert_eq!(voters_after(&mut world, &mixed), [0, 1, 2]);
 
-    world.set_roster(1, &Roster { upgraded: true, ..mixed.clone() });
+    world.set_roster(
+        1,
+        &Roster {
+            upgraded: true,
+            ..mixed.clone()
+        },
+    );
     world.run(2 * TIMEOUT);
     assert_eq!(world.voters(0), [0, 1]);
     let sent = world.bytes_sent;
     assert_eq!(voters_after(&mut world, &mixed), [0, 1]);
-    assert_eq!(world.bytes_sent, sent, "those who have not heard of it undo nothing");
+    assert_eq!(
+        world.bytes_sent, sent,
+        "those who have not heard of it undo nothing"
+    );
 }
 
 #[test]
@@ -96,7 +114,10 @@ fn voters_follow_a_departure_and_the_departed_members_claims_are_freed() {
     world.granted(1, claim("x", None));
     (0..2).for_each(|node| world.set_roster(node, &without(1, roster(2))));
     world.run(1000);
-    assert_eq!((world.voters(1), world.register(0).decided().claims().len()), (vec![0], 0));
+    assert_eq!(
+        (world.voters(1), world.register(0).decided().claims().len()),
+        (vec![0], 0)
+    );
 }
 
 #[test]
@@ -112,7 +133,10 @@ fn old_news_of_a_removal_frees_nothing_that_a_readmitted_member_claimed() {
 #[test]
 fn a_named_voter_decides_alone_until_the_choice_is_withdrawn() {
     let mut world = World::of(3);
-    assert_eq!(world.refused(0, name_voters(&[7], false)), Refusal::NotMember(key(7)));
+    assert_eq!(
+        world.refused(0, name_voters(&[7], false)),
+        Refusal::NotMember(key(7))
+    );
     assert_eq!(world.ask(0, name_voters(&[2], false)), Outcome::Done);
     world.asleep = vec![true, true, false];
     world.granted(2, claim("x", None));
@@ -125,7 +149,12 @@ fn a_named_voter_decides_alone_until_the_choice_is_withdrawn() {
 fn voters_that_do_not_answer_are_not_made_necessary() {
     let mut world = World::of(3);
     world.asleep[2] = true;
-    assert_eq!(world.ask(0, name_voters(&[2], false)), Outcome::Unconfirmed { silent: vec![key(2)] });
+    assert_eq!(
+        world.ask(0, name_voters(&[2], false)),
+        Outcome::Unconfirmed {
+            silent: vec![key(2)]
+        }
+    );
     world.granted(1, claim("x", None));
 }
 
@@ -159,7 +188,12 @@ fn a_node_that_lost_its_votes_does_not_count_until_it_is_made_a_voter_again() {
     world.asleep[0] = true;
     world.lose_store(1);
     world.link(1, 2, true);
-    assert_eq!(world.ask(2, claim("x", None)), Outcome::Unconfirmed { silent: vec![key(0), key(1)] });
+    assert_eq!(
+        world.ask(2, claim("x", None)),
+        Outcome::Unconfirmed {
+            silent: vec![key(0), key(1)]
+        }
+    );
     world.asleep[0] = false;
     world.link_all(2, true);
     world.run(TIMEOUT);
@@ -173,11 +207,17 @@ fn forcing_starts_an_epoch_that_outranks_whatever_the_old_voters_did() {
     let kept = world.granted(1, claim("kept", None));
     world.link_all(0, false);
     assert_eq!(world.ask(0, name_voters(&[0], true)), Outcome::Done);
-    let old = (0..5).map(|n| world.granted(1 + n % 2, claim(&n.to_string(), None)).token).max().unwrap();
+    let old = (0..5)
+        .map(|n| world.granted(1 + n % 2, claim(&n.to_string(), None)).token)
+        .max()
+        .unwrap();
     assert!(world.granted(0, claim("x", None)).token > old);
     world.link_all(0, true);
     assert_eq!(world.refused(2, claim("kept", None)), Refusal::Held(kept));
-    assert!(matches!(world.refused(1, claim("x", None)), Refusal::Held(_)));
+    assert!(matches!(
+        world.refused(1, claim("x", None)),
+        Refusal::Held(_)
+    ));
 }
 
 #[test]

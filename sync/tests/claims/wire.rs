@@ -22,7 +22,12 @@ fn a_node_that_is_not_a_member_gets_no_vote() {
     let mut world = World::of(3);
     world.ask(0, name_voters(&[0], false));
     world.set_roster(0, &roster(2));
-    assert_eq!(world.ask(2, claim("x", None)), Outcome::Unconfirmed { silent: vec![key(0)] });
+    assert_eq!(
+        world.ask(2, claim("x", None)),
+        Outcome::Unconfirmed {
+            silent: vec![key(0)]
+        }
+    );
 }
 
 #[test]
@@ -34,12 +39,17 @@ fn damaged_messages_never_panic_a_register_or_spoil_its_store() {
         world.submit(1, claim_of("s", want("x", &["a/b"], Some(10))));
         world.submit(2, name_voters(&[0, 2], false));
         for _ in 0..30 {
-            let Some(mut packet) = world.network.pop() else { break };
+            let Some(mut packet) = world.network.pop() else {
+                break;
+            };
             let mut bytes = packet.bytes.to_vec();
             let place = rng.random_range(0..bytes.len());
             match rng.random_range(0..8) {
                 0 => bytes[place] = rng.random(),
-                1 => drop(bytes.splice(place..=place, [255, 255, 255, 255, 255, 255, 255, 255, 255, 1])),
+                1 => drop(bytes.splice(
+                    place..=place,
+                    [255, 255, 255, 255, 255, 255, 255, 255, 255, 1],
+                )),
                 _ => {}
             }
             if Message::decode(&bytes).is_ok() {
@@ -50,7 +60,10 @@ fn damaged_messages_never_panic_a_register_or_spoil_its_store() {
         }
         (0..3).for_each(|node| world.restart(node));
     }
-    assert!(decoded > 1000, "only {decoded} damaged messages reached a register");
+    assert!(
+        decoded > 1000,
+        "only {decoded} damaged messages reached a register"
+    );
 }
 
 #[test]
@@ -59,7 +72,9 @@ fn a_prepare_with_the_last_round_does_not_end_the_rooms_claims() {
     world.submit_for(2, claim("x", None), 1);
     for mut packet in std::mem::take(&mut world.network) {
         // After the protocol and the kind of message comes the round.
-        packet.bytes = [&packet.bytes[..2], &[255; 9], &[1], &packet.bytes[3..]].concat().into();
+        packet.bytes = [&packet.bytes[..2], &[255; 9], &[1], &packet.bytes[3..]]
+            .concat()
+            .into();
         world.deliver(&packet);
     }
     (0..3).for_each(|node| drop(world.granted(node, claim(&node.to_string(), None))));

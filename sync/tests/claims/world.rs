@@ -26,35 +26,75 @@ pub fn name(text: &str) -> Hash {
 }
 
 pub fn path(text: &str) -> Path {
-    let ancestors = text.match_indices('/').map(|(end, _)| name(&text[..end])).collect();
-    Path { item: name(text), ancestors, label: Label::default() }
+    let ancestors = text
+        .match_indices('/')
+        .map(|(end, _)| name(&text[..end]))
+        .collect();
+    Path {
+        item: name(text),
+        ancestors,
+        label: Label::default(),
+    }
 }
 
 pub fn want(work: &str, paths: &[&str], ttl: Option<Millis>) -> Want {
     let paths = paths.iter().map(|text| path(text)).collect();
-    Want { name: name(work), label: Label::default(), paths, ttl, task_after: None, examined: None }
+    Want {
+        name: name(work),
+        label: Label::default(),
+        paths,
+        ttl,
+        task_after: None,
+        examined: None,
+    }
 }
 
 /// One alias, with a step for each part of `text`.
 pub fn alias(text: &str, certain: bool) -> Alias {
     let step = |part: &str| std::array::from_fn(|byte| name(part).0[byte]);
-    Alias { steps: text.split('/').map(step).collect(), certain }
+    Alias {
+        steps: text.split('/').map(step).collect(),
+        certain,
+    }
 }
 
 pub fn label_with(aliases: &[Alias]) -> Label {
     let blocks = Envelope::blocks_of(aliases);
-    Envelope { author: key(0), key: KeyId([0; 8]), body: Vec::new(), blocks }.into()
+    Envelope {
+        author: key(0),
+        key: KeyId([0; 8]),
+        body: Vec::new(),
+        blocks,
+    }
+    .into()
 }
 
 /// As [`want`], where spellings that differ only in case are one thing.
 pub fn want_in_any_case(work: &str, paths: &[&str], ttl: Option<Millis>) -> Want {
     let label = |text: &str| label_with(&[alias(&text.to_lowercase(), true)]);
-    let paths = paths.iter().map(|text| Path { label: label(text), ..path(text) }).collect();
-    Want { label: label(&format!("work {work}").replace('/', " ")), paths, ..want(work, &[], ttl) }
+    let paths = paths
+        .iter()
+        .map(|text| Path {
+            label: label(text),
+            ..path(text)
+        })
+        .collect();
+    Want {
+        label: label(&format!("work {work}").replace('/', " ")),
+        paths,
+        ..want(work, &[], ttl)
+    }
 }
 
 pub fn claim_of(session: &str, want: Want) -> Op {
-    Op::Claim { want, session: Session { id: name(session), label: Label::default() }, adopt: Adopt::Nobody }
+    Op::Claim {
+        want,
+        session: Session {
+            id: name(session),
+            label: Label::default(),
+        },
+        adopt: Adopt::Nobody,
+    }
 }
 
 pub fn claim(work: &str, ttl: Option<Millis>) -> Op {
@@ -62,33 +102,69 @@ pub fn claim(work: &str, ttl: Option<Millis>) -> Op {
 }
 
 pub fn renew(work: &str, ttl: Option<Millis>) -> Op {
-    Op::Renew { name: name(work), session: name("s"), ttl }
+    Op::Renew {
+        name: name(work),
+        session: name("s"),
+        ttl,
+    }
 }
 
 pub fn release(work: &str) -> Op {
-    Op::Release { name: name(work), session: name("s"), force: false }
+    Op::Release {
+        name: name(work),
+        session: name("s"),
+        force: false,
+    }
 }
 
 pub fn handoff(work: &str, to: usize, ttl: Millis) -> Op {
-    Op::Handoff { name: name(work), session: name("s"), to: key(to), ttl: Some(ttl) }
+    Op::Handoff {
+        name: name(work),
+        session: name("s"),
+        to: key(to),
+        ttl: Some(ttl),
+    }
 }
 
 pub fn name_voters(nodes: &[usize], force: bool) -> Op {
-    Op::Voters { named: nodes.iter().copied().map(key).collect(), force }
+    Op::Voters {
+        named: nodes.iter().copied().map(key).collect(),
+        force,
+    }
 }
 
 pub fn finish(task: &str, previous: Option<EntryId>, cancel: bool) -> Op {
-    let id = EntryId { stamp: previous.map_or(1, |previous| previous.stamp + 1), hash: name(task) };
-    let finish = Arc::new(Finish { id, previous, entry: task.into() });
-    Op::Finish { name: name(task), session: name("s"), finish, cancel }
+    let id = EntryId {
+        stamp: previous.map_or(1, |previous| previous.stamp + 1),
+        hash: name(task),
+    };
+    let finish = Arc::new(Finish {
+        id,
+        previous,
+        entry: task.into(),
+    });
+    Op::Finish {
+        name: name(task),
+        session: name("s"),
+        finish,
+        cancel,
+    }
 }
 
 /// Every node on a machine of its own, and a relay, so that all of them vote.
 pub fn roster(nodes: usize) -> Roster {
-    let member =
-        |node| Member { home: Hash([node as u8; 32]), relay: true, may_vote: true, admitted: node as u64 };
+    let member = |node| Member {
+        home: Hash([node as u8; 32]),
+        relay: true,
+        may_vote: true,
+        admitted: node as u64,
+    };
     let members = (0..nodes).map(|node| (key(node), member(node))).collect();
-    Roster { members, upgraded: true, ..Roster::default() }
+    Roster {
+        members,
+        upgraded: true,
+        ..Roster::default()
+    }
 }
 
 /// Ordinary members, each on the machine with that number.
@@ -145,10 +221,19 @@ impl World {
     /// Connected and at rest, with clocks hours apart.
     pub fn new(roster: Roster) -> Self {
         let count = roster.members.len();
-        let voter = |node| Voter { node: key(node), store: StoreId(node as u64) };
+        let voter = |node| Voter {
+            node: key(node),
+            store: StoreId(node as u64),
+        };
         let node = |node: usize| {
             let boot = (node as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            let setup = Setup { me: voter(node), founder: voter(0), boot, clock: 0, roster: roster.clone() };
+            let setup = Setup {
+                me: voter(node),
+                founder: voter(0),
+                boot,
+                clock: 0,
+                roster: roster.clone(),
+            };
             let skew = node as Millis * 3 * HOUR;
             let register = Register::open(setup.clone(), [], skew).unwrap();
             Arc::new(Node {
@@ -205,7 +290,11 @@ impl World {
         for (to, message) in output.send {
             let bytes: Arc<[u8]> = message.encode().into();
             self.bytes_sent += bytes.len();
-            self.network.push(Packet { from: at, to: index(to), bytes });
+            self.network.push(Packet {
+                from: at,
+                to: index(to),
+                bytes,
+            });
         }
         for answer in output.answers {
             self.oracle.answered(at, &answer, &self.nodes, self.now);
@@ -215,7 +304,9 @@ impl World {
     }
 
     pub fn submit_for(&mut self, node: usize, op: Op, timeout: Millis) -> OpId {
-        let id = self.step(node, |register, now| register.submit(op.clone(), timeout, now));
+        let id = self.step(node, |register, now| {
+            register.submit(op.clone(), timeout, now)
+        });
         self.oracle.asked(node, id, op, self.now);
         self.step(node, Register::tick);
         id
@@ -227,7 +318,9 @@ impl World {
 
     pub fn deliver(&mut self, packet: &Packet) {
         let message = Message::decode(&packet.bytes).unwrap();
-        self.step(packet.to, |register, now| register.receive(key(packet.from), message, now));
+        self.step(packet.to, |register, now| {
+            register.receive(key(packet.from), message, now)
+        });
     }
 
     /// Delivers, in no time, what is under way and `allowed`. The rest is lost.
@@ -241,7 +334,10 @@ impl World {
 
     /// When the node next wants a tick, in true time.
     pub fn due(&self, node: usize) -> Option<Millis> {
-        let at = self.register(node).next_tick().filter(|_| !self.asleep[node])?;
+        let at = self
+            .register(node)
+            .next_tick()
+            .filter(|_| !self.asleep[node])?;
         Some(self.now + at.saturating_sub(self.clock(node)))
     }
 
@@ -249,7 +345,11 @@ impl World {
         for node in 0..self.nodes.len() {
             if self.due(node) == Some(self.now) {
                 self.step(node, Register::tick);
-                assert_ne!(self.due(node), Some(self.now), "a tick must not ask for another at once");
+                assert_ne!(
+                    self.due(node),
+                    Some(self.now),
+                    "a tick must not ask for another at once"
+                );
             }
         }
     }
@@ -258,8 +358,14 @@ impl World {
     fn run_until(&mut self, time: Millis, done: impl Fn(&Self) -> bool) {
         let end = self.now + time;
         while self.now < end && !done(self) {
-            let due = (0..self.nodes.len()).filter_map(|node| self.due(node)).min();
-            self.now = if self.network.is_empty() { due.unwrap_or(end).min(end) } else { self.now + 1 };
+            let due = (0..self.nodes.len())
+                .filter_map(|node| self.due(node))
+                .min();
+            self.now = if self.network.is_empty() {
+                due.unwrap_or(end).min(end)
+            } else {
+                self.now + 1
+            };
             self.hop(|_| true);
             self.tick_due();
         }
@@ -270,13 +376,19 @@ impl World {
     }
 
     pub fn outcome(&self, op: OpId) -> Option<&Outcome> {
-        self.answers.iter().rev().find(|answer| answer.op == op).map(|answer| &answer.outcome)
+        self.answers
+            .iter()
+            .rev()
+            .find(|answer| answer.op == op)
+            .map(|answer| &answer.outcome)
     }
 
     pub fn wait(&mut self, op: OpId) -> Outcome {
         self.run_until(10 * TIMEOUT, |world| world.outcome(op).is_some());
         assert_eq!(self.oracle.broken, None);
-        self.outcome(op).expect("every operation is answered").clone()
+        self.outcome(op)
+            .expect("every operation is answered")
+            .clone()
     }
 
     /// Asks, waits for the answer, and lets the decision spread.
@@ -304,32 +416,54 @@ impl World {
     pub fn link(&mut self, a: usize, b: usize, up: bool) {
         for (node, peer) in [(a, key(b)), (b, key(a))] {
             if self.register(node).is_online(peer) != up {
-                let event = if up { Register::connected } else { Register::disconnected };
+                let event = if up {
+                    Register::connected
+                } else {
+                    Register::disconnected
+                };
                 self.step(node, |register, now| event(register, peer, now));
             }
         }
     }
 
     pub fn link_all(&mut self, node: usize, up: bool) {
-        (0..self.nodes.len()).filter(|other| *other != node).for_each(|other| self.link(node, other, up));
+        (0..self.nodes.len())
+            .filter(|other| *other != node)
+            .for_each(|other| self.link(node, other, up));
     }
 
     pub fn set_roster(&mut self, node: usize, roster: &Roster) {
         self.node_mut(node).setup.roster = roster.clone();
-        self.step(node, |register, now| register.set_roster(roster.clone(), now));
+        self.step(node, |register, now| {
+            register.set_roster(roster.clone(), now)
+        });
     }
 
     /// The process dies, and what it had not synced is lost. Its peers do not notice.
     pub fn restart(&mut self, at: usize) {
         let now = self.clock(at);
-        let peers: Vec<_> = (0..self.nodes.len()).map(key).filter(|peer| *peer != key(at)).collect();
+        let peers: Vec<_> = (0..self.nodes.len())
+            .map(key)
+            .filter(|peer| *peer != key(at))
+            .collect();
         let node = self.node_mut(at);
         node.disk.truncate(node.synced);
-        node.setup.boot = node.setup.boot.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        let stored = node.disk.iter().map(|record| postcard::to_stdvec(record).unwrap());
+        node.setup.boot = node
+            .setup
+            .boot
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
+        let stored = node
+            .disk
+            .iter()
+            .map(|record| postcard::to_stdvec(record).unwrap());
         let stored = stored.map(|bytes| postcard::from_bytes(&bytes).unwrap());
         node.register = Register::open(node.setup.clone(), stored, now).unwrap();
-        self.step(at, |register, now| peers.into_iter().for_each(|peer| register.connected(peer, now)));
+        self.step(at, |register, now| {
+            peers
+                .into_iter()
+                .for_each(|peer| register.connected(peer, now))
+        });
     }
 
     /// The machine restarts, and its clock begins again at `reading`.
@@ -350,11 +484,21 @@ impl World {
     pub fn compact(&mut self, at: usize) {
         let now = self.clock(at);
         let node = self.node_mut(at);
-        node.disk = node.register.snapshot(now).into_iter().map(Arc::new).collect();
+        node.disk = node
+            .register
+            .snapshot(now)
+            .into_iter()
+            .map(Arc::new)
+            .collect();
         node.synced = node.disk.len();
     }
 
     pub fn voters(&self, node: usize) -> Vec<usize> {
-        self.register(node).decided().voters().all().map(|voter| index(voter.node)).collect()
+        self.register(node)
+            .decided()
+            .voters()
+            .all()
+            .map(|voter| index(voter.node))
+            .collect()
     }
 }

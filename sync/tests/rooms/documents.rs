@@ -4,7 +4,17 @@ use parlor_sync::documents::{BadChange, Document, Edit, MAX_DOCUMENT};
 use proptest::prelude::*;
 
 fn edit(base: &[Vec<u8>], actor: u8, text: &str, fields: &[(&str, Option<&str>)]) -> Vec<u8> {
-    Document::load(base).0.edit([actor; 16], Edit { fields, ..Edit::text(text) }).unwrap().remove(0)
+    Document::load(base)
+        .0
+        .edit(
+            [actor; 16],
+            Edit {
+                fields,
+                ..Edit::text(text)
+            },
+        )
+        .unwrap()
+        .remove(0)
 }
 
 /// Makes the checksum of an altered change right again, as its author could.
@@ -17,28 +27,56 @@ fn resealed(mut change: Vec<u8>) -> Vec<u8> {
 #[test]
 fn edits_made_apart_merge() {
     let base = vec![edit(&[], 1, "größe: ship on friday", &[])];
-    let one = edit(&base, 2, "größe: ship it on friday", &[("owner", Some("a"))]);
-    let other = edit(&base, 3, "größe: ship on monday", &[("owner", Some("b")), ("state", Some("open"))]);
+    let one = edit(
+        &base,
+        2,
+        "größe: ship it on friday",
+        &[("owner", Some("a"))],
+    );
+    let other = edit(
+        &base,
+        3,
+        "größe: ship on monday",
+        &[("owner", Some("b")), ("state", Some("open"))],
+    );
     let (document, refused) = Document::load(&[base[0].clone(), one, other]);
-    assert_eq!((document.content().text.as_str(), refused), ("größe: ship it on monday", vec![]));
+    assert_eq!(
+        (document.content().text.as_str(), refused),
+        ("größe: ship it on monday", vec![])
+    );
     assert_eq!(document.content().fields["owner"], ["a", "b"]);
     assert_eq!(document.content().field("state"), Some("open"));
 }
 
 /// The changes of a document that said `base`, and then each of `rewrites`, made apart.
 fn apart(base: &str, rewrites: &[&str]) -> Vec<Vec<u8>> {
-    let first = Document::load(&[]).0.edit([1; 16], Edit::text(base)).unwrap();
+    let first = Document::load(&[])
+        .0
+        .edit([1; 16], Edit::text(base))
+        .unwrap();
     let document = Document::load(&first).0;
-    let rewrite = |(actor, text): (u8, &&str)| document.edit([actor; 16], Edit::text(text)).unwrap();
-    first.iter().cloned().chain((2..).zip(rewrites).flat_map(rewrite)).collect()
+    let rewrite =
+        |(actor, text): (u8, &&str)| document.edit([actor; 16], Edit::text(text)).unwrap();
+    first
+        .iter()
+        .cloned()
+        .chain((2..).zip(rewrites).flat_map(rewrite))
+        .collect()
 }
 
 /// The text, and then its other versions.
 fn texts(changes: &[Vec<u8>]) -> Vec<String> {
     let (document, refused) = Document::load(changes);
     assert_eq!(refused, []);
-    let others = document.content().other_versions.iter().map(|version| version.text.clone());
-    [document.content().text.clone()].into_iter().chain(others).collect()
+    let others = document
+        .content()
+        .other_versions
+        .iter()
+        .map(|version| version.text.clone());
+    [document.content().text.clone()]
+        .into_iter()
+        .chain(others)
+        .collect()
 }
 
 #[test]
@@ -49,7 +87,12 @@ fn rewrites_that_do_not_overlap_merge() {
         ["a\r\n", "a\r\nb\r\n", "A\r\n", "A\r\nb\r\n"],
         ["a\nb\nc\n", "b\nc\n", "a\nb\n", "b\n"],
         ["a\n", "a\nb\n", "a\nb\nc\n", "a\nb\nc\n"],
-        ["host x port 80", "host y port 80", "host x port 90", "host y port 90"],
+        [
+            "host x port 80",
+            "host y port 80",
+            "host x port 90",
+            "host y port 90",
+        ],
         ["port 80", "port 8080", "port 8080", "port 8080"],
         ["x 80\ny 1", "x 90\ny 1", "x 90\ny 2", "x 90\ny 2"],
     ] {
@@ -75,7 +118,10 @@ fn rewrites_that_overlap_keep_the_latest_and_show_the_other() {
 #[test]
 fn only_a_rewrite_of_the_text_settles_its_versions() {
     let mut changes = apart("port 80 open", &["port 90 open", "port open"]);
-    let field = Edit { fields: &[("state", Some("open"))], ..Edit::default() };
+    let field = Edit {
+        fields: &[("state", Some("open"))],
+        ..Edit::default()
+    };
     changes.extend(Document::load(&changes).0.edit([7; 16], field).unwrap());
     assert_eq!(texts(&changes), ["port open", "port 90 open"]);
     for choice in ["port open", "port 90 open", "port 90open"] {
@@ -89,7 +135,12 @@ fn versions_that_add_up_to_more_than_the_limit_can_be_replaced() {
     let rewrites = ["a", "b", "c", "d"].map(|letter| letter.repeat(50_000) + "\n");
     let mut changes = apart("", &rewrites.each_ref().map(String::as_str));
     assert!(texts(&changes).iter().eq(rewrites.iter().rev()));
-    changes.extend(Document::load(&changes).0.edit([9; 16], Edit::text("short")).unwrap());
+    changes.extend(
+        Document::load(&changes)
+            .0
+            .edit([9; 16], Edit::text("short"))
+            .unwrap(),
+    );
     assert_eq!(texts(&changes), ["short"]);
 }
 
@@ -109,7 +160,10 @@ fn longest_text_can_be_replaced_whole_and_a_longer_one_is_refused() {
     let document = Document::load(&[base[0].clone(), next]).0;
     assert_eq!(document.content().text, "b".repeat(MAX_DOCUMENT));
     let too_long = "c".repeat(MAX_DOCUMENT + 1);
-    assert_eq!(document.edit([3; 16], Edit::text(&too_long)), Err(BadChange::TooLong(MAX_DOCUMENT + 1)));
+    assert_eq!(
+        document.edit([3; 16], Edit::text(&too_long)),
+        Err(BadChange::TooLong(MAX_DOCUMENT + 1))
+    );
 }
 
 #[test]
@@ -117,21 +171,39 @@ fn crafted_changes_are_left_out_with_their_cause() {
     let good = edit(&[], 1, "kept", &[]);
     let mut bomb = AutoCommit::new().with_actor(ActorId::from([7; 16]));
     let list = bomb.put_object(ROOT, "list", ObjType::List).unwrap();
-    bomb.splice(&list, 0, 0, (0..140_000).map(|_| automerge::ScalarValue::Null)).unwrap();
+    bomb.splice(
+        &list,
+        0,
+        0,
+        (0..140_000).map(|_| automerge::ScalarValue::Null),
+    )
+    .unwrap();
     let bomb = bomb.get_last_local_change().unwrap().raw_bytes().to_vec();
     assert!(bomb.len() < 200);
-    let compressed = Change::from_bytes(edit(&[], 2, &"z".repeat(5000), &[])).unwrap().bytes().into_owned();
-    let mut gap = Change::from_bytes(edit(&[], 3, "gap", &[])).unwrap().decode();
+    let compressed = Change::from_bytes(edit(&[], 2, &"z".repeat(5000), &[]))
+        .unwrap()
+        .bytes()
+        .into_owned();
+    let mut gap = Change::from_bytes(edit(&[], 3, "gap", &[]))
+        .unwrap()
+        .decode();
     gap.seq = 5;
     let gap = Change::from(gap).raw_bytes().to_vec();
     let same_actor = edit(&[], 1, "again", &[]);
 
-    let (document, refused) = Document::load(&[good, bomb, compressed, gap, same_actor, b"junk".to_vec()]);
+    let (document, refused) =
+        Document::load(&[good, bomb, compressed, gap, same_actor, b"junk".to_vec()]);
     assert_eq!(document.content().text, "kept");
     use BadChange::*;
     assert_eq!(
         refused,
-        [(1, TooManyOperations), (2, Compressed), (3, Inconsistent), (4, Inconsistent), (5, Malformed)]
+        [
+            (1, TooManyOperations),
+            (2, Compressed),
+            (3, Inconsistent),
+            (4, Inconsistent),
+            (5, Malformed)
+        ]
     );
 }
 

@@ -18,7 +18,11 @@ fn posts_made_apart_stay_in_the_order_of_time_after_wrong_clocks() {
     settle(&mut [&mut busy, &mut offline, &mut wrong]);
     let mut expected = busy.timeline();
     for step in 0..30 {
-        let writer = if step % 10 == 9 { &mut offline } else { &mut busy };
+        let writer = if step % 10 == 9 {
+            &mut offline
+        } else {
+            &mut busy
+        };
         writer.clock = YEAR + step * SECOND;
         expected.push(writer.write(message(step)).unwrap());
     }
@@ -36,16 +40,26 @@ fn entry_follows_all_that_it_names_whatever_the_clocks_say() {
             let (one, other) = (rng.random_range(0..3), rng.random_range(0..3));
             let source = peers[other].clone();
             peers[one].pull(&source);
-            peers[one].clock = rng.random_range(0..8) * YEAR + rng.random_range(0..3) * 100 * SECOND;
+            peers[one].clock =
+                rng.random_range(0..8) * YEAR + rng.random_range(0..3) * 100 * SECOND;
             peers[one].write(message(step)).unwrap();
         }
         settle(&mut peers.iter_mut().collect::<Vec<_>>());
-        assert!(peers.iter().all(|peer| peer.timeline() == peers[0].timeline()), "seed {seed}");
+        assert!(
+            peers
+                .iter()
+                .all(|peer| peer.timeline() == peers[0].timeline()),
+            "seed {seed}"
+        );
         let history = &peers[0].history;
         for (slot, entry) in &history.rows {
             for link in entry.header.links() {
-                let (earlier, later) = (history.origin(link).unwrap().position, slot.origin.position);
-                assert!(earlier < later && earlier.to_bytes() < later.to_bytes(), "seed {seed}");
+                let (earlier, later) =
+                    (history.origin(link).unwrap().position, slot.origin.position);
+                assert!(
+                    earlier < later && earlier.to_bytes() < later.to_bytes(),
+                    "seed {seed}"
+                );
             }
         }
     }

@@ -9,7 +9,9 @@ const OWN_CHECK: &str = "touch ran";
 #[track_caller]
 fn manage(node: &Node, folder: &Path, program: &str, words: &[&str]) {
     let programs = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../hook-managers/bin");
-    let mut command = node.home.program(programs.canonicalize().unwrap().join(program));
+    let mut command = node
+        .home
+        .program(programs.canonicalize().unwrap().join(program));
     let outcome = Outcome::of(command.args(words).current_dir(folder));
     assert_eq!(outcome.code, Some(0), "{outcome:?}");
 }
@@ -35,7 +37,10 @@ fn runs_both_checks(node: &Node, folder: &Path) {
 
 #[track_caller]
 fn is_clean(node: &Node, folder: &Path) {
-    assert_eq!(Outcome::of(&mut git_command(node, folder, &["status", "--porcelain"])).stdout, "");
+    assert_eq!(
+        Outcome::of(&mut git_command(node, folder, &["status", "--porcelain"])).stdout,
+        ""
+    );
 }
 
 #[test]
@@ -88,7 +93,10 @@ fn with_lefthook_the_guard_outlasts_new_hooks_and_holds_in_every_worktree() {
     is_clean(&a, &clone);
     remove(&a, &clone);
     assert_eq!((snapshot(&hooks), fs::read(&info).unwrap()), before);
-    assert_eq!(fs::read_to_string(earlier.join("lefthook-local.yml")).unwrap(), own_local);
+    assert_eq!(
+        fs::read_to_string(earlier.join("lefthook-local.yml")).unwrap(),
+        own_local
+    );
     is_clean(&a, &clone);
 }
 
@@ -97,7 +105,11 @@ fn configure_pre_commit(node: &Node, folder: &Path) {
         "id": "own", "name": "own", "language": "system", "entry": OWN_CHECK, "pass_filenames": false,
     });
     let configuration = serde_json::json!({ "repos": [{ "repo": "local", "hooks": [hook] }] });
-    fs::write(folder.join(".pre-commit-config.yaml"), configuration.to_string()).unwrap();
+    fs::write(
+        folder.join(".pre-commit-config.yaml"),
+        configuration.to_string(),
+    )
+    .unwrap();
     commit_all(node, folder);
 }
 
@@ -132,9 +144,21 @@ fn a_manager_that_is_installed_after_the_guard_keeps_it() {
             _ => configure_pre_commit(&a, &clone),
         }
         install(&a, &clone);
-        manage(&a, &clone, manager, if manager == "husky" { &[] } else { &["install"] });
+        manage(
+            &a,
+            &clone,
+            manager,
+            if manager == "husky" {
+                &[]
+            } else {
+                &["install"]
+            },
+        );
         runs_both_checks(&a, &clone);
         remove(&a, &clone);
-        assert_eq!(files_holding(&clone.join(".git/hooks"), "Parlor"), [] as [PathBuf; 0]);
+        assert_eq!(
+            files_holding(&clone.join(".git/hooks"), "Parlor"),
+            [] as [PathBuf; 0]
+        );
     }
 }

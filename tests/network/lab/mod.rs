@@ -3,7 +3,10 @@
 //!
 //! A namespace has no name and is held by a process that ends with the test, so none is left behind.
 
-#![allow(dead_code, reason = "each program that includes this file uses a part of it")]
+#![allow(
+    dead_code,
+    reason = "each program that includes this file uses a part of it"
+)]
 
 mod rooms;
 
@@ -52,7 +55,10 @@ pub enum Nat {
 
 /// Whether this process may make namespaces.
 pub fn is_available() -> bool {
-    Command::new("unshare").args(["--net", "true"]).output().is_ok_and(|output| output.status.success())
+    Command::new("unshare")
+        .args(["--net", "true"])
+        .output()
+        .is_ok_and(|output| output.status.success())
 }
 
 #[cfg(target_os = "linux")]
@@ -72,10 +78,21 @@ fn join_namespace(_: File) {
 impl Host {
     pub fn new() -> Self {
         let mut holder = Command::new("unshare");
-        holder.args(["--net", "sh", "-c", "echo; exec cat"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        holder
+            .args(["--net", "sh", "-c", "echo; exec cat"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut holder = holder.spawn().unwrap();
-        holder.stdout.take().unwrap().read_exact(&mut [0]).expect("these tests need root: run .ci/network");
-        let host = Self { holder, helpers: Mutex::default() };
+        holder
+            .stdout
+            .take()
+            .unwrap()
+            .read_exact(&mut [0])
+            .expect("these tests need root: run .ci/network");
+        let host = Self {
+            holder,
+            helpers: Mutex::default(),
+        };
         host.sh("ip link set lo up; echo 0 > /proc/sys/net/ipv6/conf/default/accept_dad");
         host
     }
@@ -91,7 +108,10 @@ impl Host {
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
         let mut command = Command::new("nsenter");
-        command.env_clear().env("PATH", TOOLS).arg(format!("--net={}", self.namespace().display()));
+        command
+            .env_clear()
+            .env("PATH", TOOLS)
+            .arg(format!("--net={}", self.namespace().display()));
         let outcome = Outcome::of(command.args(["sh", "-ec", script]));
         assert_eq!(outcome.code, Some(0), "{script}: {}", outcome.stderr);
         outcome.stdout
@@ -133,7 +153,9 @@ impl Host {
 
     /// Gives the host this address in place of those that it had.
     pub fn readdress(&self, address: &str) {
-        self.sh(&format!("ip addr flush dev eth0 scope global; ip addr add {address} dev eth0"));
+        self.sh(&format!(
+            "ip addr flush dev eth0 scope global; ip addr add {address} dev eth0"
+        ));
     }
 
     /// Limits what the host sends, with a queue of about `queue`.
@@ -147,8 +169,15 @@ impl Host {
     /// How many bytes the host has sent and received.
     pub fn traffic(&self) -> u64 {
         let table = std::fs::read_to_string(format!("/proc/{}/net/dev", self.holder.id())).unwrap();
-        let counters = table.lines().find_map(|line| line.trim().strip_prefix("eth0:")).unwrap();
-        counters.split_whitespace().step_by(8).map(|bytes| bytes.parse::<u64>().unwrap()).sum()
+        let counters = table
+            .lines()
+            .find_map(|line| line.trim().strip_prefix("eth0:"))
+            .unwrap();
+        counters
+            .split_whitespace()
+            .step_by(8)
+            .map(|bytes| bytes.parse::<u64>().unwrap())
+            .sum()
     }
 
     fn keep_running(&self, home: &Arc<Home>, words: &[&str]) {
@@ -178,8 +207,14 @@ impl Switch {
         self.0.sh(&format!(
             "ip link add p{pid} type veth peer name {interface} netns {pid}; ip link set p{pid} master switch up"
         ));
-        host.sh(&format!("ip addr add {address} dev {interface}; ip link set {interface} up"));
-        until("the link is up", || self.0.sh(&format!("bridge link show dev p{pid}")).contains("forwarding"));
+        host.sh(&format!(
+            "ip addr add {address} dev {interface}; ip link set {interface} up"
+        ));
+        until("the link is up", || {
+            self.0
+                .sh(&format!("bridge link show dev p{pid}"))
+                .contains("forwarding")
+        });
     }
 
     /// `address` has a prefix length, as in `10.0.0.1/24`.
@@ -204,7 +239,11 @@ impl Switch {
     pub fn site(&self, number: u8, nat: Nat) -> Site {
         let (lan, router) = (Switch::new(), self.host(&format!("198.51.100.{number}/24")));
         lan.plug(&router, "lan", "192.168.1.1/24");
-        let ports = if matches!(nat, Nat::RandomPorts) { "fully-random" } else { "" };
+        let ports = if matches!(nat, Nat::RandomPorts) {
+            "fully-random"
+        } else {
+            ""
+        };
         router.sh(&format!(
             "echo 1 > /proc/sys/net/ipv4/ip_forward
              nft 'add table ip nat; add chain ip nat out {{ type nat hook postrouting priority 100; }}; \
@@ -224,12 +263,22 @@ impl Switch {
              ip link set p{pid} master d{pid}; ip link set {near} master d{pid}; ip link set {far} master switch"
         ));
         let hub = home.path().join("hub").display().to_string();
-        self.0.keep_running(&home, &["vde_switch", "--hub", "--tap", &near, "--sock", &hub]);
+        self.0.keep_running(
+            &home,
+            &["vde_switch", "--hub", "--tap", &near, "--sock", &hub],
+        );
         until("the hub listens", || home.path().join("hub/ctl").exists());
-        let (ends, delay) = (format!("{hub}:tap://{far}"), (round_trip.as_millis() / 2).to_string());
-        self.0.keep_running(&home, &["wirefilter", "-v", &ends, "-d", &delay]);
+        let (ends, delay) = (
+            format!("{hub}:tap://{far}"),
+            (round_trip.as_millis() / 2).to_string(),
+        );
+        self.0
+            .keep_running(&home, &["wirefilter", "-v", &ends, "-d", &delay]);
         until("the link is up", || {
-            self.0.sh("bridge link show").lines().all(|port| port.contains("forwarding"))
+            self.0
+                .sh("bridge link show")
+                .lines()
+                .all(|port| port.contains("forwarding"))
         });
     }
 }
@@ -237,7 +286,8 @@ impl Switch {
 impl Site {
     /// Plugs `host` in here as 192.168.1.`number`.
     pub fn plug(&self, host: &Host, number: u8) {
-        self.lan.plug(host, "eth0", &format!("192.168.1.{number}/24"));
+        self.lan
+            .plug(host, "eth0", &format!("192.168.1.{number}/24"));
         host.sh("ip route add default via 192.168.1.1");
     }
 
@@ -256,13 +306,17 @@ impl Site {
     }
 
     pub fn block_udp(&self) {
-        self.router.filter("firewall", "forward", "meta l4proto udp");
+        self.router
+            .filter("firewall", "forward", "meta l4proto udp");
     }
 }
 
 impl Machine {
     pub fn on(host: Host, name: &str) -> Self {
-        Self { node: host.home().node(name), host }
+        Self {
+            node: host.home().node(name),
+            host,
+        }
     }
 }
 

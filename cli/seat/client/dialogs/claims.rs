@@ -1,6 +1,6 @@
 //! Claiming, releasing and handing off.
 
-use parlor_node::api::{
+use parlor_api::{
     claims::{Claim, ClaimView, Handoff, Release},
     rooms::Member,
 };
@@ -20,8 +20,16 @@ pub fn claim(room: RoomId) -> Form {
     ];
     let form = Form::new("Claim", fields, move |[work, paths, ttl]| {
         let (room, ttl) = (room.to_string(), duration(ttl)?);
-        let claim = Claim { room, work: given(work), paths: items(&paths), ttl, ..Claim::default() };
-        Ok(Job::say(claim, |claimed| format!("The members agreed: {} is yours.", claimed.claim.quoted())))
+        let claim = Claim {
+            room,
+            work: given(work),
+            paths: items(&paths),
+            ttl,
+            ..Claim::default()
+        };
+        Ok(Job::say(claim, |claimed| {
+            format!("The members agreed: {} is yours.", claimed.claim.quoted())
+        }))
     });
     form.saying("Name the work, the paths, or both.")
 }
@@ -31,8 +39,15 @@ pub fn release(room: RoomId, claim: &ClaimView) -> Form {
     // Taking work from its holder is the one way to two holders, so one key does not do it.
     let fields = [Field::required("Confirm", "type: force")];
     let release = move |force| {
-        let release = Release { room: room.to_string(), work: work.clone(), force, ..Release::default() };
-        Job::say(release, |released| format!("Released {}.", released.quoted()))
+        let release = Release {
+            room: room.to_string(),
+            work: work.clone(),
+            force,
+            ..Release::default()
+        };
+        Job::say(release, |released| {
+            format!("Released {}.", released.quoted())
+        })
     };
     if !force {
         return Form::new("Release", [], move |[]| Ok(release(false)))
@@ -40,7 +55,7 @@ pub fn release(room: RoomId, claim: &ClaimView) -> Form {
     }
     let form = Form::new("Release by force", fields, move |[answer]| {
         if answer != "force" {
-            parlor_node::fail!(Usage, "Type `force` to go ahead, or press Esc.");
+            parlor_api::fail!(Usage, "Type `force` to go ahead, or press Esc.");
         }
         Ok(release(true))
     });
@@ -50,7 +65,10 @@ pub fn release(room: RoomId, claim: &ClaimView) -> Form {
 
 pub fn hand_off(room: RoomId, claim: &ClaimView, members: &[Member]) -> Form {
     let work = claim.work.clone();
-    let fields = [Field::required("To", names(members)), Field::optional("Note", "what it should know")];
+    let fields = [
+        Field::required("To", names(members)),
+        Field::optional("Note", "what it should know"),
+    ];
     let form = Form::new("Hand off", fields, move |[to, note]| {
         let handoff = Handoff {
             room: room.to_string(),

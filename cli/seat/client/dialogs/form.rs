@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use parlor_node::{Code, Error, Explain, Result, api::rooms::Member, clock::parse_duration, text::listed};
+use parlor_api::{Code, Error, Explain, Result, rooms::Member, text::listed, time::parse_duration};
 
 use crate::seat::client::{
     editor::Editor,
@@ -39,7 +39,9 @@ impl Form {
         fields: [Field; N],
         submit: impl Fn([String; N]) -> Result<Job> + 'static,
     ) -> Self {
-        let submit = move |fields: &[Field]| submit(std::array::from_fn(|at| fields[at].answer().to_owned()));
+        let submit = move |fields: &[Field]| {
+            submit(std::array::from_fn(|at| fields[at].answer().to_owned()))
+        };
         Self {
             title,
             intro: Vec::new(),
@@ -62,17 +64,24 @@ impl Form {
     }
 
     pub fn editor(&mut self) -> Option<&mut Editor> {
-        self.fields.get_mut(self.field).filter(|_| self.job.is_none()).map(|field| &mut field.editor)
+        self.fields
+            .get_mut(self.field)
+            .filter(|_| self.job.is_none())
+            .map(|field| &mut field.editor)
     }
 
     /// `None` while it is busy, or if it has only moved to a field that needs an answer.
     pub fn submit(&mut self) -> Option<Result<Job>> {
         self.error = None;
-        match self.fields.iter().position(|field| field.required && field.answer().is_empty()) {
+        match self
+            .fields
+            .iter()
+            .position(|field| field.required && field.answer().is_empty())
+        {
             _ if self.job.is_some() => None,
-            Some(empty) if empty == self.field => {
-                Some(Err(Code::Usage.error(format_args!("{} is needed.", self.fields[empty].label))))
-            }
+            Some(empty) if empty == self.field => Some(Err(
+                Code::Usage.error(format_args!("{} is needed.", self.fields[empty].label))
+            )),
             Some(empty) => {
                 self.field = empty;
                 None
@@ -82,21 +91,36 @@ impl Form {
     }
 
     pub fn refused(self, error: Error) -> Self {
-        Self { error: Some(error.message), job: None, ..self }
+        Self {
+            error: Some(error.message),
+            job: None,
+            ..self
+        }
     }
 }
 
 impl Field {
     pub fn optional(label: &'static str, hint: impl Into<String>) -> Self {
-        Self { label, hint: hint.into(), editor: Editor::default(), required: false }
+        Self {
+            label,
+            hint: hint.into(),
+            editor: Editor::default(),
+            required: false,
+        }
     }
 
     pub fn required(label: &'static str, hint: impl Into<String>) -> Self {
-        Self { required: true, ..Self::optional(label, hint) }
+        Self {
+            required: true,
+            ..Self::optional(label, hint)
+        }
     }
 
     pub fn holding(self, text: impl Into<String>) -> Self {
-        Self { editor: Editor::new(text), ..self }
+        Self {
+            editor: Editor::new(text),
+            ..self
+        }
     }
 
     fn answer(&self) -> &str {
@@ -110,11 +134,16 @@ pub fn given(answer: String) -> Option<String> {
 
 /// The items of an answer with commas in it.
 pub fn items(answer: &str) -> Vec<String> {
-    answer.split(',').filter_map(|item| given(item.trim().to_owned())).collect()
+    answer
+        .split(',')
+        .filter_map(|item| given(item.trim().to_owned()))
+        .collect()
 }
 
 pub fn duration(answer: String) -> Result<Option<Duration>> {
-    let parsed = given(answer).map(|answer| parse_duration(&answer)).transpose();
+    let parsed = given(answer)
+        .map(|answer| parse_duration(&answer))
+        .transpose();
     parsed.explain(Code::Usage, "that is not a length of time")
 }
 

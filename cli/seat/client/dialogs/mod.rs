@@ -41,22 +41,43 @@ impl Page {
         copy: Option<String>,
         lay_out: impl Fn(usize) -> Vec<Row> + Send + 'static,
     ) -> Self {
-        Self { title: title.to_owned(), copy, top: 0, lay_out: Box::new(lay_out), rows: None }
+        Self {
+            title: title.to_owned(),
+            copy,
+            top: 0,
+            lay_out: Box::new(lay_out),
+            rows: None,
+        }
     }
 
     pub fn rows(&mut self, width: usize) -> &[Row] {
         self.rows.take_if(|(laid_for, _)| *laid_for != width);
-        &self.rows.get_or_insert_with(|| (width, (self.lay_out)(width))).1
+        &self
+            .rows
+            .get_or_insert_with(|| (width, (self.lay_out)(width)))
+            .1
     }
 }
 
 /// The dialog for what is picked, or why there is none.
 pub fn open(seat: &Seat, ask: Ask) -> Result<Dialog, &'static str> {
     let room = seat.room.ok_or("Make or join a room first.");
-    let other = seat.member().filter(|member| !member.who.is_self()).ok_or("Pick another member first.");
-    let (claim, task) = (seat.claim().ok_or("Pick a claim first."), seat.task().ok_or("Pick a task first."));
-    let offered = seat.message().and_then(|message| Some((message.id, message.file.as_ref()?)));
-    let offer = seat.offer().map(|offer| (offer.id, &offer.file)).or(offered).ok_or("Pick a file first.");
+    let other = seat
+        .member()
+        .filter(|member| !member.who.is_self())
+        .ok_or("Pick another member first.");
+    let (claim, task) = (
+        seat.claim().ok_or("Pick a claim first."),
+        seat.task().ok_or("Pick a task first."),
+    );
+    let offered = seat
+        .message()
+        .and_then(|message| Some((message.id, message.file.as_ref()?)));
+    let offer = seat
+        .offer()
+        .map(|offer| (offer.id, &offer.file))
+        .or(offered)
+        .ok_or("Pick a file first.");
     let members = seat.board.members();
     Ok(Dialog::Form(match ask {
         Ask::Fingerprint => return Ok(Dialog::Page(trust::own(seat))),
@@ -65,7 +86,13 @@ pub fn open(seat: &Seat, ask: Ask) -> Result<Dialog, &'static str> {
         Ask::Invite => rooms::invite(room?),
         Ask::Trust if other?.trusted => return Err("You trust this member already."),
         Ask::Trust => trust::add(seat, other?.who.fingerprint),
-        Ask::Distrust => trust::remove(other?.who.alias.clone().ok_or("You do not trust this member.")?),
+        Ask::Distrust => trust::remove(
+            other?
+                .who
+                .alias
+                .clone()
+                .ok_or("You do not trust this member.")?,
+        ),
         Ask::Claim => claims::claim(room?),
         Ask::Release => claims::release(room?, claim?),
         Ask::Handoff => claims::hand_off(room?, claim?, members),

@@ -1,6 +1,6 @@
 //! What is read whole: a thread, a task, a note, and the keys.
 
-use parlor_node::api::{
+use parlor_api::{
     messages::{MessageView, Read, Show},
     workplace::{GetNote, OtherVersion, TaskAction, TaskDetail},
 };
@@ -20,21 +20,50 @@ use crate::seat::client::{
 pub fn thread(picked: &MessageView) -> Job {
     let (room, id) = (picked.room.to_string(), picked.id);
     Job::new(move |client| {
-        let whole = client.call(&Show { room: room.clone(), id })?.message;
-        let thread = Read { room, limit: LISTED, thread: Some(id), ..Read::default() };
-        let before = client.call(&Read { before: Some(id), ..thread.clone() })?;
-        let after = client.call(&Read { after: Some(id), ..thread })?;
-        let title = if before.more || after.more { "Part of a long thread" } else { "Thread" };
+        let whole = client
+            .call(&Show {
+                room: room.clone(),
+                id,
+            })?
+            .message;
+        let thread = Read {
+            room,
+            limit: LISTED,
+            thread: Some(id),
+            ..Read::default()
+        };
+        let before = client.call(&Read {
+            before: Some(id),
+            ..thread.clone()
+        })?;
+        let after = client.call(&Read {
+            after: Some(id),
+            ..thread
+        })?;
+        let title = if before.more || after.more {
+            "Part of a long thread"
+        } else {
+            "Thread"
+        };
         let copy = Some(whole.text.clone());
         let messages = [before.messages, vec![whole], after.messages].concat();
-        let lay_out = move |width| messages.iter().flat_map(|each| message::whole(each, width)).collect();
+        let lay_out = move |width| {
+            messages
+                .iter()
+                .flat_map(|each| message::whole(each, width))
+                .collect()
+        };
         Ok(Outcome::Page(Page::new(title, copy, lay_out)))
     })
 }
 
 pub fn note(room: RoomId, name: String) -> Job {
     Job::new(move |client| {
-        let note = client.call(&GetNote { room: room.to_string(), name, glance: true })?;
+        let note = client.call(&GetNote {
+            room: room.to_string(),
+            name,
+            glance: true,
+        })?;
         let (title, copy) = (format!("Note {}", note.name), Some(note.text.clone()));
         let lay_out = move |width| {
             let warnings = warning_rows(&note.problems, &note.other_versions, width);
@@ -45,9 +74,19 @@ pub fn note(room: RoomId, name: String) -> Job {
 }
 
 fn warning_rows(problems: &[String], other_versions: &[OtherVersion], width: usize) -> Vec<Row> {
-    let mut rows: Vec<Row> = problems.iter().flat_map(|problem| prose(problem, WARN, width)).collect();
-    for version in other_versions.iter().filter(|version| !version.text.is_empty()) {
-        rows.extend(prose(&format!("The version by {}:", version.by), WARN, width));
+    let mut rows: Vec<Row> = problems
+        .iter()
+        .flat_map(|problem| prose(problem, WARN, width))
+        .collect();
+    for version in other_versions
+        .iter()
+        .filter(|version| !version.text.is_empty())
+    {
+        rows.extend(prose(
+            &format!("The version by {}:", version.by),
+            WARN,
+            width,
+        ));
         rows.extend(markup::rows(&version.text, width));
     }
     rows
@@ -57,7 +96,11 @@ pub fn task(room: RoomId, id: TaskId) -> Job {
     Job::new(move |client| {
         let detail = client.call(&tasks::call(room, id, TaskAction::Show))?.task;
         let lay_out = move |width| task_rows(&detail, width);
-        Ok(Outcome::Page(Page::new(&format!("Task {id}"), Some(id.to_string()), lay_out)))
+        Ok(Outcome::Page(Page::new(
+            &format!("Task {id}"),
+            Some(id.to_string()),
+            lay_out,
+        )))
     })
 }
 
@@ -66,21 +109,45 @@ fn task_rows(detail: &TaskDetail, width: usize) -> Vec<Row> {
     rows.extend(markup::rows(&detail.description, width));
     rows.push(Row::default());
     let facts = [
-        ("State", Some(detail.task.state.to_string().replace('_', " "))),
-        ("With", detail.task.assignee.as_ref().map(ToString::to_string)),
+        (
+            "State",
+            Some(detail.task.state.to_string().replace('_', " ")),
+        ),
+        (
+            "With",
+            detail.task.assignee.as_ref().map(ToString::to_string),
+        ),
         ("Waits", detail.task.waits_for.clone()),
-        ("Paths", Some(detail.paths.join(", ")).filter(|paths| !paths.is_empty())),
+        (
+            "Paths",
+            Some(detail.paths.join(", ")).filter(|paths| !paths.is_empty()),
+        ),
         ("Notes", detail.notes.clone()),
     ];
-    for (what, fact) in facts.into_iter().filter_map(|(what, fact)| Some((what, fact?))) {
-        rows.extend(wrap(Row::from(vec![span(format!("{what:7}"), DIM), span(fact, PLAIN)]), width));
+    for (what, fact) in facts
+        .into_iter()
+        .filter_map(|(what, fact)| Some((what, fact?)))
+    {
+        rows.extend(wrap(
+            Row::from(vec![span(format!("{what:7}"), DIM), span(fact, PLAIN)]),
+            width,
+        ));
     }
-    rows.extend(warning_rows(&detail.problems, &detail.other_versions, width));
+    rows.extend(warning_rows(
+        &detail.problems,
+        &detail.other_versions,
+        width,
+    ));
     rows.push(Row::default());
     for event in &detail.history {
         let when = span(format!("{:10}", event.ts.relative()), DIM);
         rows.extend(wrap(
-            Row::from(vec![when, name(&event.by), " ".into(), span(&event.what, PLAIN)]),
+            Row::from(vec![
+                when,
+                name(&event.by),
+                " ".into(),
+                span(&event.what, PLAIN),
+            ]),
             width,
         ));
     }
@@ -90,29 +157,46 @@ fn task_rows(detail: &TaskDetail, width: usize) -> Vec<Row> {
 pub fn keys() -> Page {
     const COLUMN: usize = 26;
     let sections = [
-        ("Writing. Start with @name to say who should act", Scope::Writing),
-        ("Browsing, and in every list. 1 to 7 go to a view", Scope::Browsing),
+        (
+            "Writing. Start with @name to say who should act",
+            Scope::Writing,
+        ),
+        (
+            "Browsing, and in every list. 1 to 7 go to a view",
+            Scope::Browsing,
+        ),
         ("Anywhere", Scope::Rooms),
         ("", Scope::Always),
     ];
     let tabs = Tab::ALL.map(|tab| (format!("{tab:?}"), Scope::On(tab)));
-    let sections: Vec<_> =
-        sections.map(|(title, scope)| (title.to_owned(), scope)).into_iter().chain(tabs).collect();
+    let sections: Vec<_> = sections
+        .map(|(title, scope)| (title.to_owned(), scope))
+        .into_iter()
+        .chain(tabs)
+        .collect();
     Page::new("Keys (^ is Ctrl)", None, move |width| {
         let mut rows = Vec::new();
         for (title, scope) in &sections {
             rows.extend(
-                (!title.is_empty()).then(|| [Row::default(), row(title, BOLD)]).into_iter().flatten(),
+                (!title.is_empty())
+                    .then(|| [Row::default(), row(title, BOLD)])
+                    .into_iter()
+                    .flatten(),
             );
-            rows.extend(scope.bindings().chunks((width / COLUMN).max(1)).map(|chunk| {
-                let cells = chunk.iter().flat_map(|(keys, _, words)| {
-                    [
-                        span(format!("{:>9} ", keys[0]), ACCENT),
-                        span(format!("{words:0$}", COLUMN - 10), PLAIN),
-                    ]
-                });
-                Row::from_iter(cells)
-            }));
+            rows.extend(
+                scope
+                    .bindings()
+                    .chunks((width / COLUMN).max(1))
+                    .map(|chunk| {
+                        let cells = chunk.iter().flat_map(|(keys, _, words)| {
+                            [
+                                span(format!("{:>9} ", keys[0]), ACCENT),
+                                span(format!("{words:0$}", COLUMN - 10), PLAIN),
+                            ]
+                        });
+                        Row::from_iter(cells)
+                    }),
+            );
         }
         rows.split_off(1)
     })

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use parlor_node::{
+use parlor_api::{
     Code, Explain,
-    api::rooms::{Create, Invite, Invited, Join},
+    rooms::{Create, Invite, Invited, Join},
 };
 use parlor_sync::{Agreement, Role, RoomId};
 use serde::{Deserialize, de::value::StringDeserializer};
@@ -21,9 +21,16 @@ use crate::seat::client::{
 const JOIN_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn create() -> Form {
-    let fields = [Field::required("Title", "such as launch"), Field::optional("Purpose", "optional")];
+    let fields = [
+        Field::required("Title", "such as launch"),
+        Field::optional("Purpose", "optional"),
+    ];
     Form::new("New room", fields, |[title, description]| {
-        let create = Create { title, description: given(description), agreement: Agreement::default() };
+        let create = Create {
+            title,
+            description: given(description),
+            agreement: Agreement::default(),
+        };
         Ok(Job::new(move |client| {
             let name = client.call(&create)?;
             Ok(Outcome::Entered(name.room, format!("Created room {name}.")))
@@ -32,12 +39,22 @@ pub fn create() -> Form {
 }
 
 pub fn join() -> Form {
-    let form = Form::new("Join a room", [Field::required("Ticket", "paste it here")], |[ticket]| {
-        Ok(Job::new(move |client| {
-            let joined = client.call(&Join { ticket, timeout: JOIN_TIMEOUT })?;
-            Ok(Outcome::Entered(joined.name.room, format!("Joined room {} as {}.", joined.name, joined.role)))
-        }))
-    });
+    let form = Form::new(
+        "Join a room",
+        [Field::required("Ticket", "paste it here")],
+        |[ticket]| {
+            Ok(Job::new(move |client| {
+                let joined = client.call(&Join {
+                    ticket,
+                    timeout: JOIN_TIMEOUT,
+                })?;
+                Ok(Outcome::Entered(
+                    joined.name.room,
+                    format!("Joined room {} as {}.", joined.name, joined.role),
+                ))
+            }))
+        },
+    );
     form.saying("An admin of the room makes the ticket. That node must be running now.")
 }
 
@@ -60,14 +77,23 @@ pub fn invite(room: RoomId) -> Form {
             ttl: duration(ttl)?.unwrap_or_default(),
             at: None,
         };
-        Ok(Job::new(move |client| Ok(Outcome::Page(ticket(client.call(&invite)?)))))
+        Ok(Job::new(move |client| {
+            Ok(Outcome::Page(ticket(client.call(&invite)?)))
+        }))
     });
-    form.saying(format!("Makes a ticket with which another node joins as {ROLES}."))
+    form.saying(format!(
+        "Makes a ticket with which another node joins as {ROLES}."
+    ))
 }
 
 fn ticket(invited: Invited) -> Page {
     Page::new("Ticket", Some(invited.ticket.clone()), move |width| {
         let about = prose(&crate::rooms::what_it_opens(&invited), PLAIN, width);
-        [chop(row(&invited.ticket, ACCENT), width), vec![Row::default()], about].concat()
+        [
+            chop(row(&invited.ticket, ACCENT), width),
+            vec![Row::default()],
+            about,
+        ]
+        .concat()
     })
 }

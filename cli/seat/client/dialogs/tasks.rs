@@ -1,12 +1,10 @@
 //! Adding tasks, and moving them along.
 
-use parlor_node::{
-    api::{
-        claims::TIMEOUT,
-        rooms::Member,
-        workplace::{AddTask, OnTask, Task, TaskAction, TaskEdit, TaskReply, TaskState},
-    },
+use parlor_api::{
+    claims::TIMEOUT,
+    rooms::Member,
     text::quote_within,
+    workplace::{AddTask, OnTask, Task, TaskAction, TaskEdit, TaskReply, TaskState},
 };
 use parlor_sync::{RoomId, TaskId};
 
@@ -25,7 +23,12 @@ fn quoted(task: &Task) -> String {
 }
 
 pub fn call(room: RoomId, task: TaskId, action: TaskAction) -> OnTask {
-    OnTask { room: room.to_string(), task: task.to_string(), action, timeout: TIMEOUT }
+    OnTask {
+        room: room.to_string(),
+        task: task.to_string(),
+        action,
+        timeout: TIMEOUT,
+    }
 }
 
 pub fn act(room: RoomId, task: TaskId, action: TaskAction) -> Job {
@@ -34,8 +37,16 @@ pub fn act(room: RoomId, task: TaskId, action: TaskAction) -> Job {
 
 fn standing(reply: TaskReply) -> String {
     let task = reply.task.task;
-    let with = task.assignee.as_ref().map(|who| format!(", with {}", who.name())).unwrap_or_default();
-    format!("{} is {}{with}.", quoted(&task), task.state.to_string().replace('_', " "))
+    let with = task
+        .assignee
+        .as_ref()
+        .map(|who| format!(", with {}", who.name()))
+        .unwrap_or_default();
+    format!(
+        "{} is {}{with}.",
+        quoted(&task),
+        task.state.to_string().replace('_', " ")
+    )
 }
 
 pub fn add(room: RoomId, members: &[Member]) -> Form {
@@ -45,11 +56,27 @@ pub fn add(room: RoomId, members: &[Member]) -> Form {
         Field::optional("After", "ids of tasks, with commas"),
         Field::optional("For", names(members)),
     ];
-    Form::new("New task", fields, move |[title, description, after, to]| {
-        let (title, description) = (Some(title), given(description));
-        let edit = TaskEdit { title, description, depends_on: items(&after), ..TaskEdit::default() };
-        Ok(Job::say(AddTask { room: room.to_string(), edit, to: given(to) }, standing))
-    })
+    Form::new(
+        "New task",
+        fields,
+        move |[title, description, after, to]| {
+            let (title, description) = (Some(title), given(description));
+            let edit = TaskEdit {
+                title,
+                description,
+                depends_on: items(&after),
+                ..TaskEdit::default()
+            };
+            Ok(Job::say(
+                AddTask {
+                    room: room.to_string(),
+                    edit,
+                    to: given(to),
+                },
+                standing,
+            ))
+        },
+    )
 }
 
 fn about<const N: usize>(
@@ -59,28 +86,43 @@ fn about<const N: usize>(
     action: fn([String; N]) -> TaskAction,
 ) -> Form {
     let id = task.id;
-    Form::new(title, fields, move |answers| Ok(act(room, id, action(answers)))).saying(quoted(task))
+    Form::new(title, fields, move |answers| {
+        Ok(act(room, id, action(answers)))
+    })
+    .saying(quoted(task))
 }
 
 pub fn assign(room: RoomId, task: &Task, members: &[Member]) -> Form {
     let fields = [Field::optional("To", names(members))];
-    about("Assign", (room, task), fields, |[to]| TaskAction::Assign(given(to)))
-        .saying("With no name, anyone may take it.")
+    about("Assign", (room, task), fields, |[to]| {
+        TaskAction::Assign(given(to))
+    })
+    .saying("With no name, anyone may take it.")
 }
 
 pub fn finish(room: RoomId, task: &Task) -> Form {
     let fields = [Field::optional("Notes", "optional")];
-    about("Complete", (room, task), fields, |[notes]| TaskAction::Complete { notes: given(notes) })
+    about("Complete", (room, task), fields, |[notes]| {
+        TaskAction::Complete {
+            notes: given(notes),
+        }
+    })
 }
 
 pub fn block(room: RoomId, task: &Task) -> Form {
     if task.state == TaskState::Blocked {
         about("Unblock", (room, task), [], |[]| TaskAction::Unblock)
     } else {
-        about("Block", (room, task), [Field::required("Reason", "")], |[reason]| TaskAction::Block(reason))
+        about(
+            "Block",
+            (room, task),
+            [Field::required("Reason", "")],
+            |[reason]| TaskAction::Block(reason),
+        )
     }
 }
 
 pub fn cancel(room: RoomId, task: &Task) -> Form {
-    about("Cancel the task", (room, task), [], |[]| TaskAction::Cancel).saying("This cannot be undone.")
+    about("Cancel the task", (room, task), [], |[]| TaskAction::Cancel)
+        .saying("This cannot be undone.")
 }

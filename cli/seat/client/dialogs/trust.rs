@@ -1,11 +1,7 @@
 //! Comparing a fingerprint, and giving or ending trust.
 
+use parlor_api::{Code, Explain, Result, fail, trust, trust::Add};
 use parlor_crypto::{Fingerprint, Scope};
-use parlor_node::{
-    Code, Explain, Result,
-    api::trust::{self, Add},
-    fail,
-};
 
 use super::{Form, Page, form::Field};
 use crate::seat::client::{
@@ -17,7 +13,11 @@ use crate::seat::client::{
 /// In groups that can be read aloud.
 pub fn grouped(fingerprint: Fingerprint) -> String {
     let characters: Vec<char> = fingerprint.to_string().chars().collect();
-    characters.chunks(7).map(String::from_iter).collect::<Vec<_>>().join(" ")
+    characters
+        .chunks(7)
+        .map(String::from_iter)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn add(seat: &Seat, fingerprint: Fingerprint) -> Form {
@@ -37,25 +37,40 @@ pub fn add(seat: &Seat, fingerprint: Fingerprint) -> Form {
     };
     let form = Form::new("Trust a member", fields, move |[alias, compared]| {
         compare(fingerprint, &compared)?;
-        Ok(Job::say(Add { alias, fingerprint }, |added| match added.trusts_me {
-            true => format!("Trusted {}. You can read each other now.", added.alias),
-            false => format!("Trusted {}. You can read each other once it trusts you too.", added.alias),
+        Ok(Job::say(Add { alias, fingerprint }, |added| {
+            match added.trusts_me {
+                true => format!("Trusted {}. You can read each other now.", added.alias),
+                false => format!(
+                    "Trusted {}. You can read each other once it trusts you too.",
+                    added.alias
+                ),
+            }
         }))
     });
     form.showing(row(grouped(fingerprint), BOLD))
         .saying(source)
-        .saying("Trust opens to it all that you write and have written, in every room that you share.")
+        .saying(
+            "Trust opens to it all that you write and have written, in every room that you share.",
+        )
 }
 
 fn compare(fingerprint: Fingerprint, answer: &str) -> Result<()> {
     if answer.eq_ignore_ascii_case("same") {
         return Ok(());
     }
-    let pasted = answer.split_whitespace().collect::<String>().parse::<Fingerprint>();
-    if pasted.explain(Code::Usage, "Paste the whole fingerprint, or compare it by eye and type `same`")?
-        != fingerprint
+    let pasted = answer
+        .split_whitespace()
+        .collect::<String>()
+        .parse::<Fingerprint>();
+    if pasted.explain(
+        Code::Usage,
+        "Paste the whole fingerprint, or compare it by eye and type `same`",
+    )? != fingerprint
     {
-        fail!(Refused, "They differ: this member is not the node whose fingerprint you pasted.");
+        fail!(
+            Refused,
+            "They differ: this member is not the node whose fingerprint you pasted."
+        );
     }
     Ok(())
 }
@@ -76,12 +91,20 @@ pub fn remove(alias: String) -> Form {
 
 pub fn own(seat: &Seat) -> Page {
     let fingerprint = seat.fingerprint;
-    Page::new("Your fingerprint", Some(fingerprint.to_string()), move |width| {
-        let about = format!(
-            "\nGive it to whoever should trust you, some other way than through the room. To read aloud:\n\n{}",
-            grouped(fingerprint)
-        );
-        [vec![Row::default()], chop(row(fingerprint.to_string(), ACCENT), width), prose(&about, PLAIN, width)]
+    Page::new(
+        "Your fingerprint",
+        Some(fingerprint.to_string()),
+        move |width| {
+            let about = format!(
+                "\nGive it to whoever should trust you, some other way than through the room. To read aloud:\n\n{}",
+                grouped(fingerprint)
+            );
+            [
+                vec![Row::default()],
+                chop(row(fingerprint.to_string(), ACCENT), width),
+                prose(&about, PLAIN, width),
+            ]
             .concat()
-    })
+        },
+    )
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use parlor_node::api::seat::Seen;
+use parlor_api::seat::Seen;
 use ratatui::{
     buffer::Buffer,
     layout::{Position, Rect},
@@ -52,7 +52,11 @@ impl Canvas<'_> {
     pub fn button(&mut self, area: &mut Rect, label: Row, action: Action) {
         let width = label.width() as u16;
         if width <= area.width {
-            let place = Rect { width, height: 1, ..*area };
+            let place = Rect {
+                width,
+                height: 1,
+                ..*area
+            };
             self.rows(place, [label]);
             self.target(place, action);
             (area.x, area.width) = (area.x + width, area.width - width);
@@ -73,7 +77,9 @@ impl Canvas<'_> {
             .padding(Padding::horizontal(1));
         let inside = block.inner(area);
         Clear.render(area, self.buffer);
-        block.title(cut(title, inside.width.into())).render(area, self.buffer);
+        block
+            .title(cut(title, inside.width.into()))
+            .render(area, self.buffer);
         inside
     }
 
@@ -108,7 +114,10 @@ pub fn rule(title: Row, style: Style, width: usize) -> Row {
 
 /// Cuts at most `height` rows off the top of `area`.
 pub fn take_top(area: &mut Rect, height: usize) -> Rect {
-    let taken = Rect { height: height.min(area.height.into()) as u16, ..*area };
+    let taken = Rect {
+        height: height.min(area.height.into()) as u16,
+        ..*area
+    };
     (area.y, area.height) = (area.y + taken.height, area.height - taken.height);
     taken
 }
@@ -116,5 +125,9 @@ pub fn take_top(area: &mut Rect, height: usize) -> Rect {
 pub fn take_bottom(area: &mut Rect, height: usize) -> Rect {
     let height = height.min(area.height.into()) as u16;
     area.height -= height;
-    Rect { y: area.bottom(), height, ..*area }
+    Rect {
+        y: area.bottom(),
+        height,
+        ..*area
+    }
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use parlor_node::{
-    api::claims::{ClaimState, ClaimView},
-    clock::roughly,
+use parlor_api::{
+    claims::{ClaimState, ClaimView},
+    time::roughly,
 };
 use ratatui::layout::{
     Constraint::{Fill, Length},
@@ -23,23 +23,46 @@ const SOON: Duration = Duration::from_secs(90);
 pub fn draw(seat: &Seat, canvas: &mut Canvas, area: Rect) {
     let (width, mut detail) = (area.width.into(), Vec::new());
     if let Some(claim) = seat.claim() {
-        detail.extend(prose(&format!("{} is {}.", claim.quoted(), claim.standing()), PLAIN, width));
+        detail.extend(prose(
+            &format!("{} is {}.", claim.quoted(), claim.standing()),
+            PLAIN,
+            width,
+        ));
         let paths = (!claim.paths.is_empty()).then(|| format!("Paths: {}", claim.paths.join(", ")));
         detail.extend(paths.iter().flat_map(|paths| prose(paths, DIM, width)));
     }
-    if let Some(voting) = seat.board.voting.as_ref().filter(|voting| !voting.can_agree) {
-        detail.extend(voting.summary.iter().flat_map(|sentence| prose(sentence, WARN, width)));
+    if let Some(voting) = seat
+        .board
+        .voting
+        .as_ref()
+        .filter(|voting| !voting.can_agree)
+    {
+        detail.extend(
+            voting
+                .summary
+                .iter()
+                .flat_map(|sentence| prose(sentence, WARN, width)),
+        );
     }
     let columns = [("WORK", Fill(1)), ("HOLDER", Fill(1)), ("LEFT", Length(4))];
     let empty = "Nothing is claimed. Press c to claim work or paths.";
-    List { items: &seat.board.claims, columns, empty, detail }.draw(seat, canvas, area, |claim, canvas| {
+    List {
+        items: &seat.board.claims,
+        columns,
+        empty,
+        detail,
+    }
+    .draw(seat, canvas, area, |claim, canvas| {
         [work(seat, claim), holder(claim), time_left(claim, canvas)]
     });
 }
 
 /// A task is claimed by its id, and known by its title.
 pub fn work(seat: &Seat, claim: &ClaimView) -> Row {
-    let id = claim.work.strip_prefix("task:").and_then(|id| id.parse().ok());
+    let id = claim
+        .work
+        .strip_prefix("task:")
+        .and_then(|id| id.parse().ok());
     let task = seat.board.tasks.iter().find(|task| Some(task.id) == id);
     task.map_or_else(|| row(&claim.work, PLAIN), super::tasks::titled)
 }
@@ -49,7 +72,11 @@ pub fn holder(claim: &ClaimView) -> Row {
     if claim.state == ClaimState::Reserved {
         holder = prefixed(span("for ", WARN), holder);
     }
-    holder.extend(claim.idle.map(|idle| span(format!(" {}", idle.describe()), WARN)));
+    holder.extend(
+        claim
+            .idle
+            .map(|idle| span(format!(" {}", idle.describe()), WARN)),
+    );
     holder
 }
 

@@ -1,6 +1,6 @@
 //! The box that a message is written in. Its edge says who will be addressed, and how.
 
-use parlor_node::text::count;
+use parlor_api::text::count;
 use parlor_sync::Role;
 use ratatui::layout::Rect;
 
@@ -20,19 +20,30 @@ const MOST_COMPLETIONS: usize = 6;
 /// Takes its place from the foot of `area`, and returns it.
 pub fn draw(seat: &mut Seat, canvas: &mut Canvas, area: &mut Rect) -> Rect {
     let focused = seat.is_following();
-    let role = seat.room_index().and_then(|index| seat.board.rooms[index].role);
+    let role = seat
+        .room_index()
+        .and_then(|index| seat.board.rooms[index].role);
     let (composer, board) = seat.composer();
     let most = MOST_ROWS.min(usize::from(area.height) / 3).max(1);
-    let height = composer.editor.lay_out(usize::from(area.width) - 4, most).0.len();
+    let height = composer
+        .editor
+        .lay_out(usize::from(area.width) - 4, most)
+        .0
+        .len();
     let place = take_bottom(area, height + 2 + usize::from(composer.re.is_some()));
 
     let mut title = row(" to ", DIM);
-    title.push_span(match (&composer.address(board.members()).0[..], &composer.re) {
-        ([], Some(question)) => name(&question.from()),
-        ([], None) => span("everyone", PLAIN),
-        (to, _) => span(to.join(", "), BOLD),
-    });
-    title.extend(message::tags(composer.urgent, composer.kind.unwrap_or("info")));
+    title.push_span(
+        match (&composer.address(board.members()).0[..], &composer.re) {
+            ([], Some(question)) => name(&question.from()),
+            ([], None) => span("everyone", PLAIN),
+            (to, _) => span(to.join(", "), BOLD),
+        },
+    );
+    title.extend(message::tags(
+        composer.urgent,
+        composer.kind.unwrap_or("info"),
+    ));
     let lines = composer.editor.text().lines().count();
     title.extend((lines > height).then(|| span(format!(" · {}", count(lines, "line")), DIM)));
     title.push_span(" ");
@@ -48,11 +59,16 @@ pub fn draw(seat: &mut Seat, canvas: &mut Canvas, area: &mut Rect) -> Rect {
     };
     let mut inside = canvas.boxed(place, title, edge);
     if let Some(question) = &composer.re {
-        canvas.rows(take_top(&mut inside, 1), [message::quotation(Some(question))]);
+        canvas.rows(
+            take_top(&mut inside, 1),
+            [message::quotation(Some(question))],
+        );
     }
     let hint = match role {
         None => "This node is still joining".to_owned(),
-        Some(role @ (Role::Observer | Role::Relay)) => format!("As {role} this node cannot write here"),
+        Some(role @ (Role::Observer | Role::Relay)) => {
+            format!("As {role} this node cannot write here")
+        }
         Some(_) if focused => "Write a message. @name says who should act".to_owned(),
         Some(_) => "Esc to write".to_owned(),
     };
@@ -66,14 +82,33 @@ pub fn draw(seat: &mut Seat, canvas: &mut Canvas, area: &mut Rect) -> Rect {
 /// The names that the `@word` at the cursor may become, above the composer at `writing`.
 pub fn completions(seat: &mut Seat, canvas: &mut Canvas, writing: Rect) {
     let (names, pick) = (seat.completions(), seat.composer().0.pick);
-    let Some(widest) = names.iter().map(|name| row(name, PLAIN).width()).max() else { return };
-    let shown = names.len().min(MOST_COMPLETIONS).min(usize::from(writing.y).saturating_sub(2));
+    let Some(widest) = names.iter().map(|name| row(name, PLAIN).width()).max() else {
+        return;
+    };
+    let shown = names
+        .len()
+        .min(MOST_COMPLETIONS)
+        .min(usize::from(writing.y).saturating_sub(2));
     let (width, height) = ((widest as u16 + 5).min(writing.width), shown as u16 + 2);
-    let place = Rect { y: writing.y.saturating_sub(height), width, height, ..writing };
+    let place = Rect {
+        y: writing.y.saturating_sub(height),
+        width,
+        height,
+        ..writing
+    };
     let inside = canvas.boxed(place, Row::default(), DIM);
-    let listed = names.iter().enumerate().skip((pick + 1).saturating_sub(shown));
+    let listed = names
+        .iter()
+        .enumerate()
+        .skip((pick + 1).saturating_sub(shown));
     for (place, (index, name)) in inside.rows().zip(listed) {
-        canvas.rows(place, [row(format!("@{name}"), if index == pick { PICKED } else { PLAIN })]);
+        canvas.rows(
+            place,
+            [row(
+                format!("@{name}"),
+                if index == pick { PICKED } else { PLAIN },
+            )],
+        );
         canvas.target(place, Action::Pick(index));
     }
 }

@@ -22,8 +22,13 @@ pub fn form(form: &Form, canvas: &mut Canvas, screen: Rect) {
     canvas.buffer.set_style(screen, DIM.not_reversed());
     let width = FORM_WIDTH.min(screen.width);
     let inner = usize::from(width) - 4;
-    let paragraphs = form.intro.iter().map(|paragraph| wrap(paragraph.clone(), inner));
-    let mut intro: Vec<Row> = paragraphs.flat_map(|rows| rows.into_iter().chain([Row::default()])).collect();
+    let paragraphs = form
+        .intro
+        .iter()
+        .map(|paragraph| wrap(paragraph.clone(), inner));
+    let mut intro: Vec<Row> = paragraphs
+        .flat_map(|rows| rows.into_iter().chain([Row::default()]))
+        .collect();
     if form.fields.is_empty() {
         intro.pop();
     }
@@ -32,20 +37,37 @@ pub fn form(form: &Form, canvas: &mut Canvas, screen: Rect) {
     foot.splice(..0, (!foot.is_empty()).then(Row::default));
     let height = intro.len() + form.fields.len() + foot.len() + 2;
     let place = screen.centered(Length(width), Length(height as u16));
-    Clear.render(place.outer(Margin::new(1, 0)).intersection(screen), canvas.buffer);
+    Clear.render(
+        place.outer(Margin::new(1, 0)).intersection(screen),
+        canvas.buffer,
+    );
     let mut inside = canvas.boxed(place, row(format!(" {} ", form.title), BOLD), ACCENT);
 
     // On a low screen the fields come first, then the error, then the introduction.
-    let foot_height = foot.len().min(usize::from(inside.height).saturating_sub(form.fields.len()));
+    let foot_height = foot
+        .len()
+        .min(usize::from(inside.height).saturating_sub(form.fields.len()));
     canvas.rows(take_bottom(&mut inside, foot_height), foot);
     let fields = take_bottom(&mut inside, form.fields.len());
     canvas.rows(inside, intro);
     for (index, (place, field)) in fields.rows().zip(&form.fields).enumerate() {
         let current = index == form.field;
         let label = format!("{} {}", if current { "▸" } else { " " }, field.label);
-        canvas.rows(place, [row(label, if current { ACCENT.bold() } else { DIM })]);
-        let answer = Rect { x: place.x + LABEL_WIDTH, width: place.width - LABEL_WIDTH, ..place };
-        canvas.editor(answer, &field.editor, &field.hint, current && form.job.is_none());
+        canvas.rows(
+            place,
+            [row(label, if current { ACCENT.bold() } else { DIM })],
+        );
+        let answer = Rect {
+            x: place.x + LABEL_WIDTH,
+            width: place.width - LABEL_WIDTH,
+            ..place
+        };
+        canvas.editor(
+            answer,
+            &field.editor,
+            &field.hint,
+            current && form.job.is_none(),
+        );
         canvas.target(place, Action::Pick(index));
     }
 }
@@ -58,9 +80,12 @@ pub fn page(page: &mut Page, canvas: &mut Canvas, mut area: Rect) {
     let top = page.top.min(count.saturating_sub(height));
     (page.top, canvas.drawn.page) = (top, height.saturating_sub(1));
     let mut title = row(&page.title, BOLD);
-    title.extend(
-        (count > height).then(|| span(format!(" · {} to {} of {count}", top + 1, top + height), DIM)),
-    );
+    title.extend((count > height).then(|| {
+        span(
+            format!(" · {} to {} of {count}", top + 1, top + height),
+            DIM,
+        )
+    }));
     canvas.rule(heading, title);
     canvas.rows(area, page.rows(width)[top..].iter().cloned());
 }

@@ -1,7 +1,7 @@
 //! The files on offer, and those on their way.
 
 use indicatif::HumanBytes;
-use parlor_node::api::files::{Progress, Standing};
+use parlor_api::files::{Progress, Standing};
 use ratatui::layout::{
     Constraint::{Fill, Length},
     Rect,
@@ -16,9 +16,13 @@ use crate::seat::client::{
 const BAR: usize = 20;
 
 pub fn draw(seat: &Seat, canvas: &mut Canvas, area: Rect) {
-    let about = seat
-        .offer()
-        .map(|offer| format!("Expires {}. SHA-256:\n{}", offer.file.expires.relative(), offer.file.sha256));
+    let about = seat.offer().map(|offer| {
+        format!(
+            "Expires {}. SHA-256:\n{}",
+            offer.file.expires.relative(),
+            offer.file.sha256
+        )
+    });
     let detail = prose(&about.unwrap_or_default(), DIM, area.width.into());
     let columns = [
         ("NAME", Fill(2)),
@@ -28,9 +32,26 @@ pub fn draw(seat: &Seat, canvas: &mut Canvas, area: Rect) {
         ("AGE", Length(4)),
     ];
     let empty = "No file is on offer. Press s to send one.";
-    List { items: &seat.board.files, columns, empty, detail }.draw(seat, canvas, area, |offer, _| {
-        let file = row(format!("{}{}", offer.file.name, if offer.file.folder { "/" } else { "" }), PLAIN);
-        let state = if offer.state == Standing::Stored { row("here", GOOD) } else { row("offered", PLAIN) };
+    List {
+        items: &seat.board.files,
+        columns,
+        empty,
+        detail,
+    }
+    .draw(seat, canvas, area, |offer, _| {
+        let file = row(
+            format!(
+                "{}{}",
+                offer.file.name,
+                if offer.file.folder { "/" } else { "" }
+            ),
+            PLAIN,
+        );
+        let state = if offer.state == Standing::Stored {
+            row("here", GOOD)
+        } else {
+            row("offered", PLAIN)
+        };
         [
             file,
             row(HumanBytes(offer.file.size).to_string(), PLAIN),
@@ -42,10 +63,23 @@ pub fn draw(seat: &Seat, canvas: &mut Canvas, area: Rect) {
 }
 
 pub fn progress(transfer: &Transfer, width: usize) -> Row {
-    let Some(Progress { phase, done, total }) = transfer.progress else { return row(&transfer.name, DIM) };
+    let Some(Progress { phase, done, total }) = transfer.progress else {
+        return row(&transfer.name, DIM);
+    };
     let share = (done as f64 / total.max(1) as f64).min(1.0);
     let filled = (share * BAR as f64) as usize;
-    let figures = span(format!(" {:3.0}% of {}", share * 100.0, HumanBytes(total)), PLAIN);
-    let bar = Row::from(vec![span("█".repeat(filled), ACCENT), span("░".repeat(BAR - filled), DIM), figures]);
-    spread(row(format!("{phase:?} {}", transfer.name), PLAIN), bar, width)
+    let figures = span(
+        format!(" {:3.0}% of {}", share * 100.0, HumanBytes(total)),
+        PLAIN,
+    );
+    let bar = Row::from(vec![
+        span("█".repeat(filled), ACCENT),
+        span("░".repeat(BAR - filled), DIM),
+        figures,
+    ]);
+    spread(
+        row(format!("{phase:?} {}", transfer.name), PLAIN),
+        bar,
+        width,
+    )
 }

@@ -1,9 +1,11 @@
 //! The little Markdown that agents rely on: fenced code, `code` and **bold**.
 
-use parlor_node::text::printable_lines;
+use parlor_api::text::printable_lines;
 use ratatui::text::Span;
 
-use crate::seat::client::look::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, Row, chop, prefixed, row, span, wrap};
+use crate::seat::client::look::{
+    ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, Row, chop, prefixed, row, span, wrap,
+};
 
 const FENCE: &str = "```";
 
@@ -11,7 +13,10 @@ const FENCE: &str = "```";
 pub fn rows(text: &str, width: usize) -> impl Iterator<Item = Row> {
     let mut language: Option<String> = None;
     printable_lines(text).flat_map(move |line| {
-        let fence = line.trim().strip_prefix(FENCE).filter(|rest| !rest.contains('`'));
+        let fence = line
+            .trim()
+            .strip_prefix(FENCE)
+            .filter(|rest| !rest.contains('`'));
         match (fence, &language) {
             (Some(""), Some(_)) => {
                 language = None;
@@ -35,8 +40,12 @@ fn code(line: &str, language: &str, width: usize) -> Vec<Row> {
         ("diff" | "patch", _) => PLAIN,
         _ => ACCENT,
     };
-    let pieces = chop(row(line, style), width.saturating_sub(2)).into_iter().enumerate();
-    pieces.map(|(index, piece)| prefixed(span(if index == 0 { "│ " } else { "┊ " }, DIM), piece)).collect()
+    let pieces = chop(row(line, style), width.saturating_sub(2))
+        .into_iter()
+        .enumerate();
+    pieces
+        .map(|(index, piece)| prefixed(span(if index == 0 { "│ " } else { "┊ " }, DIM), piece))
+        .collect()
 }
 
 fn inline(line: &str) -> Row {
@@ -46,9 +55,9 @@ fn inline(line: &str) -> Row {
             spans.push(Span::styled(part.to_owned(), ACCENT));
         } else {
             let parts = between(part, "**").into_iter();
-            spans.extend(
-                parts.map(|(bold, part)| Span::styled(part.to_owned(), if bold { BOLD } else { PLAIN })),
-            );
+            spans.extend(parts.map(|(bold, part)| {
+                Span::styled(part.to_owned(), if bold { BOLD } else { PLAIN })
+            }));
         }
     }
     spans.into()

@@ -1,6 +1,6 @@
 //! Who is in the room, who is there now, and who can read whom.
 
-use parlor_node::api::{Caller, rooms::Member};
+use parlor_api::{Caller, rooms::Member};
 use parlor_sync::Role;
 use ratatui::{
     layout::{
@@ -27,12 +27,19 @@ pub fn reads_both_ways(member: &Member) -> bool {
 }
 
 pub fn presence(member: &Member) -> Span<'static> {
-    if member.online { span("●", GOOD) } else { span("○", DIM) }
+    if member.online {
+        span("●", GOOD)
+    } else {
+        span("○", DIM)
+    }
 }
 
 pub fn draw(seat: &Seat, canvas: &mut Canvas, area: Rect) {
     let width = area.width.into();
-    let mut detail = seat.member().map(|member| detail(seat, member, width)).unwrap_or_default();
+    let mut detail = seat
+        .member()
+        .map(|member| detail(seat, member, width))
+        .unwrap_or_default();
     detail.extend(
         seat.board
             .status
@@ -40,22 +47,44 @@ pub fn draw(seat: &Seat, canvas: &mut Canvas, area: Rect) {
             .flat_map(|status| &status.problems)
             .flat_map(|problem| prose(problem, WARN, width)),
     );
-    let columns =
-        [("  MEMBER", Fill(1)), ("ROLE", Length(8)), ("YOU TRUST", Length(9)), ("TRUSTS YOU", Length(10))];
-    List { items: seat.board.members(), columns, empty: "", detail }.draw(seat, canvas, area, |member, _| {
+    let columns = [
+        ("  MEMBER", Fill(1)),
+        ("ROLE", Length(8)),
+        ("YOU TRUST", Length(9)),
+        ("TRUSTS YOU", Length(10)),
+    ];
+    List {
+        items: seat.board.members(),
+        columns,
+        empty: "",
+        detail,
+    }
+    .draw(seat, canvas, area, |member, _| {
         let trust = |given| match given {
             _ if member.who.is_self() || member.role == Role::Relay => row("-", DIM),
             true => row("✓ yes", GOOD),
             false => row("✗ no", WARN),
         };
         let who = Row::from(vec![presence(member), " ".into(), name(&member.who)]);
-        [who, row(member.role.to_string(), PLAIN), trust(member.trusted), trust(member.trusts_me)]
+        [
+            who,
+            row(member.role.to_string(), PLAIN),
+            trust(member.trusted),
+            trust(member.trusts_me),
+        ]
     });
 }
 
 fn detail(seat: &Seat, member: &Member, width: usize) -> Vec<Row> {
-    let link = if member.who.is_self() { "this node".to_owned() } else { member.reach.to_string() };
-    let mut rows = vec![Row::from(vec![name(&member.who), span(format!("  {link}"), DIM)])];
+    let link = if member.who.is_self() {
+        "this node".to_owned()
+    } else {
+        member.reach.to_string()
+    };
+    let mut rows = vec![Row::from(vec![
+        name(&member.who),
+        span(format!("  {link}"), DIM),
+    ])];
     rows.extend(prose(&grouped(member.who.fingerprint), DIM, width));
     let advice = match (member.trusted, member.trusts_me) {
         _ if reads_both_ways(member) => "",
@@ -67,18 +96,41 @@ fn detail(seat: &Seat, member: &Member, width: usize) -> Vec<Row> {
     };
     rows.extend(prose(advice, WARN, width));
     let session = |name: &str, about: String| {
-        Row::from(vec![span(format!("/{}", label(name, 30)), PLAIN), span(about, DIM)])
+        Row::from(vec![
+            span(format!("/{}", label(name, 30)), PLAIN),
+            span(about, DIM),
+        ])
     };
-    let live = seat.sessions.as_ref().filter(|(of, _)| *of == member.who.fingerprint && member.online);
-    let live = live.and_then(|(_, sessions)| sessions.as_deref().ok()).unwrap_or_default();
+    let live = seat
+        .sessions
+        .as_ref()
+        .filter(|(of, _)| *of == member.who.fingerprint && member.online);
+    let live = live
+        .and_then(|(_, sessions)| sessions.as_deref().ok())
+        .unwrap_or_default();
     rows.extend(live.iter().map(|live| {
-        let harness =
-            live.harness.as_ref().map(|harness| format!("{}, ", label(harness, 12))).unwrap_or_default();
-        session(&live.name, format!("  {harness}{}, active {}", live.state, live.last_active.relative()))
+        let harness = live
+            .harness
+            .as_ref()
+            .map(|harness| format!("{}, ", label(harness, 12)))
+            .unwrap_or_default();
+        session(
+            &live.name,
+            format!(
+                "  {harness}{}, active {}",
+                live.state,
+                live.last_active.relative()
+            ),
+        )
     }));
-    let heard = seat.board.voices.iter().filter(|voice| voice.who.fingerprint == member.who.fingerprint);
+    let heard = seat
+        .board
+        .voices
+        .iter()
+        .filter(|voice| voice.who.fingerprint == member.who.fingerprint);
     rows.extend(heard.filter_map(|voice| {
-        let is_new = |name: &&str| *name != Caller::TERMINAL && live.iter().all(|live| live.name != *name);
+        let is_new =
+            |name: &&str| *name != Caller::TERMINAL && live.iter().all(|live| live.name != *name);
         Some(session(
             voice.who.session.as_deref().filter(is_new)?,
             format!("  wrote {}", voice.ts.relative()),

@@ -2,16 +2,18 @@
 //! can pass for the heading of another.
 
 use indicatif::HumanBytes;
-use parlor_node::{
-    api::{Who, messages::MessageView, seat::Entry},
+use parlor_api::{
+    Who,
+    messages::MessageView,
+    seat::Entry,
     text::{clip, count},
 };
 use parlor_sync::Message;
 
 use super::markup;
 use crate::seat::client::look::{
-    ACCENT, BAD, DIM, GOOD, PICKED, PLAIN, Row, WARN, age, cut, label, name, prefixed, row, span, speaker,
-    spread, voice,
+    ACCENT, BAD, DIM, GOOD, PICKED, PLAIN, Row, WARN, age, cut, label, name, prefixed, row, span,
+    speaker, spread, voice,
 };
 
 const NAMED_RECIPIENTS: usize = 3;
@@ -19,11 +21,21 @@ const NAMED_RECIPIENTS: usize = 3;
 /// For the timeline, in at most `height` rows of text.
 pub fn brief(entry: &Entry, width: usize, height: usize) -> Vec<Row> {
     let (message, inside) = (&entry.message, width.saturating_sub(2));
-    let mut body = Vec::from_iter(message.re.map(|_| cut(quotation(entry.question.as_ref()), inside)));
+    let mut body = Vec::from_iter(
+        message
+            .re
+            .map(|_| cut(quotation(entry.question.as_ref()), inside)),
+    );
     let mut text = markup::rows(&message.text, inside);
     body.extend(text.by_ref().take(height));
     if text.next().is_some() || message.artifact.is_some() {
-        body.push(row(format!("… {} in all: pick it and press Enter", HumanBytes(message.size as u64)), DIM));
+        body.push(row(
+            format!(
+                "… {} in all: pick it and press Enter",
+                HumanBytes(message.size as u64)
+            ),
+            DIM,
+        ));
     }
     let replies = match entry.replies {
         0 => String::new(),
@@ -35,11 +47,17 @@ pub fn brief(entry: &Entry, width: usize, height: usize) -> Vec<Row> {
 
 pub fn whole(message: &MessageView, width: usize) -> Vec<Row> {
     let mut body: Vec<Row> = markup::rows(&message.text, width.saturating_sub(2)).collect();
-    body.extend(
-        message.artifact.map(|_| row(format!("… the start of {}", count(message.size, "byte")), DIM)),
-    );
+    body.extend(message.artifact.map(|_| {
+        row(
+            format!("… the start of {}", count(message.size, "byte")),
+            DIM,
+        )
+    }));
     let mut rows = assemble(message, message.ts.relative(), body, width);
-    rows.extend([row(format!("  {}  {}", message.ts, message.id), DIM), Row::default()]);
+    rows.extend([
+        row(format!("  {}  {}", message.ts, message.id), DIM),
+        Row::default(),
+    ]);
     rows
 }
 
@@ -47,13 +65,25 @@ fn assemble(message: &MessageView, when: String, mut body: Vec<Row>, width: usiz
     body.extend(message.file.as_ref().map(|file| {
         let kind = if file.folder { "folder" } else { "file" };
         let size = span(format!("  {kind}, {}", HumanBytes(file.size)), DIM);
-        Row::from(vec![span("↓ ", ACCENT), span(label(&file.name, width / 2), ACCENT.underlined()), size])
+        Row::from(vec![
+            span("↓ ", ACCENT),
+            span(label(&file.name, width / 2), ACCENT.underlined()),
+            size,
+        ])
     }));
     let is_mine = message.to.iter().any(Who::is_self);
-    let bar =
-        span(if is_mine { "┃ " } else { "│ " }, if message.urgent { BAD } else { voice(&message.from()) });
+    let bar = span(
+        if is_mine { "┃ " } else { "│ " },
+        if message.urgent {
+            BAD
+        } else {
+            voice(&message.from())
+        },
+    );
     let body = body.into_iter().map(|row| prefixed(bar.clone(), row));
-    std::iter::once(spread(heading(message), row(when, DIM), width)).chain(body).collect()
+    std::iter::once(spread(heading(message), row(when, DIM), width))
+        .chain(body)
+        .collect()
 }
 
 /// Ours comes before what a peer worded, so that a narrow screen cuts the peer's.
@@ -65,11 +95,15 @@ fn heading(message: &MessageView) -> Row {
         heading.extend([span(if index == 0 { " → " } else { ", " }, DIM), name(who)]);
     }
     heading.extend(
-        (to.len() > NAMED_RECIPIENTS).then(|| span(format!(" +{}", to.len() - NAMED_RECIPIENTS), DIM)),
+        (to.len() > NAMED_RECIPIENTS)
+            .then(|| span(format!(" +{}", to.len() - NAMED_RECIPIENTS), DIM)),
     );
     heading.extend(tags(message.urgent, &message.kind));
     heading.extend(message.ack.then(|| span("  wants ack", WARN)));
-    let work = message.work.as_ref().filter(|work| !message.text.ends_with(*work));
+    let work = message
+        .work
+        .as_ref()
+        .filter(|work| !message.text.ends_with(*work));
     heading.extend(work.map(|work| span(format!("  {}", label(work, 40)), DIM)));
     heading
 }
@@ -91,14 +125,26 @@ pub fn tags(urgent: bool, kind: &str) -> Row {
 
 /// The start of a message on one line.
 pub fn gist(message: &MessageView) -> String {
-    let text =
-        message.file.as_ref().filter(|_| message.text.is_empty()).map_or(&message.text, |file| &file.name);
-    clip(text, 600).split_whitespace().collect::<Vec<_>>().join(" ")
+    let text = message
+        .file
+        .as_ref()
+        .filter(|_| message.text.is_empty())
+        .map_or(&message.text, |file| &file.name);
+    clip(text, 600)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// What a reply is about.
 pub fn quotation(question: Option<&MessageView>) -> Row {
-    let Some(question) = question else { return row("↳ a message that cannot be read here", DIM) };
+    let Some(question) = question else {
+        return row("↳ a message that cannot be read here", DIM);
+    };
     let author = name(&question.from()).style(PLAIN.patch(DIM));
-    Row::from(vec![span("↳ ", DIM), author, span(format!(": {}", gist(question)), DIM.italic())])
+    Row::from(vec![
+        span("↳ ", DIM),
+        author,
+        span(format!(": {}", gist(question)), DIM.italic()),
+    ])
 }

@@ -41,10 +41,25 @@ const AGEING: Duration = Duration::from_secs(60);
 /// Returns where the cursor is, if anything is being typed.
 pub fn draw(seat: &mut Seat, buffer: &mut Buffer) -> Option<Position> {
     let screen = buffer.area;
-    let drawn = Drawn { height: screen.height.into(), stale_in: Some(AGEING), ..Drawn::default() };
-    let mut canvas = Canvas { buffer, drawn, cursor: None };
+    let drawn = Drawn {
+        height: screen.height.into(),
+        stale_in: Some(AGEING),
+        ..Drawn::default()
+    };
+    let mut canvas = Canvas {
+        buffer,
+        drawn,
+        cursor: None,
+    };
     if screen.width < SMALLEST.0 || screen.height < SMALLEST.1 {
-        canvas.rows(screen, prose("The window is too small. ^C quits.", DIM, screen.width.into()));
+        canvas.rows(
+            screen,
+            prose(
+                "The window is too small. ^C quits.",
+                DIM,
+                screen.width.into(),
+            ),
+        );
     } else {
         frame(seat, &mut canvas, screen);
     }
@@ -53,7 +68,10 @@ pub fn draw(seat: &mut Seat, buffer: &mut Buffer) -> Option<Position> {
 }
 
 fn frame(seat: &mut Seat, canvas: &mut Canvas, mut screen: Rect) {
-    let (title, keys) = (canvas::take_top(&mut screen, 1), canvas::take_bottom(&mut screen, 1));
+    let (title, keys) = (
+        canvas::take_top(&mut screen, 1),
+        canvas::take_bottom(&mut screen, 1),
+    );
     bars::title(seat, canvas, title);
     bars::status(seat, canvas, &mut screen);
     if let Some(Dialog::Page(page)) = &mut seat.dialog {
@@ -71,11 +89,22 @@ fn frame(seat: &mut Seat, canvas: &mut Canvas, mut screen: Rect) {
 
 fn room(seat: &mut Seat, canvas: &mut Canvas, mut area: Rect) {
     bars::tabs(seat, canvas, canvas::take_top(&mut area, 2));
-    let left = if area.width >= WITH_SIDEBAR { (area.width / 6).clamp(18, 26) } else { 0 };
-    let right = if area.width >= WITH_GLANCE && seat.tab == Tab::Timeline { area.width / 4 } else { 0 };
-    let [left, main, right] =
-        Layout::horizontal([Constraint::Length(left), Constraint::Fill(1), Constraint::Length(right)])
-            .areas(area);
+    let left = if area.width >= WITH_SIDEBAR {
+        (area.width / 6).clamp(18, 26)
+    } else {
+        0
+    };
+    let right = if area.width >= WITH_GLANCE && seat.tab == Tab::Timeline {
+        area.width / 4
+    } else {
+        0
+    };
+    let [left, main, right] = Layout::horizontal([
+        Constraint::Length(left),
+        Constraint::Fill(1),
+        Constraint::Length(right),
+    ])
+    .areas(area);
     sidebar::rooms_and_members(seat, canvas, left);
     sidebar::glance(seat, canvas, right);
     let main = main.inner(Margin::new(1, 0));

@@ -1,6 +1,6 @@
 //! Tasks, and what each waits for.
 
-use parlor_node::api::workplace::{Task, TaskState};
+use parlor_api::workplace::{Task, TaskState};
 use ratatui::{
     layout::{
         Constraint::{Fill, Length},
@@ -38,12 +38,17 @@ fn short(id: impl ToString) -> String {
 
 pub fn titled(task: &Task) -> Row {
     let (sign, _, style) = standing(task);
-    prefixed(span(format!("{sign} "), style), row(title(task), if is_finished(task) { DIM } else { PLAIN }))
+    prefixed(
+        span(format!("{sign} "), style),
+        row(title(task), if is_finished(task) { DIM } else { PLAIN }),
+    )
 }
 
 pub fn draw(seat: &Seat, canvas: &mut Canvas, area: Rect) {
-    let detail =
-        seat.task().map(|task| detail(task, &seat.board.tasks, area.width.into())).unwrap_or_default();
+    let detail = seat
+        .task()
+        .map(|task| detail(task, &seat.board.tasks, area.width.into()))
+        .unwrap_or_default();
     let columns = [
         ("ID", Length(ID_WIDTH as u16)),
         ("TASK", Fill(4)),
@@ -52,9 +57,22 @@ pub fn draw(seat: &Seat, canvas: &mut Canvas, area: Rect) {
         ("AFTER", Fill(1)),
     ];
     let empty = "There are no tasks. Press a to add one.";
-    List { items: &seat.board.tasks, columns, empty, detail }.draw(seat, canvas, area, |task, _| {
+    List {
+        items: &seat.board.tasks,
+        columns,
+        empty,
+        detail,
+    }
+    .draw(seat, canvas, area, |task, _| {
         let (_, state, style) = standing(task);
-        let after = row(task.depends_on.iter().map(short).collect::<Vec<_>>().join(" "), DIM);
+        let after = row(
+            task.depends_on
+                .iter()
+                .map(short)
+                .collect::<Vec<_>>()
+                .join(" "),
+            DIM,
+        );
         [
             row(short(task.id), DIM),
             titled(task),
@@ -67,11 +85,21 @@ pub fn draw(seat: &Seat, canvas: &mut Canvas, area: Rect) {
 
 fn detail(task: &Task, all: &[Task], width: usize) -> Vec<Row> {
     let mut rows = prose(title(task), BOLD, width);
-    let needs = all.iter().filter(|other| task.depends_on.contains(&other.id));
-    let is_explained = task.state != TaskState::Blocked && needs.clone().any(|other| !is_finished(other));
+    let needs = all
+        .iter()
+        .filter(|other| task.depends_on.contains(&other.id));
+    let is_explained =
+        task.state != TaskState::Blocked && needs.clone().any(|other| !is_finished(other));
     rows.extend(needs.map(|other| prefixed(span("after   ", DIM), titled(other))));
-    let frees = all.iter().filter(|other| other.depends_on.contains(&task.id));
+    let frees = all
+        .iter()
+        .filter(|other| other.depends_on.contains(&task.id));
     rows.extend(frees.map(|other| prefixed(span("before  ", DIM), titled(other))));
-    rows.extend(task.waits_for.iter().filter(|_| !is_explained).flat_map(|why| prose(why, WARN, width)));
+    rows.extend(
+        task.waits_for
+            .iter()
+            .filter(|_| !is_explained)
+            .flat_map(|why| prose(why, WARN, width)),
+    );
     rows
 }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use parlor_node::{api::seat::Seen, text::count};
+use parlor_api::{seat::Seen, text::count};
 use ratatui::layout::Rect;
 
 use super::{
@@ -32,13 +32,26 @@ pub fn draw(seat: &mut Seat, canvas: &mut Canvas, mut area: Rect) {
 
 /// One line on why there is less to read than there might be.
 fn warn(seat: &Seat, canvas: &mut Canvas, area: &mut Rect) {
-    let Some(status) = &seat.board.status else { return };
-    let strangers = status.members.gaps.iter().filter(|gap| gap.who.alias.is_none()).count();
+    let Some(status) = &seat.board.status else {
+        return;
+    };
+    let strangers = status
+        .members
+        .gaps
+        .iter()
+        .filter(|gap| gap.who.alias.is_none())
+        .count();
     let unreadable: u64 = status.members.gaps.iter().map(|gap| gap.messages).sum();
     let warning = match (strangers, unreadable) {
         (0, 0) => return,
-        (0, unreadable) => format!("! {} cannot be read yet. See Members.", count(unreadable, "message")),
-        (strangers, _) => format!("! {} not trusted yet. Tab goes to Members.", count(strangers, "member")),
+        (0, unreadable) => format!(
+            "! {} cannot be read yet. See Members.",
+            count(unreadable, "message")
+        ),
+        (strangers, _) => format!(
+            "! {} not trusted yet. Tab goes to Members.",
+            count(strangers, "member")
+        ),
     };
     let place = take_top(area, 1);
     canvas.rows(place, [row(warning, WARN)]);
@@ -49,22 +62,39 @@ fn messages(seat: &mut Seat, canvas: &mut Canvas, mut area: Rect) {
     let (picked, last) = (seat.index_of(seat.place.picked), seat.entries().len() - 1);
     let foot = picked.map(|_| take_bottom(&mut area, 1));
     let shown = lay_out(seat, area, picked);
-    let (first, bottom) = (shown.front().map_or(0, |(at, _)| *at), shown.back().map_or(last, |(at, _)| *at));
-    let rows = shown.into_iter().flat_map(|(index, rows)| rows.into_iter().map(move |row| (index, row)));
+    let (first, bottom) = (
+        shown.front().map_or(0, |(at, _)| *at),
+        shown.back().map_or(last, |(at, _)| *at),
+    );
+    let rows = shown
+        .into_iter()
+        .flat_map(|(index, rows)| rows.into_iter().map(move |row| (index, row)));
     let rows: Vec<(usize, Row)> = rows.collect();
     // What does not fit is cut from the top, unless that is where the picked message is.
-    let cut = if picked == Some(first) { 0 } else { rows.len().saturating_sub(area.height.into()) };
+    let cut = if picked == Some(first) {
+        0
+    } else {
+        rows.len().saturating_sub(area.height.into())
+    };
     let place = take_bottom(&mut area, rows.len());
     for (place, (index, row)) in place.rows().zip(rows.into_iter().skip(cut)) {
         canvas.rows(place, [row]);
         canvas.target(place, Action::PickMessage(seat.entries()[index].message.id));
     }
 
-    let Some((room, Ok(stretch))) = seat.room.zip(seat.stretch.as_ref()) else { return };
+    let Some((room, Ok(stretch))) = seat.room.zip(seat.stretch.as_ref()) else {
+        return;
+    };
     let at_end = bottom == last && !stretch.newer;
-    let unread = stretch.entries[first..=bottom].iter().filter(|entry| entry.unread);
+    let unread = stretch.entries[first..=bottom]
+        .iter()
+        .filter(|entry| entry.unread);
     let read = unread.map(|entry| entry.message.id).collect();
-    canvas.drawn.seen = Some(Seen { room, upto: stretch.latest.filter(|_| at_end), read });
+    canvas.drawn.seen = Some(Seen {
+        room,
+        upto: stretch.latest.filter(|_| at_end),
+        read,
+    });
     canvas.drawn.page = bottom - first;
     if let Some(foot) = foot.filter(|_| !at_end) {
         canvas.rule(foot, row("↓ newer messages: End", ACCENT));
@@ -77,7 +107,9 @@ fn messages(seat: &mut Seat, canvas: &mut Canvas, mut area: Rect) {
 fn lay_out(seat: &Seat, area: Rect, picked: Option<usize>) -> VecDeque<(usize, Vec<Row>)> {
     let (height, count) = (usize::from(area.height), seat.entries().len());
     let rows = |index| (index, entry_rows(seat, index, area, picked == Some(index)));
-    let used = |shown: &VecDeque<(usize, Vec<Row>)>| shown.iter().map(|(_, rows)| rows.len()).sum::<usize>();
+    let used = |shown: &VecDeque<(usize, Vec<Row>)>| {
+        shown.iter().map(|(_, rows)| rows.len()).sum::<usize>()
+    };
     let anchor = picked.unwrap_or(count - 1);
     let mut shown = VecDeque::from([rows(anchor)]);
     let mut below = anchor + 1;
@@ -107,9 +139,16 @@ fn lay_out(seat: &Seat, area: Rect, picked: Option<usize>) -> VecDeque<(usize, V
 
 fn entry_rows(seat: &Seat, index: usize, area: Rect, picked: bool) -> Vec<Row> {
     let (entry, width) = (&seat.entries()[index], usize::from(area.width));
-    let mut rows = message::brief(entry, width, usize::from(area.height).saturating_sub(5).clamp(1, 14));
+    let mut rows = message::brief(
+        entry,
+        width,
+        usize::from(area.height).saturating_sub(5).clamp(1, 14),
+    );
     if picked {
-        rows[0].spans.iter_mut().for_each(|span| span.style = PLAIN.patch(PICKED));
+        rows[0]
+            .spans
+            .iter_mut()
+            .for_each(|span| span.style = PLAIN.patch(PICKED));
     }
     if seat.place.divider == Some(entry.message.id) && index > 0 {
         rows.insert(0, rule(row("new", WARN), WARN, width));

@@ -13,18 +13,30 @@ const WIDTH: u16 = 66;
 
 fn step(key: &str, words: &str, ask: Ask) -> (Row, Option<Action>) {
     let key = span(format!(" {key} "), ACCENT.patch(PICKED).bold());
-    (Row::from(vec![key, span(format!("  {words}"), PLAIN)]), Some(Action::Ask(ask)))
+    (
+        Row::from(vec![key, span(format!("  {words}"), PLAIN)]),
+        Some(Action::Ask(ask)),
+    )
 }
 
 fn centred(canvas: &mut Canvas, area: Rect, paragraphs: Vec<(Row, Option<Action>)>) {
     let width = WIDTH.min(area.width);
     let rows = paragraphs.into_iter().flat_map(|(text, action)| {
-        wrap(text, width.into()).into_iter().chain([Row::default()]).map(move |row| (row, action))
+        wrap(text, width.into())
+            .into_iter()
+            .chain([Row::default()])
+            .map(move |row| (row, action))
     });
     let rows: Vec<_> = rows.collect();
-    for (place, (row, action)) in area.centered(Length(width), Length(rows.len() as u16)).rows().zip(rows) {
+    for (place, (row, action)) in area
+        .centered(Length(width), Length(rows.len() as u16))
+        .rows()
+        .zip(rows)
+    {
         canvas.rows(place, [row]);
-        action.into_iter().for_each(|action| canvas.target(place, action));
+        action
+            .into_iter()
+            .for_each(|action| canvas.target(place, action));
     }
 }
 
@@ -38,8 +50,15 @@ pub fn draw(seat: &Seat, canvas: &mut Canvas, area: Rect) {
         (row(about, PLAIN), None),
         step("n", "Make a new room", Ask::Create),
         step("j", "Join one with a ticket", Ask::Join),
-        step("f", "Show your fingerprint, for others to trust", Ask::Fingerprint),
-        (row("To watch it work first, quit and run `parlor demo`.", DIM), None),
+        step(
+            "f",
+            "Show your fingerprint, for others to trust",
+            Ask::Fingerprint,
+        ),
+        (
+            row("To watch it work first, quit and run `parlor demo`.", DIM),
+            None,
+        ),
     ];
     centred(canvas, area, paragraphs);
 }
@@ -49,8 +68,17 @@ pub fn empty_room(seat: &Seat, canvas: &mut Canvas, area: Rect) {
     if let Some(room) = seat.room.filter(|_| seat.board.members().len() == 1) {
         paragraphs.extend([
             step("Esc i", "Invite another machine", Ask::Invite),
-            (row("To bring in an agent of this machine, run:", PLAIN), None),
-            (row(format!("parlor agent setup claude --room {}", room.short()), ACCENT), None),
+            (
+                row("To bring in an agent of this machine, run:", PLAIN),
+                None,
+            ),
+            (
+                row(
+                    format!("parlor agent setup claude --room {}", room.short()),
+                    ACCENT,
+                ),
+                None,
+            ),
         ]);
     }
     centred(canvas, area, paragraphs);

@@ -14,8 +14,11 @@ use crate::{
     install::{Wiring, ask::ask, json::value_of, on_path},
 };
 
-const MANAGED_FOLDER: &str =
-    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
+const MANAGED_FOLDER: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode"
+} else {
+    "/etc/claude-code"
+};
 /// A hook that cannot be loaded under one of these makes Claude Code drop the whole file.
 const GUARDING_EVENTS: [&str; 2] = ["PreToolUse", "PermissionRequest"];
 /// Each type of hook, and a field that it must have.
@@ -37,8 +40,10 @@ pub fn obstacles(wiring: &Wiring, folder: &Path) -> Vec<Obstacle> {
             found.extend(refusal(answer, &user));
             // An organisation's policy may also come from a server.
             if let Some(policy) = source(answer, "policySettings").filter(|_| managed.is_empty()) {
-                managed
-                    .push(Layer { name: "your organisation's policy".to_owned(), settings: policy.clone() });
+                managed.push(Layer {
+                    name: "your organisation's policy".to_owned(),
+                    settings: policy.clone(),
+                });
             }
         }
         Some(Err(cause)) => {
@@ -48,7 +53,11 @@ pub fn obstacles(wiring: &Wiring, folder: &Path) -> Vec<Obstacle> {
         None => found.extend(malformed_hook(&user)),
     }
     found.extend(managed.iter().flat_map(restrictions));
-    let layers: Vec<Layer> = [user].into_iter().chain(project_files(wiring, folder)).chain(managed).collect();
+    let layers: Vec<Layer> = [user]
+        .into_iter()
+        .chain(project_files(wiring, folder))
+        .chain(managed)
+        .collect();
     found.extend(layers.iter().flat_map(switches));
     found.extend(allow_list(&layers));
     found.extend(disabled_for_project(wiring, folder));
@@ -78,15 +87,22 @@ fn ask_for_settings() -> Result<Value, String> {
         "--print --bare --setting-sources user --no-session-persistence --verbose \
          --input-format stream-json --output-format stream-json",
     );
-    let request =
-        json!({ "type": "control_request", "request_id": "1", "request": { "subtype": "get_settings" } });
+    let request = json!({ "type": "control_request", "request_id": "1", "request": { "subtype": "get_settings" } });
     let answer = ask(&mut claude, &format!("{request}\n")).map_err(|error| error.to_string())?;
-    let mut responses = answer.stdout.lines().map(|line| value_of(line)["response"]["response"].clone());
-    responses.find(|response| response["sources"].is_array()).ok_or_else(|| answer.complaint())
+    let mut responses = answer
+        .stdout
+        .lines()
+        .map(|line| value_of(line)["response"]["response"].clone());
+    responses
+        .find(|response| response["sources"].is_array())
+        .ok_or_else(|| answer.complaint())
 }
 
 fn source<'a>(answer: &'a Value, name: &str) -> Option<&'a Value> {
-    let source = answer["sources"].as_array()?.iter().find(|source| source["source"] == name)?;
+    let source = answer["sources"]
+        .as_array()?
+        .iter()
+        .find(|source| source["source"] == name)?;
     Some(&source["settings"])
 }
 
@@ -95,14 +111,27 @@ fn refusal(answer: &Value, user: &Layer) -> Option<Obstacle> {
     if source(answer, "userSettings").is_some() {
         return None;
     }
-    let words =
-        |error: &Value| Some(format!("`{}`: {}", error["path"].as_str()?, error["message"].as_str()?));
-    let errors: Vec<String> = answer["errors"].as_array().into_iter().flatten().filter_map(words).collect();
+    let words = |error: &Value| {
+        Some(format!(
+            "`{}`: {}",
+            error["path"].as_str()?,
+            error["message"].as_str()?
+        ))
+    };
+    let errors: Vec<String> = answer["errors"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(words)
+        .collect();
     Some(dropped(user, &errors.join("; ")))
 }
 
 fn dropped(user: &Layer, why: &str) -> Obstacle {
-    Obstacle::blocks(format_args!("Claude Code loads nothing from {}. {why}", user.name), "correct that file")
+    Obstacle::blocks(
+        format_args!("Claude Code loads nothing from {}. {why}", user.name),
+        "correct that file",
+    )
 }
 
 fn malformed_hook(user: &Layer) -> Option<Obstacle> {
@@ -111,11 +140,16 @@ fn malformed_hook(user: &Layer) -> Option<Obstacle> {
         groups.is_some_and(|groups| !is_list_of(groups, is_group))
     })?;
     let form = r#"[{"matcher": "Bash", "hooks": [{"type": "command", "command": "..."}]}]"#;
-    Some(dropped(user, &format!("`hooks.{event}` must have the form {form}")))
+    Some(dropped(
+        user,
+        &format!("`hooks.{event}` must have the form {form}"),
+    ))
 }
 
 fn is_list_of(value: &Value, is_item: fn(&Value) -> bool) -> bool {
-    value.as_array().is_some_and(|items| items.iter().all(is_item))
+    value
+        .as_array()
+        .is_some_and(|items| items.iter().all(is_item))
 }
 
 fn is_group(group: &Value) -> bool {
@@ -123,7 +157,9 @@ fn is_group(group: &Value) -> bool {
 }
 
 fn is_hook(hook: &Value) -> bool {
-    let is_complete = HOOK_TYPES.iter().any(|(kind, field)| hook["type"] == *kind && hook[field].is_string());
+    let is_complete = HOOK_TYPES
+        .iter()
+        .any(|(kind, field)| hook["type"] == *kind && hook[field].is_string());
     is_complete && hook.get("timeout").is_none_or(Value::is_number)
 }
 
@@ -132,16 +168,31 @@ fn project_files(wiring: &Wiring, folder: &Path) -> Vec<Layer> {
     let local = |folder: &Path| folder.join(".claude/settings.local.json");
     let mut files = vec![shared, local(folder), local(&project_root(folder))];
     files.dedup();
-    files.iter().filter(|file| **file != wiring.main_file()).map(|file| Layer::read(file)).collect()
+    files
+        .iter()
+        .filter(|file| **file != wiring.main_file())
+        .map(|file| Layer::read(file))
+        .collect()
 }
 
 fn managed_files() -> Vec<Layer> {
     let folder = Path::new(MANAGED_FOLDER);
-    let added = fs::read_dir(folder.join("managed-settings.d")).into_iter().flatten().flatten();
-    let added =
-        added.map(|entry| entry.path()).filter(|file| file.extension().is_some_and(|end| end == "json"));
-    let files: Vec<PathBuf> = [folder.join("managed-settings.json")].into_iter().chain(added).collect();
-    files.iter().filter(|file| file.exists()).map(|file| Layer::read(file)).collect()
+    let added = fs::read_dir(folder.join("managed-settings.d"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let added = added
+        .map(|entry| entry.path())
+        .filter(|file| file.extension().is_some_and(|end| end == "json"));
+    let files: Vec<PathBuf> = [folder.join("managed-settings.json")]
+        .into_iter()
+        .chain(added)
+        .collect();
+    files
+        .iter()
+        .filter(|file| file.exists())
+        .map(|file| Layer::read(file))
+        .collect()
 }
 
 /// What only an administrator can set.
@@ -151,7 +202,12 @@ fn restrictions(managed: &Layer) -> Vec<Obstacle> {
         found.push(managed.blames("allowManagedHooksOnly", "turns off a user's hooks"));
     }
     let key = "strictPluginOnlyCustomization";
-    if managed.get(key) == true || managed.items(key).iter().any(|kind| kind == "hooks" || kind == "mcp") {
+    if managed.get(key) == true
+        || managed
+            .items(key)
+            .iter()
+            .any(|kind| kind == "hooks" || kind == "mcp")
+    {
         found.push(managed.blames(key, "allows hooks or MCP servers only from plugins"));
     }
     found
@@ -163,11 +219,20 @@ fn switches(layer: &Layer) -> Vec<Obstacle> {
     if layer.get("disableAllHooks") == true {
         found.push(layer.blames("disableAllHooks", "turns all hooks off"));
     }
-    if layer.items("deniedMcpServers").iter().any(|entry| entry["serverName"] == SERVER) {
+    if layer
+        .items("deniedMcpServers")
+        .iter()
+        .any(|entry| entry["serverName"] == SERVER)
+    {
         found.push(layer.blames("deniedMcpServers", "keeps Parlor's MCP server out"));
     }
-    let mut denied = layer.items("permissions.deny").iter().filter_map(Value::as_str);
-    if denied.any(|rule| rule == "mcp__parlor" || (rule.ends_with('*') && fits(rule, "mcp__parlor__"))) {
+    let mut denied = layer
+        .items("permissions.deny")
+        .iter()
+        .filter_map(Value::as_str);
+    if denied
+        .any(|rule| rule == "mcp__parlor" || (rule.ends_with('*') && fits(rule, "mcp__parlor__")))
+    {
         found.push(layer.blames("permissions.deny", "denies all of Parlor's tools"));
     }
     found
@@ -177,15 +242,26 @@ fn switches(layer: &Layer) -> Vec<Obstacle> {
 fn allow_list(layers: &[Layer]) -> Option<Obstacle> {
     let key = "allowedMcpServers";
     let names_parlor = |entry: &Value| {
-        let command = entry["serverCommand"].as_array().map_or(&[][..], Vec::as_slice);
+        let command = entry["serverCommand"]
+            .as_array()
+            .map_or(&[][..], Vec::as_slice);
         entry["serverName"] == SERVER || command.windows(2).any(|words| words == ["agent", "mcp"])
     };
-    if layers.iter().flat_map(|layer| layer.items(key)).any(names_parlor) {
+    if layers
+        .iter()
+        .flat_map(|layer| layer.items(key))
+        .any(names_parlor)
+    {
         return None;
     }
-    let obstacle =
-        layers.iter().find(|layer| layer.get(key).is_array())?.blames(key, "leaves Parlor's MCP server out");
-    Some(Obstacle { fix: format!("add {} to it", json!({ "serverName": SERVER })), ..obstacle })
+    let obstacle = layers
+        .iter()
+        .find(|layer| layer.get(key).is_array())?
+        .blames(key, "leaves Parlor's MCP server out");
+    Some(Obstacle {
+        fix: format!("add {} to it", json!({ "serverName": SERVER })),
+        ..obstacle
+    })
 }
 
 fn disabled_for_project(wiring: &Wiring, folder: &Path) -> Option<Obstacle> {
@@ -204,7 +280,10 @@ fn disabled_for_project(wiring: &Wiring, folder: &Path) -> Option<Obstacle> {
 
 fn only_managed_servers() -> Option<Obstacle> {
     let file = Path::new(MANAGED_FOLDER).join("managed-mcp.json");
-    let cause = format!("Claude Code starts only the MCP servers in {}", file.display());
+    let cause = format!(
+        "Claude Code starts only the MCP servers in {}",
+        file.display()
+    );
     let is_left_out = file.exists() && Layer::read(&file).get("mcpServers.parlor").is_null();
     is_left_out.then(|| Obstacle::blocks(cause, "have your administrator add Parlor's"))
 }
@@ -213,7 +292,10 @@ fn unknown_server() -> Option<Obstacle> {
     match ask(&mut claude("mcp get parlor"), "") {
         Ok(answer) if answer.succeeded => None,
         Ok(answer) => Some(Obstacle::blocks(
-            format_args!("Claude Code does not load Parlor's MCP server: {}", answer.complaint()),
+            format_args!(
+                "Claude Code does not load Parlor's MCP server: {}",
+                answer.complaint()
+            ),
             "see `claude mcp list` and `claude doctor`",
         )),
         Err(error) => Some(Obstacle::unanswered(Harness::Claude, error)),

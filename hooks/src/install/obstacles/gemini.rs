@@ -5,7 +5,7 @@ use std::{
     process::Command,
 };
 
-use parlor_node::repository::Repository;
+use parlor_api::repository::Repository;
 use serde_json::Value;
 
 use super::{Layer, Obstacle, SERVER, Severity, deciding, unloadable};
@@ -23,9 +23,12 @@ const SYSTEM_FILE: &str = if cfg!(target_os = "macos") {
 const EFFECT_OF_DISTRUST: &str = "so it runs no hook and no MCP server there";
 
 pub fn obstacles(wiring: &Wiring, folder: &Path) -> Vec<Obstacle> {
-    let system = variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH").map_or(SYSTEM_FILE.into(), PathBuf::from);
-    let defaults = variable("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
-        .map_or_else(|| system.with_file_name("system-defaults.json"), PathBuf::from);
+    let system =
+        variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH").map_or(SYSTEM_FILE.into(), PathBuf::from);
+    let defaults = variable("GEMINI_CLI_SYSTEM_DEFAULTS_PATH").map_or_else(
+        || system.with_file_name("system-defaults.json"),
+        PathBuf::from,
+    );
     let trust_file = variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
         .map_or_else(|| wiring.file("trustedFolders.json"), PathBuf::from);
     let user = wiring.main_file();
@@ -35,7 +38,11 @@ pub fn obstacles(wiring: &Wiring, folder: &Path) -> Vec<Obstacle> {
         .filter_map(|file| unloadable(Harness::Gemini, file))
         .collect();
 
-    let mut layers = vec![Layer::read(&defaults), Layer::read(&user), Layer::read(&system)];
+    let mut layers = vec![
+        Layer::read(&defaults),
+        Layer::read(&user),
+        Layer::read(&system),
+    ];
     let distrust = distrust(&layers, &Layer::read(&trust_file), folder);
     if distrust.is_none() && project != user {
         layers.insert(2, Layer::read(&project));
@@ -56,11 +63,19 @@ pub fn obstacles(wiring: &Wiring, folder: &Path) -> Vec<Obstacle> {
 }
 
 fn distrust(layers: &[Layer], rules: &Layer, folder: &Path) -> Option<Obstacle> {
-    let obstacle =
-        |severity, cause, fix: &str| Obstacle { check: "folder trust", severity, cause, fix: fix.to_owned() };
-    for (name, value) in [("GEMINI_RESTRICTED_MODE", "true"), ("GEMINI_CLI_TRUST_WORKSPACE", "false")] {
+    let obstacle = |severity, cause, fix: &str| Obstacle {
+        check: "folder trust",
+        severity,
+        cause,
+        fix: fix.to_owned(),
+    };
+    for (name, value) in [
+        ("GEMINI_RESTRICTED_MODE", "true"),
+        ("GEMINI_CLI_TRUST_WORKSPACE", "false"),
+    ] {
         if variable(name).as_deref() == Some(value) {
-            let cause = format!("with {name}={value} Gemini CLI trusts no folder, {EFFECT_OF_DISTRUST}");
+            let cause =
+                format!("with {name}={value} Gemini CLI trusts no folder, {EFFECT_OF_DISTRUST}");
             return Some(obstacle(Severity::Blocks, cause, "unset that variable"));
         }
     }
@@ -71,7 +86,9 @@ fn distrust(layers: &[Layer], rules: &Layer, folder: &Path) -> Option<Obstacle> 
     }
     let rules = rules.settings.as_object().cloned().unwrap_or_default();
     // Of the rules that cover the folder, the longest decides.
-    let covering = rules.iter().filter(|(path, level)| covers(Path::new(path), level, folder));
+    let covering = rules
+        .iter()
+        .filter(|(path, level)| covers(Path::new(path), level, folder));
     let severity = match covering.max_by_key(|(path, _)| path.len()) {
         Some((_, level)) if level == "DO_NOT_TRUST" => Severity::Blocks,
         Some(_) => return None,
@@ -79,7 +96,10 @@ fn distrust(layers: &[Layer], rules: &Layer, folder: &Path) -> Option<Obstacle> 
         None if !rules.is_empty() && Repository::around(folder).is_none() => Severity::Unsure,
         None => Severity::Pending,
     };
-    let cause = format!("Gemini CLI does not trust the folder {}, {EFFECT_OF_DISTRUST}", folder.display());
+    let cause = format!(
+        "Gemini CLI does not trust the folder {}, {EFFECT_OF_DISTRUST}",
+        folder.display()
+    );
     Some(obstacle(
         severity,
         cause,
@@ -88,11 +108,19 @@ fn distrust(layers: &[Layer], rules: &Layer, folder: &Path) -> Option<Obstacle> 
 }
 
 fn covers(rule: &Path, level: &Value, folder: &Path) -> bool {
-    let top = if level == "TRUST_PARENT" { rule.parent().unwrap_or(rule) } else { rule };
+    let top = if level == "TRUST_PARENT" {
+        rule.parent().unwrap_or(rule)
+    } else {
+        rule
+    };
     let real = |path: &Path| {
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         // Gemini CLI saves its rules in lower case there.
-        if cfg!(target_os = "macos") { real.to_string_lossy().to_lowercase().into() } else { real }
+        if cfg!(target_os = "macos") {
+            real.to_string_lossy().to_lowercase().into()
+        } else {
+            real
+        }
     };
     real(folder).starts_with(real(top))
 }
@@ -105,7 +133,10 @@ fn hook_switches(layers: &[Layer]) -> Vec<Obstacle> {
     }
     // A hook with no name goes by its command.
     let is_ours = |name: &Value| name.as_str().and_then(Launch::of_hook_line).is_some();
-    for layer in layers.iter().filter(|layer| layer.items("hooksConfig.disabled").iter().any(is_ours)) {
+    for layer in layers
+        .iter()
+        .filter(|layer| layer.items("hooksConfig.disabled").iter().any(is_ours))
+    {
         found.push(layer.blames("hooksConfig.disabled", "turns Parlor's hooks off"));
     }
     found
@@ -121,23 +152,38 @@ fn server_lists(layer: &Layer) -> Option<Obstacle> {
         return None;
     }
     let obstacle = layer.blames("mcp.allowed", "leaves Parlor's MCP server out");
-    Some(Obstacle { fix: format!("add \"{SERVER}\" to it"), ..obstacle })
+    Some(Obstacle {
+        fix: format!("add \"{SERVER}\" to it"),
+        ..obstacle
+    })
 }
 
 /// Gemini CLI tries each of its servers to answer this, as it does when a session starts.
 fn unconnected_server(layers: &[Layer], folder: &Path) -> Option<Obstacle> {
-    let answer = match ask(Command::new("gemini").args(["mcp", "list"]).current_dir(folder), "") {
+    let answer = match ask(
+        Command::new("gemini")
+            .args(["mcp", "list"])
+            .current_dir(folder),
+        "",
+    ) {
         Ok(answer) => answer,
         Err(error) => return Some(Obstacle::unanswered(Harness::Gemini, error)),
     };
     let mut lines = answer.stderr.lines().chain(answer.stdout.lines());
     let Some(line) = lines.find(|line| line.split_whitespace().nth(1) == Some("parlor:")) else {
-        let cause = format!("`gemini mcp list` does not list Parlor's MCP server: {}", answer.complaint());
+        let cause = format!(
+            "`gemini mcp list` does not list Parlor's MCP server: {}",
+            answer.complaint()
+        );
         return Some(Obstacle::blocks(cause, "correct what it names"));
     };
     // That list takes an empty `mcp.allowed` to block all servers, and a session takes it to allow all.
-    let has_empty_list =
-        layers.iter().any(|layer| layer.get("mcp.allowed").as_array().is_some_and(Vec::is_empty));
+    let has_empty_list = layers.iter().any(|layer| {
+        layer
+            .get("mcp.allowed")
+            .as_array()
+            .is_some_and(Vec::is_empty)
+    });
     if line.ends_with("- Connected") || (has_empty_list && line.ends_with("- Blocked")) {
         return None;
     }

@@ -13,7 +13,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use parlor_node::repository::Repository;
+use parlor_api::repository::Repository;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -52,13 +52,21 @@ pub fn obstacles(wiring: &Wiring, folder: &Path) -> Vec<Obstacle> {
 
 impl Obstacle {
     fn blocks(cause: impl Display, fix: impl Display) -> Self {
-        Self { check: "settings", severity: Severity::Blocks, cause: cause.to_string(), fix: fix.to_string() }
+        Self {
+            check: "settings",
+            severity: Severity::Blocks,
+            cause: cause.to_string(),
+            fix: fix.to_string(),
+        }
     }
 
     fn unanswered(harness: Harness, cause: impl Display) -> Self {
         let cause = format!("{harness} did not say whether it loads its settings: {cause}");
         let fix = format!("start it, and see that it lists the MCP server `{SERVER}`");
-        Self { severity: Severity::Unsure, ..Self::blocks(cause, fix) }
+        Self {
+            severity: Severity::Unsure,
+            ..Self::blocks(cause, fix)
+        }
     }
 }
 
@@ -74,12 +82,16 @@ struct Layer {
 
 impl Layer {
     fn read(path: &Path) -> Self {
-        Self { name: path.display().to_string(), settings: read_json(path) }
+        Self {
+            name: path.display().to_string(),
+            settings: read_json(path),
+        }
     }
 
     /// `key` is a path with dots, as harnesses' manuals write it.
     fn get(&self, key: &str) -> &Value {
-        key.split('.').fold(&self.settings, |value, name| &value[name])
+        key.split('.')
+            .fold(&self.settings, |value, name| &value[name])
     }
 
     /// Nothing if there is no such list.
@@ -89,7 +101,10 @@ impl Layer {
 
     /// The obstacle that `key` is, in this layer. `effect` follows its name in a sentence.
     fn blames(&self, key: &str, effect: &str) -> Obstacle {
-        Obstacle::blocks(format_args!("`{key}` in {} {effect}", self.name), "change that setting")
+        Obstacle::blocks(
+            format_args!("`{key}` in {} {effect}", self.name),
+            "change that setting",
+        )
     }
 }
 
@@ -101,7 +116,10 @@ fn deciding<'a>(layers: &'a [Layer], key: &str) -> Option<&'a Layer> {
 /// The obstacle that a file is, if the harness cannot parse it.
 fn unloadable(harness: Harness, file: &Path) -> Option<Obstacle> {
     let cause = dialect::check(harness, &Edit::open(file).ok()?).err()?;
-    Some(Obstacle::blocks(format_args!("{}: {cause}", file.display()), "correct that file"))
+    Some(Obstacle::blocks(
+        format_args!("{}: {cause}", file.display()),
+        "correct that file",
+    ))
 }
 
 /// The obstacle that a switch in the environment is, if it is on.

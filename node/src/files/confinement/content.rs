@@ -24,15 +24,24 @@ const PATTERNS: [(&str, Secret); 5] = [
     (r"AGE-SECRET-KEY-1[0-9A-Z]{58}", Secret::Credential),
     (r"parlor-key-[0-9]+ [0-9a-f]{64} ", Secret::Credential),
     // A tar archive whose first entry is a node's log or key.
-    (r"\A(log/[0-9a-f]+\.log|key)\x00[\x00-\xff]{200,260}ustar", Secret::Backup),
+    (
+        r"\A(log/[0-9a-f]+\.log|key)\x00[\x00-\xff]{200,260}ustar",
+        Secret::Backup,
+    ),
 ];
 
 pub fn secret_in(file: File) -> io::Result<Option<Secret>> {
     static SET: LazyLock<Result<RegexSet, regex::Error>> =
         LazyLock::new(|| RegexSet::new(PATTERNS.map(|(pattern, _)| format!("(?-u){pattern}"))));
-    let set = SET.as_ref().map_err(|error| io::Error::other(error.clone()))?;
+    let set = SET
+        .as_ref()
+        .map_err(|error| io::Error::other(error.clone()))?;
     let mut start = Vec::new();
     file.take(EXAMINED).read_to_end(&mut start)?;
     // The last, since a backup holds a key too.
-    Ok(set.matches(&start).iter().next_back().map(|index| PATTERNS[index].1))
+    Ok(set
+        .matches(&start)
+        .iter()
+        .next_back()
+        .map(|index| PATTERNS[index].1))
 }

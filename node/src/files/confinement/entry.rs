@@ -8,11 +8,11 @@ use std::{
     rc::Rc,
 };
 
+use parlor_api::Result;
+use parlor_platform::open_folder::{EntryInfo, OpenFolder};
+
 use super::{FoldedName, Secret, content, git_view::GitView};
-use crate::{
-    Result,
-    files::{OpenFolder, disk::cannot_read, open_folder::EntryInfo},
-};
+use crate::files::disk::cannot_read;
 
 /// A folder that was reached by stepping down from another.
 pub struct Level {
@@ -39,19 +39,36 @@ impl Level {
     pub fn open(real: &Path) -> Result<Self> {
         let folder = OpenFolder::open(real).map_err(cannot_read(real))?;
         let git = GitView::default().enter(&folder);
-        Ok(Self { folder, git, is_hidden: false, is_ignored: false })
+        Ok(Self {
+            folder,
+            git,
+            is_hidden: false,
+            is_ignored: false,
+        })
     }
 
     /// As [`open`](Self::open), with none of the folder's own rules.
     pub fn bare(real: &Path) -> Result<Self> {
         let folder = OpenFolder::open(real).map_err(cannot_read(real))?;
-        Ok(Self { folder, git: GitView::default(), is_hidden: false, is_ignored: false })
+        Ok(Self {
+            folder,
+            git: GitView::default(),
+            is_hidden: false,
+            is_ignored: false,
+        })
     }
 
     pub fn entry(self: &Rc<Self>, name: OsString) -> Result<Entry> {
         let path = self.folder.path().join(&name);
         let info = self.folder.info(&name).map_err(cannot_read(&path))?;
-        Ok(Entry { parent: self.clone(), name, path, info, is_named: false, is_top: false })
+        Ok(Entry {
+            parent: self.clone(),
+            name,
+            path,
+            info,
+            is_named: false,
+            is_top: false,
+        })
     }
 }
 
@@ -65,11 +82,20 @@ impl Entry {
     }
 
     pub fn enter(&self) -> Result<Level> {
-        let folder = self.parent.folder.folder(&self.name).map_err(cannot_read(&self.path))?;
+        let folder = self
+            .parent
+            .folder
+            .folder(&self.name)
+            .map_err(cannot_read(&self.path))?;
         let git = self.parent.git.enter(&folder);
         let is_ignored = !self.is_named && self.is_under_a_rule();
         let is_hidden = !self.is_top && self.is_hidden();
-        Ok(Level { folder, git, is_hidden, is_ignored })
+        Ok(Level {
+            folder,
+            git,
+            is_hidden,
+            is_ignored,
+        })
     }
 
     pub fn is_ignored(&self) -> bool {
@@ -92,7 +118,9 @@ impl Entry {
         if !self.info.kind.is_file() {
             return Ok(None);
         }
-        self.open().and_then(content::secret_in).map_err(cannot_read(&self.path))
+        self.open()
+            .and_then(content::secret_in)
+            .map_err(cannot_read(&self.path))
     }
 
     fn is_hidden(&self) -> bool {
@@ -100,7 +128,11 @@ impl Entry {
     }
 
     fn is_under_a_rule(&self) -> bool {
-        self.parent.is_ignored || self.parent.git.has_rule_against(&self.path, self.is_folder())
+        self.parent.is_ignored
+            || self
+                .parent
+                .git
+                .has_rule_against(&self.path, self.is_folder())
     }
 
     fn is_tracked(&self) -> bool {

@@ -12,8 +12,8 @@ use std::{
 };
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
-use crate::{files::OpenFolder, git, repository::Repository};
+use parlor_api::{git, repository::Repository};
+use parlor_platform::open_folder::OpenFolder;
 
 #[derive(Clone, Default)]
 pub struct GitView {
@@ -39,16 +39,29 @@ impl GitView {
             _ => self.clone(),
         };
         let mut text = Vec::new();
-        if folder.file(".gitignore".as_ref()).and_then(|mut file| file.read_to_end(&mut text)).is_ok() {
+        if folder
+            .file(".gitignore".as_ref())
+            .and_then(|mut file| file.read_to_end(&mut text))
+            .is_ok()
+        {
             view.add_rules(folder.path(), &text);
         }
         view
     }
 
     fn at_top(repository: &Repository) -> Self {
-        let index = Index { root: repository.root.clone(), files: OnceCell::new() };
-        let mut view = Self { index: Some(Rc::new(index)), rules: Vec::new() };
-        let files = [users_ignore_file(&repository.root), Some(repository.common.join("info/exclude"))];
+        let index = Index {
+            root: repository.root.clone(),
+            files: OnceCell::new(),
+        };
+        let mut view = Self {
+            index: Some(Rc::new(index)),
+            rules: Vec::new(),
+        };
+        let files = [
+            users_ignore_file(&repository.root),
+            Some(repository.common.join("info/exclude")),
+        ];
         for file in files.into_iter().flatten().filter(|file| file.is_file()) {
             view.add_rules(&repository.root, &fs::read(file).unwrap_or_default());
         }
@@ -57,7 +70,10 @@ impl GitView {
 
     fn add_rules(&mut self, folder: &Path, text: &[u8]) {
         let mut builder = GitignoreBuilder::new(folder);
-        for line in String::from_utf8_lossy(text).trim_start_matches('\u{feff}').lines() {
+        for line in String::from_utf8_lossy(text)
+            .trim_start_matches('\u{feff}')
+            .lines()
+        {
             // Git passes over a malformed pattern too.
             _ = builder.add_line(None, line);
         }
@@ -66,23 +82,38 @@ impl GitView {
 
     /// Whether a rule says to ignore this entry of the view's folder.
     pub fn has_rule_against(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.rules.iter().rev().map(|rules| rules.matched(path, is_folder));
-        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+        let mut verdicts = self
+            .rules
+            .iter()
+            .rev()
+            .map(|rules| rules.matched(path, is_folder));
+        verdicts
+            .find(|verdict| !verdict.is_none())
+            .is_some_and(|verdict| verdict.is_ignore())
     }
 
     /// Whether git tracks this file, or something in this folder.
     pub fn tracks(&self, path: &Path) -> bool {
-        let Some(index) = &self.index else { return false };
+        let Some(index) = &self.index else {
+            return false;
+        };
         let files = index.files.get_or_init(|| tracked_files(&index.root));
-        files.range(path.to_owned()..).next().is_some_and(|next| next.starts_with(path))
+        files
+            .range(path.to_owned()..)
+            .next()
+            .is_some_and(|next| next.starts_with(path))
     }
 }
 
 /// Empty if git cannot say, which only leaves more out.
 fn tracked_files(root: &Path) -> BTreeSet<PathBuf> {
     let listed = git_output(root, &["ls-files", "-z"]).unwrap_or_default();
-    let names = listed.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-    names.map(|name| root.join(OsStr::from_bytes(name))).collect()
+    let names = listed
+        .split(|byte| *byte == 0)
+        .filter(|name| !name.is_empty());
+    names
+        .map(|name| root.join(OsStr::from_bytes(name)))
+        .collect()
 }
 
 fn users_ignore_file(root: &Path) -> Option<PathBuf> {

@@ -20,11 +20,12 @@ use std::{
 pub use entry::Entry;
 use entry::Level;
 pub use names::FoldedName;
+use parlor_api::{Code, Error, Result, fail, repository::Repository};
 pub use walk::{Selection, Walk};
 use workspace::Workspace;
 
 use super::disk::{cannot_read, shown};
-use crate::{Code, Error, Result, daemon::Context, fail, repository::Repository};
+use crate::core::Context;
 
 /// Why a file is not for an agent.
 #[derive(Clone, Copy)]
@@ -56,8 +57,10 @@ impl Secret {
             Self::Backup => "is a backup",
             Self::Hidden => "is hidden and not tracked by git",
         };
-        Code::Forbidden
-            .error(format_args!("{} {cause}, so it is not for an agent. Go on without it.", shown(path)))
+        Code::Forbidden.error(format_args!(
+            "{} {cause}, so it is not for an agent. Go on without it.",
+            shown(path)
+        ))
     }
 }
 
@@ -76,8 +79,17 @@ impl Bounds {
         let real = |path: &Path| path.canonicalize().map_err(cannot_read(path));
         let home = real(cx.node.dir.home.path())?;
         let nodes = real(&cx.node.dir.path().join(".."))?;
-        let workspace = cx.caller.agent.then(|| Workspace::of(cx, &home)).transpose()?;
-        Ok(Self { from: cx.caller.folder.clone().unwrap_or_default(), home, nodes, workspace })
+        let workspace = cx
+            .caller
+            .agent
+            .then(|| Workspace::of(cx, &home))
+            .transpose()?;
+        Ok(Self {
+            from: cx.caller.folder.clone().unwrap_or_default(),
+            home,
+            nodes,
+            workspace,
+        })
     }
 
     pub fn is_agents(&self) -> bool {
@@ -86,12 +98,17 @@ impl Bounds {
 
     /// Where a fetched offer goes if no path is named.
     pub fn download_folder(&self) -> &Path {
-        self.workspace.as_ref().map_or(&self.from, |workspace| &workspace.downloads)
+        self.workspace
+            .as_ref()
+            .map_or(&self.from, |workspace| &workspace.downloads)
     }
 
     /// `real` as the caller would name it.
     pub fn relative<'a>(&self, real: &'a Path) -> &'a Path {
-        let from = self.workspace.as_ref().map_or(&self.from, |workspace| &workspace.folder);
+        let from = self
+            .workspace
+            .as_ref()
+            .map_or(&self.from, |workspace| &workspace.folder);
         real.strip_prefix(from).unwrap_or(real)
     }
 
@@ -99,7 +116,11 @@ impl Bounds {
     pub fn absolute(&self, path: &Path) -> Result<PathBuf> {
         let absolute = self.from.join(path);
         if absolute.is_relative() || path.as_os_str().is_empty() {
-            fail!(Usage, "cannot tell where {} is. Give an absolute path.", shown(path));
+            fail!(
+                Usage,
+                "cannot tell where {} is. Give an absolute path.",
+                shown(path)
+            );
         }
         Ok(absolute)
     }
@@ -112,7 +133,9 @@ impl Bounds {
     pub fn to_read(&self, path: &Path) -> Result<Entry> {
         let (real, top) = self.admit(path)?;
         if self.is_agents()
-            && let Some(secret) = path.file_name().and_then(|name| Secret::named(&FoldedName::of(name)))
+            && let Some(secret) = path
+                .file_name()
+                .and_then(|name| Secret::named(&FoldedName::of(name)))
         {
             return Err(secret.refusal(path));
         }
@@ -131,11 +154,20 @@ impl Bounds {
     /// The real path of a file that the caller may write its own text to.
     pub fn to_write(&self, path: &Path) -> Result<PathBuf> {
         let (real, _) = self.admit(path)?;
-        let Some(workspace) = &self.workspace else { return Ok(real) };
-        let Ok(inside) = real.strip_prefix(&workspace.folder) else {
-            fail!(Forbidden, "{} is outside your working folder, and you may write only there.", shown(path))
+        let Some(workspace) = &self.workspace else {
+            return Ok(real);
         };
-        match inside.iter().find_map(|name| Secret::named(&FoldedName::of(name))) {
+        let Ok(inside) = real.strip_prefix(&workspace.folder) else {
+            fail!(
+                Forbidden,
+                "{} is outside your working folder, and you may write only there.",
+                shown(path)
+            )
+        };
+        match inside
+            .iter()
+            .find_map(|name| Secret::named(&FoldedName::of(name)))
+        {
             Some(secret) => Err(secret.refusal(path)),
             None => Ok(real),
         }
@@ -146,7 +178,9 @@ impl Bounds {
         let (real, top) = self.admit(folder)?;
         let Some(top) = top else { return Ok(real) };
         let inside = real.strip_prefix(&top).unwrap_or(&real).join(name);
-        let is_harnesses = top.file_name().is_some_and(|name| FoldedName::of(name).is_harness_folder());
+        let is_harnesses = top
+            .file_name()
+            .is_some_and(|name| FoldedName::of(name).is_harness_folder());
         if is_harnesses || inside.iter().any(|name| FoldedName::of(name).is_obeyed()) {
             return Err(obeyed(&real.join(name)));
         }
@@ -158,7 +192,11 @@ impl Bounds {
         let resolved = follow_links(&self.absolute(path)?);
         let Some(workspace) = &self.workspace else {
             let real = resolved?;
-            return if real.starts_with(&self.nodes) { Err(among_nodes(&real)) } else { Ok((real, None)) };
+            return if real.starts_with(&self.nodes) {
+                Err(among_nodes(&real))
+            } else {
+                Ok((real, None))
+            };
         };
         // The answer is the same whether or not anything is there.
         let outside = || outside(path, workspace);
@@ -168,7 +206,10 @@ impl Bounds {
         if reaches_into_home || real.starts_with(&self.nodes) {
             return Err(among_nodes(&real));
         }
-        if top.iter().any(|name| FoldedName::of(name).is_credential_folder()) {
+        if top
+            .iter()
+            .any(|name| FoldedName::of(name).is_credential_folder())
+        {
             return Err(Secret::Credential.refusal(path));
         }
         Ok((real, Some(top)))
@@ -191,13 +232,20 @@ fn step_down_to(real: &Path) -> Result<Entry> {
         None => Level::bare(parent)?,
     };
     let entry = Rc::new(level).entry(name.to_owned())?;
-    Ok(Entry { is_named: true, is_top: true, ..entry })
+    Ok(Entry {
+        is_named: true,
+        is_top: true,
+        ..entry
+    })
 }
 
 /// The real form of an absolute path whose last parts may be yet to be made.
 fn follow_links(path: &Path) -> Result<PathBuf> {
     // A link that leads nowhere counts as there, and then cannot be followed.
-    let existing = path.ancestors().find(|above| above.symlink_metadata().is_ok()).unwrap_or(path);
+    let existing = path
+        .ancestors()
+        .find(|above| above.symlink_metadata().is_ok())
+        .unwrap_or(path);
     let mut real = existing.canonicalize().map_err(cannot_read(existing))?;
     for part in path.components().skip(existing.components().count()) {
         let Component::Normal(name) = part else {

@@ -39,14 +39,26 @@ const CREDENTIALS: &[&str] = &[
     "secrets.yaml",
     "secrets.yml",
 ];
-const CREDENTIAL_ENDINGS: &[&str] =
-    &[".env", ".jks", ".kdbx", ".key", ".keystore", ".keytab", ".p12", ".p8", ".pfx", ".ppk", ".tfstate"];
+const CREDENTIAL_ENDINGS: &[&str] = &[
+    ".env",
+    ".jks",
+    ".kdbx",
+    ".key",
+    ".keystore",
+    ".keytab",
+    ".p12",
+    ".p8",
+    ".pfx",
+    ".ppk",
+    ".tfstate",
+];
 const SSH_KEYS: &[&str] = &["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
 /// `.env.example` shows which variables there are, and not their values.
 const EXAMPLE_ENDINGS: &[&str] = &[".dist", ".example", ".sample", ".template"];
 /// What editors and packers add to the name of a copy.
-const COPY_ENDINGS: &[&str] =
-    &["~", ".bak", ".bz2", ".gz", ".old", ".orig", ".save", ".swp", ".tar", ".xz", ".zip", ".zst"];
+const COPY_ENDINGS: &[&str] = &[
+    "~", ".bak", ".bz2", ".gz", ".old", ".orig", ".save", ".swp", ".tar", ".xz", ".zip", ".zst",
+];
 
 /// Files that a harness takes as its instructions or configuration, wherever in a project they lie.
 const INSTRUCTIONS: &[&str] = &[
@@ -73,7 +85,12 @@ impl FoldedName {
     pub fn of(name: &OsStr) -> Self {
         let is_invisible = |c: char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
         // By way of upper case, so that `ſ` becomes `s`.
-        Self(name.to_string_lossy().replace(is_invisible, "").to_uppercase().to_lowercase())
+        Self(
+            name.to_string_lossy()
+                .replace(is_invisible, "")
+                .to_uppercase()
+                .to_lowercase(),
+        )
     }
 
     pub fn is_git(&self) -> bool {
@@ -89,7 +106,8 @@ impl FoldedName {
         if ends_with_any(name, EXAMPLE_ENDINGS) {
             return false;
         }
-        let is_ssh_key = SSH_KEYS.iter().any(|key| name.starts_with(key)) && !name.ends_with(".pub");
+        let is_ssh_key =
+            SSH_KEYS.iter().any(|key| name.starts_with(key)) && !name.ends_with(".pub");
         is_ssh_key
             || name.starts_with(".env.")
             || CREDENTIALS.contains(&name)
@@ -113,13 +131,18 @@ impl FoldedName {
     pub fn is_obeyed(&self) -> bool {
         self.is_hidden()
             || INSTRUCTIONS.contains(&self.0.as_str())
-            || HOOK_CONFIGURATIONS.iter().any(|start| self.0.starts_with(start))
+            || HOOK_CONFIGURATIONS
+                .iter()
+                .any(|start| self.0.starts_with(start))
     }
 
     /// The name of the file that this is a copy of, or else its own.
     fn original(&self) -> &str {
         let mut name = self.0.as_str();
-        while let Some(shorter) = COPY_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)) {
+        while let Some(shorter) = COPY_ENDINGS
+            .iter()
+            .find_map(|ending| name.strip_suffix(ending))
+        {
             name = shorter;
         }
         name
@@ -140,17 +163,38 @@ mod tests {
 
     #[test]
     fn credentials_are_known_however_they_are_spelled_or_copied() {
-        for name in [".env", ".ENV", ".env.local", "prod.env", ".npmrc~", "id_rsa.old", "tls.key.bak.gz"] {
+        for name in [
+            ".env",
+            ".ENV",
+            ".env.local",
+            "prod.env",
+            ".npmrc~",
+            "id_rsa.old",
+            "tls.key.bak.gz",
+        ] {
             assert!(folded(name).is_credential(), "{name}");
         }
-        for name in [".env.example", "id_rsa.pub", "env.rs", "keys.rs", "credentials.rs", "build.log"] {
+        for name in [
+            ".env.example",
+            "id_rsa.pub",
+            "env.rs",
+            "keys.rs",
+            "credentials.rs",
+            "build.log",
+        ] {
             assert!(!folded(name).is_credential(), "{name}");
         }
     }
 
     #[test]
     fn instructions_are_known_on_a_disk_that_folds_names() {
-        for name in ["CLAUDE.md", "Agents.MD", "AGENTſ.md", "\u{200c}.mcp.json", "lefthook-local.yml"] {
+        for name in [
+            "CLAUDE.md",
+            "Agents.MD",
+            "AGENTſ.md",
+            "\u{200c}.mcp.json",
+            "lefthook-local.yml",
+        ] {
             assert!(folded(name).is_obeyed(), "{name}");
         }
         assert!(!folded("README.md").is_obeyed());

@@ -2,8 +2,10 @@
 
 use std::{ffi::OsString, path::Path, rc::Rc, vec};
 
+use parlor_api::Result;
+
 use super::{Bounds, Entry, FoldedName, entry::Level};
-use crate::{Result, files::disk::cannot_read};
+use crate::files::disk::cannot_read;
 
 /// Which of a folder's entries are wanted.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,7 +32,12 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(bounds: &'a Bounds, top: &Entry, selection: Selection) -> Result<Self> {
-        let mut walk = Self { selection, parlor_home: &bounds.home, open: Vec::new(), left_out: 0 };
+        let mut walk = Self {
+            selection,
+            parlor_home: &bounds.home,
+            open: Vec::new(),
+            left_out: 0,
+        };
         walk.descend(top)?;
         Ok(walk)
     }

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use parlor_api::{Result, fail, repository::Repository};
 use parlor_crypto::Hash;
 
-use crate::{Result, daemon::Context, fail, repository::Repository};
+use crate::core::Context;
 
 /// How much of the hash of a session's id names its download folder.
 const NAME_LENGTH: usize = 16;
@@ -23,12 +24,22 @@ impl Workspace {
     pub fn of(cx: &Context, parlor_home: &Path) -> Result<Self> {
         let folder = cx.node.lock().working_folder(&cx.caller)?;
         let Some(folder) = folder.and_then(|folder| folder.canonicalize().ok()) else {
-            fail!(Forbidden, "this session has no working folder, so it cannot use files. Ask your operator.")
+            fail!(
+                Forbidden,
+                "this session has no working folder, so it cannot use files. Ask your operator."
+            )
         };
         let name = &Hash::of(cx.caller.session.as_bytes()).to_string()[..NAME_LENGTH];
-        let downloads = parlor_home.join("downloads").join(&cx.node.dir.name).join(name);
+        let downloads = parlor_home
+            .join("downloads")
+            .join(&cx.node.dir.name)
+            .join(name);
         let repository = Repository::around(&folder).filter(|found| !holds_users_home(&found.root));
-        Ok(Self { folder, downloads, git_folder: repository.map(|found| found.common) })
+        Ok(Self {
+            folder,
+            downloads,
+            git_folder: repository.map(|found| found.common),
+        })
     }
 
     /// The top of the part of the workspace that `real` is in.
@@ -41,7 +52,9 @@ impl Workspace {
     }
 
     fn is_worktree(&self, folder: &Path) -> bool {
-        let Some(git_folder) = &self.git_folder else { return false };
+        let Some(git_folder) = &self.git_folder else {
+            return false;
+        };
         folder.join(".git").exists()
             && Repository::around(folder)
                 .is_some_and(|found| found.root == folder && found.common == *git_folder)
@@ -50,5 +63,7 @@ impl Workspace {
 
 /// A repository of dotfiles would otherwise open the whole home to every folder in it.
 fn holds_users_home(folder: &Path) -> bool {
-    dirs::home_dir().and_then(|home| home.canonicalize().ok()).is_some_and(|home| home.starts_with(folder))
+    dirs::home_dir()
+        .and_then(|home| home.canonicalize().ok())
+        .is_some_and(|home| home.starts_with(folder))
 }

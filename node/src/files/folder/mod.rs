@@ -35,7 +35,9 @@ enum Kind {
 /// Whether a link at `depth` is sure to point inside the top folder, wherever other such links point.
 /// `..` may only lead the target: after a name, which may be a link, it could climb further than it seems.
 fn stays_inside(depth: usize, target: &[u8]) -> bool {
-    let mut parts = target.split(|byte| *byte == b'/').filter(|part| !matches!(*part, b"" | b"."));
+    let mut parts = target
+        .split(|byte| *byte == b'/')
+        .filter(|part| !matches!(*part, b"" | b"."));
     let climbs = parts.clone().take_while(|part| *part == b"..").count();
     let plain = !matches!(target.first(), None | Some(b'/')) && !target.contains(&0);
     plain && climbs <= depth && !parts.by_ref().skip(climbs).any(|part| part == b"..")

@@ -9,16 +9,14 @@ use std::{
     path::Path,
 };
 
+use parlor_api::{Code, Error, Result, fail, files::Phase};
 use rustix::fs::{FileType, Mode};
 
 use super::{Entry, Kind, MAX_DEPTH, MAX_ENTRIES, stays_inside};
 use crate::{
-    Code, Error, Result,
-    api::files::Phase,
-    fail,
     files::{
-        Each,
-        confinement::{self, Bounds, Selection, Walk},
+        Each, confinement,
+        confinement::{Bounds, Selection, Walk},
         disk::{cannot_read, shown},
         meter::Meter,
         sealed::CHUNK,
@@ -47,7 +45,14 @@ impl<'a> Source<'a> {
         selection: Selection,
         meter: &Meter,
     ) -> Result<Self> {
-        let source = Self { bounds, size: top.info.size, top, selection, name, left_out: 0 };
+        let source = Self {
+            bounds,
+            size: top.info.size,
+            top,
+            selection,
+            name,
+            left_out: 0,
+        };
         if !source.is_folder() {
             require_file(&source.top)?;
             return Ok(source);
@@ -60,7 +65,11 @@ impl<'a> Source<'a> {
             }
             meter.at(Phase::Copying, 0)
         })?;
-        Ok(Self { size, left_out, ..source })
+        Ok(Self {
+            size,
+            left_out,
+            ..source
+        })
     }
 
     pub fn is_folder(&self) -> bool {
@@ -74,13 +83,20 @@ impl<'a> Source<'a> {
         }
         self.walk(|found, packed| {
             each(&framing::encode(packed))?;
-            if found.info.kind.is_file() { copy(found, &mut buffer, each) } else { Ok(()) }
+            if found.info.kind.is_file() {
+                copy(found, &mut buffer, each)
+            } else {
+                Ok(())
+            }
         })?;
         Ok(())
     }
 
     /// Returns how many entries were left out.
-    fn walk(&self, mut visit: impl FnMut(&confinement::Entry, &Entry) -> Result<()>) -> Result<usize> {
+    fn walk(
+        &self,
+        mut visit: impl FnMut(&confinement::Entry, &Entry) -> Result<()>,
+    ) -> Result<usize> {
         let mut walk = Walk::new(self.bounds, &self.top, self.selection)?;
         for (count, item) in walk.by_ref().enumerate() {
             let (depth, found) = item?;
@@ -92,7 +108,14 @@ impl<'a> Source<'a> {
                 );
             }
             let name = found.name.as_bytes().to_vec().into();
-            visit(&found, &Entry { depth, name, kind: kind_of(&found, depth)? })?;
+            visit(
+                &found,
+                &Entry {
+                    depth,
+                    name,
+                    kind: kind_of(&found, depth)?,
+                },
+            )?;
         }
         Ok(walk.left_out)
     }
@@ -104,13 +127,20 @@ fn kind_of(found: &confinement::Entry, depth: usize) -> Result<Kind> {
         FileType::Symlink => Ok(Kind::Link(link_target(found, depth)?.into())),
         _ => {
             require_file(found)?;
-            Ok(Kind::File { size: found.info.size, executable: found.info.mode.contains(Mode::XUSR) })
+            Ok(Kind::File {
+                size: found.info.size,
+                executable: found.info.mode.contains(Mode::XUSR),
+            })
         }
     }
 }
 
 fn link_target(link: &confinement::Entry, depth: usize) -> Result<Vec<u8>> {
-    let target = link.parent.folder.link_target(&link.name).map_err(cannot_read(&link.path))?;
+    let target = link
+        .parent
+        .folder
+        .link_target(&link.name)
+        .map_err(cannot_read(&link.path))?;
     if !stays_inside(depth, target.as_bytes()) {
         fail!(
             Failed,
@@ -159,8 +189,13 @@ fn copy(found: &confinement::Entry, buffer: &mut [u8], each: Each) -> Result<()>
     // The kernel's own files claim to be empty.
     let hid_bytes = size == 0 && file.read(buffer).is_ok_and(|len| len > 0);
     let after = file.metadata().map_err(cannot_read(path))?;
-    let rewritten = after.len() <= size && (hid_bytes || after.modified().ok() != before.modified().ok());
-    if rewritten { Err(changed(path)) } else { Ok(()) }
+    let rewritten =
+        after.len() <= size && (hid_bytes || after.modified().ok() != before.modified().ok());
+    if rewritten {
+        Err(changed(path))
+    } else {
+        Ok(())
+    }
 }
 
 fn changed(path: &Path) -> Error {

@@ -9,13 +9,12 @@ use std::{
 };
 
 use futures::{executor::block_on, io::AllowStdIo};
+use parlor_api::{Code, Error, Result, files::Phase};
+use parlor_platform::open_folder::OpenFolder;
 
 use super::{Entry, Kind, MAX_DEPTH, MAX_ENTRIES, MAX_FRAME, stays_inside};
 use crate::{
-    Code, Error, Result,
-    api::files::Phase,
     files::{
-        OpenFolder,
         confinement::FoldedName,
         disk::{cannot_write, shown},
         meter::Meter,
@@ -26,7 +25,11 @@ use crate::{
 };
 
 /// Up to so many entries are synced one by one. Past that, syncing their whole file system is quicker.
-const SYNCED_SINGLY: usize = if cfg!(target_os = "linux") { 64 } else { usize::MAX };
+const SYNCED_SINGLY: usize = if cfg!(target_os = "linux") {
+    64
+} else {
+    usize::MAX
+};
 
 /// How a folder's entries are to be made.
 #[derive(Clone, Copy)]
@@ -47,7 +50,9 @@ pub fn unpack(
 ) -> Result<usize> {
     let path = parent.path().join(name);
     let written = cannot_write(&path);
-    let top = parent.create_folder(name, Some(&manner.umask.permissions(true))).map_err(&written)?;
+    let top = parent
+        .create_folder(name, Some(&manner.umask.permissions(true)))
+        .map_err(&written)?;
     // Opened first, so that a sync through it reports every failed write since.
     let opened = top.handle().try_clone().map_err(&written)?;
     let mut unpacker = Unpacker {
@@ -73,7 +78,10 @@ pub fn unpack(
         return Ok(unpacker.renamed);
     }
     // On macOS only the last of these has the drive empty its cache, for all of them.
-    let synced = unpacker.made.iter().try_for_each(|path| Ok(rustix::fs::fsync(File::open(path)?)?));
+    let synced = unpacker
+        .made
+        .iter()
+        .try_for_each(|path| Ok(rustix::fs::fsync(File::open(path)?)?));
     synced.and_then(|()| opened.sync_all()).map_err(written)?;
     Ok(unpacker.renamed)
 }
@@ -92,12 +100,19 @@ struct Unpacker<'a> {
 
 impl Unpacker<'_> {
     fn entry(&mut self) -> Result<()> {
-        let frame = block_on(framing::read(&mut AllowStdIo::new(&mut self.input), MAX_FRAME));
+        let frame = block_on(framing::read(
+            &mut AllowStdIo::new(&mut self.input),
+            MAX_FRAME,
+        ));
         let Entry { depth, name, kind } = frame.map_err(|_| malformed("an entry is malformed"))?;
-        let plain = !matches!(&name[..], b"" | b"." | b"..") && !name.contains(&b'/') && !name.contains(&0);
+        let plain =
+            !matches!(&name[..], b"" | b"." | b"..") && !name.contains(&b'/') && !name.contains(&0);
         let name = Path::new(OsStr::from_bytes(&name));
         if !plain || depth > MAX_DEPTH || depth >= self.folders.len() {
-            return Err(malformed(format_args!("{} has no place inside it", shown(name))));
+            return Err(malformed(format_args!(
+                "{} has no place inside it",
+                shown(name)
+            )));
         }
         let new_name = self.name_for(name.as_os_str());
         self.folders.truncate(depth + 1);
@@ -105,21 +120,29 @@ impl Unpacker<'_> {
         let path = parent.path().join(&new_name);
         // Each of these refuses a name that is taken, by a link above all.
         let failed = |error: io::Error| match error.kind() {
-            ErrorKind::AlreadyExists => {
-                malformed(format_args!("{} is in it twice, as this disk sees it", shown(name)))
-            }
+            ErrorKind::AlreadyExists => malformed(format_args!(
+                "{} is in it twice, as this disk sees it",
+                shown(name)
+            )),
             _ => cannot_write(&path)(error),
         };
         match kind {
             Kind::Link(target) if !stays_inside(depth, &target) => {
-                return Err(malformed(format_args!("the link {} may point outside it", shown(name))));
+                return Err(malformed(format_args!(
+                    "the link {} may point outside it",
+                    shown(name)
+                )));
             }
             Kind::Link(target) => {
-                return parent.create_link(&new_name, OsStr::from_bytes(&target)).map_err(failed);
+                return parent
+                    .create_link(&new_name, OsStr::from_bytes(&target))
+                    .map_err(failed);
             }
             Kind::Folder => {
                 let permissions = self.manner.umask.permissions(true);
-                let folder = parent.create_folder(&new_name, Some(&permissions)).map_err(failed)?;
+                let folder = parent
+                    .create_folder(&new_name, Some(&permissions))
+                    .map_err(failed)?;
                 self.folders.push(folder);
             }
             Kind::File { size, executable } => {
@@ -140,7 +163,7 @@ impl Unpacker<'_> {
         }
         self.renamed += 1;
         let name = format!("_{}", offered.to_string_lossy());
-        crate::text::clip(&name, LONGEST_NAME).into()
+        parlor_api::text::clip(&name, LONGEST_NAME).into()
     }
 
     fn content(&mut self, mut file: File, path: &Path, mut left: u64) -> Result<()> {
@@ -150,7 +173,8 @@ impl Unpacker<'_> {
             if len == 0 {
                 return Err(malformed("it ends in the middle of a file"));
             }
-            file.write_all(&buffered[..len]).map_err(cannot_write(path))?;
+            file.write_all(&buffered[..len])
+                .map_err(cannot_write(path))?;
             self.input.consume(len);
             (left, self.done) = (left - len as u64, self.done + len as u64);
             self.meter.at(Phase::Unpacking, self.done)?;
@@ -177,13 +201,22 @@ mod tests {
         let name = prop_oneof![12 => "[a-f]", 1 => "(\\.\\.|\\.|a|b|/){0,3}"];
         let kind = prop_oneof![
             Just(()).prop_map(|()| Kind::Folder),
-            Just(()).prop_map(|()| Kind::File { size: 0, executable: false }),
-            "((\\.\\.|\\.|[a-f])/){0,2}(\\.\\.|\\.|[a-f])".prop_map(|to| Kind::Link(to.into_bytes().into())),
+            Just(()).prop_map(|()| Kind::File {
+                size: 0,
+                executable: false
+            }),
+            "((\\.\\.|\\.|[a-f])/){0,2}(\\.\\.|\\.|[a-f])"
+                .prop_map(|to| Kind::Link(to.into_bytes().into())),
         ];
-        let framed =
-            (prop_oneof![3 => Just(0), 1 => 0..3usize], name, kind).prop_map(|(depth, name, kind)| {
-                framing::encode(&Entry { depth, name: name.into_bytes().into(), kind })
-            });
+        let framed = (prop_oneof![3 => Just(0), 1 => 0..3usize], name, kind).prop_map(
+            |(depth, name, kind)| {
+                framing::encode(&Entry {
+                    depth,
+                    name: name.into_bytes().into(),
+                    kind,
+                })
+            },
+        );
         prop_oneof![30 => framed, 1 => vec(any::<u8>(), 0..12)]
     }
 

@@ -1,0 +1,16 @@
+//! Failures that are about spawned agents.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Code;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[serde(tag = "reason", rename_all = "snake_case")]
+pub enum AgentReason {}
+
+impl AgentReason {
+    pub fn code(&self) -> Code {
+        match *self {}
+    }
+}

@@ -1,0 +1,5 @@
+use parlor_api::reasons::RoomReason;
+
+pub fn remedy(reason: &RoomReason, _parlor: &str) -> Option<String> {
+    match *reason {}
+}

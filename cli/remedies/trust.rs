@@ -1,0 +1,5 @@
+use parlor_api::reasons::TrustReason;
+
+pub fn remedy(reason: &TrustReason, _parlor: &str) -> Option<String> {
+    match *reason {}
+}

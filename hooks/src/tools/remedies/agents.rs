@@ -1,0 +1,5 @@
+use parlor_api::reasons::AgentReason;
+
+pub fn remedy(reason: &AgentReason) -> Option<String> {
+    match *reason {}
+}

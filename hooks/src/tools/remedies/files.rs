@@ -1,0 +1,5 @@
+use parlor_api::reasons::FileReason;
+
+pub fn remedy(reason: &FileReason) -> Option<String> {
+    match *reason {}
+}

@@ -1,0 +1,5 @@
+use parlor_api::reasons::SessionReason;
+
+pub fn remedy(reason: &SessionReason) -> Option<String> {
+    match *reason {}
+}

@@ -1,0 +1,5 @@
+use parlor_api::reasons::WorkReason;
+
+pub fn remedy(reason: &WorkReason) -> Option<String> {
+    match *reason {}
+}

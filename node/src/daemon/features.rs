@@ -1,0 +1,41 @@
+//! The list of features, and what the core asks of them.
+
+use std::sync::Arc;
+
+use parlor_api::Result;
+
+use crate::core::{FeatureRules, FeatureStates, Node, Routes, State};
+
+pub const RULES: FeatureRules = FeatureRules {
+    working_folder: crate::sessions::working_folder,
+    after_restore: crate::rooms::void_all_tickets,
+};
+
+/// What the features keep in memory.
+pub fn states(state: &State) -> Result<FeatureStates> {
+    let mut states = FeatureStates::default();
+    states.add(crate::claims::ClaimsState::open(state)?);
+    states.add(crate::sessions::SessionsState::default());
+    Ok(states)
+}
+
+/// Starts each feature's tasks, and collects the calls that it answers.
+pub fn start(node: &Arc<Node>) -> Routes {
+    let mut routes = Routes::default();
+    for start in [
+        crate::replication::start,
+        crate::trust::start,
+        crate::rooms::start,
+        crate::messages::start,
+        crate::sessions::start,
+        crate::claims::start,
+        crate::files::start,
+        crate::workplace::start,
+        crate::journals::start,
+        crate::seat::start,
+    ] {
+        start(node, &mut routes);
+    }
+    crate::replication::connect(node);
+    routes
+}
