@@ -42,7 +42,7 @@ pub fn name() -> Option<String> {
         )
         .ok()?
     } else {
-        fs::read_to_string("/proc/sys/kernel/random/name").ok()?
+        fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?
     };
     (!boot.trim().is_empty()).then_some(boot)
 }
