@@ -4,6 +4,7 @@ mod doctor;
 mod joining;
 mod protection;
 mod sessions;
+mod settings;
 mod setup;
 
 use std::path::PathBuf;
@@ -58,15 +59,16 @@ pub enum Command {
     },
     /// Mark Parlor's hooks as trusted in Codex, which skips them until then
     Trust {
-        #[arg(value_parser = ["codex"])]
-        harness: String,
+        #[arg(value_parser = harness_among(|harness| harness.hook_trust().is_some()))]
+        harness: Harness,
     },
     /// What a harness runs to get new messages. The event comes on standard input
     #[command(
         after_help = "Example:\n  echo '{\"session_id\":\"try\"}' | parlor agent hook claude --node claude"
     )]
     Hook {
-        /// claude, codex, opencode or gemini
+        // Any text, since a hook that exits as on a wrong argument would block the user's prompt.
+        #[arg(help = Harness::choices())]
         harness: String,
     },
     /// What a harness runs to get Parlor's tools: an MCP server on standard input and output
@@ -85,8 +87,14 @@ pub enum Command {
 }
 
 fn harness() -> impl TypedValueParser<Value = Harness> {
-    clap::builder::PossibleValuesParser::new(Harness::ALL.map(Harness::name))
-        .try_map(|name| name.parse::<Harness>())
+    harness_among(|_| true)
+}
+
+fn harness_among(is_allowed: fn(&Harness) -> bool) -> impl TypedValueParser<Value = Harness> {
+    let names = Harness::all()
+        .filter(is_allowed)
+        .map(|harness| harness.name());
+    clap::builder::PossibleValuesParser::new(names).try_map(|name| name.parse::<Harness>())
 }
 
 /// A person's client for a harness's node.
@@ -113,11 +121,11 @@ impl Command {
     fn run(self, app: &App) -> Result<()> {
         match self {
             Self::Setup(setup) => setup.run(app),
-            Self::Remove { harness } => setup::remove(app, harness),
+            Self::Remove { harness } => settings::remove(app, harness),
             Self::Doctor { room } => doctor::run(app, room.as_deref()),
-            Self::Plugin { harness } => setup::print_plugin(app, harness),
-            Self::Skill { harness } => setup::print_skill(app, harness),
-            Self::Trust { harness: _ } => setup::trust_codex(app),
+            Self::Plugin { harness } => settings::print_plugin(app, harness),
+            Self::Skill { harness } => settings::print_skill(app, harness),
+            Self::Trust { harness } => settings::trust_hooks(app, harness),
             Self::Hook { harness } => {
                 parlor_hooks::hook::run(&harness, &app.asked);
                 Ok(())

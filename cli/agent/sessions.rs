@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::Subcommand;
 use parlor_api::{
     Result,
-    sessions::{Activity, List, Ping, Rename, SessionView},
+    sessions::{Activity, List, Ping, Pong, Rename, SessionView},
     text::{count, quote},
 };
 use parlor_hooks::Harness;
@@ -57,49 +57,56 @@ impl Command {
 impl RoomCommand {
     pub fn run(self, app: &App) -> Result<()> {
         let Self::Ping { room, who, timeout } = self;
-        app.answer(&Ping { room, who, timeout }, |pong| {
-            let (who, ms, sessions) = (&pong.who, pong.round_trip_ms, &pong.sessions);
-            let rows = if sessions.is_empty() {
-                String::new()
-            } else {
-                format!("\n{}", listing(sessions))
-            };
-            let unknown = sessions
-                .iter()
-                .filter(|session| session.state == Activity::Unknown)
-                .count();
-            let live = count(sessions.len() - unknown, "live session");
-            let doubt = if unknown == 0 {
-                String::new()
-            } else {
-                format!(", and {unknown} that may have ended")
-            };
-            format!("{who} answered in {ms:.1} ms, and has {live} in this room{doubt}.{rows}")
-        })
+        app.answer(&Ping { room, who, timeout }, describe_pong)
     }
+}
+
+fn describe_pong(pong: &Pong) -> String {
+    let sessions = &pong.sessions;
+    let unknown = sessions
+        .iter()
+        .filter(|session| session.state == Activity::Unknown)
+        .count();
+    let live = count(sessions.len() - unknown, "live session");
+    let mut text = format!(
+        "{} answered in {:.1} ms, and has {live} in this room",
+        pong.who, pong.round_trip_ms
+    );
+    if unknown > 0 {
+        text += &format!(", and {unknown} that may have ended");
+    }
+    text.push('.');
+    if !sessions.is_empty() {
+        text += &format!("\n{}", listing(sessions));
+    }
+    text
 }
 
 fn listing(sessions: &[SessionView]) -> String {
     let row = |session: &SessionView| {
-        let harness = session.harness.clone().unwrap_or("-".to_owned());
-        let wakes = match harness.parse::<Harness>() {
-            _ if session.wakes => "yes".to_owned(),
-            Ok(harness) if session.state != Activity::Ended => {
-                format!("no: {}", harness.why_not_woken())
-            }
-            _ => "no".to_owned(),
-        };
         [
             session.name.clone(),
-            harness,
+            session.harness.clone().unwrap_or("-".to_owned()),
             session.state.to_string(),
             session.last_active.relative(),
             session.id.clone(),
-            wakes,
+            whether_it_wakes(session),
         ]
     };
     table(
         ["SESSION", "HARNESS", "STATE", "ACTIVE", "ID", "WAKES"],
         sessions.iter().map(row),
     )
+}
+
+fn whether_it_wakes(session: &SessionView) -> String {
+    if session.wakes {
+        return "yes".to_owned();
+    }
+    match session.harness.as_deref().map(str::parse::<Harness>) {
+        Some(Ok(harness)) if session.state != Activity::Ended => {
+            format!("no: {}", harness.why_not_woken())
+        }
+        _ => "no".to_owned(),
+    }
 }

@@ -1,23 +1,24 @@
-//! The commands that print or change a harness's settings.
+//! `parlor agent setup`: gives a harness a node, puts Parlor into its settings, and takes the node into a room.
 
 use clap::Args;
 use parlor_api::{
-    Code, Home, NodeDir, Result, fail,
-    rooms::List,
-    text::{count, listed, printable},
+    Code, NodeDir, Result, fail,
+    rooms::{List, RoomName},
+    text::printable,
 };
 use parlor_hooks::{
     Harness,
-    identity::agents_own,
-    install::{Edit, Launch, Obstacle, Part, Severity, Wiring, codex, obstacles, write_all},
+    install::{Edit, Launch, Obstacle, Settings, Severity, write_all},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
+    as_operator,
     joining::Entry,
     protection::{self, Protection},
+    settings::{edits_as_json, edits_as_text, launch_for, node_of},
 };
-use crate::{app::App, input};
+use crate::{app::App, input, remedies};
 
 #[derive(Args)]
 pub struct Setup {
@@ -39,160 +40,189 @@ pub struct Setup {
     yes: bool,
 }
 
-/// The node that was asked for, or else the one that the harness has, or else the one named after it.
-fn node_of(app: &App, wiring: &Wiring) -> Result<NodeDir> {
-    let home = Home::locate()?;
-    match wiring.installed() {
-        Ok(Some(launch)) if app.asked.node.is_none() => agents_own(&home, &launch.node),
-        _ => app.asked.harness_node(&home, wiring.harness),
-    }
+/// What setup is to do on this machine.
+struct Plan {
+    settings: Settings,
+    dir: NodeDir,
+    launch: Launch,
+    with_sandbox_rule: bool,
+    edits: Vec<Edit>,
+    /// `None` if the node exists.
+    new_node: Option<Protection>,
 }
 
-fn launch(app: &App, dir: &NodeDir) -> Result<Launch> {
-    Launch::here(dir, app.asked.passphrase_file.as_deref())
-}
-
-fn describe(edits: &[Edit]) -> String {
-    let line = |edit: &Edit| {
-        format!(
-            "\n  {} {}",
-            edit.verb(),
-            printable(&format!(
-                "{}: {}",
-                edit.path.display(),
-                edit.subjects.join("; ")
-            ))
-        )
-    };
-    edits.iter().map(line).collect()
-}
-
-fn changes(edits: &[Edit]) -> Value {
-    edits
-        .iter()
-        .map(|edit| json!({ "path": edit.path.to_string_lossy(), "action": edit.verb() }))
-        .collect()
+/// What is left to say once the plan is carried out.
+#[derive(Default)]
+struct Outcome {
+    room: Option<RoomName>,
+    /// What keeps the harness from using Parlor.
+    blocking: Vec<Obstacle>,
+    /// What else the operator should do or know.
+    advice: Vec<String>,
 }
 
 impl Setup {
     pub fn run(self, app: &App) -> Result<()> {
         app.require_operator()?;
-        let (harness, wiring) = (self.harness, Wiring::locate(self.harness)?);
-        if self.allow_commands && harness != Harness::Codex {
+        let mut plan = self.plan(app)?;
+        let entry = Entry::find(app, &plan.dir, self.room, self.ticket)?;
+        plan.confirm(app, self.yes)?;
+        plan.carry_out(app)?;
+
+        let mut outcome = Outcome::default();
+        outcome.advice.extend(protection::advice(app, &plan.dir)?);
+        outcome.verify(&plan.settings);
+        if let Some(entry) = entry {
+            outcome.room = Some(entry.enter(app, &plan.dir, self.yes, &mut outcome.advice)?);
+        } else if plan.new_node.is_some() || is_in_no_room(app, &plan.dir) {
+            let advice = "It is in no room yet: run this again with --room or --ticket.";
+            outcome.advice.push(advice.to_owned());
+        }
+        outcome.report(app, &plan)
+    }
+
+    /// It changes nothing, and fails where carrying it out would.
+    fn plan(&self, app: &App) -> Result<Plan> {
+        let harness = self.harness;
+        let settings = Settings::locate(harness)?;
+        if self.allow_commands && settings.sandbox_rule(harness.name()).is_none() {
             fail!(
                 Usage,
                 "--allow-commands is for Codex, whose sandbox needs it. Leave it out for {harness}."
             );
         }
-        let dir = node_of(app, &wiring)?;
-        let launch = launch(app, &dir)?;
-        let plan = || wiring.install(&launch, self.allow_commands);
-        let edits = plan()?;
+        let dir = node_of(app, &settings)?;
+        let launch = launch_for(app, &dir)?;
+        let edits = settings.install(&launch, self.allow_commands)?;
         edits.iter().try_for_each(Edit::check)?;
-        let protection = self.protection.decide(app, &dir, !self.yes)?;
-        let entry = Entry::find(app, &dir, self.room, self.ticket)?;
-        if !edits.is_empty() || protection.is_some() {
-            announce(app, harness, &dir, protection, &edits);
-            if !self.yes && !input::confirm("Go ahead?")? {
-                fail!(
-                    Refused,
-                    "nothing was changed. Answer `y`, or run it with --yes."
-                );
-            }
-        }
-        let passphrase = protection.map_or(Ok(None), |protection| protection.passphrase(app))?;
-        // Afresh, since a harness that is running may have saved its settings meanwhile.
-        let edits = plan()?;
-        let is_new = write_all(&edits, || {
-            Ok(!dir.exists() && dir.create(passphrase.as_deref())?)
-        })?;
-        if passphrase.is_some() {
-            super::as_operator(app, dir.clone()).attach(passphrase.as_deref())?;
-        }
-        let mut advice = Vec::from_iter(protection::advice(app, &dir)?);
-        let blocking = verify(&wiring, &mut advice);
-        let fingerprint = dir.vault()?.public.fingerprint();
-        let room = entry
-            .map(|entry| entry.enter(app, &dir, self.yes, &mut advice))
-            .transpose()?;
-        let has_rooms = || {
-            super::as_operator(app, dir.clone())
-                .call(&List { all: false })
-                .map(|found| !found.rooms.is_empty())
-        };
-        if room.is_none() && (is_new || matches!(has_rooms(), Ok(false))) {
-            advice.push("It is in no room yet: run this again with --room or --ticket.".to_owned());
-        }
-        let data = json!({
-            "harness": harness, "node": dir.name, "fingerprint": fingerprint, "changed": changes(&edits),
-            "room": room.as_ref().map(|name| name.room), "advice": advice, "obstacles": blocking,
-        });
-        if !blocking.is_empty() {
-            let lines: Vec<String> = blocking
-                .iter()
-                .map(sentence)
-                .chain(advice)
-                .map(|line| printable(&line))
-                .collect();
-            let failure = format!(
-                "Parlor is in {harness}'s settings as node `{}`, but will not work yet.",
-                dir.name
-            );
-            return Err(Code::Refused
-                .error(format_args!("{failure}\n{}", lines.join("\n")))
-                .with_data(&data));
-        }
-        app.out.done(&data, |_| {
-            let state = if edits.is_empty() { "was already" } else { "is now" };
-            let room = room.iter().map(|name| format!(", in room {name}")).collect::<String>();
-            let advice: String = advice.iter().map(|line| format!("\n{}", printable(line))).collect();
-            format!(
-                "{harness} {state} connected as node `{}`{room}.\nIts fingerprint: {fingerprint}{advice}\n\
-                 Sessions that start from now on use it. Check with `parlor agent doctor`.",
-                dir.name
-            )
+        let new_node = self.protection.decide(app, &dir, !self.yes)?;
+        Ok(Plan {
+            settings,
+            dir,
+            launch,
+            with_sandbox_rule: self.allow_commands,
+            edits,
+            new_node,
         })
     }
 }
 
-fn announce(
-    app: &App,
-    harness: Harness,
-    dir: &NodeDir,
-    protection: Option<Protection>,
-    edits: &[Edit],
-) {
-    let node = protection
-        .map(|protection| format!("\n  create node `{}`{}", dir.name, protection.words()));
-    let trust = if harness == Harness::Codex {
-        "\n  mark those hooks as trusted in Codex"
-    } else {
-        ""
-    };
-    app.out.hint(format!(
-        "To connect {harness}, this will{}{}{trust}",
-        node.unwrap_or_default(),
-        describe(edits)
-    ));
+impl Plan {
+    /// Lists what will change, if anything will, and asks unless the answer was given.
+    fn confirm(&self, app: &App, yes: bool) -> Result<()> {
+        if self.edits.is_empty() && self.new_node.is_none() {
+            return Ok(());
+        }
+        let harness = self.settings.harness;
+        let mut text = format!("To connect {harness}, this will");
+        if let Some(protection) = self.new_node {
+            text += &format!("\n  create node `{}`{}", self.dir.name, protection.words());
+        }
+        text += &edits_as_text(&self.edits);
+        if harness.hook_trust().is_some() {
+            text += &format!("\n  mark those hooks as trusted in {harness}");
+        }
+        app.out.hint(text);
+        if !yes && !input::confirm("Go ahead?")? {
+            fail!(
+                Refused,
+                "nothing was changed. Answer `y`, or run it with --yes."
+            );
+        }
+        Ok(())
+    }
+
+    /// Writes the settings and makes the node, or does neither.
+    fn carry_out(&mut self, app: &App) -> Result<()> {
+        let passphrase = match self.new_node {
+            Some(protection) => protection.passphrase(app)?,
+            None => None,
+        };
+        // Afresh, since a harness that is running may have saved its settings meanwhile.
+        self.edits = self
+            .settings
+            .install(&self.launch, self.with_sandbox_rule)?;
+        write_all(&self.edits, || {
+            if !self.dir.exists() {
+                self.dir.create(passphrase.as_deref())?;
+            }
+            Ok(())
+        })?;
+        if passphrase.is_some() {
+            as_operator(app, self.dir.clone()).attach(passphrase.as_deref())?;
+        }
+        Ok(())
+    }
 }
 
-/// Has the harness accept the settings. Returns what keeps it from using them, and adds the rest to `advice`.
-fn verify(wiring: &Wiring, advice: &mut Vec<String>) -> Vec<Obstacle> {
-    let trust_failure = if wiring.harness == Harness::Codex {
-        codex::trust(wiring).err()
-    } else {
-        None
-    };
-    let found = obstacles(wiring, &super::working_folder());
-    // Any other failure to trust is among the obstacles, with its cause.
-    if let Some(failure) = trust_failure.filter(|failure| failure.code == Code::Storage) {
-        advice.push(failure.message);
+impl Outcome {
+    /// Has the harness trust the hooks, if it needs to, and learns whether it uses the settings.
+    fn verify(&mut self, settings: &Settings) {
+        // Any other failure to trust is among the obstacles, with its cause.
+        if let Some(trust) = settings.harness.hook_trust()
+            && let Err(error) = trust.grant(settings)
+            && error.code == Code::Storage
+        {
+            self.advice.push(remedies::describe(&error));
+        }
+        for obstacle in settings.obstacles(&super::working_folder()) {
+            if obstacle.severity == Severity::Blocks {
+                self.blocking.push(obstacle);
+            } else {
+                self.advice.push(sentence(&obstacle));
+            }
+        }
     }
-    let (blocking, others): (Vec<_>, Vec<_>) = found
-        .into_iter()
-        .partition(|obstacle| obstacle.severity == Severity::Blocks);
-    advice.extend(others.iter().map(sentence));
-    blocking
+
+    fn report(&self, app: &App, plan: &Plan) -> Result<()> {
+        let harness = plan.settings.harness;
+        let node = &plan.dir.name;
+        let fingerprint = plan.dir.vault()?.public.fingerprint();
+        let data = json!({
+            "harness": harness,
+            "node": node,
+            "fingerprint": fingerprint,
+            "changed": edits_as_json(&plan.edits),
+            "room": self.room.as_ref().map(|name| name.room),
+            "advice": self.advice,
+            "obstacles": self.blocking,
+        });
+        let remarks = self.remarks();
+        if !self.blocking.is_empty() {
+            let failure = format!(
+                "Parlor is in {harness}'s settings as node `{node}`, but will not work yet.{remarks}"
+            );
+            return Err(Code::Refused.error(failure).with_data(&data));
+        }
+        let state = if plan.edits.is_empty() {
+            "was already"
+        } else {
+            "is now"
+        };
+        let in_room = match &self.room {
+            Some(name) => format!(", in room {name}"),
+            None => String::new(),
+        };
+        app.out.done(&data, |_| {
+            format!(
+                "{harness} {state} connected as node `{node}`{in_room}.\n\
+                 Its fingerprint: {fingerprint}{remarks}\n\
+                 Sessions that start from now on use it. Check with `parlor agent doctor`."
+            )
+        })
+    }
+
+    /// The obstacles and the advice, each on a new line.
+    fn remarks(&self) -> String {
+        let remarks = self
+            .blocking
+            .iter()
+            .map(sentence)
+            .chain(self.advice.iter().cloned());
+        remarks
+            .map(|remark| format!("\n{}", printable(&remark)))
+            .collect()
+    }
 }
 
 fn sentence(obstacle: &Obstacle) -> String {
@@ -203,85 +233,8 @@ fn sentence(obstacle: &Obstacle) -> String {
     )
 }
 
-pub fn remove(app: &App, harness: Harness) -> Result<()> {
-    app.require_operator()?;
-    let wiring = Wiring::locate(harness)?;
-    let (node, edits) = (
-        wiring.installed()?.map(|launch| launch.node),
-        wiring.remove()?,
-    );
-    write_all(&edits, || Ok(()))?;
-    app.out.done(
-        &json!({ "harness": harness, "changed": changes(&edits) }),
-        |_| match &edits[..] {
-            [] => format!("{harness}'s settings hold nothing of Parlor's."),
-            edits => {
-                let stays = node.map(|node| {
-                    format!(
-                        "\nNode `{}` stays, with its rooms and keys.",
-                        printable(&node)
-                    )
-                });
-                format!(
-                    "Took Parlor out of {harness}:{}{}",
-                    describe(edits),
-                    stays.unwrap_or_default()
-                )
-            }
-        },
-    )
-}
-
-pub fn trust_codex(app: &App) -> Result<()> {
-    app.require_operator()?;
-    let hooks = codex::trust(&Wiring::locate(Harness::Codex)?)?;
-    app.out.done(&json!({ "trusted": hooks }), |_| {
-        format!("Codex trusts Parlor's {}.", count(hooks, "hook"))
-    })
-}
-
-pub fn print_plugin(app: &App, harness: Harness) -> Result<()> {
-    let wiring = Wiring::locate(harness)?;
-    let parts = wiring.plugin(&launch(app, &node_of(app, &wiring)?)?);
-    let files: Vec<Value> = parts.iter().map(file).collect();
-    app.out
-        .done(&json!({ "harness": harness, "files": files }), |_| {
-            let section = |part: &Part| {
-                format!(
-                    "# In {}: {}\n{}",
-                    part.path.display(),
-                    part.subject,
-                    part.text().trim_end()
-                )
-            };
-            parts.iter().map(section).collect::<Vec<_>>().join("\n\n")
-        })?;
-    let also = (harness == Harness::Codex).then_some("`parlor agent trust codex`".to_owned());
-    let steps = listed(
-        [format!(
-            "`parlor node create {}`",
-            node_of(app, &wiring)?.name
-        )]
-        .into_iter()
-        .chain(also),
-    );
-    app.out.hint(format!(
-        "\nNothing was written. Merge these in and run {steps}; or `parlor agent setup {}` does it all.",
-        harness.name()
-    ));
-    Ok(())
-}
-
-pub fn print_skill(app: &App, harness: Harness) -> Result<()> {
-    let skill = Wiring::locate(harness)?.skill();
-    app.out.hint(format!(
-        "Nothing was written. Save this as {}",
-        skill.path.display()
-    ));
-    app.out
-        .done(&file(&skill), |_| skill.text().trim_end().to_owned())
-}
-
-fn file(part: &Part) -> Value {
-    json!({ "path": part.path.to_string_lossy(), "content": part.text() })
+/// A node that cannot be asked is not taken to be in none.
+fn is_in_no_room(app: &App, dir: &NodeDir) -> bool {
+    let listed = as_operator(app, dir.clone()).call(&List { all: false });
+    listed.is_ok_and(|listed| listed.rooms.is_empty())
 }

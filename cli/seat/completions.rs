@@ -77,7 +77,9 @@ fn with_candidates(command: Command) -> Command {
 }
 
 fn harnesses() -> Vec<CompletionCandidate> {
-    Harness::ALL.map(|harness| harness.name().into()).into()
+    Harness::all()
+        .map(|harness| harness.name().into())
+        .collect()
 }
 
 fn in_home(names: fn(&Home) -> Vec<String>) -> Vec<CompletionCandidate> {

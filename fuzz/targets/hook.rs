@@ -23,14 +23,15 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((pick, rest)) = bytes.split_first() else {
         return;
     };
-    let harness = Harness::ALL[usize::from(*pick) % Harness::ALL.len()];
+    let harnesses: Vec<Harness> = Harness::all().collect();
+    let harness = harnesses[usize::from(*pick) % harnesses.len()];
     let mut parts = rest
         .split(|byte| *byte == 0xff)
         .map(|part| String::from_utf8_lossy(part).into_owned());
     let [text, work, session, folder, prompt] =
         std::array::from_fn(|_| parts.next().unwrap_or_default());
     let events = harness.events();
-    let name = events[usize::from(*pick) / Harness::ALL.len() % events.len()].0;
+    let name = events[usize::from(*pick) / harnesses.len() % events.len()].0;
     let sound =
         json!({ "session_id": session, "hook_event_name": name, "cwd": folder, "prompt": prompt });
     let event = Event::read(rest)

@@ -76,28 +76,28 @@ impl Event {
         })
     }
 
-    /// `None` for an event that is not ours to act on.
+    /// The event's name and what it means. `None` for one that is not ours to act on.
     pub fn occasion(&self, harness: Harness) -> Option<(String, Moment)> {
+        // A subagent must not take its parent's messages.
+        if self.agent_id.is_some() {
+            return None;
+        }
         let name = self
             .hook_event_name
             .as_deref()
             .unwrap_or(harness.prompt_event());
-        let moment = match (harness, name) {
-            // For settings that were written by hand.
-            (Harness::Claude, "PostToolUse" | "PostToolUseFailure") => Moment::Tool,
-            _ => {
-                harness
-                    .events()
-                    .into_iter()
-                    .find(|(event, _)| *event == name)?
-                    .1
-            }
+        let mut known = harness.events().iter().chain(harness.other_events());
+        let moment = match known.find(|(event, _)| *event == name)?.1 {
+            Moment::Prompt if self.has_prompt_of_ours() => Moment::Woken,
+            moment => moment,
         };
-        let is_ours = |prompt: &String| prompt.contains(WAKE_NOTICE) || prompt.contains(HEADING);
-        let woken = moment == Moment::Prompt && self.prompt.as_ref().is_some_and(is_ours);
-        self.agent_id
-            .is_none()
-            .then(|| (name.to_owned(), if woken { Moment::Woken } else { moment }))
+        Some((name.to_owned(), moment))
+    }
+
+    /// Whether Parlor started or continued the turn, and no person.
+    fn has_prompt_of_ours(&self) -> bool {
+        let prompt = self.prompt.as_deref().unwrap_or_default();
+        prompt.contains(WAKE_NOTICE) || prompt.contains(HEADING)
     }
 }
 

@@ -15,7 +15,7 @@ use std::{
 use parlor_api::{
     Code, Explain, Home, Result,
     callers::Hook,
-    sessions::{Commit, Fetch, Host, Inbox, Moment, Process},
+    sessions::{Commit, Fetch, Host, Moment, Process},
     text::{clip, printable},
 };
 use serde_json::json;
@@ -23,7 +23,8 @@ use serde_json::json;
 use crate::{
     Harness, binding, context,
     event::Event,
-    identity::{self, Asked, variable},
+    harness::USUAL_PROMPT_EVENT,
+    identity::{self, Asked},
 };
 
 /// A turn waits no longer than this for us.
@@ -36,9 +37,11 @@ static OCCASION: OnceLock<(String, Moment)> = OnceLock::new();
 
 pub fn run(harness: &str, asked: &Asked) {
     watch_the_time();
-    let delivered = harness.parse().and_then(|harness| {
+    let delivered = harness.parse().and_then(|harness: Harness| {
         let event = Event::read(io::stdin().lock())?;
-        if let (Harness::OpenCode, Some(subagent)) = (harness, &event.agent_id) {
+        if harness.subagents_have_own_sessions()
+            && let Some(subagent) = &event.agent_id
+        {
             _ = binding::record_subagent(&Home::locate()?, subagent, &event.session_id);
         }
         match event.occasion(harness) {
@@ -55,10 +58,7 @@ pub fn run(harness: &str, asked: &Asked) {
 pub fn report_failure(cause: &str) {
     watch_the_time();
     if let Ok(event) = Event::read(io::stdin().lock()) {
-        match Harness::ALL
-            .into_iter()
-            .find_map(|harness| event.occasion(harness))
-        {
+        match Harness::all().find_map(|harness| event.occasion(harness)) {
             Some(occasion) => _ = OCCASION.set(occasion),
             None => return,
         }
@@ -162,15 +162,9 @@ fn input_is_a_file() -> bool {
 }
 
 fn host(harness: Harness) -> Host {
-    // Another harness that Claude Code started has inherited these, and they are not its own.
-    let address = variable("CLAUDE_CODE_MESSAGING_SOCKET").filter(|_| harness == Harness::Claude);
-    let inbox = address.zip(variable("CLAUDE_CODE_MESSAGING_TOKEN"));
     Host {
         process: Process::harness(),
-        inbox: inbox.map(|(socket, token)| Inbox {
-            socket: socket.into(),
-            token,
-        }),
+        inbox: harness.inbox(),
     }
 }
 
@@ -182,7 +176,7 @@ fn print(text: &str) -> io::Result<bool> {
         let output = match OCCASION.get() {
             Some((_, Moment::End)) => json!({ "decision": "block", "reason": text }),
             occasion => {
-                let event = occasion.map_or(Harness::Claude.prompt_event(), |(name, _)| name);
+                let event = occasion.map_or(USUAL_PROMPT_EVENT, |(name, _)| name);
                 json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
             }
         };

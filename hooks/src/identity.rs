@@ -11,8 +11,6 @@ use crate::{Harness, binding};
 /// Set by Parlor for what it starts as an agent. `PARLOR_NODE` and `PARLOR_SESSION` are then that agent's,
 /// whatever else was inherited or installed.
 const APPOINTED: &str = "PARLOR_AGENT";
-/// All that Gemini CLI sets for the commands that its agent runs.
-const IN_GEMINI: &str = "GEMINI_CLI";
 
 /// What the command line and Parlor's own variables asked for.
 #[derive(Clone, Default)]
@@ -36,10 +34,15 @@ pub(crate) fn spawned_session() -> Option<String> {
 }
 
 fn sessions_in_variables() -> Vec<String> {
-    Harness::ALL
-        .into_iter()
+    Harness::all()
         .filter_map(|harness| variable(harness.session_variable()))
         .collect()
+}
+
+/// Whether a harness that names no session for its commands is around this process.
+fn is_in_unnamed_session() -> bool {
+    let mut markers = Harness::all().filter_map(|harness| harness.marker_variable());
+    markers.any(|name| variable(name).is_some())
 }
 
 /// What the processes above this one confine it to, whatever its variables say.
@@ -67,16 +70,16 @@ fn surrounding_session(home: &Home) -> Option<String> {
         .into_iter()
         .map(|id| binding::principal(home, id))
         .collect();
-    if named.len() == 1 && variable(IN_GEMINI).is_none() {
+    if named.len() == 1 && !is_in_unnamed_session() {
         return named.pop();
     }
-    // Gemini names no session, and a harness that another started has the variables of both.
+    // Some harnesses name no session, and one that another started has the variables of both.
     let nearest = Process::ancestors().find_map(|process| binding::session_in(home, process));
     let node = |session: &str| binding::of_session(home, session).map(|bound| bound.node);
     // A harness may run several sessions at once, and then only its variable tells which this is.
     let sibling = nearest
         .as_ref()
-        .filter(|nearest| variable(IN_GEMINI).is_none() && !named.contains(nearest));
+        .filter(|nearest| !is_in_unnamed_session() && !named.contains(nearest));
     let sibling = sibling.and_then(|nearest| {
         named
             .iter()
@@ -91,9 +94,8 @@ pub fn is_agent() -> bool {
     static IS_CONFINED: LazyLock<bool> =
         LazyLock::new(|| Home::locate().is_ok_and(|home| confinement(&home).is_some()));
     !sessions_in_variables().is_empty()
-        || [APPOINTED, IN_GEMINI]
-            .into_iter()
-            .any(|name| variable(name).is_some())
+        || variable(APPOINTED).is_some()
+        || is_in_unnamed_session()
         || *IS_CONFINED
 }
 

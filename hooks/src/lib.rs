@@ -9,7 +9,7 @@
 mod binding;
 pub mod context;
 pub mod event;
-mod harness;
+pub mod harness;
 pub mod hook;
 pub mod identity;
 pub mod install;

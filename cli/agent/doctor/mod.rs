@@ -3,135 +3,33 @@
 mod guard;
 mod harness;
 mod node;
+mod report;
 
-use parlor_api::{
-    Code, Home, Result,
-    text::{count, printable},
-};
-use parlor_hooks::{Harness, identity, install::Wiring};
-use serde::Serialize;
-use serde_json::json;
+use std::{collections::BTreeMap, path::PathBuf};
 
-use crate::{
-    app::App,
-    output::{ALERT, BOLD, DIM, paint},
-};
+use parlor_api::{Home, Result};
+use parlor_hooks::{Harness, identity, install::Settings};
 
-#[derive(Serialize)]
-struct Check {
-    /// The harness or node that it is about.
-    subject: String,
-    check: &'static str,
-    status: Verdict,
-    detail: String,
-    fix: Option<String>,
-}
+use self::report::Report;
+use crate::app::App;
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Verdict {
-    Ok,
-    /// A limit to know of, or something that may well be as intended.
-    Note,
-    Fail,
-}
-
-#[derive(Default)]
-struct Report {
-    subject: String,
-    checks: Vec<Check>,
-}
-
-impl Report {
-    fn add(
-        &mut self,
-        check: &'static str,
-        status: Verdict,
-        detail: impl ToString,
-        fix: Option<String>,
-    ) {
-        self.checks.push(Check {
-            subject: self.subject.clone(),
-            check,
-            status,
-            detail: detail.to_string(),
-            fix,
-        });
-    }
-
-    fn ok(&mut self, check: &'static str, detail: impl ToString) {
-        self.add(check, Verdict::Ok, detail, None);
-    }
-
-    fn note(&mut self, check: &'static str, detail: impl ToString) {
-        self.add(check, Verdict::Note, detail, None);
-    }
-
-    fn fail(&mut self, check: &'static str, detail: impl ToString, fix: impl ToString) {
-        self.add(check, Verdict::Fail, detail, Some(fix.to_string()));
-    }
-
-    fn text(&self) -> String {
-        let mut lines = Vec::new();
-        for checks in self.checks.chunk_by(|a, b| a.subject == b.subject) {
-            lines.push(paint(BOLD, printable(&checks[0].subject)));
-            for Check {
-                check,
-                status,
-                detail,
-                fix,
-                ..
-            } in checks
-            {
-                let status = match status {
-                    Verdict::Ok => paint(DIM, "ok  "),
-                    Verdict::Note => "note".to_owned(),
-                    Verdict::Fail => paint(ALERT, "FAIL"),
-                };
-                lines.push(format!("  {status}  {check:<12}  {}", printable(detail)));
-                lines.extend(
-                    fix.iter()
-                        .map(|fix| format!("{:22}fix: {}", "", printable(fix))),
-                );
-            }
-        }
-        lines.join("\n")
-    }
-}
+/// Nodes by name, each with the passphrase file that its hooks are given.
+type Nodes = BTreeMap<String, Option<PathBuf>>;
 
 pub fn run(app: &App, room: Option<&str>) -> Result<()> {
     // An agent may look at its own node only.
-    let own = identity::is_agent().then(|| app.client()).transpose()?;
-    let asked = own
-        .as_ref()
-        .map(|client| &client.dir.name)
-        .or(app.asked.node.as_ref());
-    let (mut report, mut nodes) = (Report::default(), Vec::new());
-    for wiring in Harness::ALL.map(Wiring::locate) {
-        nodes.extend(harness::examine(
-            &mut report,
-            &wiring?,
-            asked.map(String::as_str),
-        ));
-    }
-    if nodes.is_empty() {
-        report.subject = "Harnesses".to_owned();
-        let node = asked
-            .map(|node| format!(" --node {node}"))
-            .unwrap_or_default();
-        let fix =
-            format!("parlor agent setup HARNESS{node}, with claude, codex, opencode or gemini");
-        report.fail(
-            "wiring",
-            "none has Parlor's hooks in its user settings",
-            fix,
-        );
-        nodes.extend(asked.map(|node| (node.clone(), None)));
-    }
-    nodes.sort();
-    nodes.dedup_by(|a, b| a.0 == b.0);
-    for (name, passphrase_file) in nodes {
-        let mut client = match &own {
+    let agents_client = if identity::is_agent() {
+        Some(app.client()?)
+    } else {
+        None
+    };
+    let asked = match &agents_client {
+        Some(client) => Some(client.dir.name.as_str()),
+        None => app.asked.node.as_deref(),
+    };
+    let mut report = Report::default();
+    for (name, passphrase_file) in examine_harnesses(&mut report, asked)? {
+        let mut client = match &agents_client {
             Some(client) => client.clone(),
             None => super::as_operator(app, Home::locate()?.node(&name)?),
         };
@@ -140,22 +38,32 @@ pub fn run(app: &App, room: Option<&str>) -> Result<()> {
         node::examine(&mut report, client, room);
     }
     guard::examine(&mut report);
-    let failed = report
-        .checks
-        .iter()
-        .filter(|check| check.status == Verdict::Fail)
-        .count();
-    let data = json!({ "checks": report.checks });
-    if failed == 0 {
-        return app.out.done(&data, |_| report.text());
+    report.finish(app)
+}
+
+/// Returns the nodes to examine next: those of the harnesses, or else the one that was asked for.
+fn examine_harnesses(report: &mut Report, asked: Option<&str>) -> Result<Nodes> {
+    let mut nodes = Nodes::new();
+    for harness in Harness::all() {
+        if let Some(launch) = harness::examine(report, &Settings::locate(harness)?, asked) {
+            let passphrase_file = launch.env.get("PARLOR_PASSPHRASE_FILE").map(PathBuf::from);
+            nodes.entry(launch.node).or_insert(passphrase_file);
+        }
     }
-    if !app.out.json {
-        // The checks have failed whether or not this is read.
-        _ = app.out.done(&data, |_| report.text());
+    if !nodes.is_empty() {
+        return Ok(nodes);
     }
-    let failure = format!(
-        "{} failed. Each is shown with its fix.",
-        count(failed, "check")
+    let mut setup = "parlor agent setup HARNESS".to_owned();
+    if let Some(node) = asked {
+        setup += &format!(" --node {node}");
+        nodes.insert(node.to_owned(), None);
+    }
+    report.subject = "Harnesses".to_owned();
+    let fix = format!("{setup}, with {}", Harness::choices());
+    report.fail(
+        "wiring",
+        "none has Parlor's hooks in its user settings",
+        fix,
     );
-    Err(Code::Refused.error(failure).with_data(&data))
+    Ok(nodes)
 }

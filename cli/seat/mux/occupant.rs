@@ -5,7 +5,7 @@ use std::{process::Command, str::FromStr};
 use parlor_api::{Caller, Code, Error, NodeDir, Result, fail, rooms, rooms::RoomName};
 use parlor_hooks::{
     Harness,
-    install::{Wiring, this_program},
+    install::{Settings, this_program},
 };
 use parlor_sync::RoomId;
 
@@ -101,8 +101,7 @@ impl Occupant {
             .env("PARLOR_NODE", &self.node.name)
             .env_remove("PARLOR_SESSION");
         command.env("PARLOR_ROOM", room.to_string());
-        // Codex's sessions otherwise share a server, and with it the environment of the first.
-        command.args((harness == Harness::Codex).then_some("--no-daemon"));
+        command.args(harness.pane_arguments());
         Ok(command)
     }
 }
@@ -111,8 +110,8 @@ impl Occupant {
 /// move every session of the harness there.
 fn admission(harness: Harness, operator: &NodeDir, node: &NodeDir, room: RoomId) -> String {
     let (program, room) = (harness.name(), room.short());
-    let installed = Wiring::locate(harness)
-        .and_then(|wiring| wiring.installed())
+    let installed = Settings::locate(harness)
+        .and_then(|settings| settings.installed())
         .ok()
         .flatten();
     if installed.as_ref().map_or(program, |launch| &launch.node) == node.name {

@@ -9,7 +9,7 @@ use crate::Harness;
 pub struct Dialect {
     pub comments: bool,
     pub trailing_commas: bool,
-    byte_order_mark: bool,
+    pub byte_order_mark: bool,
 }
 
 impl Dialect {
@@ -19,31 +19,16 @@ impl Dialect {
         trailing_commas: true,
         byte_order_mark: true,
     };
-    const STANDARD: Self = Self {
+    pub const STANDARD: Self = Self {
         comments: false,
         trailing_commas: false,
         byte_order_mark: false,
     };
-
-    fn of(harness: Harness) -> Self {
-        match harness {
-            Harness::Claude => Self {
-                byte_order_mark: true,
-                ..Self::STANDARD
-            },
-            Harness::Codex => Self::STANDARD,
-            Harness::OpenCode => Self::WIDEST,
-            Harness::Gemini => Self {
-                comments: true,
-                ..Self::STANDARD
-            },
-        }
-    }
 }
 
 /// The error says why `harness` would not load the file.
 pub fn check(harness: Harness, file: &Edit) -> Result<(), String> {
-    let dialect = Dialect::of(harness);
+    let dialect = harness.dialect();
     let refused = |cause: String| format!("{harness} does not load it: {cause}");
     if file.has_byte_order_mark() && !dialect.byte_order_mark {
         return Err(refused(

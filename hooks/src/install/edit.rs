@@ -65,18 +65,18 @@ impl Edit {
         &self.text
     }
 
-    pub(super) fn exists(&self) -> bool {
+    pub(crate) fn exists(&self) -> bool {
         self.before.is_some()
     }
 
-    pub(super) fn has_byte_order_mark(&self) -> bool {
+    pub(crate) fn has_byte_order_mark(&self) -> bool {
         self.before
             .as_ref()
             .is_some_and(|text| text.starts_with(BOM))
     }
 
     /// Words what is wrong in the text as an error.
-    pub(super) fn explain<T>(&self, result: Result<T, String>) -> Result<T> {
+    pub(crate) fn explain<T>(&self, result: Result<T, String>) -> Result<T> {
         let path = self.path.display();
         result.explain(
             Code::Failed,
@@ -99,7 +99,7 @@ impl Edit {
     }
 
     /// Has the file deleted if nothing is left in it, unless it is a link or has other names.
-    pub(super) fn delete_if_empty(&mut self) {
+    pub(crate) fn delete_if_empty(&mut self) {
         let is_empty =
             ["", "{}"].contains(&self.text.split_whitespace().collect::<String>().as_str());
         let is_plain =
@@ -107,6 +107,7 @@ impl Edit {
         self.is_deleted = is_empty && is_plain;
     }
 
+    /// What writing does to the file, in a word.
     pub fn verb(&self) -> &'static str {
         match self.before {
             None => "create",
@@ -185,6 +186,29 @@ impl Edit {
             _ = fs::remove_dir(folder);
         }
         Ok(())
+    }
+}
+
+/// One [`Edit`] for each file, in the order in which they were first asked for.
+#[derive(Default)]
+pub struct Edits(Vec<Edit>);
+
+impl Edits {
+    pub(crate) fn of(&mut self, path: &Path) -> Result<&mut Edit> {
+        let index = match self.0.iter().position(|edit| edit.path == path) {
+            Some(index) => index,
+            None => {
+                self.0.push(Edit::open(path)?);
+                self.0.len() - 1
+            }
+        };
+        Ok(&mut self.0[index])
+    }
+
+    /// Those that change something.
+    pub(crate) fn into_changed(mut self) -> Vec<Edit> {
+        self.0.retain(|edit| !edit.subjects.is_empty());
+        self.0
     }
 }
 

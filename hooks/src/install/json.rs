@@ -2,7 +2,7 @@
 
 use jsonc_parser::{
     ParseOptions,
-    cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode},
+    cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode},
 };
 use serde_json::Value;
 
@@ -68,7 +68,7 @@ impl Json {
         self.property(keys).is_some()
     }
 
-    pub fn lists(&self, keys: &[&str], item: &Value) -> bool {
+    pub fn has_item(&self, keys: &[&str], item: &Value) -> bool {
         self.items(keys)
             .iter()
             .any(|found| found.to_serde_value().as_ref() == Some(item))
@@ -108,7 +108,7 @@ impl Json {
     }
 
     /// Adds `item` to the end of the list at `keys`.
-    pub fn push(&mut self, keys: &[&str], item: &Value) -> Result<(), String> {
+    pub fn add_item(&mut self, keys: &[&str], item: &Value) -> Result<(), String> {
         let (name, above) = keys.split_last().ok_or("no list is named")?;
         let object = self.object(above)?;
         let property = last_named(&object, name)
@@ -122,58 +122,59 @@ impl Json {
     }
 
     /// Removes `item` from the list at `keys`.
-    pub fn pull(&mut self, keys: &[&str], item: &Value) {
-        for found in self
-            .items(keys)
-            .into_iter()
-            .filter(|found| found.to_serde_value().as_ref() == Some(item))
-        {
-            found.remove();
-            self.original = None;
+    pub fn remove_item(&mut self, keys: &[&str], item: &Value) {
+        for found in self.items(keys) {
+            if found.to_serde_value().as_ref() == Some(item) {
+                found.remove();
+                self.original = None;
+            }
         }
     }
 
     /// Each hook's object under `event`, with its command.
     pub fn hooks(&self, event: &str) -> Vec<(CstObject, String)> {
         let groups = self.items(&["hooks", event]).into_iter();
-        let hooks = groups
-            .filter_map(|group| group.as_object()?.array_value("hooks"))
-            .flat_map(|hooks| hooks.elements());
-        let command = |hook: CstNode| {
-            Some((
-                hook.as_object()?,
-                hook.to_serde_value()?["command"].as_str()?.to_owned(),
-            ))
+        let lists = groups.filter_map(|group| group.as_object()?.array_value("hooks"));
+        let with_command = |hook: CstNode| {
+            let command = hook.to_serde_value()?["command"].as_str()?.to_owned();
+            Some((hook.as_object()?, command))
         };
-        hooks.filter_map(command).collect()
+        lists
+            .flat_map(|list| list.elements())
+            .filter_map(with_command)
+            .collect()
     }
 
     pub fn set_command(&mut self, hook: &CstObject, command: &str) {
-        last_named(hook, "command")
-            .into_iter()
-            .for_each(|property| property.set_value(command.into()));
-        self.original = None;
+        if let Some(property) = last_named(hook, "command") {
+            property.set_value(command.into());
+            self.original = None;
+        }
     }
 
     /// Removes a hook, and its group if it was the only one there.
     pub fn remove_hook(&mut self, hook: CstObject) {
-        let siblings = hook
-            .parent()
-            .and_then(|list| list.as_array())
-            .as_ref()
-            .map(CstArray::elements);
+        let list = hook.parent().and_then(|list| list.as_array());
+        let is_alone = list.is_some_and(|list| list.elements().len() == 1);
         let group = hook.ancestors().find_map(|above| above.as_object());
-        group
-            .filter(|_| siblings.is_some_and(|siblings| siblings.len() == 1))
-            .unwrap_or(hook)
-            .remove();
+        match group {
+            Some(group) if is_alone => group.remove(),
+            _ => hook.remove(),
+        }
         self.original = None;
+    }
+
+    fn is_changed(&self) -> bool {
+        self.original.is_none()
     }
 
     /// Deals with the object or list at `keys` if a change has emptied it. It goes if setup had added it, and
     /// otherwise closes up again.
-    pub fn tidy(&mut self, keys: &[&str], was_added: bool) {
-        let Some(property) = self.property(keys).filter(|_| self.original.is_none()) else {
+    pub fn clean_up(&mut self, keys: &[&str], was_added: bool) {
+        if !self.is_changed() {
+            return;
+        }
+        let Some(property) = self.property(keys) else {
             return;
         };
         let Some(value) = property.value().filter(is_empty) else {
@@ -189,8 +190,8 @@ impl Json {
     }
 
     /// Closes up the outermost object, if a change has emptied it.
-    pub fn tidy_root(&mut self) {
-        if self.original.is_none() && self.root.value().as_ref().is_some_and(is_empty) {
+    pub fn clean_up_root(&mut self) {
+        if self.is_changed() && self.root.value().as_ref().is_some_and(is_empty) {
             self.root.set_value(CstInputValue::Object(Vec::new()));
         }
     }

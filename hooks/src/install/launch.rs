@@ -11,7 +11,7 @@ use crate::{Harness, identity::variable};
 /// The variables that setup writes. Any other in the MCP server's entry is the user's.
 const VARIABLES: [&str; 3] = ["PARLOR_HOME", "PARLOR_LISTEN", "PARLOR_PASSPHRASE_FILE"];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Launch {
     /// A whole path, since a harness that was started from a desktop has another `PATH`.
     pub program: String,
@@ -20,7 +20,7 @@ pub struct Launch {
     pub env: BTreeMap<String, String>,
 }
 
-fn text(path: &Path) -> Result<String> {
+fn absolute_text(path: &Path) -> Result<String> {
     let path = std::path::absolute(path).explain(Code::Failed, path.display())?;
     let Some(text) = path.to_str() else {
         fail!(
@@ -35,25 +35,23 @@ fn text(path: &Path) -> Result<String> {
 impl Launch {
     /// This program, with the settings that it was run with.
     pub fn here(dir: &NodeDir, passphrase_file: Option<&Path>) -> Result<Self> {
-        let moved = variable("PARLOR_HOME").or_else(|| variable("XDG_DATA_HOME"));
-        let env = [
-            (
-                "PARLOR_HOME",
-                moved.map(|_| text(dir.home.path())).transpose()?,
-            ),
-            ("PARLOR_LISTEN", variable("PARLOR_LISTEN")),
-            (
-                "PARLOR_PASSPHRASE_FILE",
-                passphrase_file.map(text).transpose()?,
-            ),
-        ];
+        let mut env = BTreeMap::new();
+        let is_home_moved = variable("PARLOR_HOME")
+            .or(variable("XDG_DATA_HOME"))
+            .is_some();
+        if is_home_moved {
+            env.insert("PARLOR_HOME".to_owned(), absolute_text(dir.home.path())?);
+        }
+        if let Some(addresses) = variable("PARLOR_LISTEN") {
+            env.insert("PARLOR_LISTEN".to_owned(), addresses);
+        }
+        if let Some(file) = passphrase_file {
+            env.insert("PARLOR_PASSPHRASE_FILE".to_owned(), absolute_text(file)?);
+        }
         Ok(Self {
-            program: text(&lasting_program()?)?,
+            program: absolute_text(&lasting_program()?)?,
             node: dir.name.clone(),
-            env: env
-                .into_iter()
-                .filter_map(|(name, value)| Some((name.to_owned(), value?)))
-                .collect(),
+            env,
         })
     }
 
@@ -63,34 +61,33 @@ impl Launch {
     }
 
     /// The MCP server's variables, with null for each of setup's own that is not to be set.
-    pub(super) fn server_variables(&self) -> Value {
+    pub(crate) fn server_variables(&self) -> Value {
         VARIABLES
             .into_iter()
             .map(|name| (name, json!(self.env.get(name))))
             .collect()
     }
 
-    /// How an MCP server's entry in OpenCode's settings starts Parlor.
-    pub(super) fn of_opencode_server(server: &Value) -> Option<Self> {
-        let command: Vec<&str> = server["command"]
+    /// The entry that most harnesses take for an MCP server.
+    pub(crate) fn server_entry(&self) -> Value {
+        json!({ "command": self.program, "args": self.server_arguments(), "env": self.server_variables() })
+    }
+
+    /// How an MCP server's whole command and its variables start Parlor, if they do.
+    pub(crate) fn of_server(command: &Value, variables: &Value) -> Option<Self> {
+        let words: Vec<&str> = command
             .as_array()?
             .iter()
             .filter_map(Value::as_str)
             .collect();
-        let [program, "agent", "mcp", "--node", node] = command[..] else {
+        let [program, "agent", "mcp", "--node", node] = words[..] else {
             return None;
         };
-        let setting = |name: &str| {
-            Some((
-                name.to_owned(),
-                server["environment"][name].as_str()?.to_owned(),
-            ))
-        };
-        let env = VARIABLES.into_iter().filter_map(setting).collect();
+        let setting = |name: &str| Some((name.to_owned(), variables[name].as_str()?.to_owned()));
         Some(Self {
             program: program.to_owned(),
             node: node.to_owned(),
-            env,
+            env: VARIABLES.into_iter().filter_map(setting).collect(),
         })
     }
 
@@ -101,8 +98,7 @@ impl Launch {
             .iter()
             .map(|(name, value)| format!("{name}={} ", shell_word(value)))
             .collect();
-        // Gemini refuses every prompt while a hook's program is missing.
-        let or_else = if harness == Harness::Gemini {
+        let or_else = if harness.missing_hook_blocks_prompts() {
             " || true"
         } else {
             ""
@@ -153,7 +149,7 @@ mod tests {
         fn hook_line_reads_back_whatever_its_paths_hold(
             program in "/[ -~é\n]{1,30}",
             home in "/[ -~é\n]{1,30}",
-            harness in prop::sample::select(&Harness::ALL[..]),
+            harness in prop::sample::select(Harness::all().collect::<Vec<_>>()),
         ) {
             let launch = Launch { program, node: "n".to_owned(), env: [("PARLOR_HOME".to_owned(), home)].into() };
             let line = launch.hook_line(harness);

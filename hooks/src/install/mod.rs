@@ -1,29 +1,30 @@
-//! Wires Parlor into a harness's settings, and takes it out again.
+//! Puts Parlor into a harness's settings, and takes it out again.
 //!
-//! A [`Wiring`] lists the [`Part`]s that one harness needs. Printing them, installing them, checking them
-//! and removing them all work from that list. Every [`Edit`] is worked out before the first is written, and
-//! [`write_all`] writes all of them or none. [`obstacles`] then tells why the harness would still ignore
-//! Parlor.
+//! Each harness lists the [`Part`]s that it needs. Its [`Settings`] print, install, check and remove them,
+//! all from that list. Every [`Edit`] is worked out before the first is written, and [`write_all`] writes
+//! all of them or none. An [`Obstacle`] is a reason why the harness would still ignore Parlor.
 
-mod ask;
-pub mod codex;
+mod additions;
+pub(crate) mod ask;
 mod dialect;
 mod edit;
-mod footprint;
-mod json;
+pub(crate) mod json;
+pub(crate) mod json_rpc;
 mod launch;
-mod obstacles;
-mod part;
+pub(crate) mod obstacle;
+pub(crate) mod part;
 mod program;
 mod save;
+pub(crate) mod settings;
 mod surrogates;
-mod toml;
-mod wiring;
+pub(crate) mod toml;
 
 pub use ask::version_of;
-pub use edit::{Edit, write_all};
+pub use dialect::Dialect;
+pub use edit::{Edit, Edits, write_all};
+pub use json::Json;
 pub use launch::Launch;
-pub use obstacles::{Obstacle, Severity, obstacles};
+pub use obstacle::{Obstacle, Severity};
 pub use part::Part;
 pub use program::{Started, lasting_program, on_path, this_program};
-pub use wiring::Wiring;
+pub use settings::Settings;

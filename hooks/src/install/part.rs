@@ -4,12 +4,15 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{Launch, footprint::InFile, json::Json, toml::Toml};
+use super::{Launch, additions::FileAdditions, json::Json, toml::Toml};
 use crate::Harness;
 
 /// Is in every file that is ours as a whole. One without it is the user's.
-pub(super) const OWN_FILE: &str = "`parlor agent setup` wrote this file";
-const HOOK_SECONDS: u64 = 10;
+pub(crate) const OWN_FILE: &str = "`parlor agent setup` wrote this file";
+/// What the MCP server's part is called, alone and where it also lets the tools run.
+pub(crate) const SERVER_SUBJECT: &str = "the MCP server `parlor`";
+pub(crate) const APPROVED_SERVER_SUBJECT: &str =
+    "the MCP server `parlor`, whose tools run without asking";
 const NAME_TAKEN: &str =
     "its MCP server `parlor` is another program, and Parlor needs that name; rename it";
 
@@ -17,54 +20,58 @@ pub struct Part {
     /// What it is, for the operator.
     pub subject: String,
     pub path: PathBuf,
-    pub(super) content: Content,
+    pub(crate) content: Content,
 }
 
-pub(super) enum Content {
+pub(crate) enum Content {
     /// The line to run for each of a harness's events.
     Hooks(Harness, String),
     /// The fields of the MCP server, in the object or table with these keys.
-    JsonObject(&'static [&'static str], Value),
-    TomlTable(&'static [&'static str], Value),
+    JsonServer(&'static [&'static str], Value),
+    TomlServer(&'static [&'static str], Value),
     /// An item of the list with these keys.
     JsonItem(&'static [&'static str], Value),
     File(String),
 }
 
 impl Part {
+    pub(crate) fn new(subject: impl Into<String>, path: PathBuf, content: Content) -> Self {
+        Self {
+            subject: subject.into(),
+            path,
+            content,
+        }
+    }
+
     /// The part alone, as a file would hold it.
     pub fn text(&self) -> String {
         self.add_to("").unwrap_or_default()
     }
 
     /// Errors say what is wrong with `text`.
-    pub(super) fn add_to(&self, text: &str) -> Result<String, String> {
+    pub(crate) fn add_to(&self, text: &str) -> Result<String, String> {
         match &self.content {
-            Content::Hooks(harness, line) => in_json(text, |json| {
-                harness
-                    .events()
-                    .into_iter()
-                    .try_for_each(|(event, _)| add_hook(json, *harness, event, line))
-            }),
-            Content::JsonObject(keys, fields) => in_json(text, |json| {
-                if json.get(keys).as_ref().is_some_and(is_other_server) {
-                    return Err(NAME_TAKEN.to_owned());
+            Content::Hooks(harness, line) => change_json(text, |json| {
+                for (event, _) in harness.events() {
+                    add_hook(json, *harness, event, line)?;
                 }
+                Ok(())
+            }),
+            Content::JsonServer(keys, fields) => change_json(text, |json| {
+                require_own_name(&json.get(keys).unwrap_or_default())?;
                 json.merge(keys, fields)
             }),
-            Content::JsonItem(keys, item) => in_json(text, |json| {
-                if json.lists(keys, item) {
-                    Ok(())
-                } else {
-                    json.push(keys, item)
+            Content::JsonItem(keys, item) => change_json(text, |json| {
+                if json.has_item(keys, item) {
+                    return Ok(());
                 }
+                json.add_item(keys, item)
             }),
-            Content::TomlTable(keys, fields) => {
+            Content::TomlServer(keys, fields) => {
                 let mut toml = Toml::parse(text)?;
-                if is_other_server(&toml.value(keys)) {
-                    return Err(NAME_TAKEN.to_owned());
-                }
-                toml.merge(keys, fields).map(|()| toml.text())
+                require_own_name(&toml.value(keys))?;
+                toml.merge(keys, fields)?;
+                Ok(toml.text())
             }
             Content::File(ours) if text.trim().is_empty() || text.contains(OWN_FILE) => {
                 Ok(ours.clone())
@@ -75,31 +82,36 @@ impl Part {
         }
     }
 
-    pub(super) fn is_json(&self) -> bool {
+    pub(crate) fn is_json(&self) -> bool {
         matches!(
             self.content,
-            Content::Hooks(..) | Content::JsonObject(..) | Content::JsonItem(..)
+            Content::Hooks(..) | Content::JsonServer(..) | Content::JsonItem(..)
         )
     }
 
     /// Whether the file is Parlor's as a whole.
-    pub(super) fn is_whole_file(&self) -> bool {
+    pub(crate) fn is_whole_file(&self) -> bool {
         matches!(self.content, Content::File(_))
     }
 
     /// Notes what adding the part to `text` makes. Before the first setup, whatever is there is the user's.
-    pub(super) fn note_footprint(&self, text: &str, is_first_setup: bool, footprint: &mut InFile) {
+    pub(crate) fn note_additions(
+        &self,
+        text: &str,
+        is_first_setup: bool,
+        additions: &mut FileAdditions,
+    ) {
         if !self.is_json() {
             return;
         }
         let Ok(json) = Json::parse(text) else { return };
         let missing = self.containers().into_iter().filter(|keys| !json.has(keys));
-        footprint.added.extend(missing.map(|keys| keys.join(".")));
+        additions.added.extend(missing.map(|keys| keys.join(".")));
         if let Content::JsonItem(keys, item) = &self.content
             && is_first_setup
-            && json.lists(keys, item)
+            && json.has_item(keys, item)
         {
-            footprint.had_item.insert(keys.join("."));
+            additions.had_item.insert(keys.join("."));
         }
     }
 
@@ -115,21 +127,25 @@ impl Part {
             Content::Hooks(harness, _) => {
                 let events = harness
                     .events()
-                    .into_iter()
-                    .map(|(event, _)| vec!["hooks", event]);
+                    .iter()
+                    .map(|(event, _)| vec!["hooks", *event]);
                 events.chain([vec!["hooks"]]).collect()
             }
-            Content::JsonObject(keys, _) => up_from(&keys[..keys.len() - 1]),
+            Content::JsonServer(keys, _) => up_from(&keys[..keys.len() - 1]),
             Content::JsonItem(keys, _) => up_from(keys),
-            Content::TomlTable(..) | Content::File(_) => Vec::new(),
+            Content::TomlServer(..) | Content::File(_) => Vec::new(),
         }
     }
 
-    pub(super) fn remove_from(&self, text: &str, footprint: &InFile) -> Result<String, String> {
+    pub(crate) fn remove_from(
+        &self,
+        text: &str,
+        additions: &FileAdditions,
+    ) -> Result<String, String> {
         if self.is_whole_file() {
             return Ok(if text.contains(OWN_FILE) { "" } else { text }.to_owned());
         }
-        if let Content::TomlTable(keys, _) = self.content {
+        if let Content::TomlServer(keys, _) = self.content {
             let mut toml = Toml::parse(text)?;
             let was_removed = !is_other_server(&toml.value(keys)) && toml.remove(keys).is_some();
             return Ok(if was_removed {
@@ -145,20 +161,20 @@ impl Part {
                     own_hooks(&json, event).for_each(|(hook, _)| json.remove_hook(hook));
                 }
             }
-            Content::JsonObject(keys, _)
+            Content::JsonServer(keys, _)
                 if !json.get(keys).as_ref().is_some_and(is_other_server) =>
             {
                 json.remove(keys)
             }
-            Content::JsonItem(keys, item) if !footprint.had_item.contains(&keys.join(".")) => {
-                json.pull(keys, item)
+            Content::JsonItem(keys, item) if !additions.had_item.contains(&keys.join(".")) => {
+                json.remove_item(keys, item)
             }
             _ => {}
         }
         for keys in self.containers() {
-            json.tidy(&keys, footprint.added.contains(&keys.join(".")));
+            json.clean_up(&keys, additions.added.contains(&keys.join(".")));
         }
-        json.tidy_root();
+        json.clean_up_root();
         Ok(json.text())
     }
 }
@@ -177,7 +193,14 @@ fn is_other_server(entry: &Value) -> bool {
             .any(|key| entry.get(key).is_some())
 }
 
-fn in_json(
+fn require_own_name(entry: &Value) -> Result<(), String> {
+    if is_other_server(entry) {
+        return Err(NAME_TAKEN.to_owned());
+    }
+    Ok(())
+}
+
+fn change_json(
     text: &str,
     change: impl FnOnce(&mut Json) -> Result<(), String>,
 ) -> Result<String, String> {
@@ -194,21 +217,16 @@ fn own_hooks(
         .filter(|(_, command)| Launch::of_hook_line(command).is_some())
 }
 
-/// No hook moves, since Codex trusts each by its place in the list.
+/// No hook moves, since a harness may trust each by its place in the list.
 fn add_hook(json: &mut Json, harness: Harness, event: &str, line: &str) -> Result<(), String> {
     let mut own = own_hooks(json, event);
     match own.next() {
         Some((_, command)) if command == line => {}
         Some((hook, _)) => json.set_command(&hook, line),
         None => {
-            let timeout = match (harness, event) {
-                (Harness::Gemini, _) => HOOK_SECONDS * 1000,
-                // The most that Codex allows there.
-                (Harness::Codex, "SessionEnd") => 3,
-                _ => HOOK_SECONDS,
-            };
+            let timeout = harness.hook_timeout(event);
             let hook = json!({ "type": "command", "command": line, "timeout": timeout });
-            json.push(&["hooks", event], &json!({ "hooks": [hook] }))?;
+            json.add_item(&["hooks", event], &json!({ "hooks": [hook] }))?;
         }
     }
     own.for_each(|(second, _)| json.remove_hook(second));
@@ -224,20 +242,16 @@ mod tests {
     fn parts() -> [Part; 3] {
         [
             Content::Hooks(
-                Harness::Claude,
+                "claude".parse().unwrap(),
                 "/bin/parlor agent hook claude --node n".to_owned(),
             ),
-            Content::JsonObject(
+            Content::JsonServer(
                 &["mcpServers", "parlor"],
                 json!({ "command": "/a \"b\"\\\n", "args": ["agent", "mcp"] }),
             ),
             Content::JsonItem(&["permissions", "allow"], json!("mcp__parlor")),
         ]
-        .map(|content| Part {
-            subject: String::new(),
-            path: PathBuf::new(),
-            content,
-        })
+        .map(|content| Part::new("", PathBuf::new(), content))
     }
 
     const SETTINGS: [&str; 6] = [
@@ -263,9 +277,9 @@ mod tests {
             let added = add(original.clone());
             prop_assert_eq!(&add(added.clone()), &added);
             prop_assert!(added.matches("agent hook").count() == 5 && added.contains("mcp__parlor"));
-            let mut footprint = InFile::default();
-            parts().iter().for_each(|part| part.note_footprint(&original, true, &mut footprint));
-            let removed = parts().iter().fold(added, |text, part| part.remove_from(&text, &footprint).unwrap());
+            let mut additions = FileAdditions::default();
+            parts().iter().for_each(|part| part.note_additions(&original, true, &mut additions));
+            let removed = parts().iter().fold(added, |text, part| part.remove_from(&text, &additions).unwrap());
             let essence = |text: &str| text.replace([' ', '\n', '\t', ','], "");
             prop_assert_eq!(essence(&removed), essence(&original));
         }

@@ -2,22 +2,23 @@
 
 use std::time::Duration;
 
-use crate::{Harness, install::Wiring};
+use crate::{Harness, install::Settings};
 
-/// What most clients allow. OpenCode 1 does, and so did Codex in earlier versions.
+/// What most MCP clients allow.
 const USUAL: Duration = Duration::from_secs(60);
-/// Claude Code and Gemini CLI allow more than this.
-const LONG: Duration = Duration::from_secs(300);
 
 /// For the client with this name in MCP's `clientInfo`. It leaves time for the answer to arrive.
 pub fn for_client(name: &str) -> Duration {
-    let harness = Harness::ALL
-        .into_iter()
-        .find(|harness| name.starts_with(harness.name()));
-    let configured = harness.and_then(|harness| Wiring::locate(harness).ok()?.tool_timeout());
-    let default = match harness {
-        Some(Harness::Claude | Harness::Gemini) => LONG,
-        _ => USUAL,
-    };
-    configured.unwrap_or(default) / 6 * 5
+    harness_timeout(name).unwrap_or(USUAL) / 6 * 5
+}
+
+fn harness_timeout(client: &str) -> Option<Duration> {
+    let harness = Harness::all().find(|harness| client.starts_with(harness.name()))?;
+    harness.tool_timeout(&Settings::locate(harness).ok()?)
+}
+
+/// A time-out as settings give it. `None` for one that is no length of time.
+pub fn from_milliseconds(milliseconds: f64) -> Option<Duration> {
+    let timeout = Duration::try_from_secs_f64(milliseconds / 1000.0).ok();
+    timeout.filter(|timeout| !timeout.is_zero())
 }

@@ -17,6 +17,7 @@ use parlor_api::{
     Client, Code, Error, Explain, Result, fail, rooms,
     text::{listed, quote},
 };
+pub use remedies::describe as describe_error;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -48,35 +49,31 @@ trait Arguments: DeserializeOwned + JsonSchema {
 
 /// What a model is told of a tool with the arguments `A`: its description, and their JSON schema.
 pub fn describe<A: JsonSchema>() -> (String, Map<String, Value>) {
-    let settings = SchemaSettings::draft07()
-        .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-    let mut schema = settings
-        .into_generator()
-        .into_root_schema_for::<A>()
-        .as_object()
-        .cloned()
-        .unwrap_or_default();
+    let mut settings = SchemaSettings::draft07();
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
+    let schema = settings.into_generator().into_root_schema_for::<A>();
+    let mut schema = schema.as_object().cloned().unwrap_or_default();
     schema.remove("title");
-    let description = schema
-        .remove("description")
-        .and_then(|text| Some(text.as_str()?.replace('\n', " ")))
-        .unwrap_or_default();
-    // Some providers refuse a list of types, and an argument that may be left out needs no null.
-    for property in schema
-        .entry("properties")
-        .or_insert(Map::new().into())
-        .as_object_mut()
-        .into_iter()
-        .flat_map(Map::values_mut)
-    {
-        if let Some(first) = property["type"].get(0).cloned() {
-            property["type"] = first;
-        }
-        property.as_object_mut().iter_mut().for_each(|property| {
-            property.retain(|key, _| !["format", "default"].contains(&key.as_str()))
-        });
+    let description = match schema.remove("description") {
+        Some(Value::String(text)) => text.replace('\n', " "),
+        _ => String::new(),
+    };
+    if let Value::Object(arguments) = schema.entry("properties").or_insert(Map::new().into()) {
+        arguments.values_mut().for_each(simplify);
     }
     (description, schema)
+}
+
+/// Leaves in an argument's schema only what every provider accepts.
+fn simplify(argument: &mut Value) {
+    // An argument that may be left out has a list of types, the second of which is null.
+    if let Some(first) = argument["type"].get(0).cloned() {
+        argument["type"] = first;
+    }
+    if let Value::Object(keywords) = argument {
+        keywords.retain(|keyword, _| keyword != "format" && keyword != "default");
+    }
 }
 
 fn tool<A: Arguments>() -> Tool {

@@ -1,12 +1,6 @@
 //! Why a harness would ignore Parlor, although Parlor is in its settings.
 //!
-//! Each harness's file here judges the settings by that harness's own rules, which names the cause and needs
-//! no harness on `PATH`. Then it asks the harness, which knows of causes that we do not.
-
-mod claude;
-mod codex;
-mod gemini;
-mod opencode;
+//! Beside [`Obstacle`], this has what each harness needs to judge its settings.
 
 use std::{
     fmt::Display,
@@ -17,8 +11,8 @@ use parlor_api::repository::Repository;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Edit, Wiring, dialect, wiring::read_json};
-use crate::{Harness, identity::variable};
+use super::{Edit, dialect, settings::read_json};
+use crate::{Harness, harness::Adapter, identity::variable};
 
 #[derive(Serialize)]
 pub struct Obstacle {
@@ -40,18 +34,8 @@ pub enum Severity {
     Unsure,
 }
 
-/// For a session that starts in `folder`, with this process's environment.
-pub fn obstacles(wiring: &Wiring, folder: &Path) -> Vec<Obstacle> {
-    match wiring.harness {
-        Harness::Claude => claude::obstacles(wiring, folder),
-        Harness::Codex => codex::obstacles(wiring, folder),
-        Harness::OpenCode => opencode::obstacles(wiring, folder),
-        Harness::Gemini => gemini::obstacles(wiring, folder),
-    }
-}
-
 impl Obstacle {
-    fn blocks(cause: impl Display, fix: impl Display) -> Self {
+    pub(crate) fn blocks(cause: impl Display, fix: impl Display) -> Self {
         Self {
             check: "settings",
             severity: Severity::Blocks,
@@ -60,8 +44,11 @@ impl Obstacle {
         }
     }
 
-    fn unanswered(harness: Harness, cause: impl Display) -> Self {
-        let cause = format!("{harness} did not say whether it loads its settings: {cause}");
+    pub(crate) fn unanswered(harness: &dyn Adapter, cause: impl Display) -> Self {
+        let cause = format!(
+            "{} did not say whether it loads its settings: {cause}",
+            harness.title()
+        );
         let fix = format!("start it, and see that it lists the MCP server `{SERVER}`");
         Self {
             severity: Severity::Unsure,
@@ -71,17 +58,17 @@ impl Obstacle {
 }
 
 /// The name of Parlor's MCP server.
-const SERVER: &str = "parlor";
+pub(crate) const SERVER: &str = "parlor";
 
 /// One of the sources of settings that a harness merges.
-struct Layer {
+pub(crate) struct Layer {
     /// Its path, or what else the user would know it as.
-    name: String,
-    settings: Value,
+    pub name: String,
+    pub settings: Value,
 }
 
 impl Layer {
-    fn read(path: &Path) -> Self {
+    pub(crate) fn read(path: &Path) -> Self {
         Self {
             name: path.display().to_string(),
             settings: read_json(path),
@@ -89,18 +76,18 @@ impl Layer {
     }
 
     /// `key` is a path with dots, as harnesses' manuals write it.
-    fn get(&self, key: &str) -> &Value {
+    pub(crate) fn get(&self, key: &str) -> &Value {
         key.split('.')
             .fold(&self.settings, |value, name| &value[name])
     }
 
     /// Nothing if there is no such list.
-    fn items(&self, key: &str) -> &[Value] {
+    pub(crate) fn items(&self, key: &str) -> &[Value] {
         self.get(key).as_array().map_or(&[], Vec::as_slice)
     }
 
     /// The obstacle that `key` is, in this layer. `effect` follows its name in a sentence.
-    fn blames(&self, key: &str, effect: &str) -> Obstacle {
+    pub(crate) fn obstacle(&self, key: &str, effect: &str) -> Obstacle {
         Obstacle::blocks(
             format_args!("`{key}` in {} {effect}", self.name),
             "change that setting",
@@ -109,12 +96,12 @@ impl Layer {
 }
 
 /// Of layers in rising order of rank, the one that decides `key`.
-fn deciding<'a>(layers: &'a [Layer], key: &str) -> Option<&'a Layer> {
+pub(crate) fn deciding_layer<'a>(layers: &'a [Layer], key: &str) -> Option<&'a Layer> {
     layers.iter().rfind(|layer| !layer.get(key).is_null())
 }
 
 /// The obstacle that a file is, if the harness cannot parse it.
-fn unloadable(harness: Harness, file: &Path) -> Option<Obstacle> {
+pub(crate) fn unloadable(harness: Harness, file: &Path) -> Option<Obstacle> {
     let cause = dialect::check(harness, &Edit::open(file).ok()?).err()?;
     Some(Obstacle::blocks(
         format_args!("{}: {cause}", file.display()),
@@ -123,24 +110,24 @@ fn unloadable(harness: Harness, file: &Path) -> Option<Obstacle> {
 }
 
 /// The obstacle that a switch in the environment is, if it is on.
-fn switch(name: &str, effect: &str) -> Option<Obstacle> {
+pub(crate) fn variable_switch(name: &str, effect: &str) -> Option<Obstacle> {
     let value = variable(name)?.to_lowercase();
     let is_on = ["1", "true", "yes", "on"].contains(&value.as_str());
     is_on.then(|| Obstacle::blocks(format_args!("the variable {name} {effect}"), "unset it"))
 }
 
 /// The top of the repository that `folder` is in, or else `folder`.
-fn project_root(folder: &Path) -> PathBuf {
+pub(crate) fn project_root(folder: &Path) -> PathBuf {
     Repository::around(folder).map_or_else(|| folder.to_owned(), |repository| repository.root)
 }
 
-/// Whether `name` fits `pattern`, in which `*` stands for any text.
-fn fits(pattern: &str, name: &str) -> bool {
+/// Whether `name` matches `pattern`, in which `*` stands for any text.
+pub(crate) fn matches_pattern(pattern: &str, name: &str) -> bool {
     match pattern.split_once('*') {
         None => pattern == name,
         Some((start, rest)) => name.strip_prefix(start).is_some_and(|tail| {
             let mut starts = tail.char_indices().map(|(at, _)| at).chain([tail.len()]);
-            starts.any(|at| fits(rest, &tail[at..]))
+            starts.any(|at| matches_pattern(rest, &tail[at..]))
         }),
     }
 }

@@ -13,11 +13,11 @@ pub const FILE: &str = "parlor-setup.json";
 
 /// By each file's name.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Footprint(BTreeMap<String, InFile>);
+pub struct Additions(BTreeMap<String, FileAdditions>);
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct InFile {
+pub struct FileAdditions {
     pub created: bool,
     /// The objects and lists that were added, each as its keys joined by dots.
     pub added: BTreeSet<String>,
@@ -25,7 +25,7 @@ pub struct InFile {
     pub had_item: BTreeSet<String>,
 }
 
-impl Footprint {
+impl Additions {
     /// With none that can be read, removal takes only what names Parlor.
     pub fn parse(text: &str) -> Self {
         serde_json::from_str(text).unwrap_or_default()
@@ -35,12 +35,12 @@ impl Footprint {
         serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
     }
 
-    pub fn of(&self, file: &Path) -> InFile {
+    pub fn of(&self, file: &Path) -> FileAdditions {
         self.0.get(&name(file)).cloned().unwrap_or_default()
     }
 
-    pub fn set(&mut self, file: &Path, in_file: InFile) {
-        if in_file != InFile::default() {
+    pub fn set(&mut self, file: &Path, in_file: FileAdditions) {
+        if in_file != FileAdditions::default() {
             self.0.insert(name(file), in_file);
         }
     }
