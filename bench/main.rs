@@ -11,10 +11,10 @@ mod network;
 mod prose;
 pub mod report;
 mod scale;
-mod seat;
 mod spawned;
 #[path = "../tests/support/mod.rs"]
 pub mod support;
+mod terminal;
 mod workplace;
 
 const PARTS: &[(&str, fn())] = &[
@@ -24,7 +24,7 @@ const PARTS: &[(&str, fn())] = &[
     ("harness", harness::run),
     ("network", network::run),
     ("workplace", workplace::run),
-    ("seat", seat::run),
+    ("terminal", terminal::run),
     ("spawned", spawned::run),
     ("scale", scale::run),
 ];

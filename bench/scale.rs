@@ -13,8 +13,8 @@ use crate::{
     messages::{Turn, newcomer, text},
     prose::Prose,
     report::{Samples, Target::*, flat, memory, row, timed},
-    seat::{terminal::Terminal, typing},
     support::*,
+    terminal::{pty::Terminal, typing},
 };
 
 const ROUNDS: usize = 150;
@@ -104,9 +104,9 @@ fn through_mcp(size: &str, nodes: [&Node; 2]) {
 
 fn through_client(size: &str, nodes: [&Node; 2]) {
     let open = |node: &Node| {
-        let mut seat = Terminal::client(node);
-        seat.sees("the latest");
-        seat
+        let mut tui = Terminal::client(node);
+        tui.sees("the latest");
+        tui
     };
     nodes
         .iter()

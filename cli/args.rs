@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Arg, Args, CommandFactory, Parser, Subcommand};
 
-use crate::{agent, claims, files, messages, nodes, rooms, seat, trust, workplace};
+use crate::{agent, claims, files, messages, nodes, rooms, terminal, trust, workplace};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -87,7 +87,7 @@ pub enum Command {
     #[command(flatten)]
     Agent(agent::TopCommand),
     #[command(flatten)]
-    Seat(seat::TopCommand),
+    Terminal(terminal::TopCommand),
     /// Watch three real nodes meet and talk, in a temporary home
     Demo,
     /// Print the version

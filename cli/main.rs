@@ -15,10 +15,10 @@ mod nodes;
 mod output;
 mod remedies;
 mod rooms;
-mod seat;
 mod spawned;
 mod status;
 mod table;
+mod terminal;
 mod trust;
 mod workplace;
 
@@ -32,7 +32,7 @@ use parlor_api::{Code, Result};
 
 fn main() -> ExitCode {
     parlor_api::declare_parlor();
-    seat::complete();
+    terminal::complete();
     let parsed = Cli::command()
         .try_get_matches()
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
@@ -42,7 +42,7 @@ fn main() -> ExitCode {
     };
     let app = App::new(cli.global, &matches);
     cli.command
-        .map_or_else(|| seat::open(&app), |command| run(&app, command))
+        .map_or_else(|| terminal::open(&app), |command| run(&app, command))
         .map_or_else(|error| app.out.fail(error), |()| ExitCode::SUCCESS)
 }
 
@@ -58,7 +58,7 @@ fn run(app: &App, command: Command) -> Result<()> {
         Command::Room(RoomCommand::Agent(command)) => command.run(app),
         Command::Guard(command) => command.run(app),
         Command::Agent(command) => command.run(app),
-        Command::Seat(command) => command.run(app),
+        Command::Terminal(command) => command.run(app),
         Command::Demo => demo::run(app),
         Command::Version => {
             let version = env!("CARGO_PKG_VERSION");

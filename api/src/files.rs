@@ -178,13 +178,13 @@ pub struct Offer {
     pub file: FileView,
     pub from: Who,
     pub to: Vec<Who>,
-    pub state: Standing,
+    pub state: OfferState,
     pub ts: Time,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum OfferState {
     /// The sender has to be online for a [`Get`].
     Offered,
     /// This node holds all its bytes.

@@ -72,6 +72,15 @@ impl Home {
         })
     }
 
+    /// The node of this machine that has `fingerprint`.
+    pub fn node_with(&self, fingerprint: parlor_crypto::Fingerprint) -> Option<NodeDir> {
+        let has_it = |dir: &NodeDir| {
+            dir.vault()
+                .is_ok_and(|vault| vault.public.fingerprint() == fingerprint)
+        };
+        self.nodes().into_iter().find(has_it)
+    }
+
     /// The nodes that exist, by name.
     pub fn nodes(&self) -> Vec<NodeDir> {
         let folders = fs::read_dir(self.0.join("nodes"))

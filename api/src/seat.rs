@@ -31,10 +31,10 @@ pub struct Timeline {
     /// How many on each side.
     pub reach: usize,
 }
-call!(Timeline, "seat/timeline", Operator => Stretch);
+call!(Timeline, "seat/timeline", Operator => TimelinePage);
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
-pub struct Stretch {
+pub struct TimelinePage {
     /// Oldest first.
     pub entries: Vec<Entry>,
     /// Whether more lie after these.
@@ -57,28 +57,28 @@ pub struct Entry {
 
 /// Records what the operator has had on screen.
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Seen {
+pub struct MarkSeen {
     pub room: RoomId,
     /// The room counts as seen up to here.
     pub upto: Option<DeliveryPosition>,
     pub read: Vec<ShortId>,
 }
-call!(Seen, "seat/seen", Operator => ());
+call!(MarkSeen, "seat/seen", Operator => ());
 
-/// For each room, how many messages have come since it was [`Seen`].
+/// For each room, how many messages have come since it was [`MarkSeen`].
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Unseen;
-call!(Unseen, "seat/unseen", Operator => Vec<(RoomId, usize)>);
+pub struct CountUnseen;
+call!(CountUnseen, "seat/unseen", Operator => Vec<(RoomId, usize)>);
 
 /// The sessions that wrote a room's latest messages, the last to speak first.
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Voices {
+pub struct Speakers {
     pub room: RoomId,
 }
-call!(Voices, "seat/voices", Operator => Vec<Voice>);
+call!(Speakers, "seat/voices", Operator => Vec<Speaker>);
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Voice {
+pub struct Speaker {
     #[serde(flatten)]
     pub who: Who,
     pub ts: Time,
@@ -86,16 +86,16 @@ pub struct Voice {
 
 /// What the client leaves for its next start. It is stored sealed.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
-pub struct Desk {
+pub struct SavedState {
     pub room: Option<RoomId>,
     pub drafts: Vec<(RoomId, String)>,
 }
 
 /// Replaces the room, and the drafts that are listed. An empty draft is dropped.
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Keep(pub Desk);
-call!(Keep, "seat/keep", Operator => ());
+pub struct SaveState(pub SavedState);
+call!(SaveState, "seat/keep", Operator => ());
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Recall;
-call!(Recall, "seat/recall", Operator => Desk);
+pub struct LoadState;
+call!(LoadState, "seat/recall", Operator => SavedState);

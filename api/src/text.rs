@@ -51,6 +51,16 @@ pub fn into_printable(text: String) -> String {
     }
 }
 
+/// `text` with its line breaks, safe to print, and with `tab` for each tab.
+pub fn printable_text(text: &str, tab: &str) -> String {
+    let printable_line = |line: &str| {
+        let cells: Vec<String> = line.split('\t').map(printable).collect();
+        cells.join(tab)
+    };
+    let lines: Vec<String> = text.lines().map(printable_line).collect();
+    lines.join("\n")
+}
+
 /// The lines of `text`, each safe to print.
 pub fn printable_lines(text: &str) -> impl Iterator<Item = String> {
     text.lines()

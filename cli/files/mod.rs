@@ -9,7 +9,7 @@ use indicatif::HumanBytes;
 use parlor_api::{
     Result, fail,
     files::{
-        DEFAULT_TIMEOUT, Destination, Files, Get, Got, Offer, Offers, SendFile, Standing, Unsend,
+        DEFAULT_TIMEOUT, Destination, Files, Get, Got, Offer, OfferState, Offers, SendFile, Unsend,
     },
     text::{count, printable, quote},
 };
@@ -89,32 +89,18 @@ impl Command {
                 wait,
             } => {
                 require_named(&path)?;
-                let call = SendFile {
-                    room,
-                    path,
-                    all,
-                    draft: details.draft(text)?,
-                    ttl,
-                    wait,
-                };
-                let sent = progress::follow(app, &call)?;
-                let (name, size) = (quote(&sent.file.name), HumanBytes(sent.file.size));
-                app.out.hint(format!(
-                    "Offered {name}, {size}. It expires {}.",
-                    sent.file.expires.relative()
-                ));
-                if let Some(left_out @ 1..) = sent.left_out {
-                    app.out.hint(left_out_hint(left_out));
-                }
-                wait.inspect(|_| {
-                    app.out
-                        .hint("Every recipient holds it, so this node can go offline.")
-                });
-                for gap in &sent.gaps {
-                    app.out
-                        .hint(format!("{} cannot fetch it yet. {}", gap.who, gap.advice));
-                }
-                app.out.done(&sent, |sent| sent.id.to_string())
+                let draft = details.draft(text)?;
+                send(
+                    app,
+                    &SendFile {
+                        room,
+                        path,
+                        all,
+                        draft,
+                        ttl,
+                        wait,
+                    },
+                )
             }
             Self::Get {
                 room,
@@ -123,36 +109,72 @@ impl Command {
                 out,
                 timeout,
             } => {
-                out.iter()
-                    .chain(&dir)
-                    .try_for_each(|path| require_named(path))?;
-                let to = out
-                    .map(Destination::Out)
-                    .or(dir.map(Destination::Dir))
-                    .unwrap_or(Destination::Usual);
-                let call = Get {
-                    to,
-                    timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
-                    ..Get::new(room, offer)
-                };
-                let got = progress::follow(app, &call)?;
-                app.out.hint(describe(&got));
-                app.out
-                    .done(&got, |got| printable(&got.path.to_string_lossy()))
+                let to = destination(dir, out)?;
+                let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT);
+                get(
+                    app,
+                    &Get {
+                        to,
+                        timeout,
+                        ..Get::new(room, offer)
+                    },
+                )
             }
             Self::Files { room, all } => app.answer(&Files { room, all }, list),
-            Self::Unsend { room, offer } => app.answer(&Unsend { room, offer }, |ended| {
-                let line = |offer: &Offer| {
-                    format!(
-                        "{} ({}) is no longer offered.",
-                        quote(&offer.file.name),
-                        offer.id
-                    )
-                };
-                ended.files.iter().map(line).collect::<Vec<_>>().join("\n")
-            }),
+            Self::Unsend { room, offer } => app.answer(&Unsend { room, offer }, withdrawn),
         }
     }
+}
+
+fn send(app: &App, call: &SendFile) -> Result<()> {
+    let sent = progress::follow(app, call)?;
+    let name = quote(&sent.file.name);
+    let size = HumanBytes(sent.file.size);
+    let expires = sent.file.expires.relative();
+    app.out
+        .hint(format!("Offered {name}, {size}. It expires {expires}."));
+    if let Some(left_out @ 1..) = sent.left_out {
+        app.out.hint(left_out_hint(left_out));
+    }
+    if call.wait.is_some() {
+        app.out
+            .hint("Every recipient holds it, so this node can go offline.");
+    }
+    for gap in &sent.gaps {
+        app.out
+            .hint(format!("{} cannot fetch it yet. {}", gap.who, gap.advice));
+    }
+    app.out.done(&sent, |sent| sent.id.to_string())
+}
+
+fn get(app: &App, call: &Get) -> Result<()> {
+    let got = progress::follow(app, call)?;
+    app.out.hint(describe(&got));
+    app.out
+        .done(&got, |got| printable(&got.path.to_string_lossy()))
+}
+
+fn destination(dir: Option<PathBuf>, out: Option<PathBuf>) -> Result<Destination> {
+    if let Some(path) = out {
+        require_named(&path)?;
+        Ok(Destination::Out(path))
+    } else if let Some(folder) = dir {
+        require_named(&folder)?;
+        Ok(Destination::Dir(folder))
+    } else {
+        Ok(Destination::Usual)
+    }
+}
+
+fn withdrawn(offers: &Offers) -> String {
+    let line = |offer: &Offer| {
+        format!(
+            "{} ({}) is no longer offered.",
+            quote(&offer.file.name),
+            offer.id
+        )
+    };
+    offers.files.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
 fn require_named(path: &std::path::Path) -> Result<()> {
@@ -182,13 +204,15 @@ fn describe(got: &Got) -> String {
         older,
         ..
     } = got;
-    let (name, size) = (quote(&offer.file.name), HumanBytes(offer.file.size));
+    let name = quote(&offer.file.name);
+    let size = HumanBytes(offer.file.size);
     let mut lines = vec![format!(
         "Got {name}, {size}, from {}. Its SHA-256 matches.",
         offer.from
     )];
     if *older > 0 {
-        let (offers, sent) = (count(older + 1, "offer"), offer.ts.relative());
+        let offers = count(older + 1, "offer");
+        let sent = offer.ts.relative();
         lines.push(format!(
             "It is the newest of {offers} with that name: {}, sent {sent}.",
             offer.id
@@ -217,10 +241,10 @@ fn list(offers: &Offers) -> String {
                    ts,
                }: &Offer| {
         let standing = match state {
-            Standing::Offered => format!("expires {}", file.expires.relative()),
-            Standing::Stored => format!("stored here, expires {}", file.expires.relative()),
-            Standing::Withdrawn => "withdrawn".to_owned(),
-            Standing::Expired => "expired".to_owned(),
+            OfferState::Offered => format!("expires {}", file.expires.relative()),
+            OfferState::Stored => format!("stored here, expires {}", file.expires.relative()),
+            OfferState::Withdrawn => "withdrawn".to_owned(),
+            OfferState::Expired => "expired".to_owned(),
         };
         let name = file.name.clone() + if file.folder { "/" } else { "" };
         let to: Vec<String> = to.iter().map(ToString::to_string).collect();

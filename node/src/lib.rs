@@ -19,9 +19,9 @@ pub mod moving;
 mod net;
 mod replication;
 mod rooms;
-mod seat;
 mod sessions;
 mod store;
+mod terminal;
 #[cfg(test)]
 mod testing;
 mod trust;

@@ -4,7 +4,10 @@ use parlor_api::{Result, claims::Guard, text::shell_word};
 use parlor_hooks::identity;
 
 use super::Report;
-use crate::claims::guard::{Setting, Worktree, covers_new_worktrees, is_guarded};
+use crate::{
+    claims::guard::{Setting, Worktree, covers_new_worktrees, is_guarded},
+    remedies,
+};
 
 pub fn examine(report: &mut Report) {
     let Ok(worktree) = Worktree::here() else {
@@ -14,7 +17,7 @@ pub fn examine(report: &mut Report) {
     if let Err(error) = examine_repository(report, &worktree) {
         report.fail(
             "guard",
-            error,
+            remedies::describe(&error),
             "git status, which shows what git cannot read",
         );
     }
@@ -67,7 +70,7 @@ fn examine_setting(report: &mut Report, setting: &Setting) {
         ),
         Err(error) => {
             let fix = format!("mend that, or run `parlor guard remove {}`", setting.room);
-            report.fail("guard", error, fix);
+            report.fail("guard", remedies::describe(&error), fix);
         }
     }
 }

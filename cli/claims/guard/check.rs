@@ -10,7 +10,7 @@ use parlor_api::{
 use parlor_hooks::identity::{self, Asked};
 
 use super::{git, setting::Setting};
-use crate::{app::App, claims::UNCONFIRMED};
+use crate::{app::App, claims::UNCONFIRMED, remedies};
 
 /// How long a commit waits for a daemon that is running.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -38,14 +38,11 @@ pub fn run(app: &App, room: String) -> Result<()> {
     let guarded = match answer {
         Ok(guarded) => guarded,
         Err(Failure::Down(error)) => {
-            return Err(refusal(format!(
-                "this commit cannot be checked against the claims: {error}"
-            )));
+            let error = error.within("this commit cannot be checked against the claims");
+            return Err(refusal(remedies::describe(&error)));
         }
         Err(Failure::Answered(error)) => {
-            return Err(error
-                .code
-                .error(format_args!("Parlor did not check this commit: {error}")));
+            return Err(error.within("Parlor did not check this commit"));
         }
     };
     if !guarded.confirmed {
@@ -102,9 +99,10 @@ fn start(client: &mut Client) -> Result<()> {
     if client.is_running()? {
         return Ok(());
     }
-    let is_protected = client.dir.vault()?.is_protected();
-    let file = client.passphrase_file.as_deref().filter(|_| is_protected);
-    let passphrase = file.map(Unlock::passphrase_in).transpose()?;
+    let passphrase = match &client.passphrase_file {
+        Some(file) if client.dir.vault()?.is_protected() => Some(Unlock::passphrase_in(file)?),
+        _ => None,
+    };
     client.attach(passphrase.as_deref())
 }
 

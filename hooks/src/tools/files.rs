@@ -4,7 +4,7 @@ use std::path::Path;
 
 use parlor_api::{
     Client, Result, files,
-    files::{Destination, Get, Standing},
+    files::{Destination, Get, OfferState},
     messages::Draft,
     text::quote,
 };
@@ -133,7 +133,7 @@ impl Arguments for Files {
             all: false,
         };
         let row = |offer: &files::Offer| {
-            let here = if offer.state == Standing::Stored {
+            let here = if offer.state == OfferState::Stored {
                 ", already on this node"
             } else {
                 ""

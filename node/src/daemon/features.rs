@@ -32,7 +32,7 @@ pub fn start(node: &Arc<Node>) -> Routes {
         crate::files::start,
         crate::workplace::start,
         crate::journals::start,
-        crate::seat::start,
+        crate::terminal::start,
     ] {
         start(node, &mut routes);
     }

@@ -10,16 +10,16 @@ use futures::future::join_all;
 use parlor_api::{
     Result, fail,
     files::{Phase, SendFile, Sent},
-    text,
-    time::roughly,
+    reasons::FileReason,
 };
 use parlor_crypto::PublicKey;
+use tokio::time::timeout;
 
 use super::{
     disk::bytes,
-    meter::{Meter, TICK},
     prefetch::{LARGEST, QUOTA},
-    wire::{Ask, Declined, Holding, MAX_FRAME, OfferId, PROTOCOL},
+    progress::{ProgressReporter, TICK},
+    wire::{Declined, Holding, MAX_FRAME, OfferId, PROTOCOL, Request},
 };
 use crate::{
     core::Context,
@@ -36,67 +36,68 @@ pub fn wait(
     recipients: BTreeSet<PublicKey>,
     limit: Duration,
 ) -> Result<()> {
-    let (started, id) = (Instant::now(), offer.id);
-    let (meter, name) = (Meter::for_call::<SendFile>(cx, sent.file.size), |peer| {
-        cx.node.lock().who(peer).name()
-    });
+    let started = Instant::now();
+    let reporter = ProgressReporter::for_call::<SendFile>(cx, sent.file.size);
+    let who = |peer| cx.node.lock().who(peer);
+    // How many bytes each recipient has that does not have all.
     let mut lacking: BTreeMap<PublicKey, u64> =
         recipients.into_iter().map(|peer| (peer, 0)).collect();
     loop {
         let patience = limit.saturating_sub(started.elapsed()).clamp(TICK, ANSWER);
-        let questions = lacking.keys().map(async |&peer| {
-            (
-                peer,
-                tokio::time::timeout(patience, ask(&cx.node.net, peer, offer))
-                    .await
-                    .ok()
-                    .flatten(),
-            )
-        });
-        for (peer, answer) in cx.node.runtime.block_on(join_all(questions)) {
+        for (peer, answer) in ask_all(cx, lacking.keys().copied(), offer, patience) {
             match answer {
-                Some(Holding::Whole) => _ = lacking.remove(&peer),
-                Some(Holding::Part(done)) => _ = lacking.insert(peer, done),
-                Some(Holding::Declined(why)) => fail!(
-                    Refused,
-                    "{id} is offered, but {} will not fetch it unasked: {}. Stay online until it has run `room get`.",
-                    name(peer),
-                    reason(why)
-                ),
-                None => {}
+                Holding::Whole => _ = lacking.remove(&peer),
+                Holding::Part(done) => _ = lacking.insert(peer, done),
+                Holding::Declined(why) => {
+                    fail!(FileReason::NotStored {
+                        id: offer.id,
+                        recipient: who(peer),
+                        cause: cause(why)
+                    })
+                }
             }
         }
         let Some(&least) = lacking.values().min() else {
             return Ok(());
         };
         if started.elapsed() >= limit {
-            let advice: String = sent
-                .gaps
-                .iter()
-                .map(|gap| format!(" {}", gap.advice))
-                .collect();
-            fail!(
-                Timeout,
-                "{id} is offered, but did not reach {} in {}. It goes while both are online: do not send it again.{advice}",
-                text::listed(lacking.into_keys().map(name)),
-                roughly(limit)
-            );
+            fail!(FileReason::NotDelivered {
+                id: offer.id,
+                recipients: lacking.into_keys().map(who).collect(),
+                waited: limit,
+                advice: sent.gaps.iter().map(|gap| gap.advice.clone()).collect(),
+            });
         }
-        meter.at(Phase::Delivering, least)?;
+        reporter.at(Phase::Delivering, least)?;
         // Often at first, since most files are small.
         thread::sleep((started.elapsed() / 4).clamp(Duration::from_millis(2), TICK));
     }
 }
 
+/// The answers that come within `patience`.
+fn ask_all(
+    cx: &Context,
+    peers: impl Iterator<Item = PublicKey>,
+    offer: OfferId,
+    patience: Duration,
+) -> Vec<(PublicKey, Holding)> {
+    let questions = peers.map(async |peer| {
+        let answer = timeout(patience, ask(&cx.node.net, peer, offer)).await;
+        Some((peer, answer.ok()??))
+    });
+    let answers = cx.node.runtime.block_on(join_all(questions));
+    answers.into_iter().flatten().collect()
+}
+
 async fn ask(net: &Net, peer: PublicKey, offer: OfferId) -> Option<Holding> {
     let mut stream = net.open(peer, PROTOCOL).await.ok()?;
-    framing::write(&mut stream, &Ask::Holding(offer))
+    framing::write(&mut stream, &Request::Holding(offer))
         .await
         .ok()?;
     framing::read(&mut stream, MAX_FRAME).await.ok()
 }
 
-fn reason(why: Declined) -> String {
+fn cause(why: Declined) -> String {
     match why {
         Declined::TooLarge => format!("it is larger than {}", bytes(LARGEST)),
         Declined::OverQuota => format!("its store for such files, {}, is full", bytes(QUOTA)),

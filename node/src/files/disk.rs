@@ -15,7 +15,7 @@ use crate::store::{Priority, Space};
 const STRIDE: u64 = 8 * 1024 * 1024;
 
 /// A file that is written from front to back.
-pub struct Spool {
+pub struct AppendFile {
     pub file: File,
     len: u64,
     handed_over: u64,
@@ -27,7 +27,7 @@ pub struct Spool {
     cached: u64,
 }
 
-impl Spool {
+impl AppendFile {
     pub fn new(file: File, cached: u64) -> io::Result<Self> {
         let len = file.metadata()?.len();
         Ok(Self {
@@ -58,7 +58,8 @@ impl Spool {
     }
 
     pub fn truncate(&mut self, len: u64) -> io::Result<()> {
-        (self.len, self.handed_over) = (len, len);
+        self.len = len;
+        self.handed_over = len;
         self.file.set_len(len)
     }
 }

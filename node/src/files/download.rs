@@ -17,19 +17,19 @@ use tokio::{
 };
 
 use super::{
-    Each,
+    ByteConsumer,
     disk::bytes,
-    meter::{Meter, TICK},
-    offers::Found,
+    offers::RoomOffer,
+    progress::{ProgressReporter, TICK},
     sealed::CHUNK,
-    wire::{Ask, MAX_FRAME, OfferId, PROTOCOL, Part, Refusal},
+    wire::{MAX_FRAME, OfferId, PROTOCOL, Part, Refusal, Request},
 };
 use crate::{
     core::Node,
     net::{Net, OpenError, Stream, framing},
 };
 
-const PIECES_IN_HAND: usize = 4;
+const BUFFERED_PIECES: usize = 4;
 
 enum Event {
     Bytes(Vec<u8>),
@@ -50,59 +50,59 @@ enum Ending {
 /// for `patience`.
 pub fn download(
     node: &Node,
-    offer: &Found,
+    offer: &RoomOffer,
     mut offset: u64,
     patience: Duration,
-    meter: &Meter,
-    each: Each,
+    reporter: &ProgressReporter,
+    consume: ByteConsumer,
 ) -> Result<()> {
-    let (events, mut arrived) = mpsc::channel(PIECES_IN_HAND);
+    let (events, mut arrived) = mpsc::channel(BUFFERED_PIECES);
     let (used, spare) = mpsc::unbounded_channel();
-    let (net, sender, size) = (node.net.clone(), offer.author, offer.file.size);
-    let mut pulling = JoinSet::new();
-    pulling.spawn_on(
-        Pull {
-            net,
-            sender,
-            offer: offer.id,
-            offset,
-            size,
-            events,
-            spare,
-        }
-        .run(),
-        &node.runtime,
-    );
-    let mut heard = Instant::now();
+    let reader = StreamReader {
+        net: node.net.clone(),
+        sender: offer.author,
+        offer: offer.id,
+        offset,
+        size: offer.file.size,
+        events,
+        spare,
+    };
+    // The task ends when this is dropped.
+    let mut task = JoinSet::new();
+    task.spawn_on(reader.run(), &node.runtime);
+
+    let mut last_heard = Instant::now();
     loop {
-        match node
-            .runtime
-            .block_on(async { timeout(TICK, arrived.recv()).await })
-        {
+        let next = async { timeout(TICK, arrived.recv()).await };
+        match node.runtime.block_on(next) {
             Ok(Some(Event::Bytes(piece))) => {
-                each(&piece)?;
-                (offset, heard) = (offset + piece.len() as u64, Instant::now());
+                consume(&piece)?;
+                offset += piece.len() as u64;
+                last_heard = Instant::now();
                 _ = used.send(piece);
             }
             Ok(Some(Event::Over(ending))) => return conclude(ending, offer, offset),
-            Err(_) if heard.elapsed() < patience => {
-                let flowing = heard.elapsed() < 10 * TICK && node.net.reach(&sender).path.is_some();
-                meter.at(
-                    if flowing {
-                        Phase::Fetching
-                    } else {
-                        Phase::Waiting
-                    },
-                    offset,
-                )?;
+            Err(_) if last_heard.elapsed() < patience => {
+                reporter.at(phase_in_a_pause(node, offer, last_heard), offset)?;
             }
             Ok(None) | Err(_) => return Err(silence(node, offer, offset, patience)),
         }
     }
 }
 
-fn conclude(ending: Ending, offer: &Found, done: u64) -> Result<()> {
-    let (who, size) = (offer.sender(), offer.file.size);
+/// A short pause of a connected sender still counts as fetching.
+fn phase_in_a_pause(node: &Node, offer: &RoomOffer, last_heard: Instant) -> Phase {
+    let is_connected = node.net.reach(&offer.author).path.is_some();
+    if is_connected && last_heard.elapsed() < 10 * TICK {
+        Phase::Fetching
+    } else {
+        Phase::Waiting
+    }
+}
+
+fn conclude(ending: Ending, offer: &RoomOffer, done: u64) -> Result<()> {
+    let who = offer.sender();
+    let size = offer.file.size;
     let again = "What came was thrown away. Ask for it to be sent again.";
     let (code, message) = match ending {
         Ending::Complete => return Ok(()),
@@ -144,8 +144,9 @@ fn conclude(ending: Ending, offer: &Found, done: u64) -> Result<()> {
     Err(code.error(message))
 }
 
-fn silence(node: &Node, offer: &Found, done: u64, patience: Duration) -> Error {
-    let (who, waited) = (offer.sender(), roughly(patience));
+fn silence(node: &Node, offer: &RoomOffer, done: u64, patience: Duration) -> Error {
+    let who = offer.sender();
+    let waited = roughly(patience);
     let what = if node.net.reach(&offer.author).path.is_some() {
         // The connection to a sender that has just gone can look alive for a while.
         format!("{who} has stalled or is away: nothing of {offer} came for {waited}. Try again")
@@ -154,15 +155,18 @@ fn silence(node: &Node, offer: &Found, done: u64, patience: Duration) -> Error {
             "{who} is away, and only the sender serves {offer}; waited {waited}. Try again once it is online"
         )
     };
-    let kept = format!(
+    let progress = format!(
         ": that goes on from {} of {}",
         bytes(done),
         bytes(offer.file.size)
     );
-    Code::Timeout.error(format_args!("{what}{}.", if done > 0 { &kept } else { "" }))
+    Code::Timeout.error(format_args!(
+        "{what}{}.",
+        if done > 0 { &progress } else { "" }
+    ))
 }
 
-struct Pull {
+struct StreamReader {
     net: Net,
     sender: PublicKey,
     offer: OfferId,
@@ -176,9 +180,10 @@ struct Pull {
 /// More bytes than this are worth a connection of their own.
 const BULK: u64 = 4 << 20;
 
-impl Pull {
+impl StreamReader {
     async fn run(mut self) {
-        let (mut routes, sender) = (self.net.routes.clone(), self.sender);
+        let mut routes = self.net.routes.clone();
+        let sender = self.sender;
         let ending = loop {
             self.net.connect(sender, &[], Duration::MAX).await;
             let used = routes
@@ -214,7 +219,7 @@ impl Pull {
             Err(OpenError::Unsupported(_)) => return Ok(Ending::Unsupported),
             opened => opened.map_err(io::Error::other)?,
         };
-        framing::write(&mut stream, &Ask::Bytes(self.offer, self.offset)).await?;
+        framing::write(&mut stream, &Request::Bytes(self.offer, self.offset)).await?;
         loop {
             let len = framing::read_len(&mut stream).await?;
             let end = match framing::read_body(&mut stream, len, MAX_FRAME).await {
@@ -238,7 +243,8 @@ impl Pull {
 
     /// Hands on `len` bytes, or as many as come in a tick, so that a slow link is not taken for a stall.
     async fn pass_on(&mut self, stream: &mut Stream, len: usize) -> io::Result<()> {
-        let (mut piece, mut filled) = (self.spare.try_recv().unwrap_or_default(), 0);
+        let mut piece = self.spare.try_recv().unwrap_or_default();
+        let mut filled = 0;
         piece.resize(len, 0);
         let fill = async {
             while filled < len {

@@ -5,14 +5,15 @@ use std::fmt;
 use itertools::Itertools;
 use parlor_api::{
     Result, fail,
-    files::{Files, Offer, Offers, Standing},
+    files::{Files, Offer, OfferState, Offers},
     messages::FileView,
+    reasons::FileReason,
     text,
 };
 use parlor_crypto::PublicKey;
 use parlor_sync::{Attachment, Message, Role, ShortId};
 
-use super::{place::harmless_name, shelf::Kept, wire::OfferId};
+use super::{blobs::Blob, destination::harmless_name, wire::OfferId};
 use crate::core::{Context, Room, Row, State};
 
 /// The type of the message by which a sender, in reply to its own offer, withdraws it.
@@ -22,14 +23,14 @@ const NAMED: usize = 20;
 
 /// A readable offer. It prints as its name, quoted.
 #[derive(Clone)]
-pub struct Found {
+pub struct RoomOffer {
     pub id: OfferId,
     pub author: PublicKey,
     pub file: Attachment,
     pub view: Offer,
 }
 
-impl Found {
+impl RoomOffer {
     /// `None` if the message offers nothing.
     pub fn read(state: &State, room: &Room, row: &Row) -> Result<Option<Self>> {
         let (message, ts) = state.message(room, row)?;
@@ -41,22 +42,8 @@ impl Found {
             id: row.id.short(),
         };
         let author = room.replica.author(row.slot.origin);
-        let withdraws = |reply: Row| {
-            room.replica.author(reply.slot.origin) == author
-                && state
-                    .message(room, &reply)
-                    .is_ok_and(|(reply, _)| reply.kind == UNSEND)
-        };
         let shown = FileView::from(file.clone());
-        let standing = if state.rows(room).replies(id.id).any(withdraws) {
-            Standing::Withdrawn
-        } else if shown.expires <= state.certain_time() {
-            Standing::Expired
-        } else if Kept::find(state, id)?.is_some_and(|kept| kept.stage.is_whole()) {
-            Standing::Stored
-        } else {
-            Standing::Offered
-        };
+        let offer_state = state_of(state, room, id, author, &shown)?;
         let to = message
             .to
             .into_iter()
@@ -67,7 +54,7 @@ impl Found {
             file: shown,
             from: state.who(author),
             to,
-            state: standing,
+            state: offer_state,
             ts,
         };
         Ok(Some(Self {
@@ -117,21 +104,7 @@ impl Found {
         })?;
         let found: Vec<Self> = Self::each(state, room, rows).try_collect()?;
         if found.is_empty() {
-            let others = Self::each(state, room, state.rows(room).attachments()).flatten();
-            let open = others.filter(Self::is_open).map(|offer| offer.to_string());
-            let unread = if room.unreadable() > 0 {
-                " Some messages cannot be read here."
-            } else {
-                ""
-            };
-            fail!(
-                NotFound,
-                "nothing is offered as {} in this room. On offer: {}.{unread} See `{} room files {}`.",
-                text::quote(name),
-                text::listed(open.unique().take(NAMED)),
-                state.dir.command(),
-                room.id.short()
-            );
+            fail!(nothing_offered(state, room, name));
         }
         Ok(found)
     }
@@ -147,7 +120,7 @@ impl Found {
             .map(|offer| offer.author)
             .all_equal()
         {
-            let each = named.iter().take(NAMED).map(|offer| {
+            let choices = named.iter().take(NAMED).map(|offer| {
                 format!(
                     "{} from {} ({})",
                     offer.id.id,
@@ -159,31 +132,32 @@ impl Found {
                 Ambiguous,
                 "several members offer {}: {}. Give the id.",
                 named[0],
-                text::listed(each)
+                text::listed(choices)
             );
         }
         Ok((named.swap_remove(0), named.len()))
     }
 
     pub fn is_open(&self) -> bool {
-        matches!(self.view.state, Standing::Offered | Standing::Stored)
+        matches!(self.view.state, OfferState::Offered | OfferState::Stored)
     }
 
     pub fn require_open(&self) -> Result<()> {
-        let (sender, expires) = (self.sender(), self.view.file.expires);
+        let sender = self.sender();
+        let expires = self.view.file.expires;
         match self.view.state {
-            Standing::Withdrawn => fail!(
+            OfferState::Withdrawn => fail!(
                 NotFound,
                 "{self} was withdrawn. Ask {sender} to send it again."
             ),
-            Standing::Expired => {
+            OfferState::Expired => {
                 fail!(
                     NotFound,
                     "{self} expired {}. Ask {sender} to send it again.",
                     expires.relative()
                 )
             }
-            Standing::Offered | Standing::Stored => Ok(()),
+            OfferState::Offered | OfferState::Stored => Ok(()),
         }
     }
 
@@ -192,9 +166,46 @@ impl Found {
     }
 }
 
-impl fmt::Display for Found {
+impl fmt::Display for RoomOffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&text::quote_within(&self.file.name, 200).0)
+    }
+}
+
+fn state_of(
+    state: &State,
+    room: &Room,
+    id: OfferId,
+    author: PublicKey,
+    file: &FileView,
+) -> Result<OfferState> {
+    let withdraws = |reply: Row| {
+        room.replica.author(reply.slot.origin) == author
+            && state
+                .message(room, &reply)
+                .is_ok_and(|(reply, _)| reply.kind == UNSEND)
+    };
+    Ok(if state.rows(room).replies(id.id).any(withdraws) {
+        OfferState::Withdrawn
+    } else if file.expires <= state.certain_time() {
+        OfferState::Expired
+    } else if Blob::find(state, id)?.is_some_and(|blob| blob.stage.is_whole()) {
+        OfferState::Stored
+    } else {
+        OfferState::Offered
+    })
+}
+
+fn nothing_offered(state: &State, room: &Room, name: &str) -> FileReason {
+    let offers = RoomOffer::each(state, room, state.rows(room).attachments()).flatten();
+    let names = offers
+        .filter(RoomOffer::is_open)
+        .map(|offer| offer.file.name);
+    FileReason::NotOffered {
+        room: room.id,
+        name: name.to_owned(),
+        on_offer: names.unique().take(NAMED).collect(),
+        has_unreadable: room.unreadable() > 0,
     }
 }
 
@@ -207,7 +218,7 @@ pub fn is_trusted_member(state: &State, offer: OfferId, peer: PublicKey) -> bool
 pub fn list(cx: &Context, Files { room, all }: Files) -> Result<Offers> {
     let state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
-    let offers = Found::each(&state, room, state.rows(room).attachments());
+    let offers = RoomOffer::each(&state, room, state.rows(room).attachments());
     let mut files: Vec<Offer> = offers
         .filter_ok(|offer| all || offer.is_open())
         .map_ok(|offer| offer.view)

@@ -13,10 +13,10 @@ use parlor_api::{Result, files::Phase};
 use parlor_platform::open_folder::OpenFolder;
 
 use super::{
-    Each,
-    disk::{Spool, cannot_read, cannot_write},
-    meter::{Meter, TICK},
-    offers::Found,
+    ByteConsumer,
+    disk::{AppendFile, cannot_read, cannot_write},
+    offers::RoomOffer,
+    progress::{ProgressReporter, TICK},
     sealed::CHUNK,
     verify::Sink,
 };
@@ -31,31 +31,35 @@ pub struct Partial<'a> {
     pub folder: &'a OpenFolder,
     pub name: OsString,
     pub path: PathBuf,
-    pub spool: Spool,
+    pub output: AppendFile,
 }
 
 impl<'a> Partial<'a> {
     /// Waits for any other `get` of the same bytes into `folder`.
-    pub fn open(folder: &'a OpenFolder, offer: &Found, meter: &Meter) -> Result<Self> {
+    pub fn open(
+        folder: &'a OpenFolder,
+        offer: &RoomOffer,
+        reporter: &ProgressReporter,
+    ) -> Result<Self> {
         let name = name_for(offer);
         let path = folder.path().join(&name);
         loop {
             if let Some(file) = lock(folder, &name).map_err(cannot_write(&path))? {
-                let spool = Spool::new(file, CACHED).map_err(cannot_write(&path))?;
+                let output = AppendFile::new(file, CACHED).map_err(cannot_write(&path))?;
                 return Ok(Self {
                     folder,
                     name,
                     path,
-                    spool,
+                    output,
                 });
             }
-            meter.at(Phase::Waiting, 0)?;
+            reporter.at(Phase::Waiting, 0)?;
             thread::sleep(TICK / 10);
         }
     }
 
     /// Removes what is left of an offer that can no longer be completed.
-    pub fn forget(folder: &Path, offer: &Found) {
+    pub fn forget(folder: &Path, offer: &RoomOffer) {
         let name = name_for(offer);
         if let Ok(folder) = OpenFolder::open(folder)
             && folder.info(&name).is_ok()
@@ -71,7 +75,7 @@ impl<'a> Partial<'a> {
 }
 
 /// Named after the hash, so that a new offer of the same bytes resumes too.
-fn name_for(offer: &Found) -> OsString {
+fn name_for(offer: &RoomOffer) -> OsString {
     format!("{PREFIX}{}.part", &offer.view.file.sha256[..32]).into()
 }
 
@@ -106,24 +110,24 @@ fn lock(folder: &OpenFolder, name: &OsStr) -> io::Result<Option<File>> {
 }
 
 impl Sink for Partial<'_> {
-    fn replay(&mut self, each: Each) -> Result<()> {
-        let len = self.spool.len();
+    fn replay(&mut self, consume: ByteConsumer) -> Result<()> {
+        let len = self.output.len();
         let mut buffer = vec![0; len.min(CHUNK as u64) as usize];
         (0..len).step_by(CHUNK).try_for_each(|offset| {
             let piece = &mut buffer[..(len - offset).min(CHUNK as u64) as usize];
-            self.spool
+            self.output
                 .file
                 .read_exact_at(piece, offset)
                 .map_err(cannot_read(&self.path))?;
-            each(piece)
+            consume(piece)
         })
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.spool.append(bytes).map_err(cannot_write(&self.path))
+        self.output.append(bytes).map_err(cannot_write(&self.path))
     }
 
     fn clear(&mut self) -> Result<()> {
-        self.spool.truncate(0).map_err(cannot_write(&self.path))
+        self.output.truncate(0).map_err(cannot_write(&self.path))
     }
 }

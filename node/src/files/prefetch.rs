@@ -1,4 +1,4 @@
-//! Fetches an offer that is addressed to this node onto the shelf, so that its sender can go offline.
+//! Fetches an offer that is addressed to this node into the blob store, so that its sender can go offline.
 
 use std::{sync::Arc, time::Duration};
 
@@ -6,16 +6,16 @@ use parlor_api::{Code, Result, fail, files::DEFAULT_TIMEOUT};
 use tokio::{task::spawn_blocking, time::timeout};
 
 use super::{
+    blobs::{Blob, BlobFile, BlobState, BlobStore},
     download::download,
-    meter::Meter,
-    offers::{Found, is_trusted_member},
-    shelf::{Kept, Shelf, Slot, Stage},
+    offers::{RoomOffer, is_trusted_member},
+    progress::ProgressReporter,
     verify,
     wire::{Declined, OfferId},
 };
 use crate::core::Node;
 
-/// The largest offer that is fetched unasked, and how much of those the shelf holds.
+/// The largest offer that is fetched unasked, and how much of those the blob store holds.
 pub const LARGEST: u64 = 1 << 30;
 pub const QUOTA: u64 = 4 << 30;
 /// How long a copy is kept at most, whatever its offer says.
@@ -25,7 +25,7 @@ const SPARE: u64 = 256 << 20;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// Decides, once, whether to fetch `offer`.
-pub fn take_on(node: &Node, shelf: &Shelf, offer: &Found) -> Result<()> {
+pub fn accept(node: &Node, store: &BlobStore, offer: &RoomOffer) -> Result<()> {
     let mut state = node.lock();
     let until = offer
         .view
@@ -35,49 +35,49 @@ pub fn take_on(node: &Node, shelf: &Shelf, offer: &Found) -> Result<()> {
     let wanted = offer.is_open()
         && until > state.certain_time()
         && is_trusted_member(&state, offer.id, offer.author);
-    if !wanted || Kept::find(&state, offer.id)?.is_some() {
+    if !wanted || Blob::find(&state, offer.id)?.is_some() {
         return Ok(());
     }
     let size = offer.file.size;
-    let (stage, evicted) = match make_room(Kept::all(&state)?, size) {
-        Ok(evicted) => (Stage::Wanted, evicted),
-        Err(why) => (Stage::Declined(why), Vec::new()),
+    let (stage, evicted) = match blobs_to_evict(Blob::all(&state)?, size) {
+        Ok(evicted) => (BlobState::Wanted, evicted),
+        Err(why) => (BlobState::Declined(why), Vec::new()),
     };
-    let kept = Kept {
+    let blob = Blob {
         offer: offer.id,
         size,
         until,
         stage,
-        slot: Slot::fresh(),
+        file: BlobFile::fresh(),
     };
-    let notes: Vec<_> = evicted
+    let records: Vec<_> = evicted
         .iter()
-        .chain([&kept])
-        .map(|kept| kept.put(&state))
+        .chain([&blob])
+        .map(|blob| blob.put(&state))
         .collect();
-    state.commit(notes.into())?;
+    state.commit(records.into())?;
     drop(state);
-    evicted.iter().for_each(|kept| shelf.free(&kept.slot));
+    evicted.iter().for_each(|blob| store.free(&blob.file));
     Ok(())
 }
 
 /// The copies, oldest first, that have to go for one of `size` to fit. Only those that were taken may.
-fn make_room(mut kept: Vec<Kept>, size: u64) -> Result<Vec<Kept>, Declined> {
+fn blobs_to_evict(mut blobs: Vec<Blob>, size: u64) -> Result<Vec<Blob>, Declined> {
     if size > LARGEST {
         return Err(Declined::TooLarge);
     }
-    kept.retain(|kept| kept.stage.takes_space() && kept.stage != Stage::Own);
-    kept.sort_by_key(|kept| kept.offer.id);
-    let mut used = size + kept.iter().map(|kept| kept.size).sum::<u64>();
-    let (mut taken, mut evicted) = (
-        kept.into_iter().filter(|kept| kept.stage == Stage::Taken),
-        Vec::new(),
-    );
+    blobs.retain(|blob| blob.stage.takes_space() && blob.stage != BlobState::Snapshot);
+    blobs.sort_by_key(|blob| blob.offer.id);
+    let mut used = size + blobs.iter().map(|blob| blob.size).sum::<u64>();
+    let mut taken = blobs
+        .into_iter()
+        .filter(|blob| blob.stage == BlobState::CopiedOut);
+    let mut evicted = Vec::new();
     while used > QUOTA {
         let oldest = taken.next().ok_or(Declined::OverQuota)?;
         used -= oldest.size;
-        evicted.push(Kept {
-            stage: Stage::Evicted,
+        evicted.push(Blob {
+            stage: BlobState::Evicted,
             ..oldest
         });
     }
@@ -85,15 +85,13 @@ fn make_room(mut kept: Vec<Kept>, size: u64) -> Result<Vec<Kept>, Declined> {
 }
 
 /// Tries whenever the sender is connected, until the copy is whole or no longer wanted.
-pub async fn fetch(node: Arc<Node>, shelf: Arc<Shelf>, id: OfferId) {
-    let Ok(Some(offer)) = node.with(move |state| Found::by_id(state, id)).await else {
+pub async fn fetch(node: Arc<Node>, store: Arc<BlobStore>, id: OfferId) {
+    let Ok(Some(offer)) = node.with(move |state| RoomOffer::by_id(state, id)).await else {
         return;
     };
-    let (mut routes, sender, mut pause) = (
-        node.net.routes.clone(),
-        offer.author,
-        Duration::from_secs(1),
-    );
+    let mut routes = node.net.routes.clone();
+    let sender = offer.author;
+    let mut pause = Duration::from_secs(1);
     loop {
         _ = routes
             .wait_for(|now| {
@@ -101,14 +99,16 @@ pub async fn fetch(node: Arc<Node>, shelf: Arc<Shelf>, id: OfferId) {
                     .is_some_and(|route| route.connection.is_some())
             })
             .await;
-        let Ok(turn) = shelf.turns.clone().acquire_owned().await else {
+        let Ok(permit) = store.permits.clone().acquire_owned().await else {
             return;
         };
-        let (node, shelf, offer) = (node.clone(), shelf.clone(), offer.clone());
+        let node = node.clone();
+        let store = store.clone();
+        let offer = offer.clone();
         let attempt = spawn_blocking(move || {
-            let outcome = attempt(&node, &shelf, &offer);
-            shelf.arriving.lock().remove(&id);
-            drop(turn);
+            let outcome = attempt(&node, &store, &offer);
+            store.arriving.lock().remove(&id);
+            drop(permit);
             outcome
         });
         match attempt.await {
@@ -121,49 +121,58 @@ pub async fn fetch(node: Arc<Node>, shelf: Arc<Shelf>, id: OfferId) {
 }
 
 /// An error means that it is worth trying again.
-fn attempt(node: &Node, shelf: &Shelf, offer: &Found) -> Result<()> {
-    let wanted = || {
-        Kept::find(&node.lock(), offer.id)
-            .map(|kept| kept.filter(|kept| kept.stage == Stage::Wanted))
-    };
-    let trusted = || is_trusted_member(&node.lock(), offer.id, offer.author);
-    let Some(kept) = wanted()?.filter(|_| trusted()) else {
+fn attempt(node: &Node, store: &BlobStore, offer: &RoomOffer) -> Result<()> {
+    let Some(blob) = wanted_blob(node, offer)? else {
         return Ok(());
     };
-    let meter = Meter::new(kept.size, |progress| {
-        if wanted()?.is_none() || !trusted() {
-            fail!(Failed, "the copy is no longer wanted.");
-        }
-        shelf.arriving.lock().insert(offer.id, progress.done);
-        Ok(())
-    });
-    shelf.arriving.lock().insert(offer.id, 0);
-    let copied = shelf
-        .writer(&kept.slot, kept.size + SPARE)
-        .and_then(|mut copy| {
-            verify::fill(&mut copy, offer, &meter, |offset, each| {
-                download(node, offer, offset, DEFAULT_TIMEOUT, &meter, each)
-            })?;
-            copy.finish()
-        });
-    let stage = match copied.map_err(|error| (error.code, error)) {
-        Ok(()) => Stage::Whole,
-        Err((Code::Storage, _)) => Stage::Declined(Declined::Disk),
-        Err((Code::Refused | Code::NotFound, _)) => Stage::Declined(Declined::Mismatch),
-        Err((_, error)) if wanted()?.is_some() => return Err(error),
-        Err(_) => {
-            shelf.free(&kept.slot);
-            return Ok(());
-        }
-    };
-    if stage != Stage::Whole {
-        shelf.free(&kept.slot);
+    if !is_sender_trusted(node, offer) {
+        return Ok(());
     }
-    let recorded = Kept::advance(&mut node.lock(), offer.id, Stage::Wanted, stage)?;
-    if !recorded {
-        shelf.free(&kept.slot);
+    let stage = match copy(node, store, offer, &blob) {
+        Ok(()) => BlobState::Whole,
+        Err(error) => match error.code {
+            Code::Storage => BlobState::Declined(Declined::Disk),
+            Code::Refused | Code::NotFound => BlobState::Declined(Declined::Mismatch),
+            _ if wanted_blob(node, offer)?.is_some() => return Err(error),
+            _ => {
+                store.free(&blob.file);
+                return Ok(());
+            }
+        },
+    };
+    if stage != BlobState::Whole {
+        store.free(&blob.file);
+    }
+    let was_still_wanted = Blob::advance(&mut node.lock(), offer.id, BlobState::Wanted, stage)?;
+    if !was_still_wanted {
+        store.free(&blob.file);
     }
     Ok(())
+}
+
+fn copy(node: &Node, store: &BlobStore, offer: &RoomOffer, blob: &Blob) -> Result<()> {
+    let reporter = ProgressReporter::new(blob.size, |progress| {
+        if wanted_blob(node, offer)?.is_none() || !is_sender_trusted(node, offer) {
+            fail!(Failed, "the copy is no longer wanted.");
+        }
+        store.arriving.lock().insert(offer.id, progress.done);
+        Ok(())
+    });
+    store.arriving.lock().insert(offer.id, 0);
+    let mut writer = store.writer(&blob.file, blob.size + SPARE)?;
+    verify::fill(&mut writer, offer, &reporter, |offset, consume| {
+        download(node, offer, offset, DEFAULT_TIMEOUT, &reporter, consume)
+    })?;
+    writer.finish()
+}
+
+fn wanted_blob(node: &Node, offer: &RoomOffer) -> Result<Option<Blob>> {
+    let blob = Blob::find(&node.lock(), offer.id)?;
+    Ok(blob.filter(|blob| blob.stage == BlobState::Wanted))
+}
+
+fn is_sender_trusted(node: &Node, offer: &RoomOffer) -> bool {
+    is_trusted_member(&node.lock(), offer.id, offer.author)
 }
 
 #[cfg(test)]
@@ -172,8 +181,8 @@ mod tests {
 
     use super::*;
 
-    fn shelf(stages: &[Stage]) -> Vec<Kept> {
-        let kept = |(number, stage): (usize, &Stage)| Kept {
+    fn blobs(stages: &[BlobState]) -> Vec<Blob> {
+        let blob = |(number, stage): (usize, &BlobState)| Blob {
             offer: OfferId {
                 room: RoomId(Default::default()),
                 id: ShortId([number as u8; 15]),
@@ -181,26 +190,26 @@ mod tests {
             size: LARGEST,
             until: Default::default(),
             stage: *stage,
-            slot: Slot::fresh(),
+            file: BlobFile::fresh(),
         };
-        stages.iter().enumerate().map(kept).rev().collect()
+        stages.iter().enumerate().map(blob).rev().collect()
     }
 
     #[test]
     fn only_copies_that_were_taken_make_way_and_the_oldest_first() {
-        use Stage::{Evicted, Own, Taken, Wanted, Whole};
-        let evicted = |stages: &[Stage]| {
-            make_room(shelf(stages), 1).map(|all| {
+        use BlobState::{CopiedOut, Evicted, Snapshot, Wanted, Whole};
+        let evicted = |stages: &[BlobState]| {
+            blobs_to_evict(blobs(stages), 1).map(|all| {
                 all.iter()
-                    .map(|kept| kept.offer.id.0[0])
+                    .map(|blob| blob.offer.id.0[0])
                     .collect::<Vec<_>>()
             })
         };
         assert_eq!(
-            evicted(&[Own, Own, Evicted, Whole, Taken, Wanted]),
+            evicted(&[Snapshot, Snapshot, Evicted, Whole, CopiedOut, Wanted]),
             Ok(vec![])
         );
-        assert_eq!(evicted(&[Whole, Taken, Taken, Wanted]), Ok(vec![1]));
+        assert_eq!(evicted(&[Whole, CopiedOut, CopiedOut, Wanted]), Ok(vec![1]));
         assert_eq!(
             evicted(&[Whole, Whole, Whole, Wanted]),
             Err(Declined::OverQuota)

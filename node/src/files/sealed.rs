@@ -15,8 +15,8 @@ use parlor_api::Result;
 use parlor_crypto::SealingKey;
 
 use super::{
-    Each,
-    disk::{Spool, cannot_write, sync_folder},
+    ByteConsumer,
+    disk::{AppendFile, cannot_write, sync_folder},
     verify::Sink,
 };
 
@@ -65,7 +65,8 @@ impl Reader {
         if offset >= self.size {
             return Ok(Vec::new());
         }
-        let (number, skip) = (offset / CHUNK as u64, offset % CHUNK as u64);
+        let number = offset / CHUNK as u64;
+        let skip = offset % CHUNK as u64;
         let len = (self.size - (offset - skip)).min(CHUNK as u64) as usize;
         open_chunk(&self.file, &self.key, number, len, &mut chunk)?;
         chunk.drain(..skip as usize);
@@ -75,7 +76,7 @@ impl Reader {
 
 pub struct Writer {
     path: PathBuf,
-    spool: Spool,
+    output: AppendFile,
     key: RandomizedNonceKey,
     pending: Vec<u8>,
 }
@@ -93,7 +94,7 @@ impl Writer {
             let pending = Vec::with_capacity(CHUNK + OVERHEAD);
             Ok(Self {
                 path: path.to_owned(),
-                spool: Spool::new(file, u64::MAX)?,
+                output: AppendFile::new(file, u64::MAX)?,
                 key: cipher(key)?,
                 pending,
             })
@@ -108,19 +109,19 @@ impl Writer {
         } else {
             self.seal()
         };
-        last.and_then(|()| self.spool.file.sync_all())
+        last.and_then(|()| self.output.file.sync_all())
             .and_then(|()| self.path.parent().map_or(Ok(()), sync_folder))
             .map_err(cannot_write(&self.path))
     }
 
     fn seal(&mut self) -> io::Result<()> {
-        let number = Aad::from((self.spool.len() / STORED_CHUNK).to_be_bytes());
+        let number = Aad::from((self.output.len() / STORED_CHUNK).to_be_bytes());
         let nonce = self
             .key
             .seal_in_place_append_tag(number, &mut self.pending)
             .map_err(io::Error::other)?;
         self.pending.extend(nonce.as_ref());
-        self.spool.append(&self.pending)?;
+        self.output.append(&self.pending)?;
         self.pending.clear();
         Ok(())
     }
@@ -128,13 +129,14 @@ impl Writer {
 
 impl Sink for Writer {
     /// Keeps the whole chunks up to the first that does not open.
-    fn replay(&mut self, each: Each) -> Result<()> {
-        let (mut number, mut chunk) = (0, Vec::new());
-        while open_chunk(&self.spool.file, &self.key, number, CHUNK, &mut chunk).is_ok() {
-            each(&chunk)?;
+    fn replay(&mut self, consume: ByteConsumer) -> Result<()> {
+        let mut number = 0;
+        let mut chunk = Vec::new();
+        while open_chunk(&self.output.file, &self.key, number, CHUNK, &mut chunk).is_ok() {
+            consume(&chunk)?;
             number += 1;
         }
-        self.spool
+        self.output
             .truncate(number * STORED_CHUNK)
             .map_err(cannot_write(&self.path))
     }
@@ -153,7 +155,7 @@ impl Sink for Writer {
 
     fn clear(&mut self) -> Result<()> {
         self.pending.clear();
-        self.spool.truncate(0).map_err(cannot_write(&self.path))
+        self.output.truncate(0).map_err(cannot_write(&self.path))
     }
 }
 
@@ -162,7 +164,8 @@ mod tests {
     use super::*;
 
     fn stored(folder: &Path) -> (PathBuf, SealingKey, Vec<u8>) {
-        let (path, key) = (folder.join("sealed"), SealingKey::generate());
+        let path = folder.join("sealed");
+        let key = SealingKey::generate();
         let content: Vec<u8> = (0..3 * CHUNK + 7).map(|at| (at % 251) as u8).collect();
         let mut writer = Writer::open(&path, &key).unwrap();
         content
@@ -196,15 +199,16 @@ mod tests {
         let reader = Reader::open(&path, &key, content.len() as u64).unwrap();
         assert!(reader.read(CHUNK as u64, Vec::new()).is_err());
 
-        let (mut writer, mut kept) = (Writer::open(&path, &key).unwrap(), 0);
+        let mut writer = Writer::open(&path, &key).unwrap();
+        let mut replayed = 0;
         let mut count = |chunk: &[u8]| {
-            kept += chunk.len();
+            replayed += chunk.len();
             Ok(())
         };
         writer.replay(&mut count).unwrap();
-        assert_eq!(kept, CHUNK);
+        assert_eq!(replayed, CHUNK);
         writer
-            .write(&content[kept..])
+            .write(&content[replayed..])
             .and_then(|()| writer.finish())
             .unwrap();
         assert!(reader.read(CHUNK as u64, vec![1; 9]).unwrap() == content[CHUNK..2 * CHUNK]);

@@ -1,129 +1,144 @@
-//! Making an offer, and taking it back.
+//! Making an offer.
 
 use std::{collections::BTreeSet, path::Path, time::Duration};
 
 use parlor_api::{
-    Code, Result, fail,
-    files::{DEFAULT_TTL, Offer, Offers, Phase, SendFile, Sent, Standing, Unsend},
-    messages::{Draft, FileView},
+    Result, fail,
+    files::{DEFAULT_TTL, Phase, SendFile, Sent},
+    messages::FileView,
+    reasons::FileReason,
+    trust::Gap,
 };
 use parlor_crypto::{Hash, PublicKey};
 use parlor_sync::{Attachment, Message, Role, RoomId};
 use sha2::{Digest, Sha256};
 
 use super::{
-    confinement::{Bounds, Selection},
+    blobs::{Blob, BlobFile, BlobState, BlobStore},
+    confinement::{AllowedPaths, Selection},
     delivery,
     disk::shown,
     folder::Source,
-    meter::{Meter, require_caller},
-    offers::{Found, UNSEND},
-    shelf::{Kept, Shelf, Slot, Stage},
+    progress::{ProgressReporter, require_caller},
     verify::Sink,
     wire::OfferId,
 };
 use crate::{
-    core::{Change, Context, State},
+    core::{Change, Context},
     messages::{Operation, gaps},
     sessions::Session,
 };
 
-pub fn send(cx: &Context, shelf: &Shelf, call: SendFile) -> Result<Sent> {
-    let SendFile {
-        room,
-        path,
-        all,
-        draft,
-        ttl,
-        wait,
-    } = call;
-    let ttl = ttl.unwrap_or(DEFAULT_TTL);
-    if ttl.is_zero() {
-        fail!(
-            Usage,
-            "with a --ttl of 0 the offer would be over at once. Give a time such as 2h or 7d."
-        );
-    }
-    if all {
-        cx.require_operator()?;
-    }
-    let bounds = Bounds::new(cx)?;
-    let selection = match (bounds.is_agents(), all) {
-        (true, _) => Selection::AgentReads,
-        (false, true) => Selection::Everything,
-        (false, false) => Selection::Unignored,
-    };
-    let path = bounds.absolute(&path)?;
+/// An offer that was made. It is what a repeat of the same operation gets.
+type Made = (OfferId, FileView);
 
-    let state = cx.node.lock();
-    let room = state.resolve(&cx.caller, &room)?;
-    state.require(room, Role::Member)?;
-    let verb = if all { "send all" } else { "send" };
-    let request = (
-        verb,
-        room.id,
-        path.as_os_str().as_encoded_bytes(),
-        &draft,
-        ttl,
-    );
-    let operation = draft
-        .op
-        .as_ref()
-        .map(|op| Operation::of_session(&state, &cx.caller.session, op, &request));
-    let earlier = operation
-        .as_ref()
-        .map(|operation| operation.recall(&state))
-        .transpose()?
-        .flatten();
-    let message = state.compose(room, &Session::of(&state, &cx.caller)?, draft)?;
-    if wait.is_some() && message.to.is_empty() {
-        fail!(
-            Usage,
-            "--wait waits until the recipients hold the file, and there are none. Add --to WHO."
-        );
+/// The message that is to carry an offer. It is checked before any file is read.
+struct Envelope {
+    room: RoomId,
+    message: Message,
+    recipients: BTreeSet<PublicKey>,
+    gaps: Vec<Gap>,
+    operation: Option<Operation>,
+    /// What the same operation made before.
+    earlier: Option<Made>,
+}
+
+pub fn send(cx: &Context, store: &BlobStore, call: SendFile) -> Result<Sent> {
+    let ttl = call.ttl.unwrap_or(DEFAULT_TTL);
+    if ttl.is_zero() {
+        fail!(FileReason::ZeroTtl);
     }
-    let recipients = message
-        .to
-        .iter()
-        .filter_map(|to| room.member(to.fingerprint));
-    let recipients: BTreeSet<PublicKey> = recipients.filter(|member| *member != state.me).collect();
-    let (room, gaps) = (room.id, gaps(&state, room, &recipients));
-    drop(state);
+    let selection = selection(cx, call.all)?;
+    let allowed = AllowedPaths::new(cx)?;
+    let path = allowed.absolute(&call.path)?;
+    let wait = call.wait;
+    let mut envelope = prepare(cx, call, &path, ttl)?;
 
     let mut left_out = None;
-    let (offer, file): (OfferId, FileView) = match earlier {
+    let (offer, file) = match envelope.earlier.take() {
         Some(earlier) => earlier,
         None => {
-            let source = survey(cx, &bounds, &path, selection)?;
+            let source = survey(cx, &allowed, &path, selection)?;
             left_out = Some(source.left_out);
-            let slot = Slot::fresh();
-            let made = snapshot(cx, shelf, &slot, &source, ttl)
-                .and_then(|file| announce(cx, room, message, file, &slot, operation));
-            made.inspect_err(|_| shelf.free(&slot))?
+            let blob_file = BlobFile::fresh();
+            snapshot(cx, store, &blob_file, &source, ttl)
+                .and_then(|attachment| announce(cx, &envelope, attachment, &blob_file))
+                .inspect_err(|_| store.free(&blob_file))?
         }
     };
-    shelf.changed.notify_one();
+    store.changed.notify_one();
     let sent = Sent {
         id: offer.id,
         file,
-        gaps,
+        gaps: envelope.gaps,
         left_out,
     };
     if let Some(limit) = wait {
-        delivery::wait(cx, offer, &sent, recipients, limit)
+        delivery::wait(cx, offer, &sent, envelope.recipients, limit)
             .map_err(|error| error.with_data(&sent))?;
     }
     Ok(sent)
 }
 
+fn selection(cx: &Context, wants_all: bool) -> Result<Selection> {
+    if wants_all {
+        cx.require_operator()?;
+        Ok(Selection::Everything)
+    } else if cx.caller.agent {
+        Ok(Selection::AgentReads)
+    } else {
+        Ok(Selection::Unignored)
+    }
+}
+
+fn prepare(cx: &Context, call: SendFile, path: &Path, ttl: Duration) -> Result<Envelope> {
+    let state = cx.node.lock();
+    let room = state.resolve(&cx.caller, &call.room)?;
+    state.require(room, Role::Member)?;
+
+    let verb = if call.all { "send all" } else { "send" };
+    let request = (
+        verb,
+        room.id,
+        path.as_os_str().as_encoded_bytes(),
+        &call.draft,
+        ttl,
+    );
+    let op = call.draft.op.as_ref();
+    let operation = op.map(|op| Operation::of_session(&state, &cx.caller.session, op, &request));
+    let earlier = match &operation {
+        Some(operation) => operation.recall(&state)?,
+        None => None,
+    };
+
+    let message = state.compose(room, &Session::of(&state, &cx.caller)?, call.draft)?;
+    if call.wait.is_some() && message.to.is_empty() {
+        fail!(FileReason::NobodyToWaitFor);
+    }
+    let members = message
+        .to
+        .iter()
+        .filter_map(|to| room.member(to.fingerprint));
+    let recipients: BTreeSet<PublicKey> = members.filter(|member| *member != state.me).collect();
+    let gaps = gaps(&state, room, &recipients);
+    Ok(Envelope {
+        room: room.id,
+        message,
+        recipients,
+        gaps,
+        operation,
+        earlier,
+    })
+}
+
 fn survey<'a>(
     cx: &Context,
-    bounds: &'a Bounds,
+    allowed: &'a AllowedPaths,
     path: &Path,
     selection: Selection,
 ) -> Result<Source<'a>> {
-    let top = bounds.to_read(path)?;
-    if bounds.holds_nodes(&top.path) {
+    let top = allowed.to_read(path)?;
+    if allowed.holds_nodes(&top.path) {
         fail!(
             Forbidden,
             "{} holds the keys of this machine's nodes. Send a folder in it.",
@@ -136,28 +151,30 @@ fn survey<'a>(
         .to_string_lossy()
         .into_owned();
     Source::survey(
-        bounds,
+        allowed,
         top,
         name,
         selection,
-        &Meter::for_call::<SendFile>(cx, 0),
+        &ProgressReporter::for_call::<SendFile>(cx, 0),
     )
 }
 
 fn snapshot(
     cx: &Context,
-    shelf: &Shelf,
-    slot: &Slot,
+    store: &BlobStore,
+    blob_file: &BlobFile,
     source: &Source,
     ttl: Duration,
 ) -> Result<Attachment> {
-    let meter = Meter::for_call::<SendFile>(cx, source.size);
-    let (mut writer, mut hasher, mut size) = (shelf.writer(slot, source.size)?, Sha256::new(), 0);
+    let reporter = ProgressReporter::for_call::<SendFile>(cx, source.size);
+    let mut writer = store.writer(blob_file, source.size)?;
+    let mut hasher = Sha256::new();
+    let mut size = 0;
     source.read(&mut |bytes| {
         hasher.update(bytes);
         size += bytes.len() as u64;
         writer.write(bytes)?;
-        meter.at(Phase::Copying, size)
+        reporter.at(Phase::Copying, size)
     })?;
     writer.finish()?;
     require_caller(cx)?;
@@ -173,120 +190,43 @@ fn snapshot(
 /// The offer and the record of its snapshot reach the disk together.
 fn announce(
     cx: &Context,
-    room: RoomId,
-    message: Message,
+    envelope: &Envelope,
     attachment: Attachment,
-    slot: &Slot,
-    operation: Option<Operation>,
-) -> Result<(OfferId, FileView)> {
-    let (mut state, file) = (cx.node.lock(), FileView::from(attachment.clone()));
+    blob_file: &BlobFile,
+) -> Result<Made> {
+    let file = FileView::from(attachment.clone());
+    let mut state = cx.node.lock();
     // The same command may have finished while this one took its snapshot.
-    if let Some(operation) = &operation
-        && let Some((first, _)) = operation.recall::<(OfferId, FileView)>(&state)?
+    if let Some(operation) = &envelope.operation
+        && let Some((first, _)) = operation.recall::<Made>(&state)?
     {
-        fail!(
-            OpConflict,
-            "another command with this --op has just made offer {}. Use that one.",
-            first.id
-        );
+        fail!(FileReason::OfferedMeanwhile { id: first.id });
     }
-    let group = state.seal_messages(
-        room,
-        &[Message {
-            attachment: Some(attachment),
-            ..message
-        }],
-    )?;
+    let message = Message {
+        attachment: Some(attachment),
+        ..envelope.message.clone()
+    };
+    let group = state.seal_messages(envelope.room, &[message])?;
     let offer = OfferId {
-        room,
+        room: envelope.room,
         id: group.items[0].entry.id.short(),
     };
-    let kept = Kept {
+    let blob = Blob {
         offer,
         size: file.size,
         until: file.expires,
-        stage: Stage::Own,
-        slot: slot.clone(),
+        stage: BlobState::Snapshot,
+        file: blob_file.clone(),
     };
     let made = (offer, file);
-    let recorded = operation.map(|operation| operation.record(&state, &made));
-    let notes = recorded.into_iter().chain([kept.put(&state)]).collect();
-    state
-        .commit(Change {
-            notes,
-            group: Some(group),
-        })
-        .map(|()| made)
-}
 
-pub fn unsend(cx: &Context, shelf: &Shelf, Unsend { room, offer }: Unsend) -> Result<Offers> {
-    let mut state = cx.node.lock();
-    let room = state.resolve(&cx.caller, &room)?;
-    let named = Found::named(&state, room, &offer)?;
-    let (own, others): (Vec<_>, Vec<_>) = named
-        .into_iter()
-        .partition(|offer| offer.author == state.me);
-    if own.is_empty() {
-        fail!(
-            Forbidden,
-            "only its sender can withdraw {}. Ask {}.",
-            others[0],
-            others[0].sender()
-        );
+    let mut records = vec![blob.put(&state)];
+    if let Some(operation) = &envelope.operation {
+        records.push(operation.record(&state, &made));
     }
-    let open: Vec<&Found> = own.iter().rev().filter(|offer| offer.is_open()).collect();
-    if open.is_empty() {
-        return Ok(Offers {
-            files: vec![own[0].view.clone()],
-        });
-    }
-    let session = Session::of(&state, &cx.caller)?;
-    let withdrawal = |offer: &&Found| {
-        let draft = Draft {
-            text: format!("Withdrew {offer}."),
-            kind: Some(UNSEND.into()),
-            ..Draft::default()
-        };
-        // Those who fetched it at once are told, so that they free the space too.
-        let to = state
-            .message(room, &state.find_message(room, offer.id.id)?)?
-            .0
-            .to;
-        Ok(Message {
-            re: Some(offer.id.id),
-            to,
-            ..state.compose(room, &session, draft)?
-        })
-    };
-    let (messages, room) = (
-        open.iter().map(withdrawal).collect::<Result<Vec<_>>>()?,
-        room.id,
-    );
-    let kept = open
-        .iter()
-        .filter_map(|offer| Kept::find(&state, offer.id).transpose());
-    let kept = kept.collect::<Result<Vec<Kept>>>()?;
-    let record = |state: &mut State| {
-        state
-            .post(room, &messages, kept.iter().map(Kept::remove).collect())
-            .map(drop)
-    };
-    let recorded = record(&mut state);
-    drop(state);
-    match recorded {
-        Ok(()) => kept.iter().for_each(|kept| shelf.free(&kept.slot)),
-        // The snapshots may be what fills the disk.
-        Err(error) if error.code == Code::Storage => {
-            kept.iter().for_each(|kept| shelf.free(&kept.slot));
-            record(&mut cx.node.lock())?;
-        }
-        Err(error) => return Err(error),
-    }
-    let withdrawn = |offer: &&Found| Offer {
-        state: Standing::Withdrawn,
-        ..offer.view.clone()
-    };
-    Ok(Offers {
-        files: open.iter().map(withdrawn).collect(),
-    })
+    state.commit(Change {
+        notes: records,
+        group: Some(group),
+    })?;
+    Ok(made)
 }

@@ -12,9 +12,9 @@ use tokio::{
 };
 
 use super::{
+    blobs::{Blob, BlobState, BlobStore},
     offers::is_trusted_member,
-    shelf::{Kept, Shelf, Stage},
-    wire::{Ask, Declined, Holding, MAX_FRAME, OfferId, PROTOCOL, Part, Refusal},
+    wire::{Declined, Holding, MAX_FRAME, OfferId, PROTOCOL, Part, Refusal, Request},
 };
 use crate::{
     core::{Node, State},
@@ -22,24 +22,25 @@ use crate::{
 };
 
 /// How long a peer may take to ask, and to take one chunk.
-const ASKING: Duration = Duration::from_secs(10);
-const TAKING: Duration = Duration::from_secs(120);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(120);
 /// Further transfers to one peer wait their turn.
 const TRANSFERS_PER_PEER: usize = 16;
 
 struct Server {
     node: Arc<Node>,
-    shelf: Arc<Shelf>,
-    turns: Mutex<BTreeMap<PublicKey, Arc<Semaphore>>>,
+    store: Arc<BlobStore>,
+    permits: Mutex<BTreeMap<PublicKey, Arc<Semaphore>>>,
 }
 
-pub fn start(node: &Arc<Node>, shelf: &Arc<Shelf>) {
+pub fn start(node: &Arc<Node>, store: &Arc<BlobStore>) {
     let server = Server {
         node: node.clone(),
-        shelf: shelf.clone(),
-        turns: Mutex::default(),
+        store: store.clone(),
+        permits: Mutex::default(),
     };
-    tokio::spawn(accept(Arc::new(server), node.net.accept(PROTOCOL)));
+    let incoming = node.net.accept(PROTOCOL);
+    node.background.spawn(accept(Arc::new(server), incoming));
 }
 
 async fn accept(server: Arc<Server>, mut incoming: mpsc::Receiver<Incoming>) {
@@ -60,22 +61,22 @@ impl Server {
             peer, mut stream, ..
         }: Incoming,
     ) -> io::Result<()> {
-        let last = match timeout(ASKING, framing::read(&mut stream, MAX_FRAME)).await?? {
-            Ask::Bytes(offer, offset) => {
+        let last = match timeout(REQUEST_TIMEOUT, framing::read(&mut stream, MAX_FRAME)).await?? {
+            Request::Bytes(offer, offset) => {
                 let sent = self.send(&mut stream, peer, offer, offset).await?;
                 framing::encode(&sent.map_or_else(Part::Refused, |()| Part::End))
             }
-            Ask::Holding(offer) => {
-                let shelf = self.shelf.clone();
+            Request::Holding(offer) => {
+                let store = self.store.clone();
                 framing::encode(
                     &self
                         .node
-                        .with(move |state| holding(state, &shelf, offer, peer))
+                        .with(move |state| holding(state, &store, offer, peer))
                         .await,
                 )
             }
         };
-        timeout(TAKING, async {
+        timeout(WRITE_TIMEOUT, async {
             stream.write_all(&last).await.and(stream.close().await)
         })
         .await?
@@ -90,29 +91,26 @@ impl Server {
     ) -> io::Result<Result<(), Refusal>> {
         let server = self.clone();
         let opened = spawn_blocking(move || {
-            let kept = allowed(&server.node.lock(), offer, peer)?;
-            server.shelf.reader(&kept).map(Arc::new).map_err(damaged)
+            let blob = allowed(&server.node.lock(), offer, peer)?;
+            server.store.reader(&blob).map(Arc::new).map_err(damaged)
         });
         let reader = match opened.await? {
             Ok(reader) => reader,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let turns = self
-            .turns
-            .lock()
-            .entry(peer)
-            .or_insert(Semaphore::new(TRANSFERS_PER_PEER).into())
-            .clone();
-        let _turn = timeout(TAKING, turns.acquire()).await?;
+        let permits = self.permits_of(peer);
+        let _permit = timeout(WRITE_TIMEOUT, permits.acquire()).await?;
         // Every chunk is allowed on its own, so a transfer ends when the trust or the offer does.
         let read = |offset, buffer| {
-            let (node, reader) = (self.node.clone(), reader.clone());
+            let node = self.node.clone();
+            let reader = reader.clone();
             spawn_blocking(move || {
                 allowed(&node.lock(), offer, peer)?;
                 reader.read(offset, buffer).map_err(damaged)
             })
         };
-        let (mut next, mut spare) = (read(offset, Vec::new()), Vec::new());
+        let mut next = read(offset, Vec::new());
+        let mut spare = Vec::new();
         loop {
             let chunk = match next.await? {
                 Ok(chunk) if !chunk.is_empty() => chunk,
@@ -120,26 +118,32 @@ impl Server {
             };
             offset += chunk.len() as u64;
             next = read(offset, spare);
-            let write = async {
-                stream
-                    .write_all(&framing::encode(&Part::Bytes(chunk.len() as u32)))
-                    .await?;
-                stream.write_all(&chunk).await
-            };
-            timeout(TAKING, write).await??;
+            timeout(WRITE_TIMEOUT, write_chunk(stream, &chunk)).await??;
             spare = chunk;
         }
     }
+
+    fn permits_of(&self, peer: PublicKey) -> Arc<Semaphore> {
+        let mut permits = self.permits.lock();
+        let fresh = || Semaphore::new(TRANSFERS_PER_PEER).into();
+        permits.entry(peer).or_insert_with(fresh).clone()
+    }
 }
 
-fn allowed(state: &State, offer: OfferId, peer: PublicKey) -> Result<Kept, Refusal> {
+async fn write_chunk(stream: &mut Stream, chunk: &[u8]) -> io::Result<()> {
+    let frame = framing::encode(&Part::Bytes(chunk.len() as u32));
+    stream.write_all(&frame).await?;
+    stream.write_all(chunk).await
+}
+
+fn allowed(state: &State, offer: OfferId, peer: PublicKey) -> Result<Blob, Refusal> {
     if !is_trusted_member(state, offer, peer) {
         return Err(Refusal::Untrusted);
     }
     // A message that was redacted has no author here, and offers nothing.
     let stands =
-        |kept: &Kept| kept.until > state.certain_time() && author(state, offer) == Some(state.me);
-    Kept::find(state, offer)
+        |blob: &Blob| blob.until > state.certain_time() && author(state, offer) == Some(state.me);
+    Blob::find(state, offer)
         .map_err(damaged)?
         .filter(stands)
         .ok_or(Refusal::Gone)
@@ -159,19 +163,21 @@ fn damaged(error: impl std::fmt::Display) -> Refusal {
 }
 
 /// Only an offer's own sender learns how far this node is with it.
-fn holding(state: &State, shelf: &Shelf, offer: OfferId, peer: PublicKey) -> Holding {
+fn holding(state: &State, store: &BlobStore, offer: OfferId, peer: PublicKey) -> Holding {
     if author(state, offer) != Some(peer) {
         return Holding::Part(0);
     }
-    let Ok(kept) = Kept::find(state, offer).map_err(damaged) else {
+    let Ok(blob) = Blob::find(state, offer).map_err(damaged) else {
         return Holding::Declined(Declined::Disk);
     };
-    match kept.map(|kept| kept.stage) {
+    match blob.map(|blob| blob.stage) {
         None => Holding::Part(0),
-        Some(Stage::Wanted) => {
-            Holding::Part(shelf.arriving.lock().get(&offer).copied().unwrap_or(0))
+        Some(BlobState::Wanted) => {
+            Holding::Part(store.arriving.lock().get(&offer).copied().unwrap_or(0))
         }
-        Some(Stage::Declined(why)) => Holding::Declined(why),
-        Some(Stage::Own | Stage::Whole | Stage::Taken | Stage::Evicted) => Holding::Whole,
+        Some(BlobState::Declined(why)) => Holding::Declined(why),
+        Some(
+            BlobState::Snapshot | BlobState::Whole | BlobState::CopiedOut | BlobState::Evicted,
+        ) => Holding::Whole,
     }
 }

@@ -3,12 +3,12 @@
 use parlor_api::{Result, fail, files::Phase};
 use sha2::{Digest, Sha256};
 
-use super::{Each, meter::Meter, offers::Found};
+use super::{ByteConsumer, offers::RoomOffer, progress::ProgressReporter};
 
 /// A copy that may have been begun before.
 pub trait Sink {
     /// Hands over what it holds. Writing continues after that.
-    fn replay(&mut self, each: Each) -> Result<()>;
+    fn replay(&mut self, consume: ByteConsumer) -> Result<()>;
     fn write(&mut self, bytes: &[u8]) -> Result<()>;
     fn clear(&mut self) -> Result<()>;
 }
@@ -16,16 +16,17 @@ pub trait Sink {
 /// `source` gives the offer's bytes from an offset on. Returns how many `sink` had already.
 pub fn fill(
     sink: &mut impl Sink,
-    offer: &Found,
-    meter: &Meter,
-    mut source: impl FnMut(u64, Each) -> Result<()>,
+    offer: &RoomOffer,
+    reporter: &ProgressReporter,
+    mut source: impl FnMut(u64, ByteConsumer) -> Result<()>,
 ) -> Result<u64> {
     loop {
-        let (mut hasher, mut done) = (Sha256::new(), 0);
+        let mut hasher = Sha256::new();
+        let mut done = 0;
         let mut count = |phase, bytes: &[u8]| {
             hasher.update(bytes);
             done += bytes.len() as u64;
-            meter.at(phase, done).map(|()| done)
+            reporter.at(phase, done).map(|()| done)
         };
         let mut resumed = 0;
         sink.replay(&mut |bytes| count(Phase::Checking, bytes).map(|done| resumed = done))?;

@@ -1,4 +1,4 @@
-//! What is said on a stream for files: one [`Ask`], and then its answer.
+//! What is said on a stream for files: one [`Request`], and then its answer.
 
 use parlor_sync::{RoomId, ShortId};
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ pub struct OfferId {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Ask {
+pub enum Request {
     /// Asks an offer's sender for its bytes from this offset on. Answered with [`Part`]s.
     Bytes(OfferId, u64),
     /// The sender asks a recipient how far it is. Answered with a [`Holding`].

@@ -15,7 +15,7 @@ use parlor_api::{
 use regex::Regex;
 
 use super::{
-    confinement::{Bounds, Entry, Selection, Walk},
+    confinement::{AllowedPaths, Entry, Selection, Walk},
     disk::shown,
 };
 use crate::core::Context;
@@ -26,14 +26,14 @@ const LARGEST: u64 = 16 * 1024 * 1024;
 const SHOWN: usize = 300;
 
 pub fn read(cx: &Context, ReadText { path }: ReadText) -> Result<String> {
-    let file = Bounds::new(cx)?.to_read(&path)?;
+    let file = AllowedPaths::new(cx)?.to_read(&path)?;
     let text = open(&file).and_then(io::read_to_string);
     text.explain(Code::Failed, format_args!("cannot read {}", shown(&path)))
 }
 
 pub fn list(cx: &Context, ListFiles { path, limit }: ListFiles) -> Result<Vec<String>> {
-    let bounds = Bounds::new(cx)?;
-    let names = files(&bounds, &path, Selection::AgentSees)?.map(|file| name_of(&bounds, &file));
+    let allowed = AllowedPaths::new(cx)?;
+    let names = files(&allowed, &path, Selection::AgentSees)?.map(|file| name_of(&allowed, &file));
     Ok(up_to(limit, names))
 }
 
@@ -46,9 +46,9 @@ pub fn search(
     }: SearchFiles,
 ) -> Result<Vec<String>> {
     let pattern = &Regex::new(&pattern).explain(Code::Usage, "the pattern is malformed")?;
-    let bounds = Bounds::new(cx)?;
-    let found = files(&bounds, &path, Selection::AgentReads)?.flat_map(|file| {
-        let name = name_of(&bounds, &file);
+    let allowed = AllowedPaths::new(cx)?;
+    let found = files(&allowed, &path, Selection::AgentReads)?.flat_map(|file| {
+        let name = name_of(&allowed, &file);
         let matching = text_lines(&file)
             .zip(1u64..)
             .filter(|(line, _)| pattern.is_match(line));
@@ -58,19 +58,19 @@ pub fn search(
 }
 
 pub fn writable(cx: &Context, Writable { path }: Writable) -> Result<PathBuf> {
-    Bounds::new(cx)?.to_write(&path)
+    AllowedPaths::new(cx)?.to_write(&path)
 }
 
 /// The file at `path`, or those under it. Any that cannot be reached are passed over.
 fn files<'a>(
-    bounds: &'a Bounds,
+    allowed: &'a AllowedPaths,
     path: &Path,
     selection: Selection,
 ) -> Result<impl Iterator<Item = Entry> + use<'a>> {
-    let top = bounds.to_read(path)?;
+    let top = allowed.to_read(path)?;
     let entries = if top.is_folder() {
         Either::Left(
-            Walk::new(bounds, &top, selection)?
+            Walk::new(allowed, &top, selection)?
                 .flatten()
                 .map(|(_, entry)| entry),
         )
@@ -80,8 +80,8 @@ fn files<'a>(
     Ok(entries.filter(|entry| entry.info.kind.is_file()))
 }
 
-fn name_of(bounds: &Bounds, file: &Entry) -> String {
-    printable(&bounds.relative(&file.path).to_string_lossy())
+fn name_of(allowed: &AllowedPaths, file: &Entry) -> String {
+    printable(&allowed.relative(&file.path).to_string_lossy())
 }
 
 fn open(file: &Entry) -> io::Result<File> {

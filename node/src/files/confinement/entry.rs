@@ -15,7 +15,7 @@ use super::{FoldedName, Secret, content, git_view::GitView};
 use crate::files::disk::cannot_read;
 
 /// A folder that was reached by stepping down from another.
-pub struct Level {
+pub struct WalkedFolder {
     pub folder: OpenFolder,
     git: GitView,
     /// It, or a folder that was stepped through, has a hidden name.
@@ -25,7 +25,7 @@ pub struct Level {
 }
 
 pub struct Entry {
-    pub parent: Rc<Level>,
+    pub parent: Rc<WalkedFolder>,
     pub name: OsString,
     pub path: PathBuf,
     pub info: EntryInfo,
@@ -35,7 +35,7 @@ pub struct Entry {
     pub is_top: bool,
 }
 
-impl Level {
+impl WalkedFolder {
     pub fn open(real: &Path) -> Result<Self> {
         let folder = OpenFolder::open(real).map_err(cannot_read(real))?;
         let git = GitView::default().enter(&folder);
@@ -81,7 +81,7 @@ impl Entry {
         self.parent.folder.file(&self.name)
     }
 
-    pub fn enter(&self) -> Result<Level> {
+    pub fn enter(&self) -> Result<WalkedFolder> {
         let folder = self
             .parent
             .folder
@@ -90,7 +90,7 @@ impl Entry {
         let git = self.parent.git.enter(&folder);
         let is_ignored = !self.is_named && self.is_under_a_rule();
         let is_hidden = !self.is_top && self.is_hidden();
-        Ok(Level {
+        Ok(WalkedFolder {
             folder,
             git,
             is_hidden,

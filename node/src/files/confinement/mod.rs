@@ -18,7 +18,7 @@ use std::{
 };
 
 pub use entry::Entry;
-use entry::Level;
+use entry::WalkedFolder;
 pub use names::FoldedName;
 use parlor_api::{Code, Error, Result, fail, repository::Repository};
 pub use walk::{Selection, Walk};
@@ -65,7 +65,7 @@ impl Secret {
 }
 
 /// Where a call's paths may lead.
-pub struct Bounds {
+pub struct AllowedPaths {
     /// What a relative path starts from.
     from: PathBuf,
     home: PathBuf,
@@ -74,7 +74,7 @@ pub struct Bounds {
     workspace: Option<Workspace>,
 }
 
-impl Bounds {
+impl AllowedPaths {
     pub fn new(cx: &Context) -> Result<Self> {
         let real = |path: &Path| path.canonicalize().map_err(cannot_read(path));
         let home = real(cx.node.dir.home.path())?;
@@ -222,14 +222,20 @@ fn step_down_to(real: &Path) -> Result<Entry> {
     let (Some(parent), Some(name)) = (real.parent(), real.file_name()) else {
         fail!(Forbidden, "that is the whole disk. Name a folder on it.")
     };
-    let repository = real.is_dir().then(|| Repository::around(real)).flatten();
+    let repository = if real.is_dir() {
+        Repository::around(real)
+    } else {
+        None
+    };
     let level = match repository.filter(|found| found.root != real) {
         Some(repository) => {
             let way = parent.strip_prefix(&repository.root).unwrap_or(parent);
-            let enter = |level: Level, name: &OsStr| Rc::new(level).entry(name.to_owned())?.enter();
-            way.iter().try_fold(Level::open(&repository.root)?, enter)?
+            let enter =
+                |level: WalkedFolder, name: &OsStr| Rc::new(level).entry(name.to_owned())?.enter();
+            way.iter()
+                .try_fold(WalkedFolder::open(&repository.root)?, enter)?
         }
-        None => Level::bare(parent)?,
+        None => WalkedFolder::bare(parent)?,
     };
     let entry = Rc::new(level).entry(name.to_owned())?;
     Ok(Entry {

@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::Path, rc::Rc, vec};
 
 use parlor_api::Result;
 
-use super::{Bounds, Entry, FoldedName, entry::Level};
+use super::{AllowedPaths, Entry, FoldedName, entry::WalkedFolder};
 use crate::files::disk::cannot_read;
 
 /// Which of a folder's entries are wanted.
@@ -25,16 +25,16 @@ pub struct Walk<'a> {
     selection: Selection,
     parlor_home: &'a Path,
     /// Each folder from the top down, with the names in it that are still to come.
-    open: Vec<(Rc<Level>, vec::IntoIter<OsString>)>,
+    open: Vec<(Rc<WalkedFolder>, vec::IntoIter<OsString>)>,
     /// A folder that is left out counts once.
     pub left_out: usize,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(bounds: &'a Bounds, top: &Entry, selection: Selection) -> Result<Self> {
+    pub fn new(allowed: &'a AllowedPaths, top: &Entry, selection: Selection) -> Result<Self> {
         let mut walk = Self {
             selection,
-            parlor_home: &bounds.home,
+            parlor_home: &allowed.home,
             open: Vec::new(),
             left_out: 0,
         };

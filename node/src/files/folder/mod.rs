@@ -10,7 +10,7 @@ mod unpack;
 pub use pack::Source;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-pub use unpack::{Manner, unpack};
+pub use unpack::{UnpackOptions, unpack};
 
 const MAX_ENTRIES: usize = 1_000_000;
 const MAX_DEPTH: usize = 100;

@@ -15,10 +15,10 @@ use rustix::fs::{FileType, Mode};
 use super::{Entry, Kind, MAX_DEPTH, MAX_ENTRIES, stays_inside};
 use crate::{
     files::{
-        Each, confinement,
-        confinement::{Bounds, Selection, Walk},
+        ByteConsumer, confinement,
+        confinement::{AllowedPaths, Selection, Walk},
         disk::{cannot_read, shown},
-        meter::Meter,
+        progress::ProgressReporter,
         sealed::CHUNK,
     },
     net::framing,
@@ -26,7 +26,7 @@ use crate::{
 
 /// A file or a folder in which nothing was found that cannot be sent.
 pub struct Source<'a> {
-    bounds: &'a Bounds,
+    allowed: &'a AllowedPaths,
     top: confinement::Entry,
     selection: Selection,
     /// What it is offered as.
@@ -39,14 +39,14 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn survey(
-        bounds: &'a Bounds,
+        allowed: &'a AllowedPaths,
         top: confinement::Entry,
         name: String,
         selection: Selection,
-        meter: &Meter,
+        reporter: &ProgressReporter,
     ) -> Result<Self> {
         let source = Self {
-            bounds,
+            allowed,
             size: top.info.size,
             top,
             selection,
@@ -63,7 +63,7 @@ impl<'a> Source<'a> {
             if found.info.kind.is_file() {
                 size += found.info.size;
             }
-            meter.at(Phase::Copying, 0)
+            reporter.at(Phase::Copying, 0)
         })?;
         Ok(Self {
             size,
@@ -76,15 +76,15 @@ impl<'a> Source<'a> {
         self.top.is_folder()
     }
 
-    pub fn read(&self, each: Each) -> Result<()> {
+    pub fn read(&self, consume: ByteConsumer) -> Result<()> {
         let mut buffer = vec![0; CHUNK];
         if !self.is_folder() {
-            return copy(&self.top, &mut buffer, each);
+            return copy(&self.top, &mut buffer, consume);
         }
         self.walk(|found, packed| {
-            each(&framing::encode(packed))?;
+            consume(&framing::encode(packed))?;
             if found.info.kind.is_file() {
-                copy(found, &mut buffer, each)
+                copy(found, &mut buffer, consume)
             } else {
                 Ok(())
             }
@@ -97,7 +97,7 @@ impl<'a> Source<'a> {
         &self,
         mut visit: impl FnMut(&confinement::Entry, &Entry) -> Result<()>,
     ) -> Result<usize> {
-        let mut walk = Walk::new(self.bounds, &self.top, self.selection)?;
+        let mut walk = Walk::new(self.allowed, &self.top, self.selection)?;
         for (count, item) in walk.by_ref().enumerate() {
             let (depth, found) = item?;
             if count >= MAX_ENTRIES || depth > MAX_DEPTH {
@@ -169,8 +169,9 @@ fn require_file(found: &confinement::Entry) -> Result<()> {
 }
 
 /// Gives as many bytes as the file had when it was `found`. One that grows meanwhile, as a log does, is fine.
-fn copy(found: &confinement::Entry, buffer: &mut [u8], each: Each) -> Result<()> {
-    let (path, size) = (&found.path, found.info.size);
+fn copy(found: &confinement::Entry, buffer: &mut [u8], consume: ByteConsumer) -> Result<()> {
+    let path = &found.path;
+    let size = found.info.size;
     let mut file = found.open().map_err(cannot_read(path))?;
     let before = file.metadata().map_err(cannot_read(path))?;
     if before.ino() != found.info.inode {
@@ -183,7 +184,7 @@ fn copy(found: &confinement::Entry, buffer: &mut [u8], each: Each) -> Result<()>
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Err(changed(path)),
             read => read.map_err(cannot_read(path))?,
         }
-        each(piece)?;
+        consume(piece)?;
         left -= piece.len() as u64;
     }
     // The kernel's own files claim to be empty.

@@ -16,9 +16,9 @@ use super::{Entry, Kind, MAX_DEPTH, MAX_ENTRIES, MAX_FRAME, stays_inside};
 use crate::{
     files::{
         confinement::FoldedName,
+        destination::{LONGEST_NAME, Umask},
         disk::{cannot_write, shown},
-        meter::Meter,
-        place::{LONGEST_NAME, Umask},
+        progress::ProgressReporter,
         sealed::CHUNK,
     },
     net::framing,
@@ -33,10 +33,10 @@ const SYNCED_SINGLY: usize = if cfg!(target_os = "linux") {
 
 /// How a folder's entries are to be made.
 #[derive(Clone, Copy)]
-pub struct Manner {
+pub struct UnpackOptions {
     pub umask: Umask,
     /// Whether a name that programs obey gets a `_` before it.
-    pub disarms: bool,
+    pub renames_obeyed: bool,
 }
 
 /// Creates `name` in `parent`, and has all of it on disk when it returns. `packed` is read from where it
@@ -45,13 +45,13 @@ pub fn unpack(
     packed: &File,
     parent: &OpenFolder,
     name: &OsStr,
-    manner: Manner,
-    meter: &Meter,
+    options: UnpackOptions,
+    reporter: &ProgressReporter,
 ) -> Result<usize> {
     let path = parent.path().join(name);
     let written = cannot_write(&path);
     let top = parent
-        .create_folder(name, Some(&manner.umask.permissions(true)))
+        .create_folder(name, Some(&options.umask.permissions(true)))
         .map_err(&written)?;
     // Opened first, so that a sync through it reports every failed write since.
     let opened = top.handle().try_clone().map_err(&written)?;
@@ -61,8 +61,8 @@ pub fn unpack(
         made: Vec::new(),
         done: 0,
         renamed: 0,
-        manner,
-        meter,
+        options,
+        reporter,
     };
     let mut count = 0;
     while !unpacker.input.fill_buf().map_err(&written)?.is_empty() {
@@ -94,71 +94,81 @@ struct Unpacker<'a> {
     made: Vec<PathBuf>,
     done: u64,
     renamed: usize,
-    manner: Manner,
-    meter: &'a Meter<'a>,
+    options: UnpackOptions,
+    reporter: &'a ProgressReporter<'a>,
 }
 
 impl Unpacker<'_> {
     fn entry(&mut self) -> Result<()> {
-        let frame = block_on(framing::read(
-            &mut AllowStdIo::new(&mut self.input),
-            MAX_FRAME,
-        ));
-        let Entry { depth, name, kind } = frame.map_err(|_| malformed("an entry is malformed"))?;
-        let plain =
-            !matches!(&name[..], b"" | b"." | b"..") && !name.contains(&b'/') && !name.contains(&0);
-        let name = Path::new(OsStr::from_bytes(&name));
-        if !plain || depth > MAX_DEPTH || depth >= self.folders.len() {
-            return Err(malformed(format_args!(
-                "{} has no place inside it",
-                shown(name)
-            )));
-        }
-        let new_name = self.name_for(name.as_os_str());
+        let Entry { depth, name, kind } = self.read_entry()?;
         self.folders.truncate(depth + 1);
+        let offered = OsStr::from_bytes(&name);
+        let name = self.name_for(offered);
         let parent = &self.folders[depth];
-        let path = parent.path().join(&new_name);
-        // Each of these refuses a name that is taken, by a link above all.
+        let path = parent.path().join(&name);
+        // Each way to create refuses a name that is taken, by a link above all.
         let failed = |error: io::Error| match error.kind() {
             ErrorKind::AlreadyExists => malformed(format_args!(
                 "{} is in it twice, as this disk sees it",
-                shown(name)
+                shown(offered.as_ref())
             )),
             _ => cannot_write(&path)(error),
         };
         match kind {
-            Kind::Link(target) if !stays_inside(depth, &target) => {
-                return Err(malformed(format_args!(
-                    "the link {} may point outside it",
-                    shown(name)
-                )));
-            }
             Kind::Link(target) => {
                 return parent
-                    .create_link(&new_name, OsStr::from_bytes(&target))
+                    .create_link(&name, OsStr::from_bytes(&target))
                     .map_err(failed);
             }
             Kind::Folder => {
-                let permissions = self.manner.umask.permissions(true);
+                let permissions = self.options.umask.permissions(true);
                 let folder = parent
-                    .create_folder(&new_name, Some(&permissions))
+                    .create_folder(&name, Some(&permissions))
                     .map_err(failed)?;
                 self.folders.push(folder);
             }
             Kind::File { size, executable } => {
-                let file = parent.create_file(&new_name).map_err(failed)?;
-                _ = file.set_permissions(self.manner.umask.permissions(executable));
+                let file = parent.create_file(&name).map_err(failed)?;
+                _ = file.set_permissions(self.options.umask.permissions(executable));
                 self.content(file, &path, size)?;
             }
         }
         if self.made.len() < SYNCED_SINGLY {
             self.made.push(path);
         }
-        self.meter.at(Phase::Unpacking, self.done)
+        self.reporter.at(Phase::Unpacking, self.done)
+    }
+
+    /// The next entry, if it has a place inside the folder and cannot lead out of it.
+    fn read_entry(&mut self) -> Result<Entry> {
+        let frame = block_on(framing::read(
+            &mut AllowStdIo::new(&mut self.input),
+            MAX_FRAME,
+        ));
+        let entry: Entry = frame.map_err(|_| malformed("an entry is malformed"))?;
+        let name = &entry.name[..];
+        let quoted = || shown(OsStr::from_bytes(name).as_ref());
+        let is_plain =
+            !matches!(name, b"" | b"." | b"..") && !name.contains(&b'/') && !name.contains(&0);
+        if !is_plain || entry.depth > MAX_DEPTH || entry.depth >= self.folders.len() {
+            return Err(malformed(format_args!(
+                "{} has no place inside it",
+                quoted()
+            )));
+        }
+        if let Kind::Link(target) = &entry.kind
+            && !stays_inside(entry.depth, target)
+        {
+            return Err(malformed(format_args!(
+                "the link {} may point outside it",
+                quoted()
+            )));
+        }
+        Ok(entry)
     }
 
     fn name_for(&mut self, offered: &OsStr) -> OsString {
-        if !self.manner.disarms || !FoldedName::of(offered).is_obeyed() {
+        if !self.options.renames_obeyed || !FoldedName::of(offered).is_obeyed() {
             return offered.to_owned();
         }
         self.renamed += 1;
@@ -176,8 +186,9 @@ impl Unpacker<'_> {
             file.write_all(&buffered[..len])
                 .map_err(cannot_write(path))?;
             self.input.consume(len);
-            (left, self.done) = (left - len as u64, self.done + len as u64);
-            self.meter.at(Phase::Unpacking, self.done)?;
+            left = left - len as u64;
+            self.done = self.done + len as u64;
+            self.reporter.at(Phase::Unpacking, self.done)?;
         }
         Ok(())
     }
@@ -225,12 +236,13 @@ mod tests {
 
         #[test]
         fn nothing_lands_or_points_outside(entries in vec(entry(), 0..6)) {
-            let (around, mut packed) = (tempfile::tempdir().unwrap(), tempfile::tempfile().unwrap());
+            let around = tempfile::tempdir().unwrap();
+            let mut packed = tempfile::tempfile().unwrap();
             packed.write_all(&entries.concat()).and_then(|()| packed.rewind()).unwrap();
             let top = around.path().canonicalize().unwrap().join("top");
             let parent = OpenFolder::open(top.parent().unwrap()).unwrap();
-            let manner = Manner { umask: Umask(0o22), disarms: false };
-            let outcome = unpack(&packed, &parent, "top".as_ref(), manner, &Meter::new(0, |_| Ok(())));
+            let options = UnpackOptions { umask: Umask(0o22), renames_obeyed: false };
+            let outcome = unpack(&packed, &parent, "top".as_ref(), options, &ProgressReporter::new(0, |_| Ok(())));
             prop_assert!(outcome.err().is_none_or(|error| error.code == Code::Refused));
             prop_assert_eq!(fs::read_dir(around.path()).unwrap().count(), 1);
             for made in walkdir::WalkDir::new(&top) {
