@@ -4,7 +4,7 @@ use parlor_api::{
     Who,
     messages::{Draft, MessageView},
     rooms::Member,
-    seat::Speaker,
+    terminal::Speaker,
     text::printable,
 };
 use parlor_sync::{Message, Role};

@@ -10,9 +10,9 @@ use parlor_api::{
     Client, Error, Result,
     files::Progress,
     messages::Posted,
-    seat::{Changed, MarkSeen, Timeline, TimelinePage, Watch},
     sessions,
     sessions::{Ping, SessionView},
+    terminal::{Changed, MarkSeen, Timeline, TimelinePage, Watch},
     workplace::{Found, Search},
 };
 use parlor_crypto::Fingerprint;

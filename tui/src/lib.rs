@@ -32,7 +32,7 @@ use jobs::Jobs;
 use parlor_api::{
     Client, Code, Error, Explain, Result,
     rooms::{self, Invited},
-    seat::{LoadState, SaveState},
+    terminal::{LoadState, SaveState},
 };
 use parlor_sync::RoomId;
 use screen::Screen;

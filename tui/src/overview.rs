@@ -7,7 +7,7 @@ use parlor_api::{
     messages::MAX_PAGE,
     rooms,
     rooms::{RoomStatus, RoomSummary},
-    seat::{CountUnseen, Speaker, Speakers},
+    terminal::{CountUnseen, Speaker, Speakers},
     workplace::{Inbox, ListTasks, OwedMessage, Task, TaskState},
 };
 use parlor_sync::RoomId;

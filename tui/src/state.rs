@@ -8,8 +8,8 @@ use parlor_api::{
     files::{Offer, Progress},
     messages::{MessageView, Posted},
     rooms::Member,
-    seat::{Changed, SavedState, TimelinePage},
     sessions::SessionView,
+    terminal::{Changed, SavedState, TimelinePage},
     workplace::{Found, Task},
 };
 use parlor_crypto::Fingerprint;
@@ -427,7 +427,7 @@ impl UiState {
             .collect()
     }
 
-    pub fn entries(&self) -> &[parlor_api::seat::Entry] {
+    pub fn entries(&self) -> &[parlor_api::terminal::Entry] {
         self.timeline
             .as_ref()
             .and_then(|timeline| timeline.as_ref().ok())

@@ -2,7 +2,7 @@
 
 use parlor_api::{
     Result,
-    seat::{LoadState, SaveState, SavedState},
+    terminal::{LoadState, SaveState, SavedState},
 };
 
 use crate::core::{Context, Table};

@@ -1,6 +1,6 @@
 use parlor_api::{
     messages::{Draft, Post},
-    seat::{CountUnseen, LoadState, MarkSeen, SaveState, SavedState, Timeline},
+    terminal::{CountUnseen, LoadState, MarkSeen, SaveState, SavedState, Timeline},
 };
 use parlor_sync::RoomId;
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use parlor_api::{
     DeliveryPosition, Result,
-    seat::{Entry, Speaker, Speakers, Timeline, TimelinePage},
+    terminal::{Entry, Speaker, Speakers, Timeline, TimelinePage},
 };
 
 use super::unseen;

@@ -3,7 +3,7 @@
 use parlor_api::{
     Caller, DeliveryPosition, Result,
     events::Event,
-    seat::{CountUnseen, MANY_UNREAD, MarkSeen},
+    terminal::{CountUnseen, MANY_UNREAD, MarkSeen},
 };
 use parlor_sync::{RoomId, ShortId};
 

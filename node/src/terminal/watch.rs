@@ -5,7 +5,7 @@ use std::{thread, time::Duration};
 use parlor_api::{
     Caller, DeliveryPosition, Result, Who,
     rooms::RoomName,
-    seat::{Changed, Watch},
+    terminal::{Changed, Watch},
 };
 use parlor_sync::Message;
 

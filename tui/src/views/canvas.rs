@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use parlor_api::seat::MarkSeen;
+use parlor_api::terminal::MarkSeen;
 use ratatui::{
     buffer::Buffer,
     layout::{Position, Rect},

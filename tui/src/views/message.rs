@@ -5,7 +5,7 @@ use indicatif::HumanBytes;
 use parlor_api::{
     Who,
     messages::MessageView,
-    seat::Entry,
+    terminal::Entry,
     text::{clip, count},
 };
 use parlor_sync::Message;

@@ -2,7 +2,7 @@
 
 use parlor_api::{
     rooms::{Member, RoomName},
-    seat::MANY_UNREAD,
+    terminal::MANY_UNREAD,
 };
 use ratatui::{
     layout::Rect,

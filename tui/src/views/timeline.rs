@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use parlor_api::{seat::MarkSeen, text::count};
+use parlor_api::{terminal::MarkSeen, text::count};
 use ratatui::layout::Rect;
 
 use super::{
