@@ -18,7 +18,7 @@ use crate::{
 const ROUNDS: usize = 200;
 const RACES: usize = 200;
 
-fn three_voters() -> [Node; 3] {
+pub fn three_voters() -> [Node; 3] {
     let nodes = team(["a", "b", "c"]);
     until("all vote", || {
         let voting = nodes[0].ok(&["room", "voters", ROOM]);
@@ -28,7 +28,7 @@ fn three_voters() -> [Node; 3] {
 }
 
 /// Times one claim. It is released again, so that the table keeps its size.
-fn measure(node: &Node, number: usize, samples: &mut Samples) {
+pub fn measure(node: &Node, number: usize, samples: &mut Samples) {
     let work = format!("item {number}");
     samples.run(
         &mut node.command(&["room", "claim", ROOM, "--work", &work, "--ttl", "1h"]),
@@ -80,12 +80,7 @@ pub fn run() {
     }
     let [usual, in_turns, one_frozen, among_many] = samples.map(|samples| samples.median());
     let txn = etcd.map(|etcd| etcd.samples.median());
-    row(
-        "`room claim`, durable on a majority",
-        usual,
-        "ms",
-        Times(0.5, "etcdctl txn", txn),
-    );
+    row("`room claim`, durable on a majority", usual, "ms", None);
     row(
         "the same, the nodes taking turns",
         in_turns,
@@ -144,16 +139,16 @@ fn races(nodes: &[Node; 3]) -> Samples {
     })
 }
 
-struct Etcd {
+pub struct Etcd {
     etcdctl: PathBuf,
     endpoint: String,
     members: Vec<Child>,
-    samples: Samples,
+    pub samples: Samples,
     home: Arc<Home>,
 }
 
 impl Etcd {
-    fn start() -> Option<Self> {
+    pub fn start() -> Option<Self> {
         let (program, etcdctl, home) = (installed("etcd")?, installed("etcdctl")?, Home::new());
         let free = [(); 6].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let urls = free.map(|port| format!("http://{}", port.local_addr().unwrap()));
@@ -211,7 +206,7 @@ impl Etcd {
     }
 
     /// Creates a key unless it exists, which is what a claim does.
-    fn measure(&mut self, number: usize) {
+    pub fn measure(&mut self, number: usize) {
         let mut command = self.command();
         let txn = format!("create(\"item{number}\") = \"0\"\n\nput item{number} holder\n\n\n");
         assert!(

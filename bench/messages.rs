@@ -1,4 +1,4 @@
-//! Posting, delivering and catching up, beside hcom and Automerge.
+//! Posting, delivering and catching up, beside Automerge.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use automerge::{
 use serde_json::json;
 
 use crate::{
-    report::{Samples, Target::*, flat, installed, memory, row, timed},
+    report::{Samples, Target::*, flat, memory, row, timed},
     support::*,
 };
 
@@ -58,28 +58,13 @@ pub fn run() {
     // As many as `room read` prints, so that it does the same work in both.
     empty.post_all((0..50).map(|number| json!({ "text": text(number) })));
     large.post_all((0..LARGE).map(|number| json!({ "text": text(number) })));
-    let (mut small, mut big, mut hcom) = (Turn::default(), Turn::default(), Hcom::start());
+    let mut small = Turn::default();
+    let mut big = Turn::default();
     // In turns, so that whatever else the machine does falls on all alike.
     for number in 0..ROUNDS {
         small.measure(&empty, "s", number);
         big.measure(&large, "s", number);
-        hcom.iter_mut().for_each(|hcom| hcom.measure(number));
     }
-    let (send, listen) = hcom
-        .map(|hcom| (hcom.send.median(), hcom.listen.median()))
-        .unzip();
-    row(
-        "`room post`, durable",
-        small.post.median(),
-        "ms",
-        Times(0.5, "hcom send", send),
-    );
-    row(
-        "hook, one message",
-        small.hook.median(),
-        "ms",
-        Times(0.5, "hcom listen", listen),
-    );
     big.report("100,000", &small);
     live();
     catch_up(&large);
@@ -214,51 +199,4 @@ fn automerge_sync(records: bool) -> Duration {
         }
     });
     time
-}
-
-struct Hcom {
-    program: std::path::PathBuf,
-    home: std::sync::Arc<Home>,
-    name: String,
-    send: Samples,
-    listen: Samples,
-}
-
-impl Hcom {
-    fn start() -> Option<Self> {
-        let (program, home) = (installed("hcom")?, Home::new());
-        let started = Outcome::of(home.program(&program).arg("start")).stdout;
-        let name = started
-            .split_once("[hcom:")
-            .unwrap()
-            .1
-            .split(']')
-            .next()
-            .unwrap()
-            .to_owned();
-        Some(Self {
-            program,
-            home,
-            name,
-            send: Samples::default(),
-            listen: Samples::default(),
-        })
-    }
-
-    fn measure(&mut self, number: usize) {
-        let (to, text) = (format!("@{}", self.name), text(number));
-        self.send.run(
-            self.home
-                .program(&self.program)
-                .args(["send", "--from", "op", &to, "--", &text]),
-            "",
-        );
-        let heard = self.listen.run(
-            self.home
-                .program(&self.program)
-                .args(["listen", "1", "--name", &self.name]),
-            "",
-        );
-        assert!(heard.contains(&text));
-    }
 }

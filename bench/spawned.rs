@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     report::{Samples, Target, installed, row},
-    support::{Node, Outcome, PARLOR},
+    support::{Node, Outcome, program_under_test},
 };
 
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -79,7 +79,10 @@ fn waiting(stage: &stage::Stage) {
 
 /// Beside a build without the `agents` crate, if there is one on `PATH`. Each has a daemon of its own.
 fn hook() {
-    let programs = [Some(PARLOR.into()), installed("parlor-without-agents")];
+    let programs = [
+        Some(program_under_test()),
+        installed("parlor-without-agents"),
+    ];
     let mut sides: Vec<_> = programs
         .into_iter()
         .flatten()

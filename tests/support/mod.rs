@@ -17,6 +17,14 @@ pub const PARLOR: &str = env!("CARGO_BIN_EXE_parlor");
 /// The title of the room that [`room`] and [`team`] found.
 pub const ROOM: &str = "work";
 
+/// The program to run: the one that cargo built, unless `PARLOR_PROGRAM` names another.
+pub fn program_under_test() -> PathBuf {
+    match std::env::var_os("PARLOR_PROGRAM") {
+        Some(named) => std::path::absolute(named).unwrap(),
+        None => PARLOR.into(),
+    }
+}
+
 /// Asks until there is an answer. The limit is generous, since it is reached only when a test fails.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut answer: impl FnMut() -> Option<T>) -> T {

@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Outcome, PARLOR, ROOM, Running, eventually, until};
+use super::{Outcome, ROOM, Running, eventually, program_under_test, until};
 
 const LOOPBACK: &str = "/ip4/127.0.0.1/udp/0/quic-v1,/ip4/127.0.0.1/tcp/0";
 const HOOK: [&str; 3] = ["agent", "hook", "claude"];
@@ -52,7 +52,7 @@ impl Home {
         Arc::new(Self {
             folder,
             network,
-            installed: Mutex::new(PARLOR.into()),
+            installed: Mutex::new(program_under_test()),
         })
     }
 
@@ -78,7 +78,7 @@ impl Home {
             .env("PARLOR_HOME", self.path().join("parlor"));
         let path = format!(
             "{}:/usr/local/bin:/usr/bin:/bin",
-            Path::new(PARLOR).parent().unwrap().display()
+            program_under_test().parent().unwrap().display()
         );
         command
             .env("PATH", path)
