@@ -1,10 +1,10 @@
-use std::{fmt::Display, io};
+use std::fmt::Display;
 
-use rustix::io::Errno;
+use parlor_platform::system::is_out_of_descriptors;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::reasons::Reason;
+use crate::reasons::{NodeReason, Reason};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -75,28 +75,23 @@ impl Code {
         }
     }
 
-    /// An error with this code and message, unless `cause` is a lack of descriptors. That is no fault of
-    /// a disk, a path or a port, so any advice about those would mislead.
+    /// An error with this code and message, [unless](Error::unless_out_of_descriptors) `cause` is a lack of
+    /// descriptors.
     pub fn error_from(self, cause: &impl Display, message: impl Display) -> Error {
-        if !is_out_of_descriptors(cause) {
-            return self.error(message);
-        }
-        Self::Failed.error(
-            "Parlor has too many open files, and could not finish. Try again. If that lasts, raise the limit \
-             (`ulimit -n`, or a service's LimitNOFILE) and restart the node.",
-        )
+        self.error(message).unless_out_of_descriptors(cause)
     }
 }
 
-/// Libraries wrap the system's error in types of their own, which keep only its text.
-pub fn is_out_of_descriptors(cause: &impl Display) -> bool {
-    let cause = cause.to_string();
-    [Errno::MFILE, Errno::NFILE]
-        .into_iter()
-        .any(|errno| cause.contains(&io::Error::from(errno).to_string()))
-}
-
 impl Error {
+    /// A lack of descriptors is no fault of a disk, a path or a port, so any advice about those would mislead.
+    pub fn unless_out_of_descriptors(self, cause: &impl Display) -> Self {
+        if is_out_of_descriptors(cause) {
+            NodeReason::TooManyOpenFiles.into()
+        } else {
+            self
+        }
+    }
+
     /// The cause, followed by what `remedy` says to do about its reason.
     pub fn with_remedy(&self, remedy: impl FnOnce(&Reason) -> Option<String>) -> String {
         match self.reason.as_deref().and_then(remedy) {

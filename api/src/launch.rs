@@ -6,7 +6,6 @@
 use std::{
     fs::{self, File},
     io::{self, Read, Write},
-    os::unix::net::UnixStream,
     path::Path,
     process::{Command, Stdio},
     thread,
@@ -14,15 +13,19 @@ use std::{
 };
 
 use parlor_crypto::{Identity, vault::VaultError};
+use parlor_platform::{children::Launch, socket::Stream};
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
-use crate::{Code, Explain, NodeDir, Result, client::connect, fail, wire::Build};
+use crate::{
+    Code, Error, Explain, NodeDir, Result, client::connect, fail, reasons::NodeReason, wire::Build,
+};
 
 pub const DAEMON_LOCK: &str = "daemon.lock";
 pub const START_LOCK: &str = "start.lock";
 /// Long enough to rebuild the index of a very large store.
 const START_TIME: Duration = Duration::from_secs(120);
+const RETRY_AFTER: Duration = Duration::from_millis(3);
 /// All that a daemon keeps of the environment of whichever command happened to start it.
 const INHERITED: [&str; 5] = [
     "HOME",
@@ -73,7 +76,7 @@ pub(crate) fn read_passphrase(file: &Path) -> Result<String> {
 pub(crate) fn connect_or_start(
     dir: &NodeDir,
     passphrase: impl Fn() -> Result<Option<String>>,
-) -> Result<UnixStream> {
+) -> Result<Stream> {
     let deadline = Instant::now() + START_TIME;
     loop {
         if let Some(stream) = connect(dir)? {
@@ -83,15 +86,13 @@ pub(crate) fn connect_or_start(
         if let Some(_starting) = try_lock(dir, START_LOCK)?
             && try_lock(dir, DAEMON_LOCK)?.is_some()
         {
-            let passphrase = if vault.is_protected() {
-                passphrase()?
+            let unlock = if vault.is_protected() {
+                let passphrase = passphrase()?.ok_or_else(|| dir.key_error(VaultError::Locked))?;
+                Unlock::Passphrase(Some(passphrase))
             } else {
-                None
+                Unlock::Passphrase(None)
             };
-            if vault.is_protected() && passphrase.is_none() {
-                return Err(dir.key_error(VaultError::Locked));
-            }
-            start(dir, &Unlock::Passphrase(passphrase))?;
+            start(dir, &unlock)?;
         } else if Instant::now() > deadline {
             fail!(
                 Unreachable,
@@ -99,7 +100,7 @@ pub(crate) fn connect_or_start(
                 dir.file("daemon.log").display()
             );
         } else {
-            thread::sleep(Duration::from_millis(3));
+            thread::sleep(RETRY_AFTER);
         }
     }
 }
@@ -115,7 +116,7 @@ pub(crate) fn wait_for_exit(dir: &NodeDir) -> Result<()> {
                 dir.file("daemon.log").display()
             );
         }
-        thread::sleep(Duration::from_millis(3));
+        thread::sleep(RETRY_AFTER);
     }
     Ok(())
 }
@@ -127,13 +128,13 @@ pub fn try_lock(dir: &NodeDir, name: &str) -> Result<Option<File>> {
         Err(fs::TryLockError::WouldBlock) => Ok(None),
         Err(fs::TryLockError::Error(error)) => Err(error),
     });
-    locked.explain(
-        Code::Storage,
-        format_args!(
-            "cannot start the daemon from here; run `{} node attach` outside any sandbox",
-            dir.command()
-        ),
-    )
+    locked.map_err(|cause| {
+        let reason = NodeReason::CannotStartHere {
+            name: dir.name.clone(),
+            cause: cause.to_string(),
+        };
+        Error::from(reason).unless_out_of_descriptors(&cause)
+    })
 }
 
 /// The command that runs `dir`'s daemon in the background, with `unlock` waiting on its standard input.
@@ -145,45 +146,41 @@ pub fn daemon_command(program: &Path, dir: &NodeDir, unlock: &Unlock) -> io::Res
         .args(["--node", &dir.name, "node", "run", "--background"])
         .current_dir("/")
         .env_clear();
-    command.envs(
-        INHERITED
-            .iter()
-            .filter_map(|name| Some((name, std::env::var_os(name)?))),
-    );
+    for name in INHERITED {
+        if let Some(value) = std::env::var_os(name) {
+            command.env(name, value);
+        }
+    }
+    command.env("PARLOR_HOME", dir.home.path());
     // glibc would otherwise keep a heap for each of the threads that come and go.
-    command
-        .env("PARLOR_HOME", dir.home.path())
-        .env("MALLOC_ARENA_MAX", "2")
-        .stdin(secret)
-        .stderr(Stdio::null());
+    command.env("MALLOC_ARENA_MAX", "2");
+    command.stdin(secret).stderr(Stdio::null());
     Ok(command)
 }
 
-/// The daemon writes one result to its standard output, and closes it, when it listens or gives up.
 fn start(dir: &NodeDir, unlock: &Unlock) -> Result<()> {
-    let run = || {
-        // A pipe that our own parent left open must not be kept open by the daemon.
-        close_fds::set_fds_cloexec(3, &[]);
-        let program = Some(Build::current().path.as_str())
-            .filter(|path| !path.is_empty())
-            .unwrap_or("parlor");
-        let mut daemon = daemon_command(Path::new(program), dir, unlock)?
-            .stdout(Stdio::piped())
-            .spawn()?;
-        let mut report = Vec::new();
-        daemon
-            .stdout
-            .take()
-            .map(|mut output| output.read_to_end(&mut report))
-            .transpose()?;
-        thread::spawn(move || daemon.wait());
-        io::Result::Ok(serde_json::from_slice::<Result<()>>(&report)?)
-    };
-    run().explain(
+    let log = dir.file("daemon.log");
+    spawn_and_await_report(dir, unlock).explain(
         Code::Failed,
-        format_args!(
-            "the daemon did not start (its log is {})",
-            dir.file("daemon.log").display()
-        ),
+        format_args!("the daemon did not start (its log is {})", log.display()),
     )?
+}
+
+/// The daemon writes one result to its standard output, and closes it, when it listens or gives up.
+fn spawn_and_await_report(dir: &NodeDir, unlock: &Unlock) -> io::Result<Result<()>> {
+    let program = match Build::current().path.as_str() {
+        "" => "parlor",
+        this_program => this_program,
+    };
+    let mut daemon = daemon_command(Path::new(program), dir, unlock)?
+        .without_inherited_descriptors()
+        .stdout(Stdio::piped())
+        .spawn()?;
+    let mut report = Vec::new();
+    if let Some(mut output) = daemon.stdout.take() {
+        output.read_to_end(&mut report)?;
+    }
+    // So that it leaves no zombie in a client that outlives it.
+    thread::spawn(move || daemon.wait());
+    Ok(serde_json::from_slice(&report)?)
 }

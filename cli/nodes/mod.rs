@@ -1,23 +1,22 @@
 //! `parlor node`.
 
 mod moving;
+mod passphrase;
 mod service;
+mod status;
 
-use std::{io::IsTerminal, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::Subcommand;
 use parlor_api::{
-    Caller, Client, Code, Home, NodeDir, Result, Unlock, fail,
-    nodes::{Configure, Network, NodeStatus, Status},
+    Home, Result, Unlock, fail,
+    nodes::{Configure, Status},
 };
 use parlor_node::daemon;
+pub use passphrase::{current_passphrase, new_passphrase};
 use serde_json::json;
 
-use crate::{
-    app::App,
-    input,
-    table::{table, yes_no},
-};
+use crate::app::App;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -91,97 +90,37 @@ pub enum Command {
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
+            // The variable is set for a whole shell, to unlock whichever nodes are protected.
             Self::Create { name, passphrase } => {
-                // The variable is set for a whole shell, to unlock whichever nodes are protected.
                 create(app, &name, passphrase || app.typed_passphrase_file)
             }
-            Self::Id => {
-                let fingerprint = app.client()?.dir.vault()?.public.fingerprint();
-                app.out.done(&json!({ "fingerprint": fingerprint }), |_| {
-                    fingerprint.to_string()
-                })
-            }
-            Self::List => list(app),
-            Self::Move { dir } => moving::run(app, &dir),
-            Self::Backup(command) => command.run(app),
-            Self::Attach => {
-                let mut client = app.client()?;
-                if !client.is_running()? {
-                    client.attach(current_passphrase(app, &client.dir)?.as_deref())?;
-                }
-                app.out.done(&client.call(&Status)?, |status| {
-                    format!("Node `{}` is running (pid {}).", status.name, status.pid)
-                })
-            }
-            Self::Detach => {
-                app.require_operator()?;
-                let mut client = app.client()?;
-                client.dir.vault()?;
-                let (stopped, name) = (client.detach()?, client.dir.name);
-                app.out.done(&json!({ "stopped": stopped }), |_| {
-                    format!(
-                        "Node `{name}` {}.",
-                        if stopped {
-                            "has stopped"
-                        } else {
-                            "was not running"
-                        }
-                    )
-                })
-            }
+            Self::Id => print_fingerprint(app),
+            Self::List => status::list(app),
+            Self::Attach => attach(app),
+            Self::Detach => detach(app),
             Self::Run { background: true } => daemon::run_in_background(app.client()?.dir),
-            Self::Run { background: false } => {
-                let dir = app.client()?.dir;
-                daemon::run(
-                    dir.clone(),
-                    Unlock::Passphrase(current_passphrase(app, &dir)?),
-                    true,
-                    || {},
-                )
-            }
-            Self::Status => app.answer(&Status, describe),
+            Self::Run { background: false } => run_in_foreground(app),
+            Self::Status => app.answer(&Status, status::describe),
             Self::Network {
                 port,
                 announce,
                 no_announce,
             } => {
-                let announce = (no_announce || !announce.is_empty()).then_some(announce);
-                if port.is_none() && announce.is_none() {
-                    return app
-                        .out
-                        .done(&app.client()?.call(&Status)?.network, settings);
-                }
-                app.answer(&Configure { port, announce }, settings)
+                let changes_announced = no_announce || !announce.is_empty();
+                network(
+                    app,
+                    Configure {
+                        port,
+                        announce: changes_announced.then_some(announce),
+                    },
+                )
             }
             Self::Service { manager } => service::print(app, manager),
             Self::Passphrase { new_file, remove } => {
-                app.require_operator()?;
-                let dir = app.client()?.dir;
-                let identity = match dir.unlock(current_passphrase(app, &dir)?.as_deref()) {
-                    Err(error) if error.code == Code::Locked => fail!(
-                        Locked,
-                        "changing the passphrase of node `{}` takes the present one, which is missing or wrong. \
-                         Type it at a terminal, or give it with --passphrase-file.",
-                        dir.name
-                    ),
-                    unlocked => unlocked?,
-                };
-                dir.protect(
-                    &identity,
-                    (!remove)
-                        .then(|| new_passphrase(new_file.as_ref()))
-                        .transpose()?
-                        .as_deref(),
-                )?;
-                let now = if remove {
-                    "has no passphrase now"
-                } else {
-                    "will need the new passphrase when it next starts"
-                };
-                app.out.done(&json!({ "protected": !remove }), |_| {
-                    format!("Node `{}` {now}.", dir.name)
-                })
+                passphrase::change(app, new_file.as_ref(), remove)
             }
+            Self::Move { dir } => moving::run(app, &dir),
+            Self::Backup(command) => command.run(app),
         }
     }
 }
@@ -189,14 +128,16 @@ impl Command {
 fn create(app: &App, name: &str, protect: bool) -> Result<()> {
     app.require_operator()?;
     let dir = Home::locate()?.node(name)?;
-    let passphrase = (protect && !dir.exists())
-        .then(|| new_passphrase(app.asked.passphrase_file.as_ref()))
-        .transpose()?;
+    let parlor = dir.command();
+    let passphrase = if protect && !dir.exists() {
+        Some(new_passphrase(app.asked.passphrase_file.as_ref())?)
+    } else {
+        None
+    };
     if !dir.create(passphrase.as_deref())? {
         fail!(
             Exists,
-            "node `{name}` exists already. `{} node id` prints its fingerprint.",
-            dir.command()
+            "node `{name}` exists already. `{parlor} node id` prints its fingerprint."
         );
     }
     let fingerprint = dir.vault()?.public.fingerprint();
@@ -206,119 +147,56 @@ fn create(app: &App, name: &str, protect: bool) -> Result<()> {
         "with no passphrase"
     };
     app.out.hint(format!(
-        "Created node `{name}`, {key}. Act as it with `{} ...`. Its fingerprint:",
-        dir.command()
+        "Created node `{name}`, {key}. Act as it with `{parlor} ...`. Its fingerprint:"
     ));
-    app.out.done(
-        &json!({ "name": name, "fingerprint": fingerprint, "protected": protect }),
-        |_| fingerprint.to_string(),
-    )
+    let data = json!({ "name": name, "fingerprint": fingerprint, "protected": protect });
+    app.out.done(&data, |_| fingerprint.to_string())
 }
 
-fn list(app: &App) -> Result<()> {
-    let (mut nodes, mut rows) = (Vec::new(), Vec::new());
-    for dir in Home::locate()?.nodes() {
-        let (vault, running) = (
-            dir.vault()?,
-            Client::new(dir.clone(), Caller::terminal()).is_running()?,
-        );
-        let (fingerprint, protected) = (vault.public.fingerprint(), vault.is_protected());
-        nodes.push(json!({ "name": dir.name, "fingerprint": fingerprint, "running": running, "protected": protected }));
-        rows.push([
-            dir.name,
-            yes_no(running),
-            yes_no(protected),
-            fingerprint.to_string(),
-        ]);
+fn print_fingerprint(app: &App) -> Result<()> {
+    let fingerprint = app.client()?.dir.vault()?.public.fingerprint();
+    let data = json!({ "fingerprint": fingerprint });
+    app.out.done(&data, |_| fingerprint.to_string())
+}
+
+fn attach(app: &App) -> Result<()> {
+    let mut client = app.client()?;
+    if !client.is_running()? {
+        let passphrase = current_passphrase(app, &client.dir)?;
+        client.attach(passphrase.as_deref())?;
     }
-    app.out
-        .done(&json!({ "nodes": nodes }), |_| match rows.len() {
-            0 => "No nodes yet. `parlor node id` makes your own.".to_owned(),
-            _ => table(["NODE", "RUNNING", "PASSPHRASE", "FINGERPRINT"], rows),
-        })
+    app.out.done(&client.call(&Status)?, |status| {
+        format!("Node `{}` is running (pid {}).", status.name, status.pid)
+    })
 }
 
-fn describe(status: &NodeStatus) -> String {
-    let NodeStatus {
-        name,
-        fingerprint,
-        version,
-        pid,
-        addresses,
-        peers,
-        away,
-        network,
-    } = status;
-    let peers = peers.iter().chain(away).map(|peer| {
-        [
-            peer.alias
-                .clone()
-                .unwrap_or_else(|| peer.fingerprint.short()),
-            peer.reach.to_string(),
-            peer.reach.address.clone().unwrap_or_default(),
-        ]
-    });
-    let peers = if peers.clone().next().is_none() {
-        "It shares no room with another node.".to_owned()
+fn detach(app: &App) -> Result<()> {
+    app.require_operator()?;
+    let mut client = app.client()?;
+    // Fails if there is no such node.
+    client.dir.vault()?;
+    let stopped = client.detach()?;
+    let outcome = if stopped {
+        "has stopped"
     } else {
-        table(["PEER", "PATH", "ADDRESS"], peers)
+        "was not running"
     };
-    format!(
-        "Node `{name}`, parlor {version}, pid {pid}\n{fingerprint}\n\n{}\nMembers dial it at:\n  {}\n\n{peers}",
-        settings(network),
-        addresses.join("\n  ")
-    )
+    app.out.done(&json!({ "stopped": stopped }), |_| {
+        format!("Node `{}` {outcome}.", client.dir.name)
+    })
 }
 
-fn settings(
-    Network {
-        port,
-        fixed_port,
-        announce,
-    }: &Network,
-) -> String {
-    let listening = match fixed_port {
-        Some(fixed) if fixed != port => {
-            format!("Listening on port {port}, since {fixed} was taken when it started")
-        }
-        _ => format!("Listening on port {port}"),
-    };
-    match &announce[..] {
-        [] => format!("{listening}."),
-        _ => format!("{listening}, and announcing {}.", announce.join(", ")),
-    }
+fn run_in_foreground(app: &App) -> Result<()> {
+    let dir = app.client()?.dir;
+    let unlock = Unlock::Passphrase(current_passphrase(app, &dir)?);
+    daemon::run(dir, unlock, true, || {})
 }
 
-/// What unlocks the node: nothing if it is not protected.
-pub fn current_passphrase(app: &App, dir: &NodeDir) -> Result<Option<String>> {
-    match &app.asked.passphrase_file {
-        _ if !dir.vault()?.is_protected() => Ok(None),
-        Some(file) => Unlock::passphrase_in(file).map(Some),
-        None if parlor_hooks::identity::is_agent() => Ok(None),
-        None => input::passphrase(&format!("Passphrase of node `{}`: ", dir.name))
-            .map(|typed| Some(typed).filter(|typed| !typed.is_empty())),
+/// With nothing to change, shows the settings.
+fn network(app: &App, change: Configure) -> Result<()> {
+    if change.port.is_some() || change.announce.is_some() {
+        return app.answer(&change, status::describe_network);
     }
-}
-
-pub fn new_passphrase(file: Option<&PathBuf>) -> Result<String> {
-    let passphrase = file.map_or_else(
-        || input::passphrase("New passphrase: "),
-        |file| Unlock::passphrase_in(file),
-    )?;
-    if passphrase.trim().is_empty() {
-        fail!(
-            Usage,
-            "the passphrase is empty. Type one at a terminal, or give it in a file."
-        );
-    }
-    if file.is_none()
-        && std::io::stdin().is_terminal()
-        && input::passphrase("Once more: ")? != passphrase
-    {
-        fail!(
-            Usage,
-            "the two passphrases differ, and nothing was changed. Try again."
-        );
-    }
-    Ok(passphrase)
+    let network = app.client()?.call(&Status)?.network;
+    app.out.done(&network, status::describe_network)
 }

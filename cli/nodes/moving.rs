@@ -5,7 +5,7 @@ use std::path::Path;
 use parlor_api::{Caller, Client, Home, Result};
 use parlor_node::moving::{Moved, move_home};
 
-use crate::app::App;
+use crate::{app::App, remedies};
 
 pub fn run(app: &App, to: &Path) -> Result<()> {
     app.require_operator()?;
@@ -17,14 +17,16 @@ pub fn run(app: &App, to: &Path) -> Result<()> {
         }
     }
     let moved = move_home(&home, to);
-    let now = moved
-        .as_ref()
-        .map_or(Ok(home.clone()), |moved| Home::at(&moved.home))?;
+    let now = match &moved {
+        Ok(moved) => Home::at(&moved.home)?,
+        Err(_) => home.clone(),
+    };
     for name in running {
         start_again(app, &now, &name)?;
     }
     app.out.done(&moved?, |Moved { home: new, linked }| {
-        let (old, new) = (home.path().display(), new.display());
+        let old = home.path().display();
+        let new = new.display();
         if *linked {
             format!(
                 "Moved the home to {new}. Its old place, {old}, leads there, so nothing needs setting up again. \
@@ -47,7 +49,7 @@ fn start_again(app: &App, home: &Home, name: &str) -> Result<()> {
     if let Err(error) = started {
         app.out.hint(format!(
             "Node `{name}` has not started again: {}",
-            error.message
+            remedies::describe(&error)
         ));
     }
     Ok(())

@@ -3,7 +3,7 @@
 use std::{path::Path, process::Command};
 
 use clap::ValueEnum;
-use parlor_api::{Code, Explain, Result, fail, text::shell_word};
+use parlor_api::{Code, Explain, NodeDir, Result, fail, text::shell_word};
 use parlor_hooks::install::this_program;
 use parlor_node::daemon::SERVICE_VARIABLE;
 use serde_json::json;
@@ -23,59 +23,36 @@ struct Service {
     variables: [(&'static str, String); 2],
 }
 
+/// A unit, and how to install it.
+struct Unit {
+    text: String,
+    path: String,
+    /// What to know about saving it there.
+    saving_hint: &'static str,
+    enable_command: String,
+}
+
 pub fn print(app: &App, manager: Option<Manager>) -> Result<()> {
     let dir = app.client()?.dir;
-    let program = absolute(&this_program()?)?;
-    let mut words = vec![program.clone(), "--node".to_owned(), dir.name.clone()];
-    match &app.asked.passphrase_file {
-        _ if !dir.vault()?.is_protected() => {}
-        Some(file) => words.extend(["--passphrase-file".to_owned(), absolute(file)?]),
-        None => fail!(
-            Locked,
-            "a service cannot ask for the node's passphrase. Add --passphrase-file FILE."
-        ),
-    }
-    words.extend(["node", "run"].map(str::to_owned));
-    let variables = [
-        ("PARLOR_HOME", absolute(dir.home.path())?),
-        (SERVICE_VARIABLE, program),
-    ];
-    let service = Service {
-        name: format!("parlor-{}", dir.name),
-        words,
-        variables,
-    };
+    let service = Service::of(&dir, app.asked.passphrase_file.as_deref())?;
     let usual = if cfg!(target_os = "macos") {
         Manager::Launchd
     } else {
         Manager::Systemd
     };
-    let name = &service.name;
-    let (unit, path, enable) = match manager.unwrap_or(usual) {
-        Manager::Systemd => (
-            service.systemd(),
-            format!("~/.config/systemd/user/{name}.service"),
-            format!("systemctl --user enable --now {name} && loginctl enable-linger"),
-        ),
-        Manager::Launchd => {
-            let user = user_name()?;
-            let label = format!("{name}.{user}");
-            let path = format!("/Library/LaunchDaemons/{label}.plist");
-            let enable = format!("sudo launchctl bootstrap system {}", shell_word(&path));
-            (service.launchd(&label, &user), path, enable)
-        }
-    };
-    let start = format!("{} node detach && {enable}", dir.command());
-    let how = if path.starts_with('~') {
-        ""
-    } else {
-        " (with `sudo tee`)"
-    };
-    app.out
-        .hint(format!("Save this as {path}{how}, then run:\n  {start}\n"));
+    let Unit {
+        text,
+        path,
+        saving_hint,
+        enable_command,
+    } = service.unit(manager.unwrap_or(usual))?;
+    let start = format!("{} node detach && {enable_command}", dir.command());
+    app.out.hint(format!(
+        "Save this as {path}{saving_hint}, then run:\n  {start}\n"
+    ));
     app.out.done(
-        &json!({ "unit": unit, "path": path, "start": start }),
-        |_| unit.clone(),
+        &json!({ "unit": text, "path": path, "start": start }),
+        |_| text.clone(),
     )
 }
 
@@ -109,6 +86,55 @@ fn absolute(path: &Path) -> Result<String> {
 }
 
 impl Service {
+    fn of(dir: &NodeDir, passphrase_file: Option<&Path>) -> Result<Self> {
+        let program = absolute(&this_program()?)?;
+        let mut words = vec![program.clone(), "--node".to_owned(), dir.name.clone()];
+        if dir.vault()?.is_protected() {
+            let Some(file) = passphrase_file else {
+                fail!(
+                    Locked,
+                    "a service cannot ask for the node's passphrase. Add --passphrase-file FILE."
+                )
+            };
+            words.extend(["--passphrase-file".to_owned(), absolute(file)?]);
+        }
+        words.extend(["node", "run"].map(str::to_owned));
+        let home = absolute(dir.home.path())?;
+        Ok(Self {
+            name: format!("parlor-{}", dir.name),
+            words,
+            variables: [("PARLOR_HOME", home), (SERVICE_VARIABLE, program)],
+        })
+    }
+
+    fn unit(&self, manager: Manager) -> Result<Unit> {
+        let name = &self.name;
+        Ok(match manager {
+            Manager::Systemd => Unit {
+                text: self.systemd(),
+                path: format!("~/.config/systemd/user/{name}.service"),
+                saving_hint: "",
+                enable_command: format!(
+                    "systemctl --user enable --now {name} && loginctl enable-linger"
+                ),
+            },
+            Manager::Launchd => {
+                let user = user_name()?;
+                let label = format!("{name}.{user}");
+                let path = format!("/Library/LaunchDaemons/{label}.plist");
+                Unit {
+                    text: self.launchd(&label, &user),
+                    saving_hint: " (with `sudo tee`)",
+                    enable_command: format!(
+                        "sudo launchctl bootstrap system {}",
+                        shell_word(&path)
+                    ),
+                    path,
+                }
+            }
+        })
+    }
+
     fn systemd(&self) -> String {
         let quote = |word: &str| {
             format!(
@@ -157,7 +183,8 @@ impl Service {
                     .replace('>', "&gt;")
             )
         };
-        let (label, user) = (string(label), string(user));
+        let label = string(label);
+        let user = string(user);
         let words: String = self.words.iter().map(|word| string(word)).collect();
         let variables = self
             .variables

@@ -73,6 +73,7 @@ impl Node {
         runtime: Handle,
         settings: NodeSettings,
     ) -> Result<Self> {
+        let clock = settings.clock.clone();
         Ok(Self {
             dir: state.dir.clone(),
             me: state.me,
@@ -86,6 +87,7 @@ impl Node {
                 &state.identity,
                 settings.listen,
                 state.peers.contacts(),
+                Arc::new(move || clock.date()),
             )?,
             features,
             state: Mutex::new(state),

@@ -5,10 +5,11 @@ use parlor_api::{
     callers::Confinement,
     claims::Guard,
     fail,
+    reasons::NodeReason,
     sessions::{Commit, Fetch},
 };
 
-use super::service::{self, Service};
+use super::service::{self};
 use crate::core::{Context, Routes};
 
 /// Checks that the other end of the connection may act as `caller`, and answers its call.
@@ -22,12 +23,10 @@ pub fn answer(
     cx.caller = caller;
     check_caller(cx, call)?;
     let Some(route) = routes.find(call) else {
-        let usual = || "Use the same version of Parlor throughout.".to_owned();
-        let advice = service::current().map_or_else(usual, Service::advice);
-        fail!(
-            Version,
-            "the daemon does not know the call {call:?}. {advice}"
-        )
+        fail!(NodeReason::UnknownCall {
+            call: call.to_owned(),
+            service: service::current().map(|service| service.program.display().to_string()),
+        })
     };
     route(cx, arguments)
 }

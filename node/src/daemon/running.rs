@@ -10,6 +10,7 @@ use std::{
 use parlor_api::{
     Code, Explain, NodeDir, Result, fail,
     launch::{DAEMON_LOCK, try_lock},
+    reasons::NodeReason,
 };
 use parlor_crypto::Identity;
 use tokio::runtime::Runtime;
@@ -90,12 +91,9 @@ impl Drop for RunningNode {
 
 fn lock_folder(dir: &NodeDir) -> Result<File> {
     let Some(lock) = wait_for_lock(dir, DAEMON_LOCK)? else {
-        fail!(
-            Exists,
-            "node `{}` is already running. Stop it with `{} node detach`.",
-            dir.name,
-            dir.command()
-        )
+        fail!(NodeReason::AlreadyRunning {
+            name: dir.name.clone()
+        })
     };
     Ok(lock)
 }

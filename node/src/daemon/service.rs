@@ -82,23 +82,18 @@ impl Service {
         self.successor.get().map(PathBuf::as_path)
     }
 
-    /// What to do about a client that is newer than the service's program.
-    pub fn advice(&self) -> String {
-        format!(
-            "Its service runs {}. Upgrade that, or print a new unit with `parlor node service` and restart \
-             the service.",
-            self.program.display()
-        )
-    }
-
     fn look_for_successor(&self) {
         match self.installed() {
             Ok(build) if build.supersedes(Build::current()) => {
-                _ = self.successor.set(build.path.into())
+                self.successor.get_or_init(|| build.path.into());
             }
             outcome => self.warned.call_once(|| {
-                let error = outcome.err().map(|error| error.to_string());
-                tracing::warn!(error, "a newer program uses this daemon. {}", self.advice());
+                tracing::warn!(
+                    error = outcome.err().map(|error| error.to_string()),
+                    "a newer program uses this daemon. Its service runs {}. Upgrade that, or have the \
+                     service run the newer program.",
+                    self.program.display()
+                );
             }),
         }
     }

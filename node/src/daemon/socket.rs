@@ -4,7 +4,6 @@ use std::{
     cell::OnceCell,
     io::{self, BufRead, BufReader, Read, Write},
     net::Shutdown,
-    os::unix::net::{UnixListener, UnixStream},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -16,12 +15,9 @@ use std::{
 use parlor_api::{
     Call, Code, Explain, Result,
     nodes::Detach,
-    wire::{Build, MAX_REQUEST, Request, Response, SOCKET, at_socket},
+    wire::{Build, MAX_REQUEST, Request, Response, SOCKET},
 };
-use rustix::{
-    event::{PollFd, PollFlags, Timespec, poll},
-    io::Errno,
-};
+use parlor_platform::socket::{self, Stream, wait_for_hang_up};
 
 use super::{access, lifecycle, peer::identify_peer, pinned};
 use crate::core::{Connection, Context, Node, Routes};
@@ -31,7 +27,7 @@ const ASK_AGAIN: Response<(), ()> = Response::Upgrading;
 
 struct Socket {
     node: Arc<Node>,
-    stream: Arc<UnixStream>,
+    stream: Arc<Stream>,
     /// Set up by the first call that waits.
     hung_up: OnceCell<Arc<AtomicBool>>,
 }
@@ -40,7 +36,7 @@ struct Socket {
 pub fn start(node: Arc<Node>, routes: Arc<Routes>) -> Result<()> {
     // Only the daemon that holds the lock gets here, so a socket in the way is a dead one's.
     _ = std::fs::remove_file(node.dir.file(SOCKET));
-    let listener = at_socket(&node.dir, UnixListener::bind)
+    let listener = socket::listen(&node.dir.file(SOCKET))
         .explain(Code::Failed, "cannot listen in PARLOR_HOME")?;
     thread::spawn(move || {
         for stream in listener.incoming() {
@@ -57,7 +53,7 @@ pub fn start(node: Arc<Node>, routes: Arc<Routes>) -> Result<()> {
     Ok(())
 }
 
-fn serve(node: Arc<Node>, routes: &Routes, stream: UnixStream) -> io::Result<()> {
+fn serve(node: Arc<Node>, routes: &Routes, stream: Stream) -> io::Result<()> {
     let (stream, peer) = identify_peer(&node.runtime, stream)?;
     let stream = Arc::new(stream);
     let socket = Socket {
@@ -143,22 +139,4 @@ impl Drop for Socket {
     fn drop(&mut self) {
         _ = self.stream.shutdown(Shutdown::Both);
     }
-}
-
-/// Returns once either end has closed the connection.
-fn wait_for_hang_up(stream: &UnixStream) {
-    // On macOS any data that arrives uses up a `poll`'s watch, so there a new one is set up each second.
-    let renewal = Timespec {
-        tv_sec: 1,
-        tv_nsec: 0,
-    };
-    let timeout = if cfg!(target_os = "linux") {
-        None
-    } else {
-        Some(&renewal)
-    };
-    while matches!(
-        poll(&mut [PollFd::new(stream, PollFlags::HUP)], timeout),
-        Ok(0) | Err(Errno::INTR)
-    ) {}
 }

@@ -39,7 +39,8 @@ impl Budget {
 
     /// Takes `amount` whether or not it is there, and returns how long it takes to make up for that.
     pub fn spend(&mut self, amount: f64) -> Duration {
-        (self.left, self.counted) = (self.left() - amount, Instant::now());
+        self.left = self.left() - amount;
+        self.counted = Instant::now();
         Duration::from_secs_f64((-self.left / self.per_second).max(0.0))
     }
 }

@@ -2,89 +2,55 @@
 
 use std::time::Duration;
 
-use futures::future::join_all;
 use itertools::Itertools;
 use libp2p::{
     Multiaddr,
-    core::Endpoint,
     swarm::{
-        ConnectionId, DialError, NetworkBehaviour,
+        ConnectionId, DialError,
         dial_opts::{DialOpts, PeerCondition},
     },
 };
 use parlor_crypto::PublicKey;
+use parlor_platform::system::IS_MACOS;
 use tokio::{sync::oneshot, time::Instant};
 
 use super::{
-    Command, MAX_ADDRESSES, address,
+    MAX_ADDRESSES, address,
+    backoff::{Backoff, FIRST_WAIT},
     driver::Driver,
     failure,
-    peer::{Guest, Peer},
+    peer::{Peer, TemporaryContact, Transport},
     punching::Punching,
     swarm::peer_id,
 };
 
-const FIRST: Duration = Duration::from_millis(100);
-/// The wait grows to a tenth of the time spent trying, within these bounds: a short outage ends quickly.
-const LONGEST: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(30));
-/// A connection that ends sooner counts as a failed attempt, so that a peer who drops us is not hammered.
-pub const LASTING: Duration = Duration::from_secs(15);
 const QUIC_HEAD_START: Duration = Duration::from_millis(300);
-/// How long a guest is sought after it was last asked for.
-const GUEST_TIME: Duration = Duration::from_secs(10);
+/// How long a temporary contact lasts after it was last asked for.
+const TEMPORARY_CONTACT_TIME: Duration = Duration::from_secs(10);
 
-pub struct Backoff {
-    pub due: Instant,
-    began: Instant,
-    wait: Duration,
-}
-
-impl Default for Backoff {
-    fn default() -> Self {
-        Self {
-            due: Instant::now(),
-            began: Instant::now(),
-            wait: FIRST,
-        }
-    }
-}
-
-impl Backoff {
-    /// The jitter keeps two nodes from dialling each other in step for ever.
-    pub fn postpone(&mut self) {
-        self.due = Instant::now() + self.wait.mul_f64(0.5 + parlor_crypto::random::<f64>());
-        self.wait = (self.began.elapsed() / 10)
-            .clamp(LONGEST.0, LONGEST.1)
-            .min(self.wait * 2);
-    }
-}
-
-/// From the worst to the best.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Way {
-    Circuit,
-    Tcp,
-    Quic,
-}
-
+/// The attempts to reach one peer.
 #[derive(Default)]
 pub struct Dialing {
     pub backoff: Backoff,
+    /// When to try TCP and circuits as well.
     fallback_at: Option<Instant>,
-    /// At most one for each way.
-    under_way: Vec<(Way, ConnectionId)>,
-    resolving: bool,
-    /// What its names last stood for.
-    resolved: Vec<Multiaddr>,
+    /// At most one for each transport.
+    under_way: Vec<(Transport, ConnectionId)>,
+    pub is_resolving: bool,
+    /// What its host names last stood for.
+    pub resolved: Vec<Multiaddr>,
     pub punching: Punching,
+    /// Why the last attempt failed.
     pub failure: Option<String>,
-    pub await_tcp: Vec<oneshot::Sender<ConnectionId>>,
+    pub waiting_for_tcp: Vec<oneshot::Sender<ConnectionId>>,
 }
 
 impl Dialing {
     pub fn due(&self) -> Instant {
-        self.fallback_at
-            .map_or(self.backoff.due, |at| at.min(self.backoff.due))
+        match self.fallback_at {
+            Some(fallback_at) => fallback_at.min(self.backoff.due),
+            None => self.backoff.due,
+        }
     }
 
     /// Tries at once, without waiting for attempts that began when things stood otherwise.
@@ -94,256 +60,185 @@ impl Dialing {
         self.under_way.clear();
     }
 
+    /// For when there is a new address to try.
+    pub fn retry_soon(&mut self) {
+        self.under_way.clear();
+        self.backoff.due = self.backoff.due.min(Instant::now() + FIRST_WAIT);
+    }
+
     /// For when there is a new relay to try.
     pub fn fall_back_soon(&mut self) {
-        self.fallback_at.get_or_insert(Instant::now() + FIRST);
+        self.fallback_at.get_or_insert(Instant::now() + FIRST_WAIT);
     }
 
     pub fn succeed(&mut self) {
-        (self.failure, self.fallback_at) = (None, None);
+        self.failure = None;
+        self.fallback_at = None;
     }
 
-    pub fn finish(&mut self, attempt: ConnectionId) -> Option<Way> {
-        self.under_way
-            .extract_if(.., |(_, id)| *id == attempt)
-            .map(|(way, _)| way)
-            .last()
+    /// `None` if the attempt is not one that is waited for.
+    pub fn finish(&mut self, attempt: ConnectionId) -> Option<Transport> {
+        let position = self.under_way.iter().position(|(_, id)| *id == attempt)?;
+        Some(self.under_way.remove(position).0)
+    }
+
+    fn is_under_way(&self, transport: Transport) -> bool {
+        self.under_way.iter().any(|(other, _)| *other == transport)
     }
 }
 
 impl Driver {
-    /// Seeks `key` for a while at these addresses too, whether or not it is a contact.
-    pub(super) fn expect(&mut self, key: PublicKey, addresses: Vec<Multiaddr>) {
-        self.expect_relays(&addresses);
+    /// Dials `key` for a while at these addresses too, whether or not it is a contact.
+    pub(super) fn add_temporary_contact(&mut self, key: PublicKey, addresses: Vec<Multiaddr>) {
+        self.add_relays_of(&addresses);
         self.update(key, |peer| {
             let before = peer
-                .guest
+                .temporary
                 .take()
-                .map(|guest| guest.addresses)
+                .map(|contact| contact.addresses)
                 .unwrap_or_default();
             if addresses.iter().any(|address| !before.contains(address)) {
                 peer.dialing.restart();
             }
-            // A ticket has its issuer's addresses, and after them those of circuits.
-            let addresses = addresses
-                .into_iter()
-                .chain(before)
-                .unique()
-                .take(2 * MAX_ADDRESSES)
-                .collect();
-            peer.guest = Some(Guest {
-                addresses,
-                until: Instant::now() + GUEST_TIME,
+            let all = addresses.into_iter().chain(before).unique();
+            peer.temporary = Some(TemporaryContact {
+                // A ticket has its issuer's addresses, and after them those of circuits.
+                addresses: all.take(2 * MAX_ADDRESSES).collect(),
+                until: Instant::now() + TEMPORARY_CONTACT_TIME,
             });
         });
     }
 
-    /// A joiner knows the issuer's relays only from these addresses.
-    pub(super) fn expect_relays(&mut self, addresses: &[Multiaddr]) {
-        let circuits = addresses
+    /// Makes temporary contacts of the relays in these addresses. A joiner knows them from nowhere else.
+    pub(super) fn add_relays_of(&mut self, addresses: &[Multiaddr]) {
+        let by_relay = addresses
             .iter()
-            .filter_map(|found| Some((address::relay(found)?, address::direct(found))));
-        for (relay, addresses) in circuits.into_group_map() {
+            .filter_map(|circuit| Some((address::relay(circuit)?, address::direct(circuit))))
+            .into_group_map();
+        for (relay, addresses) in by_relay {
             if relay != self.me {
-                self.expect(relay, addresses);
+                self.add_temporary_contact(relay, addresses);
             }
         }
     }
 
     pub(super) fn dial_if_due(&mut self, key: PublicKey) {
-        let Some(peer) = self.peers.get_mut(&key).filter(|peer| peer.is_sought()) else {
+        let Some(peer) = self.peers.get_mut(&key) else {
             return;
         };
-        let (dialing, now) = (&mut peer.dialing, Instant::now());
-        let fall_back = dialing.fallback_at.take_if(|at| *at <= now).is_some();
-        if dialing.backoff.due <= now {
-            dialing.backoff.postpone();
-            self.attempt(key);
+        if !peer.needs_direct_path() {
+            return;
         }
-        if fall_back {
-            self.dial(key, Way::Tcp);
-            self.dial_circuit(key);
+        let now = Instant::now();
+        let is_unconnected = peer.connections.is_empty();
+        let is_fallback_due = peer.dialing.fallback_at.take_if(|at| *at <= now).is_some();
+        if peer.dialing.backoff.due <= now {
+            peer.dialing.backoff.postpone();
+            self.begin_attempt(key);
+        }
+        if is_fallback_due {
+            self.dial(key, Transport::Tcp);
+            if is_unconnected {
+                self.dial(key, Transport::Circuit);
+            }
         }
     }
 
-    pub(super) fn attempt(&mut self, key: PublicKey) {
-        if !self.peers.get(&key).is_some_and(Peer::is_sought) {
+    /// Dials by QUIC now, and sets the time for the other transports.
+    pub(super) fn begin_attempt(&mut self, key: PublicKey) {
+        if !self.peers.get(&key).is_some_and(Peer::needs_direct_path) {
             return;
         }
-        self.resolve(key);
-        let head_start = if self.dial(key, Way::Quic) {
+        self.resolve_names(key);
+        let has_quic = self.dial(key, Transport::Quic);
+        let head_start = if has_quic {
             QUIC_HEAD_START
         } else {
             Duration::ZERO
         };
-        let nowhere = self.addresses_of(key).is_empty();
+        let has_no_address = self.addresses_of(key).is_empty();
         self.update(key, |peer| {
             peer.dialing
                 .fallback_at
                 .get_or_insert(Instant::now() + head_start);
-            if nowhere && !peer.dialing.resolving {
+            if has_no_address && !peer.dialing.is_resolving {
                 peer.dialing.failure = Some("it has no address that this node can dial".to_owned());
             }
         });
     }
 
-    fn dial_circuit(&mut self, key: PublicKey) {
-        if self
-            .peers
-            .get(&key)
-            .is_some_and(|peer| peer.connections.is_empty())
-        {
-            self.dial(key, Way::Circuit);
-        }
-    }
-
-    /// Returns whether there is an address to try in that way.
-    pub(super) fn dial(&mut self, key: PublicKey, way: Way) -> bool {
-        let mut addresses = if way == Way::Circuit {
+    /// Returns whether there is an address to try with that transport.
+    pub(super) fn dial(&mut self, key: PublicKey, transport: Transport) -> bool {
+        let addresses = if transport == Transport::Circuit {
             self.circuits_to(key)
         } else {
-            self.addresses_of(key)
+            let mut direct = self.addresses_of(key);
+            direct.retain(|address| Transport::of_direct(address) == transport);
+            direct
         };
-        addresses
-            .retain(|found| way == Way::Circuit || address::is_quic(found) == (way == Way::Quic));
-        self.dial_at(key, way, addresses)
+        self.dial_at(key, transport, addresses)
     }
 
     /// Finds or makes a TCP connection to the host that QUIC reaches. With none, `reply` is dropped.
-    pub(super) fn sideline(&mut self, key: PublicKey, reply: oneshot::Sender<ConnectionId>) {
+    pub(super) fn find_tcp_connection(
+        &mut self,
+        key: PublicKey,
+        reply: oneshot::Sender<ConnectionId>,
+    ) {
         let Some(peer) = self.peers.get(&key) else {
             return;
         };
-        if let Some(tcp) = peer.connections.iter().rfind(|found| found.way == Way::Tcp) {
+        let mut connections = peer.connections.iter();
+        if let Some(tcp) = connections.rfind(|connection| connection.transport == Transport::Tcp) {
             _ = reply.send(tcp.id);
-        } else if let Some(host) = peer.direct().map(|best| address::ip(&best.address)) {
-            let mut addresses = self.addresses_of(key);
-            addresses.retain(|found| address::ip(found) == host && !address::is_quic(found));
-            if self.dial_at(key, Way::Tcp, addresses) {
-                self.update(key, |peer| peer.dialing.await_tcp.push(reply));
-            }
+            return;
+        }
+        let Some(best) = peer.direct() else { return };
+        let host = address::ip(&best.address);
+        let mut addresses = self.addresses_of(key);
+        addresses.retain(|other| address::ip(other) == host && !address::is_quic(other));
+        if self.dial_at(key, Transport::Tcp, addresses) {
+            self.update(key, |peer| peer.dialing.waiting_for_tcp.push(reply));
         }
     }
 
-    fn dial_at(&mut self, key: PublicKey, way: Way, addresses: Vec<Multiaddr>) -> bool {
-        let Some((id, peer)) = peer_id(key)
-            .zip(self.peers.get_mut(&key))
-            .filter(|_| !addresses.is_empty())
-        else {
+    fn dial_at(&mut self, key: PublicKey, transport: Transport, addresses: Vec<Multiaddr>) -> bool {
+        let (Some(id), Some(peer)) = (peer_id(key), self.peers.get_mut(&key)) else {
             return false;
         };
-        if peer
-            .dialing
-            .under_way
-            .iter()
-            .all(|(other, _)| *other != way)
-        {
-            let dial = DialOpts::peer_id(id)
-                .condition(PeerCondition::Always)
-                .addresses(addresses);
-            // From their listening ports, two TCP dials that cross would become one with two clients.
-            let dial = if way == Way::Tcp {
-                dial.allocate_new_port()
-            } else {
-                dial
-            }
-            .build();
-            let attempt = dial.connection_id();
-            peer.dialing
-                .under_way
-                .extend(self.swarm.dial(dial).ok().map(|()| (way, attempt)));
+        if addresses.is_empty() {
+            return false;
+        }
+        if peer.dialing.is_under_way(transport) {
+            return true;
+        }
+        let mut options = DialOpts::peer_id(id)
+            .condition(PeerCondition::Always)
+            .addresses(addresses);
+        // From their listening ports, two TCP dials that cross would become one with two clients.
+        if transport == Transport::Tcp {
+            options = options.allocate_new_port();
+        }
+        let options = options.build();
+        let attempt = options.connection_id();
+        if self.swarm.dial(options).is_ok() {
+            peer.dialing.under_way.push((transport, attempt));
         }
         true
     }
 
     /// Dials whoever is at `address`, unless someone there is connected.
-    pub(super) fn knock(&mut self, address: Multiaddr) {
+    pub(super) fn dial_unknown_peer(&mut self, address: Multiaddr) {
         let mut connections = self.peers.values().flat_map(|peer| &peer.connections);
-        if !connections.any(|found| found.address == address) {
-            let (quic, dial) = (
-                address::is_quic(&address),
-                DialOpts::unknown_peer_id().address(address),
-            );
-            _ = self
-                .swarm
-                .dial(if quic { dial } else { dial.allocate_new_port() }.build());
-        }
-    }
-
-    /// What mDNS has found, what names stand for, and what the peer has published.
-    fn addresses_of(&mut self, key: PublicKey) -> Vec<Multiaddr> {
-        let Some(peer) = self.peers.get(&key) else {
-            return Vec::new();
-        };
-        let (mdns, unused) = (
-            &mut self.swarm.behaviour_mut().mdns,
-            ConnectionId::new_unchecked(0),
-        );
-        let nearby =
-            mdns.handle_pending_outbound_connection(unused, peer_id(key), &[], Endpoint::Dialer);
-        let nearby = nearby
-            .iter()
-            .flatten()
-            .rev()
-            .take(MAX_ADDRESSES)
-            .map(address::direct);
-        nearby
-            .chain(
-                peer.dialing
-                    .resolved
-                    .iter()
-                    .chain(peer.addresses())
-                    .cloned(),
-            )
-            .filter(|found| address::ip(found).is_some() && address::parts(found).is_some())
-            .filter(|found| !self.only_loopback || address::is_loopback(found))
-            .unique()
-            .take(3 * MAX_ADDRESSES)
-            .collect()
-    }
-
-    fn resolve(&mut self, key: PublicKey) {
-        let Some(peer) = self
-            .peers
-            .get_mut(&key)
-            .filter(|peer| !peer.dialing.resolving)
-        else {
+        if connections.any(|connection| connection.address == address) {
             return;
-        };
-        let names = peer
-            .addresses()
-            .filter(|found| address::ip(found).is_none());
-        let names = names.filter(|name| !self.only_loopback || address::is_loopback(name));
-        let lookups: Vec<_> = names.take(8).cloned().map(address::resolve).collect();
-        if !lookups.is_empty() {
-            peer.dialing.resolving = true;
-            let commands = self.commands.clone();
-            tokio::spawn(async move {
-                commands
-                    .send(Command::Resolved(key, join_all(lookups).await.concat()))
-                    .ok()
-            });
         }
-    }
-
-    pub(super) fn on_resolved(&mut self, key: PublicKey, mut addresses: Vec<Multiaddr>) {
-        addresses.retain(|found| address::ip(found).is_some());
-        addresses.sort();
-        self.update(key, |Peer { dialing, .. }| {
-            dialing.resolving = false;
-            if addresses.is_empty() {
-                dialing
-                    .failure
-                    .get_or_insert("its host name is not found".to_owned());
-            } else if addresses
-                .iter()
-                .any(|found| !dialing.resolved.contains(found))
-            {
-                dialing.under_way.clear();
-                dialing.backoff.due = dialing.backoff.due.min(Instant::now() + FIRST);
-            }
-            dialing.resolved = addresses;
-        });
+        let transport = Transport::of_direct(&address);
+        let mut options = DialOpts::unknown_peer_id().address(address);
+        if transport == Transport::Tcp {
+            options = options.allocate_new_port();
+        }
+        _ = self.swarm.dial(options.build());
     }
 
     pub(super) fn on_dial_failure(
@@ -352,20 +247,23 @@ impl Driver {
         attempt: ConnectionId,
         error: &DialError,
     ) {
-        let offline = !self.only_loopback && !self.own.has_network();
+        let is_offline = !self.only_loopback && !self.own.has_network();
         self.update(key, |peer| {
-            let Some(way) = peer.dialing.finish(attempt) else {
+            let Some(transport) = peer.dialing.finish(attempt) else {
                 return;
             };
-            peer.dialing.await_tcp.retain(|_| way != Way::Tcp);
+            if transport == Transport::Tcp {
+                peer.dialing.waiting_for_tcp.clear();
+            }
             if !peer.connections.is_empty() {
                 return;
             }
-            let far = !peer.addresses().all(address::is_loopback);
-            let cause = match failure::cause(error, far, cfg!(target_os = "macos")) {
-                _ if offline && far => "this machine has no network",
+            let is_remote = !peer.addresses().all(address::is_loopback);
+            let cause = match failure::cause(error, is_remote, IS_MACOS) {
+                _ if is_offline && is_remote => "this machine has no network",
                 Some(cause) => cause,
-                None if way != Way::Tcp && peer.dialing.failure.is_some() => return,
+                // TCP tells more than the others do, so what it told stays.
+                None if transport != Transport::Tcp && peer.dialing.failure.is_some() => return,
                 None => failure::SILENCE,
             };
             peer.dialing.failure = Some(cause.to_owned());

@@ -1,4 +1,4 @@
-//! The task that owns the swarm. What it does is in the modules beside it; this hands them the events.
+//! The task that owns the swarm. What it does is in the modules beside it; this hands them their work.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,31 +7,30 @@ use std::{
 };
 
 use futures::StreamExt;
-use libp2p::{
-    Multiaddr, PeerId, Swarm, identify, mdns, ping,
-    swarm::{ConnectionId, SwarmEvent},
-};
+use libp2p::{Multiaddr, PeerId, Swarm, swarm::ConnectionId};
 use parking_lot::Mutex;
 use parlor_api::{NodeDir, Result, time::Time};
 use parlor_crypto::{Identity, PublicKey};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use parlor_platform::this_process;
 use tokio::{
     sync::{mpsc, watch},
+    task::JoinSet,
     time::{Instant, sleep_until},
 };
 
 use super::{
-    Command, Contacts, Net, Route, address,
-    dialing::{Backoff, LASTING},
-    gate::Known,
+    Command, Contacts, DateSource, Net, Route, address,
+    gate::KnownPeers,
+    last_in_step::LastInStep,
     listen::Listening,
-    liveness::ROUND,
-    own::Own,
-    peer::{Connection, Peer},
-    sightings::Sightings,
-    swarm::{self, Behaviour, BehaviourEvent, peer_id, public_key},
+    own_addresses::OwnAddresses,
+    peer::Peer,
+    streams,
+    swarm::{self, Behaviour, peer_id},
 };
 
+/// How often the driver looks after all its peers.
+const TICK: Duration = Duration::from_secs(1);
 /// Room for every connection that the limits allow. A shell's default can be as low as 256.
 const OPEN_FILES: u64 = 8192;
 
@@ -40,82 +39,91 @@ pub struct Driver {
     pub swarm: Swarm<Behaviour>,
     pub only_loopback: bool,
     pub peers: BTreeMap<PublicKey, Peer>,
-    pub own: Own,
-    pub sightings: Arc<Sightings>,
-    pub commands: mpsc::UnboundedSender<Command>,
-    pub last_round: Time,
-    next_round: Instant,
-    known: Known,
+    pub own: OwnAddresses,
+    pub last_in_step: Arc<LastInStep>,
+    /// Host names that are being looked up, each for a peer.
+    pub lookups: JoinSet<(PublicKey, Vec<Multiaddr>)>,
+    pub date: DateSource,
+    pub last_tick: Time,
+    next_tick: Instant,
+    known: KnownPeers,
     routes: watch::Sender<BTreeMap<PublicKey, Route>>,
 }
 
+/// The driver runs on the current runtime, which is the node's own, and ends with it.
 pub fn start(
     dir: &NodeDir,
     identity: &Identity,
     listen: Option<String>,
     contacts: watch::Receiver<Contacts>,
+    date: DateSource,
 ) -> Result<Net> {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let current = current.map(|limit| limit.max(OPEN_FILES).min(maximum.unwrap_or(u64::MAX)));
-    _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
-
-    let (listening, known) = (Listening::choose(dir, listen)?, Known::default());
-    let (commands, inbox) = mpsc::unbounded_channel();
-    let (stop, stopping) = mpsc::unbounded_channel();
-    let mut driver = Driver {
-        me: identity.public(),
-        swarm: swarm::build(identity, &known, listening.only_loopback())?,
-        only_loopback: listening.only_loopback(),
-        peers: BTreeMap::new(),
-        own: Own::default(),
-        sightings: Arc::new(Sightings::load(dir)),
-        commands: commands.clone(),
-        last_round: Time::now(),
-        next_round: Instant::now() + ROUND,
-        known: known.clone(),
-        routes: watch::Sender::default(),
-    };
+    this_process::allow_open_files(OPEN_FILES);
+    let listening = Listening::choose(dir, listen)?;
+    let mut driver = Driver::new(dir, identity, listening.only_loopback(), date)?;
     driver.listen(&listening)?;
+
+    let (commands, inbox) = mpsc::unbounded_channel();
+    let (stop, stop_requests) = mpsc::unbounded_channel();
     let net = Net {
         commands,
-        known,
         stop,
+        known: driver.known.clone(),
         acceptors: driver.swarm.behaviour().streams.acceptors.clone(),
         listening: Arc::new(Mutex::new(listening)),
         routes: driver.routes.subscribe(),
         addresses: driver.own.published.subscribe(),
-        sightings: driver.sightings.clone(),
+        sightings: driver.last_in_step.clone(),
     };
-    tokio::spawn(driver.run(inbox, contacts, stopping));
+    tokio::spawn(driver.run(inbox, contacts, stop_requests));
     Ok(net)
 }
 
 impl Driver {
+    fn new(
+        dir: &NodeDir,
+        identity: &Identity,
+        only_loopback: bool,
+        date: DateSource,
+    ) -> Result<Self> {
+        let known = KnownPeers::default();
+        Ok(Self {
+            me: identity.public(),
+            swarm: swarm::build(identity, &known, only_loopback)?,
+            only_loopback,
+            peers: BTreeMap::new(),
+            own: OwnAddresses::default(),
+            last_in_step: Arc::new(LastInStep::load(dir, date.clone())),
+            lookups: JoinSet::new(),
+            last_tick: date(),
+            next_tick: Instant::now() + TICK,
+            date,
+            known,
+            routes: watch::Sender::default(),
+        })
+    }
+
     async fn run(
         mut self,
         mut commands: mpsc::UnboundedReceiver<Command>,
         mut contacts: watch::Receiver<Contacts>,
-        mut stopping: mpsc::UnboundedReceiver<std::sync::mpsc::Sender<()>>,
+        mut stop_requests: mpsc::UnboundedReceiver<std::sync::mpsc::Sender<()>>,
     ) {
         // The first contacts come once every protocol has its acceptor, and no peer is heard before that.
         _ = contacts.changed().await;
         contacts.mark_changed();
         loop {
-            let others = self
-                .peers
-                .values()
-                .filter_map(Peer::due)
-                .chain(self.own.publish_at);
-            let due = others.fold(self.next_round, Instant::min);
+            let due = self.next_due();
             tokio::select! {
-                event = self.swarm.select_next_some() => self.on_event(event),
+                event = self.swarm.select_next_some() => self.on_swarm_event(event),
                 Some(command) = commands.recv() => self.on_command(command),
+                Some(Ok((key, addresses))) = self.lookups.join_next() => self.on_resolved(key, addresses),
                 Ok(()) = contacts.changed() => {
                     let contacts = contacts.borrow_and_update().clone();
                     self.on_contacts(contacts);
                 }
                 () = sleep_until(due) => self.on_time(),
-                Some(done) = stopping.recv() => {
+                Some(done) = stop_requests.recv() => {
                     self.hang_up().await;
                     _ = done.send(());
                     return std::future::pending().await;
@@ -124,182 +132,79 @@ impl Driver {
         }
     }
 
+    fn next_due(&self) -> Instant {
+        let of_peers = self.peers.values().filter_map(Peer::due);
+        of_peers
+            .chain(self.own.publish_at)
+            .fold(self.next_tick, Instant::min)
+    }
+
     async fn hang_up(&mut self) {
         loop {
             let connected: Vec<PeerId> = self.swarm.connected_peers().copied().collect();
             if connected.is_empty() {
                 break;
             }
-            connected
-                .into_iter()
-                .for_each(|peer| _ = self.swarm.disconnect_peer_id(peer));
+            for peer in connected {
+                _ = self.swarm.disconnect_peer_id(peer);
+            }
             self.swarm.select_next_some().await;
         }
         // QUIC's last packets are sent by tasks of their own.
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
 
-    fn on_event(&mut self, event: SwarmEvent<BehaviourEvent>) {
-        tracing::trace!(?event);
-        match event {
-            SwarmEvent::NewListenAddr { address, .. } => self.own.set_listening(address, true),
-            SwarmEvent::ExpiredListenAddr { address, .. } => self.own.set_listening(address, false),
-            SwarmEvent::ListenerClosed {
-                listener_id,
-                addresses,
-                ..
-            } => {
-                addresses
-                    .into_iter()
-                    .for_each(|address| self.own.set_listening(address, false));
-                self.on_reservation_ended(listener_id);
-            }
-            SwarmEvent::ExternalAddrConfirmed { address } => self.own.confirm(address),
-            SwarmEvent::ConnectionEstablished {
-                peer_id,
-                connection_id,
-                endpoint,
-                ..
-            } => {
-                self.with_key(peer_id, |driver, key| {
-                    // A peer that connects again may have lost the connections that it had.
-                    driver.probe(key);
-                    driver.update(key, |peer| {
-                        peer.dialing.finish(connection_id);
-                        peer.add(Connection::new(connection_id, &endpoint));
-                    });
-                });
-            }
-            SwarmEvent::ConnectionClosed {
-                peer_id,
-                connection_id,
-                ..
-            } => {
-                self.with_key(peer_id, |driver, key| driver.forget(key, connection_id));
-                self.reserve();
-            }
-            SwarmEvent::OutgoingConnectionError {
-                peer_id: Some(peer_id),
-                connection_id,
-                error,
-            } => {
-                tracing::debug!(%peer_id, %error, "cannot connect");
-                self.with_key(peer_id, |driver, key| {
-                    driver.on_dial_failure(key, connection_id, &error)
-                });
-            }
-            SwarmEvent::Behaviour(BehaviourEvent::Dcutr(event)) => self.log_punch(event),
-            SwarmEvent::Behaviour(BehaviourEvent::Ping(ping)) => {
-                self.with_key(ping.peer, |driver, key| driver.on_ping(key, ping));
-            }
-            SwarmEvent::Behaviour(BehaviourEvent::Identify(identify::Event::Received {
-                peer_id,
-                connection_id,
-                info,
-            })) => self.with_key(peer_id, |driver, key| {
-                driver.on_identified(key, connection_id, &info.observed_addr)
-            }),
-            SwarmEvent::Behaviour(BehaviourEvent::Mdns(mdns::Event::Discovered(found))) => {
-                for key in found.into_iter().filter_map(|(peer, _)| public_key(peer)) {
-                    self.peers
-                        .entry(key)
-                        .and_modify(|peer| peer.dialing.restart());
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn on_ping(
-        &mut self,
-        key: PublicKey,
-        ping::Event {
-            connection, result, ..
-        }: ping::Event,
-    ) {
-        let round_trip = match result {
-            Ok(round_trip) => Some(round_trip),
-            Err(ping::Failure::Unsupported) => None,
-            Err(_) => return self.close(key, connection),
-        };
-        self.sightings.heard(key);
-        self.update(key, |peer| {
-            if let Some(pinged) = peer.connection(connection) {
-                (pinged.round_trip, pinged.answered) =
-                    (round_trip, round_trip.map(|_| Instant::now()));
-            }
-        });
-    }
-
-    fn on_identified(&mut self, key: PublicKey, id: ConnectionId, observed: &Multiaddr) {
-        let Some(peer) = self.peers.get_mut(&key) else {
-            return;
-        };
-        let believed = peer.is_wanted();
-        let Some(connection) = peer.connection(id).filter(|found| found.is_direct()) else {
-            return;
-        };
-        let first = connection.observed.replace(observed.clone()).is_none();
-        if believed {
-            self.on_observed(observed);
-        }
-        if believed && first {
-            self.reserve();
-            let away = self
-                .peers
-                .values_mut()
-                .filter(|peer| peer.connections.is_empty());
-            away.for_each(|peer| peer.dialing.fall_back_soon());
-        }
-    }
-
     fn on_command(&mut self, command: Command) {
         match command {
-            Command::Open(key, on, request) => {
-                let connection = self
-                    .peers
-                    .get(&key)
-                    .and_then(|peer| peer.connections.last());
-                if let Some((peer, connection)) =
-                    peer_id(key).zip(on.or(connection.map(|best| best.id)))
-                {
-                    self.swarm
-                        .behaviour_mut()
-                        .streams
-                        .open(peer, connection, request);
-                }
-            }
+            Command::Open(key, connection, request) => self.open_stream(key, connection, request),
             Command::Dial(key, addresses) => {
-                self.expect(key, addresses);
-                self.attempt(key);
+                self.add_temporary_contact(key, addresses);
+                self.begin_attempt(key);
             }
-            Command::Sideline(key, reply) => self.sideline(key, reply),
-            Command::Knock(address) => self.knock(address),
-            Command::Resolved(key, addresses) => self.on_resolved(key, addresses),
+            Command::FindTcpConnection(key, reply) => self.find_tcp_connection(key, reply),
+            Command::DialUnknownPeer(address) => self.dial_unknown_peer(address),
             Command::Prefer(key, id) => self.update(key, |peer| peer.prefer(id)),
             Command::Close(key, id, problem) => {
                 self.close(key, id);
-                self.update(key, |peer| peer.fault = problem.or(peer.fault.take()));
+                if problem.is_some() {
+                    self.update(key, |peer| peer.why_dropped = problem);
+                }
             }
             Command::Listen(settings, done) => {
-                _ = self
-                    .listen(&settings)
-                    .inspect_err(|error| tracing::error!(%error));
-                self.own.awaiting.push(done);
+                if let Err(error) = self.listen(&settings) {
+                    tracing::error!(%error);
+                }
+                self.own.waiting_for_publication.push(done);
             }
+        }
+    }
+
+    /// With no connection, `request` is dropped, which tells whoever waits for it.
+    fn open_stream(
+        &mut self,
+        key: PublicKey,
+        named: Option<ConnectionId>,
+        request: streams::Request,
+    ) {
+        let best = self
+            .peers
+            .get(&key)
+            .and_then(|peer| peer.connections.last());
+        let connection = named.or(best.map(|best| best.id));
+        if let (Some(peer), Some(connection)) = (peer_id(key), connection) {
+            self.swarm
+                .behaviour_mut()
+                .streams
+                .open(peer, connection, request);
         }
     }
 
     fn on_contacts(&mut self, mut contacts: Contacts) {
-        for key in self
-            .peers
-            .keys()
-            .chain(contacts.keys())
-            .copied()
-            .collect::<BTreeSet<_>>()
-        {
+        let keys: BTreeSet<_> = self.peers.keys().chain(contacts.keys()).copied().collect();
+        for key in keys {
             let contact = contacts.remove(&key);
-            if self.peers.get(&key).and_then(|peer| peer.contact.as_ref()) != contact.as_ref() {
+            let before = self.peers.get(&key).and_then(|peer| peer.contact.as_ref());
+            if before != contact.as_ref() {
                 self.update(key, |peer| {
                     peer.contact = contact;
                     peer.dialing.restart();
@@ -311,98 +216,96 @@ impl Driver {
 
     fn on_time(&mut self) {
         let now = Instant::now();
-        let had_addresses = !self.own.published.borrow().is_empty();
-        if self.own.publish_at.take_if(|at| *at <= now).is_some()
-            && self.own.publish()
-            && had_addresses
-        {
-            self.reconnect(|_| false);
+        if self.own.publish_at.take_if(|at| *at <= now).is_some() {
+            self.publish_addresses();
         }
-        if self.next_round <= now {
-            self.next_round = now + ROUND;
-            self.round();
+        if self.next_tick <= now {
+            self.next_tick = now + TICK;
+            self.tick();
         }
         for key in self.keys() {
-            self.close_mute(key);
+            self.close_unanswered(key);
             self.dial_if_due(key);
         }
     }
 
-    fn round(&mut self) {
+    fn publish_addresses(&mut self) {
+        let had_addresses = !self.own.published.borrow().is_empty();
+        let have_changed = self.own.publish();
+        if had_addresses && have_changed {
+            self.reconnect(|_| false);
+        }
+    }
+
+    fn tick(&mut self) {
         self.notice_sleep();
-        let contacts = self.peers.values().filter_map(|peer| peer.contact.as_ref());
-        let circuits = contacts
+        let circuits: Vec<Multiaddr> = self
+            .peers
+            .values()
+            .filter_map(|peer| peer.contact.as_ref())
             .flat_map(|contact| &contact.addresses)
-            .filter(|found| address::relay(found).is_some());
-        self.expect_relays(&circuits.cloned().collect::<Vec<_>>());
+            .filter(|found| address::relay(found).is_some())
+            .cloned()
+            .collect();
+        self.add_relays_of(&circuits);
         for key in self.keys() {
             self.prune(key);
             self.punch_if_due(key);
         }
         self.reserve();
-        self.sightings.save_if_due();
+        self.last_in_step.save_if_due();
     }
 
     /// Closing a dead connection can take long, so it is forgotten at once.
     pub(super) fn close(&mut self, key: PublicKey, id: ConnectionId) {
         self.swarm.close_connection(id);
-        self.forget(key, id);
-    }
-
-    fn forget(&mut self, key: PublicKey, id: ConnectionId) {
-        self.update(key, |peer| {
-            for closed in peer.connections.extract_if(.., |found| found.id == id) {
-                if closed.since.elapsed() > LASTING {
-                    peer.dialing.backoff = Backoff::default();
-                }
-                peer.dialing.backoff.postpone();
-            }
-        });
+        self.update(key, |peer| peer.remove(id));
     }
 
     pub(super) fn keys(&self) -> Vec<PublicKey> {
         self.peers.keys().copied().collect()
     }
 
-    fn with_key(&mut self, peer: PeerId, work: impl FnOnce(&mut Self, PublicKey)) {
-        if let Some(key) = public_key(peer) {
-            work(self, key);
-        }
-    }
-
-    /// Changes what is known of a peer, and publishes its route.
+    /// Changes what is known of a peer, and publishes its route. A peer that is neither wanted nor
+    /// connected is forgotten.
     pub(super) fn update(&mut self, key: PublicKey, change: impl FnOnce(&mut Peer)) {
         let mut peer = self.peers.remove(&key).unwrap_or_default();
         let was_wanted = peer.is_wanted();
         change(&mut peer);
-        if let Some(id) = (was_wanted != peer.is_wanted())
-            .then(|| peer_id(key))
-            .flatten()
-        {
+        if peer.is_wanted() != was_wanted {
+            self.on_wanted_changed(key, &peer);
+        }
+        if peer.is_wanted() || !peer.connections.is_empty() {
+            self.publish_route(key, Some(peer.route()));
+            self.peers.insert(key, peer);
+        } else {
+            self.publish_route(key, None);
+        }
+    }
+
+    fn on_wanted_changed(&mut self, key: PublicKey, peer: &Peer) {
+        if let Some(id) = peer_id(key) {
             self.known.set(id, peer.is_wanted());
         }
         // A joiner says where it sees this node before it is admitted, and not again for minutes.
-        if peer.is_wanted() && !was_wanted {
-            for observed in peer
-                .connections
-                .iter()
-                .filter_map(|found| found.observed.as_ref())
-            {
-                self.on_observed(observed);
+        if peer.is_wanted() {
+            for connection in &peer.connections {
+                if let Some(observed) = &connection.observed {
+                    self.on_observed(observed);
+                }
             }
         }
-        let keep = peer.is_wanted() || !peer.connections.is_empty();
-        let route = peer.route();
-        // Waiters hear only of a change of connection, and not of every ping.
+    }
+
+    /// Waiters hear only of a change of connection, and not of every ping.
+    fn publish_route(&self, key: PublicKey, route: Option<Route>) {
+        let connection = route.as_ref().and_then(|route| route.connection);
         self.routes.send_if_modified(|routes| {
-            let connection = route.connection;
-            let before = if keep {
-                routes.insert(key, route)
-            } else {
-                routes.remove(&key)
+            let before = match route {
+                Some(route) => routes.insert(key, route),
+                None => routes.remove(&key),
             };
             before.and_then(|before| before.connection) != connection
         });
-        self.peers.extend(keep.then_some((key, peer)));
     }
 }

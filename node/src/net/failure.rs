@@ -4,7 +4,7 @@ use std::io;
 
 use itertools::Itertools;
 use libp2p::{Multiaddr, TransportError, swarm::DialError};
-use parlor_api::error::is_out_of_descriptors;
+use parlor_platform::system::is_out_of_descriptors;
 
 use super::address::{self, Scope};
 
@@ -66,11 +66,11 @@ fn outcomes(error: &DialError) -> Vec<(Multiaddr, Outcome)> {
         .collect()
 }
 
-/// The cause, if the error shows more than [`SILENCE`]. `far` is whether the peer has addresses besides
+/// The cause, if the error shows more than [`SILENCE`]. `is_remote` is whether the peer has addresses besides
 /// its loopback ones, which then say nothing.
-pub fn cause(error: &DialError, far: bool, on_macos: bool) -> Option<&'static str> {
+pub fn cause(error: &DialError, is_remote: bool, on_macos: bool) -> Option<&'static str> {
     let mut outcomes = outcomes(error);
-    outcomes.retain(|(at, _)| far != address::is_loopback(at));
+    outcomes.retain(|(at, _)| is_remote != address::is_loopback(at));
     let any = |wanted| outcomes.iter().any(|(_, outcome)| *outcome == wanted);
     // Local Network privacy gives this error at once to a program that it has not allowed.
     let barred = |(at, outcome): &(Multiaddr, Outcome)| {
@@ -105,27 +105,36 @@ pub fn by_address(error: &DialError) -> String {
 
 #[cfg(test)]
 mod tests {
-    use rustix::io::Errno;
-
     use super::*;
 
-    fn failed(at: &str, errno: Errno) -> DialError {
-        let wrapped = io::Error::other(io::Error::from(errno));
+    const EMFILE: i32 = 24;
+
+    fn failed(at: &str, error: io::Error) -> DialError {
+        let wrapped = io::Error::other(error);
         DialError::Transport(vec![(at.parse().unwrap(), TransportError::Other(wrapped))])
     }
 
     #[test]
     fn unreachable_host_on_the_lan_points_to_local_network_privacy_only_on_macos() {
-        let near = failed("/ip4/192.168.1.7/tcp/1", Errno::HOSTUNREACH);
-        let far = failed("/ip4/203.0.113.7/tcp/1", Errno::HOSTUNREACH);
+        let near = failed(
+            "/ip4/192.168.1.7/tcp/1",
+            io::ErrorKind::HostUnreachable.into(),
+        );
+        let public = failed(
+            "/ip4/203.0.113.7/tcp/1",
+            io::ErrorKind::HostUnreachable.into(),
+        );
         assert_eq!(cause(&near, true, true), Some(LOCAL_NETWORK_PRIVACY));
         assert_eq!(cause(&near, true, false), None);
-        assert_eq!(cause(&far, true, true), None);
+        assert_eq!(cause(&public, true, true), None);
     }
 
     #[test]
     fn dial_with_no_descriptor_to_spare_does_not_blame_the_peer() {
-        let error = failed("/ip4/192.168.1.7/tcp/1", Errno::MFILE);
+        let error = failed(
+            "/ip4/192.168.1.7/tcp/1",
+            io::Error::from_raw_os_error(EMFILE),
+        );
         assert_eq!(
             cause(&error, true, false),
             Some("this node has too many open files")

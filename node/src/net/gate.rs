@@ -21,15 +21,16 @@ use super::{Budget, address};
 const HANDSHAKES_PER_SOURCE: usize = 32;
 const STRANGERS: usize = 64;
 const STRANGERS_PER_SOURCE: usize = 16;
-/// Connections from one source that come to nothing: at once, and then per second.
-const MISSES: (f64, f64) = (128.0, 8.0);
+/// Connections from one source that fail or bring a stranger: so many at once, and then so many a second.
+const WASTED_AT_ONCE: f64 = 128.0;
+const WASTED_PER_SECOND: f64 = 8.0;
 const SOURCES_REMEMBERED: usize = 4096;
 
 /// The peers that are no strangers: members of this node's rooms, and those that it has asked for.
 #[derive(Clone, Default)]
-pub struct Known(Arc<RwLock<HashSet<PeerId>>>);
+pub struct KnownPeers(Arc<RwLock<HashSet<PeerId>>>);
 
-impl Known {
+impl KnownPeers {
     pub fn contains(&self, peer: &PeerId) -> bool {
         self.0.read().contains(peer)
     }
@@ -55,15 +56,15 @@ fn source(address: &Multiaddr) -> Source {
 
 #[derive(Default)]
 pub struct Gate {
-    known: Known,
+    known: KnownPeers,
     only_loopback: bool,
     handshakes: HashMap<ConnectionId, Source>,
     strangers: HashMap<ConnectionId, (PeerId, Source)>,
-    misses: HashMap<Source, Budget>,
+    wasted: HashMap<Source, Budget>,
 }
 
 impl Gate {
-    pub fn new(known: Known, only_loopback: bool) -> Self {
+    pub fn new(known: KnownPeers, only_loopback: bool) -> Self {
         Self {
             known,
             only_loopback,
@@ -71,14 +72,14 @@ impl Gate {
         }
     }
 
-    fn miss(&mut self, source: Source) {
-        if self.misses.len() >= SOURCES_REMEMBERED {
-            self.misses.retain(|_, budget| !budget.is_full());
+    fn count_wasted(&mut self, source: Source) {
+        if self.wasted.len() >= SOURCES_REMEMBERED {
+            self.wasted.retain(|_, budget| !budget.is_full());
         }
-        if self.misses.len() < SOURCES_REMEMBERED {
-            self.misses
+        if self.wasted.len() < SOURCES_REMEMBERED {
+            self.wasted
                 .entry(source)
-                .or_insert_with(|| Budget::new(MISSES.0, MISSES.1))
+                .or_insert_with(|| Budget::new(WASTED_AT_ONCE, WASTED_PER_SECOND))
                 .take_one();
         }
     }
@@ -108,9 +109,9 @@ impl NetworkBehaviour for Gate {
             .values()
             .filter(|other| **other == source)
             .count();
-        let in_credit = self.misses.get(&source).is_none_or(Budget::has_one);
+        let has_budget = self.wasted.get(&source).is_none_or(Budget::has_one);
         allow_if(
-            under_way < HANDSHAKES_PER_SOURCE && in_credit,
+            under_way < HANDSHAKES_PER_SOURCE && has_budget,
             "too many connections from one source",
         )?;
         self.handshakes.insert(connection, source);
@@ -127,16 +128,16 @@ impl NetworkBehaviour for Gate {
         self.handshakes.remove(&connection);
         if !self.known.contains(&peer) {
             let source = source(remote);
-            self.miss(source);
+            self.count_wasted(source);
             self.strangers
                 .retain(|_, (peer, _)| !self.known.contains(peer));
-            let alike = self
+            let from_same_source = self
                 .strangers
                 .values()
                 .filter(|(_, other)| *other == source)
                 .count();
             allow_if(
-                self.strangers.len() < STRANGERS && alike < STRANGERS_PER_SOURCE,
+                self.strangers.len() < STRANGERS && from_same_source < STRANGERS_PER_SOURCE,
                 "too many strangers",
             )?;
             self.strangers.insert(connection, (peer, source));
@@ -179,7 +180,7 @@ impl NetworkBehaviour for Gate {
             FromSwarm::ListenFailure(failure) => {
                 self.strangers.remove(&failure.connection_id);
                 if let Some(source) = self.handshakes.remove(&failure.connection_id) {
-                    self.miss(source);
+                    self.count_wasted(source);
                 }
             }
             FromSwarm::ConnectionClosed(closed) => _ = self.strangers.remove(&closed.connection_id),

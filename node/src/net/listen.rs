@@ -2,6 +2,7 @@
 //! daemon which a hook starts, with none of the operator's environment, listens as the last one did.
 
 use std::{
+    fmt::Display,
     fs, io,
     net::{IpAddr, TcpListener, UdpSocket},
     path::{Path, PathBuf},
@@ -9,8 +10,9 @@ use std::{
 
 use libp2p::Multiaddr;
 use parlor_api::{
-    Code, Explain, NodeDir, Result, fail,
+    Code, Error, Explain, NodeDir, Result, fail,
     nodes::{Configure, Network},
+    reasons::NodeReason,
     write_atomically,
 };
 use serde::{Deserialize, Serialize};
@@ -19,11 +21,13 @@ use super::address;
 
 const EVERYWHERE: &str =
     "/ip4/0.0.0.0/udp/0/quic-v1,/ip4/0.0.0.0/tcp/0,/ip6/::/udp/0/quic-v1,/ip6/::/tcp/0";
+/// How many ports are asked of the kernel, to find one that is free on every socket.
+const PORT_TRIES: usize = 64;
 const MAX_ANNOUNCED: usize = 4;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-struct Remembered {
+struct SavedSettings {
     listen: Option<String>,
     /// What port 0 stands for.
     port: u16,
@@ -37,7 +41,7 @@ struct Remembered {
 pub struct Listening {
     path: PathBuf,
     sockets: Vec<Socket>,
-    settings: Remembered,
+    settings: SavedSettings,
 }
 
 #[derive(Clone)]
@@ -47,104 +51,87 @@ struct Socket {
     quic: bool,
 }
 
-impl Remembered {
+impl SavedSettings {
     /// A file that cannot be read is an error, since the default would be to listen everywhere.
     fn load(path: &Path) -> Result<Self> {
-        let unusable = format!(
-            "cannot tell where to listen. Mend {}, or remove it to listen as PARLOR_LISTEN says or else \
-             everywhere",
-            path.display()
-        );
+        let unusable = |cause: &dyn Display| {
+            let reason = NodeReason::ListenSettingsUnusable {
+                file: path.display().to_string(),
+                cause: cause.to_string(),
+            };
+            Error::from(reason).unless_out_of_descriptors(&cause)
+        };
         match fs::read(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
-            read => {
-                let json = read.explain(Code::Storage, &unusable)?;
-                serde_json::from_slice(&json).explain(Code::Storage, &unusable)
+            Ok(json) => serde_json::from_slice(&json).map_err(|cause| unusable(&cause)),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            Err(cause) => Err(unusable(&cause)),
+        }
+    }
+}
+
+/// The sockets that `listen` names, each of which can be opened now.
+fn usable_sockets(listen: Option<&str>) -> Result<Vec<Socket>> {
+    let texts = listen.unwrap_or(EVERYWHERE).split(',').map(str::trim);
+    let mut sockets = Vec::new();
+    for text in texts.filter(|text| !text.is_empty()) {
+        let socket = Socket::parse(text)?;
+        match socket.try_bind(socket.port) {
+            Ok(_) => sockets.push(socket),
+            // By default a machine with no IPv6, or no IPv4, does without.
+            Err(_) if listen.is_none() => {}
+            Err(cause) => {
+                let reason = NodeReason::CannotListen {
+                    address: socket.address(0).to_string(),
+                    cause: cause.to_string(),
+                };
+                return Err(Error::from(reason).unless_out_of_descriptors(&cause));
             }
         }
     }
+    Ok(sockets)
 }
 
 impl Listening {
     pub fn choose(dir: &NodeDir, listen: Option<String>) -> Result<Self> {
         let path = dir.file("listen.json");
-        let before = Remembered::load(&path)?;
+        let before = SavedSettings::load(&path)?;
         let listen = listen
             .filter(|listen| !listen.trim().is_empty())
             .or(before.listen.clone());
-        let texts = listen
-            .as_deref()
-            .unwrap_or(EVERYWHERE)
-            .split(',')
-            .map(str::trim)
-            .filter(|text| !text.is_empty());
-        let mut sockets = texts.map(Socket::parse).collect::<Result<Vec<_>>>()?;
-        // By default a machine with no IPv6, or no IPv4, does without.
-        sockets.retain(|socket| listen.is_some() || socket.try_bind(0).is_ok());
-        for socket in &sockets {
-            let doing = format_args!(
-                "cannot listen on {}; change PARLOR_LISTEN",
-                socket.address(0)
-            );
-            socket.try_bind(socket.port).explain(Code::Failed, doing)?;
-        }
         let mut chosen = Self {
             path,
-            sockets,
-            settings: Remembered {
+            sockets: usable_sockets(listen.as_deref())?,
+            settings: SavedSettings {
                 listen,
                 ..before.clone()
             },
         };
-        let fresh = (0..64).filter_map(|_| chosen.open().next()?.try_bind(0).ok());
-        let earlier = before
-            .fixed_port
-            .into_iter()
-            .chain([before.port])
-            .filter(|port| *port != 0);
-        chosen.settings.port = earlier
-            .chain(fresh)
-            .find(|port| chosen.try_port(*port).is_ok())
-            .unwrap_or(0);
+        chosen.settings.port = chosen.free_port();
         if chosen.settings != before {
             chosen.save()?;
         }
         Ok(chosen)
     }
 
+    /// The fixed port, or else the last one, or else any. 0 if none is free.
+    fn free_port(&self) -> u16 {
+        let earlier = [self.settings.fixed_port.unwrap_or(0), self.settings.port];
+        let earlier = earlier.into_iter().filter(|port| *port != 0);
+        let fresh = (0..PORT_TRIES).filter_map(|_| self.without_port().next()?.try_bind(0).ok());
+        earlier
+            .chain(fresh)
+            .find(|port| self.try_port(*port).is_ok())
+            .unwrap_or(0)
+    }
+
     /// Checks and saves new settings. On an error nothing has changed.
     pub fn change(&mut self, Configure { port, announce }: Configure) -> Result<()> {
         let mut next = self.clone();
-        match port {
-            None => {}
-            Some(0) => next.settings.fixed_port = None,
-            Some(_) if self.open().next().is_none() => {
-                fail!(
-                    Usage,
-                    "PARLOR_LISTEN names this node's ports. Change them there, or make them 0."
-                )
-            }
-            Some(port) => {
-                if port != self.settings.port {
-                    self.try_port(port).explain(
-                        Code::Failed,
-                        format_args!("choose a port other than {port}"),
-                    )?;
-                }
-                (next.settings.port, next.settings.fixed_port) = (port, Some(port));
-            }
+        if let Some(port) = port {
+            next.fix_port(port)?;
         }
         if let Some(announce) = announce {
-            if announce.len() > MAX_ANNOUNCED {
-                fail!(
-                    TooLarge,
-                    "a node announces at most {MAX_ANNOUNCED} addresses. Give fewer."
-                );
-            }
-            announce
-                .iter()
-                .try_for_each(|text| address::parse(text, Some(next.port())).map(drop))?;
-            next.settings.announce = announce;
+            next.announce(announce)?;
         }
         if next.settings != self.settings {
             next.save()?;
@@ -153,8 +140,46 @@ impl Listening {
         Ok(())
     }
 
+    /// With 0 the node chooses again.
+    fn fix_port(&mut self, port: u16) -> Result<()> {
+        if port == 0 {
+            self.settings.fixed_port = None;
+            return Ok(());
+        }
+        if self.without_port().next().is_none() {
+            fail!(
+                Usage,
+                "PARLOR_LISTEN names this node's ports. Change them there, or make them 0."
+            );
+        }
+        if port != self.settings.port {
+            let free = self.try_port(port);
+            free.explain(
+                Code::Failed,
+                format_args!("choose a port other than {port}"),
+            )?;
+        }
+        self.settings.port = port;
+        self.settings.fixed_port = Some(port);
+        Ok(())
+    }
+
+    fn announce(&mut self, addresses: Vec<String>) -> Result<()> {
+        if addresses.len() > MAX_ANNOUNCED {
+            fail!(
+                TooLarge,
+                "a node announces at most {MAX_ANNOUNCED} addresses. Give fewer."
+            );
+        }
+        for text in &addresses {
+            address::parse(text, Some(self.port()))?;
+        }
+        self.settings.announce = addresses;
+        Ok(())
+    }
+
     pub fn network(&self) -> Network {
-        let Remembered {
+        let SavedSettings {
             fixed_port,
             announce,
             ..
@@ -192,12 +217,12 @@ impl Listening {
     }
 
     /// The sockets whose port is the node's to choose.
-    fn open(&self) -> impl Iterator<Item = &Socket> {
+    fn without_port(&self) -> impl Iterator<Item = &Socket> {
         self.sockets.iter().filter(|socket| socket.port == 0)
     }
 
     fn try_port(&self, port: u16) -> io::Result<()> {
-        self.open()
+        self.without_port()
             .try_for_each(|socket| socket.try_bind(port).map(drop))
     }
 

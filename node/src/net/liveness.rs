@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use libp2p::{Stream, StreamProtocol, swarm::ConnectionId};
-use parlor_api::time::Time;
 use parlor_crypto::PublicKey;
 use tokio::{sync::oneshot, time::Instant};
 
@@ -15,69 +14,83 @@ use super::{
     swarm::{PING_EVERY, peer_id},
 };
 
-pub const ROUND: Duration = Duration::from_secs(1);
-/// A round that comes this late means that the machine slept. After a long sleep every peer has given up.
-const NAP: Duration = Duration::from_secs(3);
-const SLEEP: Duration = Duration::from_secs(30);
+/// A tick that comes this late means that the machine slept.
+const SHORTEST_SLEEP: Duration = Duration::from_secs(3);
+/// After this long every peer has given up.
+const LONG_SLEEP: Duration = Duration::from_secs(30);
 /// Nobody speaks it. The refusal shows that the peer is there.
 const PROBE: StreamProtocol = StreamProtocol::new("/parlor/probe");
 const PROBE_TIME: Duration = Duration::from_millis(1200);
-const SILENCE: Duration = PING_EVERY.saturating_add(Duration::from_secs(15));
+const LONGEST_SILENCE: Duration = PING_EVERY.saturating_add(Duration::from_secs(15));
+/// How long a stranger has to show a ticket.
 const STRANGER_TIME: Duration = Duration::from_secs(10);
-/// How long a circuit stays once there is a direct path, and how long one stays beside another.
-const HANDOVER: Duration = Duration::from_secs(5);
+/// How long a circuit stays once there is a direct path.
+const HANDOVER_TIME: Duration = Duration::from_secs(5);
+/// How long a circuit that was opened to punch a hole stays beside another.
 const PUNCH_TIME: Duration = Duration::from_secs(20);
 
+/// A question whether a connection is still alive.
 pub struct Probe {
     pub deadline: Instant,
     reply: oneshot::Receiver<Result<Stream, OpenError>>,
 }
 
 impl Connection {
-    /// Whether a probe has run out with no answer.
-    fn is_mute(&mut self) -> bool {
-        let ended = self.probe.take_if(|probe| probe.deadline <= Instant::now());
-        ended.is_some_and(|mut probe| {
-            !matches!(probe.reply.try_recv(), Ok(Err(OpenError::Unsupported(_))))
-        })
+    /// Ends a probe whose time is up, and returns whether it got no answer.
+    fn end_probe(&mut self) -> bool {
+        let Some(mut probe) = self.probe.take_if(|probe| probe.deadline <= Instant::now()) else {
+            return false;
+        };
+        !matches!(probe.reply.try_recv(), Ok(Err(OpenError::Unsupported(_))))
+    }
+
+    fn is_silent(&self) -> bool {
+        self.probe.is_none()
+            && self
+                .answered_at
+                .is_some_and(|at| at.elapsed() > LONGEST_SILENCE)
     }
 }
 
 impl Peer {
-    fn is_spare(&self, circuit: &Connection, decides: bool) -> bool {
-        let Some(best) = self
-            .connections
-            .last()
-            .filter(|best| best.id != circuit.id && best.probe.is_none())
-        else {
+    /// Whether `connection` is a circuit that a better connection has replaced. Of two circuits only one end
+    /// chooses, so that they do not each close another.
+    fn is_spare_circuit(&self, connection: &Connection, this_end_chooses: bool) -> bool {
+        let Some(best) = self.connections.last() else {
             return false;
         };
-        let age = circuit.since.max(best.since).elapsed();
-        !circuit.is_direct()
-            && if best.is_direct() {
-                age > HANDOVER
-            } else {
-                decides && age > PUNCH_TIME
-            }
+        if connection.is_direct() || best.id == connection.id || best.probe.is_some() {
+            return false;
+        }
+        let side_by_side = connection.opened_at.max(best.opened_at).elapsed();
+        if best.is_direct() {
+            side_by_side > HANDOVER_TIME
+        } else {
+            this_end_chooses && side_by_side > PUNCH_TIME
+        }
     }
 }
 
 impl Driver {
     /// The date, unlike `Instant`, runs on while the machine sleeps. If it is only set, little is lost.
     pub(super) fn notice_sleep(&mut self) {
-        let gap = std::mem::replace(&mut self.last_round, Time::now()).elapsed();
-        if gap > NAP {
+        let now = (self.date)();
+        let gap = now.since(self.last_tick);
+        self.last_tick = now;
+        if gap > SHORTEST_SLEEP {
             tracing::info!(seconds = gap.as_secs(), "woke");
-            self.sightings.rouse();
-            self.reconnect(|found| gap > SLEEP && !address::is_loopback(&found.address));
+            self.last_in_step.woke();
+            self.reconnect(|connection| {
+                gap > LONG_SLEEP && !address::is_loopback(&connection.address)
+            });
         }
     }
 
-    /// Closes what is `lost` or runs from an address that is gone, probes the rest, and dials everyone.
-    pub(super) fn reconnect(&mut self, lost: impl Fn(&Connection) -> bool) {
+    /// Closes what `is_lost` or runs from an address that is gone, probes the rest, and dials everyone.
+    pub(super) fn reconnect(&mut self, is_lost: impl Fn(&Connection) -> bool) {
         for key in self.keys() {
-            self.close_if(key, |_, found| {
-                lost(found) || found.source != address::source(&found.address)
+            self.close_if(key, |_, connection| {
+                is_lost(connection) || connection.source != address::source(&connection.address)
             });
             self.probe(key);
             self.update(key, |peer| peer.dialing.restart());
@@ -85,75 +98,83 @@ impl Driver {
     }
 
     pub(super) fn probe(&mut self, key: PublicKey) {
-        let Some((id, peer)) = peer_id(key).zip(self.peers.get_mut(&key)) else {
+        let (Some(id), Some(peer)) = (peer_id(key), self.peers.get_mut(&key)) else {
             return;
         };
-        for connection in peer
-            .connections
-            .iter_mut()
-            .filter(|found| found.probe.is_none())
-        {
+        for connection in &mut peer.connections {
+            if connection.probe.is_some() {
+                continue;
+            }
             let (sender, reply) = oneshot::channel();
-            let deadline =
-                Instant::now() + PROBE_TIME + 3 * connection.round_trip.unwrap_or_default();
-            connection.probe = Some(Probe { deadline, reply });
-            self.swarm.behaviour_mut().streams.open(
-                id,
-                connection.id,
-                Request {
-                    protocol: PROBE,
-                    reply: sender,
-                },
-            );
+            let patience = PROBE_TIME + 3 * connection.round_trip.unwrap_or_default();
+            connection.probe = Some(Probe {
+                deadline: Instant::now() + patience,
+                reply,
+            });
+            let request = Request {
+                protocol: PROBE,
+                reply: sender,
+            };
+            self.swarm
+                .behaviour_mut()
+                .streams
+                .open(id, connection.id, request);
         }
     }
 
-    pub(super) fn close_mute(&mut self, key: PublicKey) {
-        let connections = self
-            .peers
-            .get_mut(&key)
-            .into_iter()
-            .flat_map(|peer| &mut peer.connections);
-        let mute: Vec<ConnectionId> = connections
-            .filter_map(|found| found.is_mute().then_some(found.id))
-            .collect();
-        self.close_if(key, |_, found| mute.contains(&found.id));
+    /// Closes the connections whose probes got no answer.
+    pub(super) fn close_unanswered(&mut self, key: PublicKey) {
+        let Some(peer) = self.peers.get_mut(&key) else {
+            return;
+        };
+        let mut unanswered = Vec::new();
+        for connection in &mut peer.connections {
+            if connection.end_probe() {
+                unanswered.push(connection.id);
+            }
+        }
+        for id in unanswered {
+            self.close(key, id);
+        }
     }
 
     /// Closes the connections of a stranger that has had its time, silent ones, and spare circuits.
     pub(super) fn prune(&mut self, key: PublicKey) {
         let now = Instant::now();
-        if self
+        let temporary = self
             .peers
             .get(&key)
-            .and_then(|peer| peer.guest.as_ref())
-            .is_some_and(|guest| guest.until <= now)
+            .and_then(|peer| peer.temporary.as_ref());
+        if temporary.is_some_and(|contact| contact.until <= now) {
+            self.update(key, |peer| peer.temporary = None);
+        }
+        if let Some(peer) = self.peers.get_mut(&key)
+            && peer.is_wanted()
         {
-            self.update(key, |peer| peer.guest = None);
+            for connection in &mut peer.connections {
+                connection.wanted_at = now;
+            }
         }
-        if let Some(peer) = self.peers.get_mut(&key).filter(|peer| peer.is_wanted()) {
-            peer.connections
-                .iter_mut()
-                .for_each(|found| found.wanted = now);
-        }
-        let decides = self.me < key;
-        self.close_if(key, |peer, found| {
-            let silent =
-                found.probe.is_none() && found.answered.is_some_and(|at| at.elapsed() > SILENCE);
-            silent || found.wanted.elapsed() > STRANGER_TIME || peer.is_spare(found, decides)
+        let this_end_chooses = self.me < key;
+        self.close_if(key, |peer, connection| {
+            connection.is_silent()
+                || connection.wanted_at.elapsed() > STRANGER_TIME
+                || peer.is_spare_circuit(connection, this_end_chooses)
         });
     }
 
-    fn close_if(&mut self, key: PublicKey, ends: impl Fn(&Peer, &Connection) -> bool) {
+    fn close_if(&mut self, key: PublicKey, should_close: impl Fn(&Peer, &Connection) -> bool) {
         let Some(peer) = self.peers.get(&key) else {
             return;
         };
-        let ending: Vec<_> = peer
+        let closing: Vec<ConnectionId> = peer
             .connections
             .iter()
-            .filter(|found| ends(peer, found))
-            .map(|found| found.id)
+            .filter(|connection| should_close(peer, connection))
+            .map(|connection| connection.id)
             .collect();
-        ending.into_iter().for_each(|id| self.close(key, id));
+        for id in closing {
+            self.close(key, id);
+        }
     }
 }

@@ -11,29 +11,30 @@ use libp2p::{
     core::muxing::{StreamMuxer, StreamMuxerBox, StreamMuxerEvent, StreamMuxerExt, SubstreamBox},
 };
 
-use super::{Budget, gate::Known};
+use super::{Budget, gate::KnownPeers};
 
 /// Enough to identify itself, open a circuit and show a ticket. One more ends the connection.
 const STRANGER_STREAMS: u32 = 32;
-/// At once, and then per second. Those beyond are reset.
-const MEMBER_STREAMS: (f64, f64) = (2000.0, 1000.0);
+/// A member's streams beyond these are reset.
+const STREAMS_AT_ONCE: f64 = 2000.0;
+const STREAMS_PER_SECOND: f64 = 1000.0;
 
 pub struct Metered {
     inner: StreamMuxerBox,
     peer: PeerId,
-    known: Known,
-    as_stranger: u32,
+    known: KnownPeers,
+    opened_as_stranger: u32,
     budget: Budget,
 }
 
 impl Metered {
-    pub fn wrap(inner: StreamMuxerBox, peer: PeerId, known: Known) -> StreamMuxerBox {
-        let budget = Budget::new(MEMBER_STREAMS.0, MEMBER_STREAMS.1);
+    pub fn wrap(inner: StreamMuxerBox, peer: PeerId, known: KnownPeers) -> StreamMuxerBox {
+        let budget = Budget::new(STREAMS_AT_ONCE, STREAMS_PER_SECOND);
         StreamMuxerBox::new(Self {
             inner,
             peer,
             known,
-            as_stranger: 0,
+            opened_as_stranger: 0,
             budget,
         })
     }
@@ -48,8 +49,10 @@ impl StreamMuxer for Metered {
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<SubstreamBox>> {
         let stream = ready!(self.inner.poll_inbound_unpin(cx))?;
-        self.as_stranger += u32::from(!self.known.contains(&self.peer));
-        if self.as_stranger > STRANGER_STREAMS {
+        if !self.known.contains(&self.peer) {
+            self.opened_as_stranger += 1;
+        }
+        if self.opened_as_stranger > STRANGER_STREAMS {
             Poll::Ready(Err(io::Error::other("a stranger opened too many streams")))
         } else if self.budget.take_one() {
             Poll::Ready(Ok(stream))

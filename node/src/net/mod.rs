@@ -6,6 +6,7 @@
 //! [`metered`] keep strangers in bounds.
 
 pub mod address;
+mod backoff;
 mod batched;
 mod budget;
 mod dcutr;
@@ -15,16 +16,20 @@ mod failure;
 pub mod framing;
 mod gate;
 mod identify;
+mod last_in_step;
 mod listen;
 mod liveness;
 mod metered;
-mod own;
+mod own_addresses;
 mod peer;
+mod peer_addresses;
 mod punching;
 mod relaying;
-mod sightings;
 mod streams;
 mod swarm;
+mod swarm_events;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -34,6 +39,7 @@ use parking_lot::Mutex;
 use parlor_api::{
     NodeDir, Result,
     nodes::{Configure, Network, Reach},
+    time::Time,
 };
 use parlor_crypto::{Identity, PublicKey};
 use parlor_sync::RoomId;
@@ -42,6 +48,9 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 /// The most that are published, or taken from one peer.
 pub const MAX_ADDRESSES: usize = 32;
+
+/// Tells the date by the node's clock.
+pub type DateSource = Arc<dyn Fn() -> Time + Send + Sync>;
 
 /// The members to stay connected to.
 pub type Contacts = BTreeMap<PublicKey, Contact>;
@@ -67,10 +76,10 @@ pub struct Route {
 pub struct Net {
     commands: mpsc::UnboundedSender<Command>,
     acceptors: Arc<streams::Acceptors>,
-    known: gate::Known,
+    known: gate::KnownPeers,
     stop: mpsc::UnboundedSender<std::sync::mpsc::Sender<()>>,
     listening: Arc<Mutex<listen::Listening>>,
-    pub sightings: Arc<sightings::Sightings>,
+    pub sightings: Arc<last_in_step::LastInStep>,
     /// Every peer that is connected, and every contact that is not.
     pub routes: watch::Receiver<BTreeMap<PublicKey, Route>>,
     /// Where this node can be reached. Empty until it knows.
@@ -80,10 +89,9 @@ pub struct Net {
 enum Command {
     /// On the best connection, unless another is named.
     Open(PublicKey, Option<ConnectionId>, streams::Request),
-    Sideline(PublicKey, oneshot::Sender<ConnectionId>),
+    FindTcpConnection(PublicKey, oneshot::Sender<ConnectionId>),
     Dial(PublicKey, Vec<Multiaddr>),
-    Knock(Multiaddr),
-    Resolved(PublicKey, Vec<Multiaddr>),
+    DialUnknownPeer(Multiaddr),
     Listen(listen::Listening, oneshot::Sender<()>),
     Prefer(PublicKey, ConnectionId),
     Close(PublicKey, ConnectionId, Option<String>),
@@ -95,8 +103,9 @@ impl Net {
         identity: &Identity,
         listen: Option<String>,
         contacts: watch::Receiver<Contacts>,
+        date: DateSource,
     ) -> Result<Self> {
-        driver::start(dir, identity, listen, contacts)
+        driver::start(dir, identity, listen, contacts, date)
     }
 
     /// Opens a stream to a peer that is connected.
@@ -116,14 +125,16 @@ impl Net {
         peer: PublicKey,
         protocol: StreamProtocol,
     ) -> Result<Stream, OpenError> {
-        let (reply, sideline) = oneshot::channel();
-        _ = self.commands.send(Command::Sideline(peer, reply));
-        let round_trip =
-            Duration::from_secs_f64(self.reach(&peer).round_trip_ms.unwrap_or(100.0) / 1e3);
-        let sideline =
-            tokio::time::timeout(Duration::from_millis(300) + 6 * round_trip, sideline).await;
-        self.open_on(peer, sideline.ok().and_then(Result::ok), protocol)
+        let (reply, found) = oneshot::channel();
+        _ = self.commands.send(Command::FindTcpConnection(peer, reply));
+        let round_trip_ms = self.reach(&peer).round_trip_ms.unwrap_or(100.0);
+        let patience =
+            Duration::from_millis(300) + 6 * Duration::from_secs_f64(round_trip_ms / 1e3);
+        let tcp = tokio::time::timeout(patience, found)
             .await
+            .ok()
+            .and_then(Result::ok);
+        self.open_on(peer, tcp, protocol).await
     }
 
     /// On that connection or not at all. With `None`, on the best.
@@ -191,7 +202,7 @@ impl Net {
     pub async fn knock(&self, addresses: &[Multiaddr]) {
         for named in addresses.iter().filter(|address| self.may_dial(address)) {
             for address in address::resolve(named.clone()).await {
-                _ = self.commands.send(Command::Knock(address));
+                _ = self.commands.send(Command::DialUnknownPeer(address));
             }
         }
     }

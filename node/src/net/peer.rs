@@ -10,94 +10,126 @@ use libp2p::{
 use parlor_api::nodes::{Path, Reach};
 use tokio::time::Instant;
 
-use super::{
-    Contact, Route, address,
-    dialing::{Backoff, Dialing, Way},
-    liveness::Probe,
-};
+use super::{Contact, Route, address, backoff::Backoff, dialing::Dialing, liveness::Probe};
+
+/// A connection that ends sooner counts as a failed attempt, so that a peer who drops us is not hammered.
+const SHORTEST_SUCCESS: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
 pub struct Peer {
     pub contact: Option<Contact>,
-    /// Asked for by a command, or named as a relay by one that is.
-    pub guest: Option<Guest>,
+    pub temporary: Option<TemporaryContact>,
     /// The last is the one to use.
     pub connections: Vec<Connection>,
     pub dialing: Dialing,
     /// This node's standing request to be reachable through the peer.
     pub reservation: Option<ListenerId>,
-    pub reserving: Backoff,
+    pub reservation_backoff: Backoff,
     /// Why this node last dropped the peer.
-    pub fault: Option<String>,
+    pub why_dropped: Option<String>,
 }
 
-pub struct Guest {
+/// A peer that a command has asked for, or that is the relay of one.
+pub struct TemporaryContact {
     pub addresses: Vec<Multiaddr>,
     pub until: Instant,
+}
+
+/// From the worst to the best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Transport {
+    Circuit,
+    Tcp,
+    Quic,
 }
 
 pub struct Connection {
     pub id: ConnectionId,
     /// For a circuit, the relay's.
     pub address: Multiaddr,
-    pub way: Way,
+    pub transport: Transport,
     /// The address of this machine that it runs from.
     pub source: Option<IpAddr>,
-    pub since: Instant,
-    /// When its peer was last a contact or a guest.
-    pub wanted: Instant,
+    pub opened_at: Instant,
+    /// When its peer was last [wanted](Peer::is_wanted).
+    pub wanted_at: Instant,
     /// Where the peer has said that it sees this node.
     pub observed: Option<Multiaddr>,
-    /// `None` for a peer that does not take pings.
-    pub answered: Option<Instant>,
+    /// When a ping was last answered. `None` for a peer that does not take pings.
+    pub answered_at: Option<Instant>,
     pub round_trip: Option<Duration>,
     pub probe: Option<Probe>,
 }
 
+impl Transport {
+    pub fn of_direct(address: &Multiaddr) -> Self {
+        if address::is_quic(address) {
+            Self::Quic
+        } else {
+            Self::Tcp
+        }
+    }
+}
+
 impl Connection {
     pub fn new(id: ConnectionId, endpoint: &ConnectedPoint) -> Self {
-        let whole = match endpoint {
+        let address = address::direct(match endpoint {
             ConnectedPoint::Listener { local_addr, .. } if endpoint.is_relayed() => local_addr,
             _ => endpoint.get_remote_address(),
-        };
-        let (address, now) = (address::direct(whole), Instant::now());
-        let direct = if address::is_quic(&address) {
-            Way::Quic
+        });
+        let transport = if endpoint.is_relayed() {
+            Transport::Circuit
         } else {
-            Way::Tcp
+            Transport::of_direct(&address)
         };
-        let way = if endpoint.is_relayed() {
-            Way::Circuit
-        } else {
-            direct
-        };
+        let now = Instant::now();
         Self {
             id,
-            way,
+            transport,
             source: address::source(&address),
             address,
-            since: now,
-            wanted: now,
+            opened_at: now,
+            wanted_at: now,
             observed: None,
-            answered: Some(now),
+            answered_at: Some(now),
             round_trip: None,
             probe: None,
         }
     }
 
     pub fn is_direct(&self) -> bool {
-        self.way != Way::Circuit
+        self.transport != Transport::Circuit
+    }
+
+    fn reach(&self) -> Reach {
+        Reach {
+            path: Some(if self.is_direct() {
+                Path::Direct
+            } else {
+                Path::Relayed
+            }),
+            address: Some(self.address.to_string()),
+            round_trip_ms: self.round_trip.map(|time| time.as_secs_f64() * 1e3),
+            ..Reach::default()
+        }
     }
 }
 
 impl Peer {
+    /// Whether it is a contact, if only a temporary one. Any other peer is a stranger.
     pub fn is_wanted(&self) -> bool {
-        self.contact.is_some() || self.guest.is_some()
+        self.contact.is_some() || self.temporary.is_some()
+    }
+
+    /// A circuit will do, but the search for a direct path goes on.
+    pub fn needs_direct_path(&self) -> bool {
+        self.is_wanted() && self.direct().is_none()
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = &Multiaddr> {
-        let asked = self.guest.iter().flat_map(|guest| &guest.addresses);
-        asked.chain(self.contact.iter().flat_map(|contact| &contact.addresses))
+        let temporary = self.temporary.iter().flat_map(|contact| &contact.addresses);
+        let published = self.contact.iter().flat_map(|contact| &contact.addresses);
+        temporary.chain(published)
     }
 
     pub fn direct(&self) -> Option<&Connection> {
@@ -105,74 +137,75 @@ impl Peer {
     }
 
     pub fn connection(&mut self, id: ConnectionId) -> Option<&mut Connection> {
-        self.connections.iter_mut().find(|found| found.id == id)
+        self.connections
+            .iter_mut()
+            .find(|connection| connection.id == id)
     }
 
     /// A new connection takes over from one of its kind, since the peer may have lost that. A new circuit
     /// does not: it may be only another try at punching a hole.
     pub fn add(&mut self, connection: Connection) {
-        let way = connection.way;
-        if way == Way::Tcp {
-            self.dialing
-                .await_tcp
-                .drain(..)
-                .for_each(|waiter| _ = waiter.send(connection.id));
+        if connection.transport == Transport::Tcp {
+            for waiter in self.dialing.waiting_for_tcp.drain(..) {
+                _ = waiter.send(connection.id);
+            }
         }
-        let place = self
-            .connections
-            .iter()
-            .take_while(|other| way != Way::Circuit && other.way <= way)
-            .count();
-        self.connections.insert(place, connection);
-        (self.fault, self.reserving) = (None, Backoff::default());
+        let position = match connection.transport {
+            Transport::Circuit => 0,
+            transport => self
+                .connections
+                .partition_point(|other| other.transport <= transport),
+        };
+        self.connections.insert(position, connection);
+        self.why_dropped = None;
+        self.reservation_backoff = Backoff::default();
         self.dialing.succeed();
     }
 
-    pub fn prefer(&mut self, id: ConnectionId) {
-        self.connections
-            .sort_by_key(|found| (found.way, found.id == id));
+    pub fn remove(&mut self, id: ConnectionId) {
+        for closed in self
+            .connections
+            .extract_if(.., |connection| connection.id == id)
+        {
+            if closed.opened_at.elapsed() > SHORTEST_SUCCESS {
+                self.dialing.backoff = Backoff::default();
+            }
+            self.dialing.backoff.postpone();
+        }
     }
 
-    /// When the driver has next to do something for this peer, apart from its regular round.
+    /// Puts a connection ahead of the others of its transport.
+    pub fn prefer(&mut self, id: ConnectionId) {
+        self.connections
+            .sort_by_key(|connection| (connection.transport, connection.id == id));
+    }
+
+    /// When the driver has next to do something for this peer, apart from its regular tick.
     pub fn due(&self) -> Option<Instant> {
         let probes = self
             .connections
             .iter()
-            .filter_map(|found| Some(found.probe.as_ref()?.deadline));
-        probes
-            .chain(self.is_sought().then(|| self.dialing.due()))
-            .min()
-    }
-
-    /// A circuit will do, but the search for a direct path goes on.
-    pub fn is_sought(&self) -> bool {
-        self.is_wanted() && self.direct().is_none()
+            .filter_map(|connection| connection.probe.as_ref());
+        let next_dial = self.needs_direct_path().then(|| self.dialing.due());
+        probes.map(|probe| probe.deadline).chain(next_dial).min()
     }
 
     pub fn route(&self) -> Route {
-        let best = self.connections.last();
-        let reach = Reach {
-            path: best.map(|best| {
-                if best.is_direct() {
-                    Path::Direct
-                } else {
-                    Path::Relayed
+        match self.connections.last() {
+            Some(best) => Route {
+                connection: Some(best.id),
+                reach: best.reach(),
+            },
+            None => {
+                let problem = self.why_dropped.as_ref().or(self.dialing.failure.as_ref());
+                Route {
+                    connection: None,
+                    reach: Reach {
+                        problem: problem.cloned(),
+                        ..Reach::default()
+                    },
                 }
-            }),
-            address: best.map(|best| best.address.to_string()),
-            round_trip_ms: best
-                .and_then(|best| best.round_trip)
-                .map(|time| time.as_secs_f64() * 1e3),
-            last_in_step: None,
-            problem: self
-                .fault
-                .clone()
-                .or(self.dialing.failure.clone())
-                .filter(|_| best.is_none()),
-        };
-        Route {
-            connection: best.map(|best| best.id),
-            reach,
+            }
         }
     }
 }

@@ -8,7 +8,12 @@ use std::time::Duration;
 use parlor_crypto::PublicKey;
 use tokio::time::Instant;
 
-use super::{dcutr::Event, dialing::Way, driver::Driver, peer::Peer, swarm::public_key};
+use super::{
+    dcutr::Event,
+    driver::Driver,
+    peer::{Peer, Transport},
+    swarm::public_key,
+};
 
 /// The first wait before a circuit is opened again to try for a direct path, and the longest.
 const FIRST_WAIT: Duration = Duration::from_secs(2);
@@ -22,7 +27,7 @@ pub struct Punching {
 
 impl Peer {
     fn is_relayed(&self) -> bool {
-        self.is_sought() && !self.connections.is_empty()
+        self.needs_direct_path() && !self.connections.is_empty()
     }
 }
 
@@ -45,7 +50,7 @@ impl Driver {
         if *due <= now {
             *wait = LONGEST_WAIT.min(*wait * 8);
             *due = now + *wait;
-            self.dial(key, Way::Circuit);
+            self.dial(key, Transport::Circuit);
         }
     }
 

@@ -16,26 +16,31 @@ use super::{
     Contact,
     address::{self, Scope},
     driver::Driver,
-    gate::Known,
-    peer::Peer,
+    gate::KnownPeers,
+    peer::{Connection, Peer},
 };
 
 const RELAYS_PER_ROOM: usize = 3;
-/// Circuits that strangers at one address may open at once, and the time in which they earn one more.
-const STRANGER_CIRCUITS: (NonZeroU32, Duration) =
-    (NonZeroU32::MIN.saturating_add(15), Duration::from_secs(1));
+/// How many circuits one attempt dials.
+const MAX_CIRCUITS_DIALLED: usize = 8;
+/// How many of a relay's addresses go into a ticket.
+const ADDRESSES_IN_TICKET: usize = 4;
+/// Strangers at one address may open so many circuits at once, and then one in each interval.
+const STRANGER_CIRCUITS: NonZeroU32 = NonZeroU32::MIN.saturating_add(15);
+const STRANGER_CIRCUIT_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Only members may reserve, so every circuit ends at one. A stranger's lasts only the few seconds for
 /// which its connection is put up with, so a member's needs no limit in time or bytes.
-pub fn server(me: PeerId, known: &Known) -> relay::Behaviour {
+pub fn server(me: PeerId, known: &KnownPeers) -> relay::Behaviour {
     let unlimited = || relay::Config {
         circuit_src_rate_limiters: Vec::new(),
         ..Default::default()
     };
     let mut by_address = unlimited()
-        .circuit_src_per_ip(STRANGER_CIRCUITS.0, STRANGER_CIRCUITS.1)
+        .circuit_src_per_ip(STRANGER_CIRCUITS, STRANGER_CIRCUIT_INTERVAL)
         .circuit_src_rate_limiters;
-    let (may_reserve, may_dial) = (known.clone(), known.clone());
+    let may_reserve = known.clone();
+    let may_dial = known.clone();
     let config = relay::Config {
         max_reservations: 16 * MAX_MEMBERS,
         max_reservations_per_peer: 8,
@@ -63,30 +68,26 @@ impl Contact {
     /// Lower is better as a relay. `None` for one that others can reach no better than this node.
     pub fn rank(&self) -> Option<impl Ord + use<>> {
         let scope = self.addresses.iter().map(address::scope).max()?;
-        (self.is_relay || (!self.same_home && scope > Scope::Machine))
-            .then_some(Reverse((self.is_relay, scope)))
+        let is_on_another_machine = !self.same_home && scope > Scope::Machine;
+        (self.is_relay || is_on_another_machine).then_some(Reverse((self.is_relay, scope)))
     }
 
     /// The addresses of circuits through this contact, for someone who knows nothing of it.
     pub fn circuits(&self, key: PublicKey) -> impl Iterator<Item = Multiaddr> {
+        let widest_scope = self.addresses.iter().map(address::scope).max();
+        let narrowest_useful = widest_scope.min(Some(Scope::Ipv6));
         let widest = self
             .addresses
             .iter()
+            .filter(move |found| Some(address::scope(found)) >= narrowest_useful)
             .sorted_by_key(|found| Reverse(address::scope(found)));
-        let floor = self
-            .addresses
-            .iter()
-            .map(address::scope)
-            .max()
-            .min(Some(Scope::Ipv6));
-        let widest = widest.filter(move |found| Some(address::scope(found)) >= floor);
         // Behind an HTTP proxy, the only way to it is a tunnel that starts at its port on loopback.
         let tunnel = self
             .addresses
             .iter()
             .find(|found| address::is_loopback(found) && !address::is_quic(found));
         widest
-            .take(4)
+            .take(ADDRESSES_IN_TICKET)
             .chain(tunnel)
             .unique()
             .filter_map(move |found| address::circuit(found, key))
@@ -95,34 +96,32 @@ impl Contact {
 
 impl Peer {
     /// Hole punching needs to know how the relay sees this node, so it is of no use before it has said.
+    fn relaying_connection(&self) -> Option<&Connection> {
+        self.direct()
+            .filter(|connection| connection.observed.is_some())
+    }
+
+    /// The address of a circuit through this peer, whose key is `key`.
     fn circuit(&self, key: PublicKey) -> Option<Multiaddr> {
-        address::circuit(
-            &self
-                .direct()
-                .filter(|found| found.observed.is_some())?
-                .address,
-            key,
-        )
+        address::circuit(&self.relaying_connection()?.address, key)
     }
 }
 
 impl Driver {
     /// The members of `room` that are connected directly and could relay, the best first.
     fn relays(&self, room: &RoomId) -> impl Iterator<Item = PublicKey> + use<> {
-        let usable = self
-            .peers
-            .iter()
-            .filter(|(_, peer)| peer.direct().is_some_and(|found| found.observed.is_some()));
-        let ranked = usable.filter_map(|(key, peer)| {
-            Some((
-                peer.contact
-                    .as_ref()
-                    .filter(|contact| contact.rooms.contains(room))?
-                    .rank()?,
-                *key,
-            ))
-        });
-        ranked.sorted().map(|(_, key)| key)
+        let mut ranked = Vec::new();
+        for (key, peer) in &self.peers {
+            if let Some(contact) = &peer.contact
+                && contact.rooms.contains(room)
+                && peer.relaying_connection().is_some()
+                && let Some(rank) = contact.rank()
+            {
+                ranked.push((rank, *key));
+            }
+        }
+        ranked.sort();
+        ranked.into_iter().map(|(_, key)| key)
     }
 
     /// A reservation is never given up: libp2p panics if that crosses its renewal. It ends with its
@@ -138,8 +137,8 @@ impl Driver {
             let Some(peer) = self.peers.get_mut(&key) else {
                 continue;
             };
-            if peer.reservation.is_none() && peer.reserving.due <= Instant::now() {
-                peer.reserving.postpone();
+            if peer.reservation.is_none() && peer.reservation_backoff.due <= Instant::now() {
+                peer.reservation_backoff.postpone();
                 peer.reservation = peer
                     .circuit(key)
                     .and_then(|circuit| self.swarm.listen_on(circuit).ok());
@@ -148,9 +147,11 @@ impl Driver {
     }
 
     pub(super) fn on_reservation_ended(&mut self, listener: ListenerId) {
-        self.peers
-            .values_mut()
-            .for_each(|peer| _ = peer.reservation.take_if(|id| *id == listener));
+        for peer in self.peers.values_mut() {
+            if peer.reservation == Some(listener) {
+                peer.reservation = None;
+            }
+        }
     }
 
     /// Through the relays that its ticket names, the best of each shared room, and one more at random in
@@ -169,7 +170,7 @@ impl Driver {
             .into_iter()
             .unique()
             .filter_map(|relay| self.peers.get(&relay)?.circuit(relay))
-            .take(8)
+            .take(MAX_CIRCUITS_DIALLED)
             .collect()
     }
 }

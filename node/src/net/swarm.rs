@@ -17,7 +17,7 @@ use parlor_crypto::{Identity, PublicKey};
 use super::{
     batched::Batched,
     dcutr::Dcutr,
-    gate::{Gate, Known},
+    gate::{Gate, KnownPeers},
     identify::Identify,
     metered::Metered,
     relaying,
@@ -44,7 +44,11 @@ pub struct Behaviour {
     pub dcutr: Dcutr,
 }
 
-pub fn build(identity: &Identity, known: &Known, only_loopback: bool) -> Result<Swarm<Behaviour>> {
+pub fn build(
+    identity: &Identity,
+    known: &KnownPeers,
+    only_loopback: bool,
+) -> Result<Swarm<Behaviour>> {
     let keypair = Keypair::ed25519_from_bytes(*identity.seed()).explain(Code::Failed, FAILED)?;
     let me = keypair.public().to_peer_id();
     let limits = ConnectionLimits::default()
@@ -58,7 +62,7 @@ pub fn build(identity: &Identity, known: &Known, only_loopback: bool) -> Result<
         streams: Streams::default(),
         ping: ping::Behaviour::new(ping::Config::new().with_interval(PING_EVERY)),
         identify: Identify::new(keypair.public()),
-        mdns: (!only_loopback).then(|| discovery(me)).flatten().into(),
+        mdns: Toggle::from(if only_loopback { None } else { discovery(me) }),
         autonat: Default::default(),
         autonat_server: Default::default(),
         relay: relaying::server(me, known),
@@ -78,7 +82,7 @@ pub fn build(identity: &Identity, known: &Known, only_loopback: bool) -> Result<
 fn transport(
     keypair: &Keypair,
     circuits: relay::client::Transport,
-    known: Known,
+    known: KnownPeers,
 ) -> Result<Boxed<(PeerId, StreamMuxerBox)>> {
     let streams = circuits
         .or_transport(

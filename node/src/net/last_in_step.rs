@@ -12,37 +12,38 @@ use parlor_api::{NodeDir, time::Time};
 use parlor_crypto::PublicKey;
 use parlor_sync::{decode, encode};
 
+use super::DateSource;
+
+const FILE: &str = "sightings";
 const SAVE_EVERY: Duration = Duration::from_secs(60);
 
-pub struct Sightings {
+pub struct LastInStep {
     path: PathBuf,
+    date: DateSource,
     inner: Mutex<Inner>,
 }
 
 struct Inner {
     times: BTreeMap<PublicKey, Time>,
-    /// Those that are in step now.
-    current: BTreeSet<PublicKey>,
+    in_step_now: BTreeSet<PublicKey>,
     /// When the node started, woke, or last fell out of step with anyone.
-    shaken: Instant,
+    last_disruption: Instant,
     save_at: Option<Instant>,
 }
 
-impl Sightings {
-    pub fn load(dir: &NodeDir) -> Self {
-        let path = dir.file("sightings");
-        let times = fs::read(&path)
-            .ok()
-            .and_then(|bytes| decode(&bytes).ok())
-            .unwrap_or_default();
+impl LastInStep {
+    pub(super) fn load(dir: &NodeDir, date: DateSource) -> Self {
+        let path = dir.file(FILE);
+        let saved = fs::read(&path).ok().and_then(|bytes| decode(&bytes).ok());
         let inner = Inner {
-            times,
-            current: BTreeSet::new(),
-            shaken: Instant::now(),
+            times: saved.unwrap_or_default(),
+            in_step_now: BTreeSet::new(),
+            last_disruption: Instant::now(),
             save_at: None,
         };
         Self {
             path,
+            date,
             inner: Mutex::new(inner),
         }
     }
@@ -53,7 +54,7 @@ impl Sightings {
 
     pub fn in_step(&self, peer: PublicKey) {
         let mut inner = self.inner.lock();
-        if inner.current.insert(peer) {
+        if inner.in_step_now.insert(peer) {
             inner.save_at = Some(Instant::now());
         }
         drop(inner);
@@ -61,35 +62,37 @@ impl Sightings {
     }
 
     /// A peer that was in step and still answers is still in step.
-    pub fn heard(&self, peer: PublicKey) {
+    pub(super) fn heard(&self, peer: PublicKey) {
         let mut inner = self.inner.lock();
-        if inner.current.contains(&peer) {
-            inner.times.insert(peer, Time::now());
+        if inner.in_step_now.contains(&peer) {
+            inner.times.insert(peer, (self.date)());
             inner.save_at.get_or_insert(Instant::now() + SAVE_EVERY);
         }
     }
 
     pub fn lost(&self, peer: &PublicKey) {
         let mut inner = self.inner.lock();
-        if inner.current.remove(peer) {
-            (inner.shaken, inner.save_at) = (Instant::now(), Some(Instant::now()));
+        if inner.in_step_now.remove(peer) {
+            inner.last_disruption = Instant::now();
+            inner.save_at = Some(Instant::now());
         }
     }
 
-    pub(super) fn rouse(&self) {
-        self.inner.lock().shaken = Instant::now();
+    pub(super) fn woke(&self) {
+        self.inner.lock().last_disruption = Instant::now();
     }
 
     /// How long the node has had to reconnect.
     pub fn settled_for(&self) -> Duration {
-        self.inner.lock().shaken.elapsed()
+        self.inner.lock().last_disruption.elapsed()
     }
 
     /// Not synced: a power cut may lose these times, and nothing depends on them.
     pub(super) fn save_if_due(&self) {
         let mut inner = self.inner.lock();
         if inner.save_at.take_if(|at| *at <= Instant::now()).is_some() {
-            let (path, bytes) = (self.path.clone(), encode(&inner.times));
+            let path = self.path.clone();
+            let bytes = encode(&inner.times);
             tokio::task::spawn_blocking(move || fs::write(path, bytes));
         }
     }

@@ -30,7 +30,7 @@ const MAX_CONFIRMED: usize = 4;
 const MAX_TESTED: usize = 256;
 
 #[derive(Default)]
-pub struct Own {
+pub struct OwnAddresses {
     listeners: BTreeMap<Multiaddr, ListenerId>,
     listening: BTreeSet<Multiaddr>,
     announced: Vec<Multiaddr>,
@@ -40,22 +40,24 @@ pub struct Own {
     /// Where a member has dialled this node back, the latest first.
     confirmed: VecDeque<Multiaddr>,
     pub publish_at: Option<Instant>,
-    pub awaiting: Vec<oneshot::Sender<()>>,
+    pub waiting_for_publication: Vec<oneshot::Sender<()>>,
     pub published: watch::Sender<Vec<String>>,
 }
 
-impl Own {
-    pub fn set_listening(&mut self, address: Multiaddr, listening: bool) {
+impl OwnAddresses {
+    pub fn add_listening(&mut self, address: Multiaddr) {
         // A link-local address means nothing without its interface, which a multiaddr does not carry.
-        let link_local =
+        let is_link_local =
             matches!(address::ip(&address), Some(IpAddr::V6(ip)) if ip.is_unicast_link_local());
-        if address::parts(&address).is_some() && !link_local {
-            if listening {
-                self.listening.insert(address)
-            } else {
-                self.listening.remove(&address)
-            };
-            self.settle();
+        if address::parts(&address).is_some() && !is_link_local {
+            self.listening.insert(address);
+            self.publish_soon();
+        }
+    }
+
+    pub fn remove_listening(&mut self, address: &Multiaddr) {
+        if self.listening.remove(address) {
+            self.publish_soon();
         }
     }
 
@@ -63,7 +65,7 @@ impl Own {
         if self.tested.contains(&address) {
             self.confirmed.push_front(address);
             self.confirmed.truncate(MAX_CONFIRMED);
-            self.settle();
+            self.publish_soon();
         }
     }
 
@@ -75,7 +77,7 @@ impl Own {
         self.observed
     }
 
-    fn settle(&mut self) {
+    fn publish_soon(&mut self) {
         self.publish_at = Some(Instant::now() + SETTLING);
     }
 
@@ -98,9 +100,9 @@ impl Own {
         let changed = self
             .published
             .send_if_modified(|before| std::mem::replace(before, all) != *before);
-        self.awaiting
-            .drain(..)
-            .for_each(|waiter| _ = waiter.send(()));
+        for waiter in self.waiting_for_publication.drain(..) {
+            _ = waiter.send(());
+        }
         changed
     }
 }
@@ -160,36 +162,43 @@ impl Driver {
         }
         self.own.announced = settings.announced();
         if !self.own.listening.is_empty() {
-            self.own.settle();
+            self.own.publish_soon();
         }
         Ok(())
     }
 
     /// A member sees this node at `observed`. That is where to punch holes, and perhaps a public address.
     pub(super) fn on_observed(&mut self, observed: &Multiaddr) {
-        let Some((host, _, quic)) =
-            address::parts(observed).filter(|_| !address::is_loopback(observed))
-        else {
+        if address::is_loopback(observed) {
+            return;
+        }
+        let Some((host, _, is_quic)) = address::parts(observed) else {
             return;
         };
         self.own.observed = true;
         // QUIC dials from the port that it listens on. TCP does so only to punch a hole.
-        let own = self.own.listeners.keys().filter_map(address::parts);
-        let at_own_ports = own.map(|(_, port, quic)| address::socket(host.clone(), port, quic));
-        let candidates: Vec<Multiaddr> = at_own_ports
-            .chain(quic.then(|| observed.clone()))
-            .unique()
+        let listeners = self.own.listeners.keys().filter_map(address::parts);
+        let mut candidates: Vec<Multiaddr> = listeners
+            .map(|(_, port, quic)| address::socket(host.clone(), port, quic))
             .collect();
-        for addr in &candidates {
-            let candidate = FromSwarm::NewExternalAddrCandidate(NewExternalAddrCandidate { addr });
-            self.swarm.behaviour_mut().dcutr.on_swarm_event(candidate);
-            let unlisted = !self.own.listening.contains(addr) && !self.own.announced.contains(addr);
-            if unlisted
-                && self.own.tested.len() < MAX_TESTED
-                && self.own.tested.insert(addr.clone())
-            {
-                self.swarm.behaviour_mut().autonat.on_swarm_event(candidate);
-            }
+        if is_quic {
+            candidates.push(observed.clone());
+        }
+        for candidate in candidates.iter().unique() {
+            self.add_candidate(candidate);
+        }
+    }
+
+    /// Offers an address for hole punching, and has AutoNAT test whether members can dial it.
+    fn add_candidate(&mut self, addr: &Multiaddr) {
+        let event = FromSwarm::NewExternalAddrCandidate(NewExternalAddrCandidate { addr });
+        self.swarm.behaviour_mut().dcutr.on_swarm_event(event);
+        let is_published = self.own.listening.contains(addr) || self.own.announced.contains(addr);
+        if !is_published
+            && self.own.tested.len() < MAX_TESTED
+            && self.own.tested.insert(addr.clone())
+        {
+            self.swarm.behaviour_mut().autonat.on_swarm_event(event);
         }
     }
 }
