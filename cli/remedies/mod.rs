@@ -7,6 +7,7 @@ mod messages;
 mod nodes;
 mod rooms;
 mod sessions;
+mod store;
 mod trust;
 mod work;
 
@@ -17,6 +18,7 @@ pub fn describe(error: &Error) -> String {
     let parlor = NodeDir::command_for(error.node.as_deref().unwrap_or(NodeDir::DEFAULT));
     error.with_remedy(|reason| match reason {
         Reason::Node(reason) => nodes::remedy(reason, &parlor),
+        Reason::Store(reason) => store::remedy(reason, &parlor),
         Reason::Trust(reason) => trust::remedy(reason, &parlor),
         Reason::Room(reason) => rooms::remedy(reason, &parlor),
         Reason::Message(reason) => messages::remedy(reason, &parlor),

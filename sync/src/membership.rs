@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use parlor_crypto::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use crate::{EntryId, Origin, Role, chains::AuthorChains};
+use crate::{EntryId, Origin, Refusal, Role, chains::AuthorChains};
 
 pub const MAX_MEMBERS: usize = 256;
 
@@ -55,6 +55,13 @@ pub struct Membership {
     roster: BTreeMap<PublicKey, Member>,
 }
 
+impl RoleAssignment {
+    /// Whether it counts, and nothing has ended it.
+    pub fn is_live(&self) -> bool {
+        self.counts && self.ended_by.is_empty()
+    }
+}
+
 impl Membership {
     pub fn roster(&self) -> &BTreeMap<PublicKey, Member> {
         &self.roster
@@ -89,9 +96,31 @@ impl Membership {
     }
 
     pub(crate) fn live_assignments(&self) -> impl Iterator<Item = &RoleAssignment> {
-        self.assignments.iter().filter(|assignment| {
-            assignment.counts && assignment.role.is_some() && assignment.ended_by.is_empty()
-        })
+        self.assignments
+            .iter()
+            .filter(|assignment| assignment.is_live() && assignment.role.is_some())
+    }
+
+    pub(crate) fn number_of(&self, id: &EntryId) -> Result<u32, Refusal> {
+        self.numbers
+            .get(id)
+            .copied()
+            .ok_or(Refusal::UnknownAncestor)
+    }
+
+    /// The lineage that the next assignment has if it replaces these.
+    pub(crate) fn lineage_of_next(&self, replaces: &[EntryId]) -> Result<BTreeSet<u32>, Refusal> {
+        let mut lineage = BTreeSet::from([self.assignments.len() as u32]);
+        for id in replaces {
+            lineage.extend(&self.assignment(self.number_of(id)?).lineage);
+        }
+        Ok(lineage)
+    }
+
+    pub(crate) fn add(&mut self, assignment: RoleAssignment) {
+        self.numbers
+            .insert(assignment.id, self.assignments.len() as u32);
+        self.assignments.push(assignment);
     }
 
     pub(crate) fn assignment(&self, number: u32) -> &RoleAssignment {
@@ -114,9 +143,9 @@ impl Membership {
                         .contains(&entry.assignment)
             };
             witness.seen.iter().any(covers)
-                && self.held(chains, witness.origin, needs.max(Role::Member), true)
+                && self.author_held_role(chains, witness.origin, needs.max(Role::Member), true)
         };
-        self.held(chains, entry, needs, true)
+        self.author_held_role(chains, entry, needs, true)
             || (self.may_vouch(chains, entry, needs) && self.witnesses.iter().any(vouches))
     }
 
@@ -125,11 +154,11 @@ impl Membership {
     pub(crate) fn may_vouch(&self, chains: &AuthorChains, entry: Origin, needs: Role) -> bool {
         needs < Role::Admin
             || (self.assignment(entry.assignment).role == Some(Role::Admin)
-                && self.held(chains, entry, needs, false))
+                && self.author_held_role(chains, entry, needs, false))
     }
 
     /// Whether the entry's assignment counts, and everyone who took `needs` away from it had seen the entry.
-    fn held(
+    fn author_held_role(
         &self,
         chains: &AuthorChains,
         entry: Origin,
@@ -139,11 +168,11 @@ impl Membership {
         let assignment = self.assignment(entry.assignment);
         // Only the founder judges an admin, so no admin's standing ever depends on another's.
         let judges = |end: &&RoleAssignment| {
-            end.own || needs < Role::Admin || self.by(end) == Some(Role::Founder)
+            end.own || needs < Role::Admin || self.authors_role(end) == Some(Role::Founder)
         };
         let ends = assignment.ended_by.iter().map(|end| self.assignment(*end));
         let ends = ends.filter(|end| end.role < Some(needs)).filter(judges);
-        // Once someone else has drawn the line, a member cannot move it by leaving with an earlier one.
+        // Once someone else has ended the role, its member cannot take back more by leaving from an old fork.
         let heed_departure = heed_departure && ends.clone().all(|end| end.own);
         let saw = |end: &RoleAssignment| {
             end.seen
@@ -153,7 +182,7 @@ impl Membership {
         assignment.counts && ends.filter(|end| heed_departure || !end.own).all(saw)
     }
 
-    fn by(&self, assignment: &RoleAssignment) -> Option<Role> {
+    fn authors_role(&self, assignment: &RoleAssignment) -> Option<Role> {
         self.assignment(assignment.origin.assignment).role
     }
 
@@ -174,7 +203,7 @@ impl Membership {
         for uphold in self
             .upholds
             .iter()
-            .filter(|uphold| self.held(chains, uphold.origin, Role::Member, true))
+            .filter(|uphold| self.author_held_role(chains, uphold.origin, Role::Member, true))
         {
             let witness = self.assignment(uphold.origin.assignment).member;
             for &number in &uphold.removals {
@@ -192,7 +221,8 @@ impl Membership {
     pub(crate) fn settle(&mut self, chains: &AuthorChains) {
         let mut of_member: BTreeMap<PublicKey, Vec<usize>> = BTreeMap::new();
         for (number, assignment) in self.assignments.iter_mut().enumerate() {
-            (assignment.counts, assignment.ended_by) = (false, Vec::new());
+            assignment.counts = false;
+            assignment.ended_by.clear();
             of_member
                 .entry(assignment.member)
                 .or_default()
@@ -203,7 +233,7 @@ impl Membership {
                 None => assignment.own,
                 _ => {
                     !assignment.own
-                        && self.by(assignment) == round
+                        && self.authors_role(assignment) == round
                         && self.counts(chains, assignment.origin, Role::Admin)
                 }
             };
@@ -244,7 +274,7 @@ impl Membership {
     /// except that an admin's removal yields to the founder's promotion.
     fn ends(&self, end: usize, number: usize) -> bool {
         let (ending, assignment) = (&self.assignments[end], &self.assignments[number]);
-        let outranks = ending.own || self.by(ending) > assignment.role;
+        let outranks = ending.own || self.authors_role(ending) > assignment.role;
         let races =
             ending.role.is_none() && outranks && !ending.lineage.is_disjoint(&assignment.lineage);
         end != number && (races || ending.lineage.contains(&(number as u32)))

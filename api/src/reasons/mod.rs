@@ -10,6 +10,7 @@ mod messages;
 mod nodes;
 mod rooms;
 mod sessions;
+mod store;
 mod trust;
 mod work;
 
@@ -22,6 +23,7 @@ pub use rooms::RoomReason;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use sessions::SessionReason;
+pub use store::StoreReason;
 pub use trust::TrustReason;
 pub use work::WorkReason;
 
@@ -46,6 +48,7 @@ macro_rules! areas {
 
 areas! {
     Node(NodeReason),
+    Store(StoreReason),
     Trust(TrustReason),
     Room(RoomReason),
     Message(MessageReason),

@@ -44,7 +44,7 @@ struct Signals {
 
 /// What a stream's tasks share with the state.
 #[derive(Default)]
-pub struct Handle {
+pub struct StreamHandle {
     pub wake: Notify,
     /// Ends the stream, also one that waits for a peer that has stopped reading.
     pub replaced: Notify,
@@ -54,18 +54,18 @@ pub struct Handle {
 
 #[derive(Default)]
 pub struct Peer {
-    pub handle: Arc<Handle>,
+    pub handle: Arc<StreamHandle>,
     pub version: Version,
     /// What the peer's clock showed, and the room in which it said so.
     pub clock: Option<(RoomId, Reading)>,
-    pub rooms: BTreeMap<RoomId, Shared>,
+    pub rooms: BTreeMap<RoomId, SharedRoom>,
     /// For the writer: replies to offers of rooms that the peer is no longer in.
     pub dismissals: BTreeMap<RoomId, Frame>,
 }
 
 /// One room on one stream.
 #[derive(Default)]
-pub struct Shared {
+pub struct SharedRoom {
     pub link: Link,
     /// The peer has only shown proof of an admission that has yet to arrive.
     pub provisional: bool,
@@ -75,27 +75,27 @@ pub struct Shared {
     /// The tips of the peer's offer, until it is answered.
     pub unanswered: Option<Vec<EntryId>>,
     /// When the peer last sent something new.
-    pub fed: Option<Instant>,
+    pub last_new_entry: Option<Instant>,
     /// The members that the peer hears directly, and those that it was last told this node does.
     pub hears: BTreeSet<PublicKey>,
-    pub told_linked: Vec<PublicKey>,
-    /// What arrived before `ripe` is passed on now, and what arrived before `ripening` next round.
-    pub ripe: u64,
-    pub ripening: u64,
+    pub told_heard: Vec<PublicKey>,
+    /// What arrived before `send_before` is passed on now, and what arrived before `send_before_next` next round.
+    pub send_before: u64,
+    pub send_before_next: u64,
     /// The grants to the peer that arrived before this position need not be sent ahead any more.
-    pub early_grants: u64,
+    pub early_grants_sent: u64,
     /// How many entries the peer has been told that this node holds, and whether to tell it more.
-    pub told: u64,
-    pub tell: bool,
+    pub acknowledged: u64,
+    pub acknowledge_due: bool,
     /// The row from which to ask for missing bodies next, if it is time to.
-    pub ask: Option<u64>,
+    pub ask_from: Option<u64>,
     /// From this row on the peer sent entries without their bodies, and when one of those last came.
     pub bodiless: Option<(u64, Instant)>,
     /// The bodies that the peer has asked for.
     pub wanted: Vec<EntryId>,
 }
 
-impl Handle {
+impl StreamHandle {
     pub fn is_welcome(&self) -> bool {
         self.welcome.load(Ordering::SeqCst)
     }
@@ -105,7 +105,7 @@ impl Handle {
     }
 }
 
-impl Shared {
+impl SharedRoom {
     /// Whether the peer lacks something that only this node can be counted on to send it.
     pub fn is_urgent(&self, room: &Room) -> bool {
         self.link
@@ -167,32 +167,32 @@ impl Peers {
     }
 
     /// The issuer, while it is sending this node the history of a room that it joins.
-    pub fn feeder(&self, room: &Room) -> Option<PublicKey> {
+    pub fn sending_issuer(&self, room: &Room) -> Option<PublicKey> {
         let issuer = room.joining.as_ref()?.issuer;
-        (self
-            .streams
-            .get(&issuer)?
-            .rooms
-            .get(&room.id)?
-            .fed?
-            .elapsed()
-            < ISSUER_TIME)
-            .then_some(issuer)
+        let shared = self.streams.get(&issuer)?.rooms.get(&room.id)?;
+        (shared.last_new_entry?.elapsed() < ISSUER_TIME).then_some(issuer)
+    }
+
+    /// The peer, unless a newer stream has taken the place of the one with this handle.
+    pub fn on_stream(&mut self, peer: &PublicKey, handle: &Arc<StreamHandle>) -> Option<&mut Peer> {
+        self.streams
+            .get_mut(peer)
+            .filter(|found| Arc::ptr_eq(&found.handle, handle))
     }
 
     /// Called after every change to the state.
     pub fn changed(&mut self, state: &State, change: &Change) {
-        let other_record = change
+        let shapes_room = change
             .items()
             .any(|item| item.entry.header.record.shapes_room());
-        let structural = other_record
+        let changes_contacts = shapes_room
             || change.notes.iter().any(|note| {
                 matches!(
                     note,
                     LocalRecord::Entered { .. } | LocalRecord::Dismissed(..)
                 )
             });
-        if structural {
+        if changes_contacts {
             self.publish_contacts(state);
         }
         if change
@@ -211,7 +211,7 @@ impl Peers {
                 Some(shared) => shared.is_urgent(room) || shared.provisional || !room.admits(key),
                 None => room.admits(key),
             });
-            if urgent || (structural && room.is_none()) {
+            if urgent || (changes_contacts && room.is_none()) {
                 peer.handle.wake.notify_one();
             }
         }
@@ -225,7 +225,7 @@ impl Peers {
         for peer in self.streams.values_mut() {
             peer.rooms
                 .values_mut()
-                .for_each(|shared| shared.ask = Some(0));
+                .for_each(|shared| shared.ask_from = Some(0));
             peer.handle.wake.notify_one();
         }
     }
@@ -271,9 +271,10 @@ impl Peers {
                 .iter_mut()
                 .filter_map(|(id, shared)| Some((state.find_room(*id)?, shared)))
             {
-                (shared.ripe, shared.ripening, shared.tell) =
-                    (shared.ripening, room.replica.accepted(), true);
-                again |= shared.ripe < shared.ripening;
+                shared.send_before = shared.send_before_next;
+                shared.send_before_next = room.replica.accepted();
+                shared.acknowledge_due = true;
+                again |= shared.send_before < shared.send_before_next;
             }
             peer.handle.wake.notify_one();
         }

@@ -1,23 +1,24 @@
 //! What a peer's frames do to the state.
 
 use std::{
-    io,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use foldhash::HashSet;
-use parlor_api::time::Time;
+use parlor_api::{events::Event, time::Time};
 use parlor_crypto::PublicKey;
-use parlor_sync::{
-    Entry, EntryId, Frame, History, MAX_GROUP_ENTRIES, Record, Refusal, Role, RoomId,
-};
+use parlor_sync::{Entry, EntryId, Frame, History, MAX_GROUP_ENTRIES, Record, Refusal, RoomId};
 use serde_bytes::ByteBuf;
 
-use super::outbound::newest;
+use super::{
+    dismissal::{dismissal, dismisses},
+    fault::Fault,
+    outbound::newest,
+};
 use crate::core::{
-    Change, Excess, Group, LocalRecord, Room, State, StoredEntry,
-    peers::{Handle, Peer, Peers, Shared},
+    Group, LocalRecord, Room, State, StoredEntry,
+    peers::{Peer, SharedRoom, StreamHandle},
 };
 
 /// How many bodies a peer may have asked for and not yet got. It asks for the rest again later.
@@ -48,309 +49,302 @@ impl Arrival {
     }
 }
 
-/// Why a stream ends.
-#[derive(Debug, thiserror::Error)]
-pub enum Fault {
-    #[error("a newer stream took its place")]
-    Replaced,
-    #[error("it shares no room with this node")]
-    Stranger,
-    #[error("it sent what is refused: {0}")]
-    Refused(#[from] Refusal),
-    #[error("it sent what is refused: {0}")]
-    Excess(#[from] Excess),
-    #[error("this node cannot store what it sends: {0}")]
-    Storage(#[from] parlor_api::Error),
-    #[error("it sent what is refused: {0}")]
-    Io(#[from] io::Error),
+/// One frame's sender and room, while the frame is taken in.
+struct Inbound<'a> {
+    state: &'a mut State,
+    sender: PublicKey,
+    handle: &'a Arc<StreamHandle>,
+    room: RoomId,
 }
 
-impl Fault {
-    /// What an operator should hear of it. A stream that merely ends is no problem.
-    pub fn problem(&self) -> Option<String> {
-        match self {
-            Self::Replaced => None,
-            Self::Io(error) if error.kind() != io::ErrorKind::InvalidData => None,
-            _ => Some(self.to_string()),
-        }
-    }
-}
-
-impl Peers {
-    pub(super) fn current(
-        &mut self,
-        peer: &PublicKey,
-        handle: &Arc<Handle>,
-    ) -> Result<&mut Peer, Fault> {
-        self.streams
-            .get_mut(peer)
-            .filter(|found| Arc::ptr_eq(&found.handle, handle))
-            .ok_or(Fault::Replaced)
-    }
+/// What a group of entries brings that is not here yet.
+struct Contents {
+    /// It has something to store, and does not have the whole room looked at again.
+    is_useful: bool,
+    has_grants: bool,
+    bodies: u64,
+    lacks_bodies: bool,
+    has_late_bodies: bool,
 }
 
 /// A frame for a room that is not shared with the peer is ignored, just as one for an unknown room is.
 /// Returns how much work the frame was worth. What it took beyond that is charged to the peer.
 pub fn take(
     state: &mut State,
-    key: PublicKey,
-    handle: &Arc<Handle>,
+    sender: PublicKey,
+    handle: &Arc<StreamHandle>,
     Arrival { frame, items }: Arrival,
 ) -> Result<Duration, Fault> {
-    let id = frame.room();
-    let is_shared = state.peers.current(&key, handle)?.rooms.contains_key(&id);
-    // Before the room is looked up, or being dropped for a bad proof would show that it is known here.
-    let proof = if let Frame::Offer { proof, .. } = &frame {
-        &proof[..]
-    } else {
-        &[]
+    let room = frame.room();
+    let mut inbound = Inbound {
+        state,
+        sender,
+        handle,
+        room,
     };
-    let proof = proof.iter().map(|entry| Entry::decode(entry.to_vec()));
-    let proof = proof.collect::<Result<Vec<_>, _>>()?;
-    let Some(room) = state.find_room(id) else {
-        return Ok(Duration::ZERO);
-    };
+    let is_shared = inbound.peer()?.rooms.contains_key(&room);
     let mut worth = Duration::ZERO;
     match frame {
-        Frame::Offer { tips, .. } => {
-            state.with_peers(|state, peers| {
-                let peer = peers.current(&key, handle)?;
-                state
-                    .find_room(id)
-                    .inspect(|room| offered(state, room, key, peer, tips, &proof));
-                Ok::<_, Fault>(())
-            })?;
-        }
-        _ if !is_shared => return Ok(Duration::ZERO),
-        Frame::Extension { .. } => return Ok(Duration::ZERO),
-        Frame::Clock { time, .. } => {
-            let reading = state.reading(Time(time));
-            state.peers.current(&key, handle)?.clock = Some((id, reading));
-            state.check_clock();
-            state.peers.ask_for_round();
-        }
-        Frame::Dismissed { entry, .. } => {
-            let entry = Entry::decode(entry.into_vec())?;
-            if dismisses(state, room, &entry) {
-                state.commit(vec![LocalRecord::Dismissed(id, entry.id)].into())?;
+        Frame::Offer { tips, proof, .. } => {
+            // Decoded first, or being dropped for a bad proof would show that the room is known here.
+            let proof = decode_all(proof)?;
+            if inbound.state.find_room(room).is_none() {
+                return Ok(worth);
             }
-            // Right or wrong, the peer has forgotten the room's link and ignores what comes on it, so start afresh.
-            on_link(state, id, key, |_, _, shared| {
-                if shared.link.is_answered() {
-                    *shared = Shared::default();
-                }
-            });
+            inbound.take_offer(tips, &proof)?;
         }
-        Frame::Entries { .. } => worth = store(state, id, key, items)?,
-        Frame::EarlyGrants { grants, .. } => {
-            let mut notes = Vec::new();
-            for grant in grants {
-                notes.extend(state.early_grant(room, Entry::decode(grant.into_vec())?));
-            }
-            if !notes.is_empty() {
-                state.commit(notes.into())?;
-            }
-        }
-        Frame::Answer { holds, .. } => on_link(state, id, key, |state, room, shared| {
-            shared
-                .link
-                .answered(&room.replica, &state.rows(room), &holds);
-            (shared.ripe, shared.ask) = (room.replica.accepted(), Some(0));
-            state.peers.ask_for_round();
-        }),
+        _ if !is_shared => return Ok(worth),
+        Frame::Extension { .. } => return Ok(worth),
         Frame::Holds { ids, .. } => {
-            on_link(state, id, key, |state, room, shared| {
-                _ = confirm(state, room, shared, &ids)
+            inbound.on_link(|state, room, shared| {
+                confirm(state, room, shared, &ids);
             });
-            return Ok(Duration::ZERO);
+            return Ok(worth);
         }
-        Frame::Want { mut ids, .. } => {
-            on_link(state, id, key, |_, _, shared| {
-                ids.truncate(MAX_WANTED - shared.wanted.len());
-                shared.wanted.append(&mut ids);
-            });
-        }
-        Frame::Linked { members, .. } => on_link(state, id, key, |_, room, shared| {
-            shared.hears = members
-                .into_iter()
-                .filter(|member| *member != room.me && room.admits(member))
-                .collect();
-        }),
+        Frame::Entries { .. } => worth = inbound.take_entries(items)?,
+        Frame::Answer { holds, .. } => inbound.take_answer(&holds),
+        Frame::Want { ids, .. } => inbound.take_request_for_bodies(ids),
+        Frame::Linked { members, .. } => inbound.take_heard_members(members),
+        Frame::Clock { time, .. } => inbound.take_clock(Time(time))?,
+        Frame::Dismissed { entry, .. } => inbound.take_dismissal(entry)?,
+        Frame::EarlyGrants { grants, .. } => inbound.take_early_grants(grants)?,
     }
     handle.wake.notify_one();
-    let room = state.room(id)?;
-    let caught_up = || {
-        state
-            .peers
-            .link(id, &key)
-            .is_some_and(|link| link.caught_up(&state.rows(room)))
-    };
-    if room.unsynced && room.role().is_some() && room.admits(&key) && caught_up() {
-        state.commit(vec![LocalRecord::Synced(id)].into())?;
-    }
+    inbound.note_if_caught_up()?;
     Ok(worth)
 }
 
-fn on_link(
-    state: &mut State,
-    id: RoomId,
-    key: PublicKey,
-    work: impl FnOnce(&State, &Room, &mut Shared),
-) {
-    state.with_peers(|state, peers| {
-        let shared = peers
-            .streams
-            .get_mut(&key)
-            .and_then(|peer| peer.rooms.get_mut(&id));
-        state
-            .find_room(id)
-            .zip(shared)
-            .map(|(room, shared)| work(state, room, shared))
-    });
-}
+impl Inbound<'_> {
+    fn peer(&mut self) -> Result<&mut Peer, Fault> {
+        self.state
+            .peers
+            .on_stream(&self.sender, self.handle)
+            .ok_or(Fault::Replaced)
+    }
 
-/// Returns the position of the earliest of `ids` that is here.
-fn confirm(state: &State, room: &Room, shared: &mut Shared, ids: &[EntryId]) -> Option<u64> {
-    let rows = state.rows(room);
-    let origins = ids.iter().filter_map(|id| rows.origin(id));
-    origins
-        .inspect(|origin| shared.link.confirm(&room.replica, *origin))
-        .map(|origin| origin.seq)
-        .min()
-}
+    /// Runs `work` on what is known of the sender in this room.
+    fn on_link(&mut self, work: impl FnOnce(&State, &Room, &mut SharedRoom)) {
+        self.state.with_peers(|state, peers| {
+            let peer = peers.streams.get_mut(&self.sender);
+            let shared = peer.and_then(|peer| peer.rooms.get_mut(&self.room));
+            if let Some((room, shared)) = state.find_room(self.room).zip(shared) {
+                work(state, room, shared);
+            }
+        });
+    }
 
-fn offered(
-    state: &State,
-    room: &Room,
-    key: PublicKey,
-    peer: &mut Peer,
-    tips: Vec<EntryId>,
-    proof: &[Entry],
-) {
-    if room.admits(&key) || room.replica.introduces(key, proof) {
-        let shared = peer.rooms.entry(room.id).or_default();
-        // Our own offer may have come before the peer knew the room or us.
-        (shared.provisional, shared.offered) = (!room.admits(&key), shared.link.is_answered());
+    fn take_offer(&mut self, tips: Vec<EntryId>, proof: &[Entry]) -> Result<(), Fault> {
+        let id = self.room;
+        let room = self.state.room(id)?;
+        let is_admitted = room.admits(&self.sender);
+        if !is_admitted && !room.replica.introduces(self.sender, proof) {
+            if let Some(frame) = dismissal(self.state, room, &self.sender) {
+                self.peer()?.dismissals.insert(id, frame);
+            }
+            return Ok(());
+        }
+        let peer = self.peer()?;
+        let shared = peer.rooms.entry(id).or_default();
+        shared.provisional = !is_admitted;
+        // This node's own offer may have come before the peer knew the room or this node.
+        shared.offered = shared.link.is_answered();
         shared.unanswered = Some(newest(tips));
-        peer.dismissals.remove(&room.id);
+        peer.dismissals.remove(&id);
         peer.handle.set_welcome(true);
-    } else {
-        peer.dismissals
-            .extend(dismissal(state, room, &key).map(|frame| (room.id, frame)));
+        self.state.has_changed = true;
+        Ok(())
+    }
+
+    fn take_answer(&mut self, holds: &[EntryId]) {
+        self.on_link(|state, room, shared| {
+            shared
+                .link
+                .answered(&room.replica, &state.rows(room), holds);
+            shared.send_before = room.replica.accepted();
+            shared.ask_from = Some(0);
+        });
+        self.state.peers.ask_for_round();
+        self.state.events.emit(Event::Connections);
+    }
+
+    fn take_request_for_bodies(&mut self, mut ids: Vec<EntryId>) {
+        self.on_link(|_, _, shared| {
+            ids.truncate(MAX_WANTED - shared.wanted.len());
+            shared.wanted.append(&mut ids);
+        });
+    }
+
+    fn take_heard_members(&mut self, members: Vec<PublicKey>) {
+        self.on_link(|_, room, shared| {
+            let is_other_member = |member: &PublicKey| *member != room.me && room.admits(member);
+            shared.hears = members.into_iter().filter(is_other_member).collect();
+        });
+    }
+
+    fn take_clock(&mut self, date: Time) -> Result<(), Fault> {
+        let clock = (self.room, self.state.reading(date));
+        self.peer()?.clock = Some(clock);
+        self.state.check_clock();
+        self.state.peers.ask_for_round();
+        Ok(())
+    }
+
+    fn take_dismissal(&mut self, entry: ByteBuf) -> Result<(), Fault> {
+        let entry = Entry::decode(entry.into_vec())?;
+        if dismisses(self.state, self.state.room(self.room)?, &entry) {
+            self.state
+                .commit(vec![LocalRecord::Dismissed(self.room, entry.id)].into())?;
+        }
+        // Right or wrong, the peer has forgotten the room's link and ignores what comes on it, so start afresh.
+        self.on_link(|_, _, shared| {
+            if shared.link.is_answered() {
+                *shared = SharedRoom::default();
+            }
+        });
+        self.state.events.emit(Event::Connections);
+        Ok(())
+    }
+
+    fn take_early_grants(&mut self, grants: Vec<ByteBuf>) -> Result<(), Fault> {
+        let room = self.state.room(self.room)?;
+        let grants = decode_all(grants)?.into_iter();
+        let records: Vec<_> = grants
+            .filter_map(|grant| self.state.early_grant(room, grant))
+            .collect();
+        if !records.is_empty() {
+            self.state.commit(records.into())?;
+        }
+        Ok(())
+    }
+
+    /// Returns how much work they were worth.
+    fn take_entries(&mut self, items: Vec<StoredEntry>) -> Result<Duration, Fault> {
+        let tips = last_of_each_chain(&items);
+        let group = self.check_entries(items)?;
+        let room = self.state.room(self.room)?;
+        let contents = Contents::of(&group);
+        let first_new = room.replica.accepted();
+        let waiting_before = room.waiting_rows();
+        // A newcomer has asked for the whole history, with all its grants.
+        let charges_grants = room.joining.is_none();
+        if !group.items.is_empty() {
+            self.state.commit(group.into())?;
+        }
+        self.note_stored(&tips, &contents, first_new);
+
+        if !contents.is_useful {
+            return Ok(Duration::ZERO);
+        }
+        if !(contents.has_grants && charges_grants) {
+            return Ok(Duration::MAX);
+        }
+        // A grant has this node unwrap a key, and look again at all that its author wrote.
+        let opened = waiting_before.saturating_sub(self.state.room(self.room)?.waiting_rows());
+        Ok(WORTH_OF_BODY.saturating_mul((contents.bodies + opened).try_into().unwrap_or(u32::MAX)))
+    }
+
+    /// Returns what is to be stored of them.
+    fn check_entries(&self, mut items: Vec<StoredEntry>) -> Result<Group, Fault> {
+        let room = self.state.room(self.room)?;
+        let new = room.replica.check(&self.state.rows(room), &items)?;
+        for (item, is_new) in items.iter_mut().zip(new) {
+            item.new = is_new;
+        }
+        let mut group = Group {
+            room: self.room,
+            local: false,
+            items,
+        };
+        self.state.check_quota(room, self.sender, &group)?;
+        self.state.ration_bodies(room, &mut group);
+        self.state.keep_useful(&mut group);
+        Ok(group)
+    }
+
+    /// Has the sender told what is stored, and asked for the bodies that it left out.
+    fn note_stored(&mut self, tips: &[EntryId], contents: &Contents, first_new: u64) {
+        self.on_link(|state, room, shared| {
+            // Also what was here already: the peer ignored an acknowledgement that came before it had the entry.
+            let earliest = confirm(state, room, shared, tips).unwrap_or(u64::MAX);
+            shared.acknowledged = shared.acknowledged.min(earliest);
+            shared.acknowledge_due = true;
+            if contents.is_useful {
+                shared.last_new_entry = Some(Instant::now());
+            }
+            if contents.lacks_bodies {
+                shared.ask_from.get_or_insert(first_new);
+                shared.bodiless.get_or_insert((first_new, Instant::now()));
+            }
+            if contents.has_late_bodies
+                && let Some((_, since)) = &mut shared.bodiless
+            {
+                *since = Instant::now();
+            }
+        });
+    }
+
+    /// A node that has joined or was restored grants keys only once it has caught up with a member.
+    fn note_if_caught_up(&mut self) -> Result<(), Fault> {
+        let room = self.state.room(self.room)?;
+        if !room.unsynced || room.role().is_none() || !room.admits(&self.sender) {
+            return Ok(());
+        }
+        let link = self.state.peers.link(self.room, &self.sender);
+        if link.is_some_and(|link| link.caught_up(&self.state.rows(room))) {
+            self.state
+                .commit(vec![LocalRecord::Synced(self.room)].into())?;
+        }
+        Ok(())
     }
 }
 
-/// What to tell a former member.
-pub(super) fn dismissal(state: &State, room: &Room, former: &PublicKey) -> Option<Frame> {
-    let row = state
-        .rows(room)
-        .find(&room.replica.membership().departure(former)?)?;
-    Some(Frame::Dismissed {
-        room: room.id,
-        entry: ByteBuf::from(state.read(&row).ok()?.entry.bytes()),
-    })
-}
-
-/// Whether `entry` shows that this node is out of the room, and is not an old one from before it rejoined.
-fn dismisses(state: &State, room: &Room, entry: &Entry) -> bool {
-    let Record::AssignRole {
-        member,
-        role: None,
-        ref replaces,
-        ..
-    } = entry.header.record
-    else {
-        return false;
-    };
-    let (mine, theirs) = (room.role_of(&room.me), room.role_of(&entry.header.author));
-    let of_this_room = entry
-        .header
-        .authority
-        .iter()
-        .chain(replaces)
-        .any(|assignment| state.rows(room).origin(assignment).is_some());
-    let credible = match state.rows(room).origin(&entry.id) {
-        Some(_) => mine.is_none(),
-        None => {
-            (entry.header.author == room.me || (theirs >= Some(Role::Admin) && theirs > mine))
-                && of_this_room
-                && entry.verify().is_ok()
+impl Contents {
+    fn of(Group { items, .. }: &Group) -> Self {
+        let lacks_body = |item: &StoredEntry| {
+            item.entry.header.record.sealed().is_some() && item.body().is_none()
+        };
+        Self {
+            is_useful: !items.is_empty() && !items.iter().any(|item| rescans(&item.entry)),
+            has_grants: items
+                .iter()
+                .any(|item| matches!(item.entry.header.record, Record::Grant { .. })),
+            bodies: items.iter().filter(|item| item.body().is_some()).count() as u64,
+            lacks_bodies: items.iter().any(lacks_body),
+            has_late_bodies: items.iter().any(|item| !item.new),
         }
-    };
-    member == room.me && room.joining.is_none() && room.dismissed.is_none() && credible
+    }
 }
 
-fn store(
-    state: &mut State,
-    id: RoomId,
-    key: PublicKey,
-    mut items: Vec<StoredEntry>,
-) -> Result<Duration, Fault> {
-    let room = state.room(id)?;
-    let new = room.replica.check(&state.rows(room), &items)?;
-    items
-        .iter_mut()
-        .zip(new)
-        .for_each(|(item, new)| item.new = new);
+fn decode_all(entries: Vec<ByteBuf>) -> Result<Vec<Entry>, Refusal> {
+    entries
+        .into_iter()
+        .map(|entry| Entry::decode(entry.into_vec()))
+        .collect()
+}
+
+/// The entries that no other of these follows in its author's chain.
+fn last_of_each_chain(items: &[StoredEntry]) -> Vec<EntryId> {
     let followed: HashSet<EntryId> = items
         .iter()
         .filter_map(|item| item.entry.header.previous)
         .collect();
-    let tips: Vec<EntryId> = items
+    items
         .iter()
         .map(|item| item.entry.id)
         .filter(|id| !followed.contains(id))
-        .collect();
+        .collect()
+}
 
-    let mut group = Group {
-        room: id,
-        local: false,
-        items,
-    };
-    state.check_quota(room, key, &group)?;
-    state.ration_bodies(room, &mut group);
-    state.keep_useful(&mut group);
-    let items = &group.items;
-    let lacks = items
+/// Notes that the peer holds `ids`. Returns the row of the earliest of them that is here.
+fn confirm(state: &State, room: &Room, shared: &mut SharedRoom, ids: &[EntryId]) -> Option<u64> {
+    let origins: Vec<_> = ids
         .iter()
-        .any(|item| item.body().is_none() && item.entry.header.record.sealed().is_some());
-    let (fills, first_new) = (items.iter().any(|item| !item.new), room.replica.accepted());
-    let is_useful = !items.is_empty() && !items.iter().any(|item| rescans(&item.entry));
-    let is_grant = |item: &StoredEntry| matches!(item.entry.header.record, Record::Grant { .. });
-    // A newcomer has asked for the whole history, with all its grants.
-    let has_grants = room.joining.is_none() && items.iter().any(is_grant);
-    let bodies = items.iter().filter(|item| item.body().is_some()).count() as u64;
-    let waited = room.waiting_rows();
-    if !items.is_empty() {
-        state.commit(Change {
-            notes: Vec::new(),
-            group: Some(group),
-        })?;
+        .filter_map(|id| state.rows(room).origin(id))
+        .collect();
+    for origin in &origins {
+        shared.link.confirm(&room.replica, *origin);
     }
-    on_link(state, id, key, |state, room, shared| {
-        // Also what was here already: the peer ignored an acknowledgement that came before it had the entry.
-        let earliest = confirm(state, room, shared, &tips).unwrap_or(u64::MAX);
-        (shared.told, shared.tell) = (shared.told.min(earliest), true);
-        if is_useful {
-            shared.fed = Some(Instant::now());
-        }
-        if lacks {
-            shared.ask = shared.ask.or(Some(first_new));
-            shared.bodiless.get_or_insert((first_new, Instant::now()));
-        }
-        if let Some((_, since)) = shared.bodiless.as_mut().filter(|_| fills) {
-            *since = Instant::now();
-        }
-    });
-    let opened = waited.saturating_sub(state.room(id)?.waiting_rows());
-    Ok(match (is_useful, has_grants) {
-        (false, _) => Duration::ZERO,
-        (true, false) => Duration::MAX,
-        // A grant has this node unwrap a key, and look again at all that its author wrote.
-        (true, true) => {
-            WORTH_OF_BODY.saturating_mul((bodies + opened).try_into().unwrap_or(u32::MAX))
-        }
-    })
+    origins.iter().map(|origin| origin.seq).min()
 }
 
 /// Whether storing it has the whole room looked at again.

@@ -3,15 +3,20 @@
 //! What this node writes is pushed at once. What it hears from others is passed on at once to a peer that
 //! does not hear the author itself, and to the rest only if they still lack it a round later.
 
+mod dismissal;
+mod fault;
 mod inbound;
 mod outbound;
 mod status;
 mod stream;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use parlor_crypto::PublicKey;
 pub use status::{CutOff, notices};
+use tokio::sync::mpsc;
 
 use crate::{
     core::{Node, Routes, peers::Version},
@@ -34,16 +39,13 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(status::status);
     routes.add(status::configure);
     for version in [Version::One, Version::Two] {
-        let (mut incoming, accepting) = (node.net.accept(protocol(version)), node.clone());
-        tokio::spawn(async move {
-            while let Some(opened) = incoming.recv().await {
-                tokio::spawn(accept_stream(accepting.clone(), opened, version));
-            }
-        });
+        let incoming = node.net.accept(protocol(version));
+        node.background
+            .spawn(accept_streams(node.clone(), incoming, version));
     }
-    tokio::spawn(open_streams(node.clone()));
-    tokio::spawn(announce(node.clone()));
-    tokio::spawn(rounds(node.clone()));
+    node.background.spawn(open_streams(node.clone()));
+    node.background.spawn(announce(node.clone()));
+    node.background.spawn(rounds(node.clone()));
 }
 
 /// Lets the network start. Call it once every protocol has its acceptor.
@@ -54,10 +56,12 @@ pub fn connect(node: &Node) {
 
 /// Of two nodes, the one with the lower key opens the stream, and again whenever it has a better connection.
 async fn open_streams(node: Arc<Node>) {
-    let (mut routes, mut opened) = (node.net.routes.clone(), BTreeMap::new());
+    let mut routes = node.net.routes.clone();
+    let mut opened = BTreeMap::new();
     while routes.changed().await.is_ok() {
         let ours = |(peer, route): (&_, &crate::net::Route)| {
-            Some((*peer, route.connection?)).filter(|_| node.me < *peer)
+            let connection = route.connection?;
+            (node.me < *peer).then_some((*peer, connection))
         };
         let connected: BTreeMap<_, _> =
             routes.borrow_and_update().iter().filter_map(ours).collect();
@@ -65,7 +69,8 @@ async fn open_streams(node: Arc<Node>) {
             .iter()
             .filter(|(peer, now)| opened.get(*peer) != Some(*now))
         {
-            tokio::spawn(open_stream(node.clone(), peer, connection));
+            node.background
+                .spawn(open_stream(node.clone(), peer, connection));
         }
         opened = connected;
     }
@@ -115,6 +120,13 @@ async fn open_latest(
     match open(Version::Two).await {
         Err(OpenError::Unsupported(_)) => open(Version::One).await,
         opened => opened,
+    }
+}
+
+async fn accept_streams(node: Arc<Node>, mut incoming: mpsc::Receiver<Incoming>, version: Version) {
+    while let Some(opened) = incoming.recv().await {
+        node.background
+            .spawn(accept_stream(node.clone(), opened, version));
     }
 }
 

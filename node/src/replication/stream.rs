@@ -5,19 +5,20 @@ use std::{io, sync::Arc, time::Duration};
 use futures::{
     AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, FutureExt, future::try_join, io::BufReader,
 };
+use parlor_api::events::Event;
 use parlor_crypto::PublicKey;
-use parlor_sync::MAX_FRAME;
+use parlor_sync::{MAX_FRAME, RoomId};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{
-    inbound,
-    inbound::{Arrival, Fault},
+    fault::Fault,
+    inbound::{self, Arrival},
     outbound,
 };
 use crate::{
     core::{
         Node, State,
-        peers::{Handle, Peer, Version},
+        peers::{Peer, StreamHandle, Version},
     },
     net::{Budget, Stream, framing},
 };
@@ -64,11 +65,12 @@ pub async fn run(
     let was_current = node.with(move |state| {
         state.with_peers(|_, peers| {
             peers.ask_for_round();
-            peers.current(&peer, &handle).is_ok() && peers.streams.remove(&peer).is_some()
+            peers.on_stream(&peer, &handle).is_some() && peers.streams.remove(&peer).is_some()
         })
     });
     if was_current.await {
         node.net.sightings.lost(&peer);
+        node.events.emit(Event::Connections);
     }
     fault
         .problem()
@@ -78,13 +80,14 @@ pub async fn run(
 async fn read(
     node: &Arc<Node>,
     peer: PublicKey,
-    handle: &Arc<Handle>,
+    handle: &Arc<StreamHandle>,
     mut stream: impl AsyncRead + Unpin,
 ) -> Result<(), Fault> {
     let mut budget = Budget::new(IDLE_WORK.0, IDLE_WORK.1);
     let mut next = receive(&mut stream, handle).await;
     loop {
-        let ((arrival, len), shared) = (next?, handle.clone());
+        let (arrival, len) = next?;
+        let shared = handle.clone();
         let take_in = async {
             let taken = node
                 .with(move |state| take(state, peer, &shared, arrival))
@@ -110,7 +113,7 @@ async fn read(
 /// The next frame, and its length.
 async fn receive(
     stream: &mut (impl AsyncRead + Unpin),
-    handle: &Handle,
+    handle: &StreamHandle,
 ) -> Result<(Arrival, usize), Fault> {
     let len = framing::read_len(stream).await?;
     let limit = if handle.is_welcome() {
@@ -133,50 +136,53 @@ struct Taken {
 fn take(
     state: &mut State,
     peer: PublicKey,
-    handle: &Arc<Handle>,
+    handle: &Arc<StreamHandle>,
     arrival: Arrival,
 ) -> Result<Taken, Fault> {
-    let (id, began) = (arrival.frame.room(), Instant::now());
+    let id = arrival.frame.room();
+    let began = Instant::now();
+    let had_caught_up = has_caught_up(state, id, &peer);
     let worth = inbound::take(state, peer, handle, arrival)?;
-    let link = state.find_room(id).zip(state.peers.link(id, &peer));
-    let caught_up = link.is_some_and(|(room, link)| link.caught_up(&state.rows(room)));
+    let caught_up = has_caught_up(state, id, &peer);
+    if caught_up && !had_caught_up {
+        state.events.emit(Event::Connections);
+    }
     Ok(Taken {
         caught_up,
         wasted: began.elapsed().checked_sub(worth),
     })
 }
 
+/// Whether this node has all of a room that the peer had when the stream began.
+fn has_caught_up(state: &State, room: RoomId, peer: &PublicKey) -> bool {
+    let link = state.find_room(room).zip(state.peers.link(room, peer));
+    link.is_some_and(|(room, link)| link.caught_up(&state.rows(room)))
+}
+
 async fn write(
     node: &Arc<Node>,
     peer: PublicKey,
-    handle: &Arc<Handle>,
+    handle: &Arc<StreamHandle>,
     mut stream: impl AsyncWrite + Unpin,
 ) -> Result<(), Fault> {
-    let (mut stranger_until, mut ask_at) = (None, Instant::now() + ASK_AGAIN);
+    let mut stranger_until = None;
+    let mut ask_at = Instant::now() + ASK_AGAIN;
     loop {
         let ask_again = ask_at <= Instant::now();
         if ask_again {
             ask_at = Instant::now() + ASK_AGAIN;
         }
         let shared = handle.clone();
-        let due = node
+        let outgoing = node
             .with(move |state| outbound::next(state, peer, &shared, ask_again))
             .await?;
-        stranger_until = stranger_until
-            .or(Some(Instant::now() + STRANGER_TIME))
-            .filter(|_| !handle.is_welcome());
-        if let Some(until) = stranger_until
-            .as_mut()
-            .filter(|until| **until <= Instant::now())
-        {
-            // A joiner needs the issuer and its relays before it has a room in common with them.
-            if !node.net.knows(peer) {
-                return Err(Fault::Stranger);
-            }
-            *until = Instant::now() + STRANGER_TIME;
-        }
+        stranger_until = if handle.is_welcome() {
+            None
+        } else {
+            Some(stranger_deadline(node, peer, stranger_until)?)
+        };
         let send = async {
-            stream.write_all(&due.bytes).await?;
+            stream.write_all(&outgoing.bytes).await?;
             stream.flush().await
         };
         let limit = if handle.is_welcome() {
@@ -185,12 +191,26 @@ async fn write(
             STRANGER_TIME
         };
         timeout(limit, send).await.map_err(io::Error::from)??;
-        let alarm = stranger_until.or(due.lacks_bodies.then_some(ask_at));
-        if !due.more {
+        let alarm = stranger_until.or(outgoing.lacks_bodies.then_some(ask_at));
+        if !outgoing.more {
             tokio::select! {
                 () = handle.wake.notified() => {}
                 () = sleep_until(alarm.unwrap_or(ask_at)), if alarm.is_some() => {}
             }
         }
+    }
+}
+
+/// Until when a peer that shares no room may stay. It is an error once that time is up.
+fn stranger_deadline(
+    node: &Node,
+    peer: PublicKey,
+    so_far: Option<Instant>,
+) -> Result<Instant, Fault> {
+    match so_far {
+        Some(deadline) if deadline > Instant::now() => Ok(deadline),
+        // A joiner needs the issuer and its relays before it has a room in common with them.
+        Some(_) if !node.net.knows(peer) => Err(Fault::Stranger),
+        _ => Ok(Instant::now() + STRANGER_TIME),
     }
 }

@@ -17,6 +17,7 @@ use serde_json::Value;
 pub fn describe(error: &Error) -> String {
     error.with_remedy(|reason| match reason {
         Reason::Node(reason) => nodes::remedy(reason),
+        Reason::Store(_) => Some("No tool repairs a node: ask your operator.".to_owned()),
         Reason::Trust(reason) => trust::remedy(reason),
         Reason::Room(reason) => rooms::remedy(reason),
         Reason::Message(reason) => messages::remedy(reason),

@@ -1,12 +1,9 @@
-//! Applies one frame of the log to the ledger and the index.
+//! Applies one frame of the log to the rooms and the index.
 
 use parlor_api::time::Time;
-use parlor_sync::{Entry, History, Record, Refusal, RoomId, Slot, encode};
+use parlor_sync::{Entry, History, Origin, Record, Refusal, RoomId, Slot, encode};
 
-use super::{
-    Body, Change, Group, Joining, Kind, List, LocalRecord, Room, Row, Rows, State, StoredEntry,
-    Visibility, rows::Keys, table,
-};
+use super::{Body, Change, Group, Kind, Room, Row, State, StoredEntry, Visibility, rows::Keys};
 
 impl State {
     /// `next` is where the frame ends. An error means that the log lacks something that came before it.
@@ -44,103 +41,8 @@ impl State {
         Some(result)
     }
 
-    pub(super) fn apply_local_record(&mut self, note: &LocalRecord) {
-        let is_sound = |id: &RoomId| {
-            self.find_room(*id)
-                .is_some_and(|room| room.founding.is_some() && self.room_secret(room).is_ok())
-        };
-        let keeps_secret = matches!(note, LocalRecord::Entered { room, secret, .. } if secret.is_none() || is_sound(room));
-        let rooms = &mut self.checkpoint.rooms;
-        match note {
-            LocalRecord::Entered {
-                room,
-                secret,
-                issuer,
-            } => {
-                let number = rooms.len() as u32;
-                let room = rooms
-                    .entry(*room)
-                    .or_insert_with(|| Room::new(*room, number, self.me));
-                let rows = Rows {
-                    index: &self.index,
-                    room: room.number,
-                };
-                if !keeps_secret {
-                    room.secret = secret.as_ref().map(|secret| secret.to_vec());
-                }
-                (room.unsynced, room.dismissed) = (issuer.is_some(), None);
-                let awaited = issuer
-                    .clone()
-                    .filter(|(_, _, assignment)| rows.origin(assignment).is_none());
-                room.joining = awaited.map(|(issuer, addresses, assignment)| Joining {
-                    issuer,
-                    addresses,
-                    assignment,
-                });
-            }
-            LocalRecord::Synced(room) => {
-                rooms.entry(*room).and_modify(|room| room.unsynced = false);
-                self.rooms_to_update.insert(*room);
-                self.orphans_may_fit = true;
-            }
-            LocalRecord::Dismissed(room, by) => {
-                _ = rooms
-                    .entry(*room)
-                    .and_modify(|room| room.dismissed = Some(*by))
-            }
-            LocalRecord::Restored => rooms
-                .values_mut()
-                .for_each(|room| (room.unsynced, room.sender_key) = (true, None)),
-            LocalRecord::Trusted(trusted) => {
-                let before = std::mem::replace(
-                    &mut self.checkpoint.trusted,
-                    trusted.iter().copied().collect(),
-                );
-                let added = |author: &parlor_crypto::PublicKey| {
-                    trusted.contains(&author.fingerprint())
-                        && !before.contains(&author.fingerprint())
-                };
-                for room in rooms.values_mut() {
-                    let authors: Vec<_> = room.waiting.keys().copied().filter(added).collect();
-                    authors.iter().for_each(|author| room.retry(author));
-                }
-            }
-            LocalRecord::Expired(room, before) => {
-                _ = self.with_room(*room, |state, room| state.expire(room, *before))
-            }
-            LocalRecord::Read(room, ids) => {
-                let unread = rooms
-                    .get(room)
-                    .map(|room| Keys(room.number).list(List::Unread));
-                unread
-                    .iter()
-                    .flat_map(|list| ids.iter().map(|id| list.clone().and(id.0)))
-                    .for_each(|key| self.index.remove(key));
-            }
-            LocalRecord::EarlyGrant(room, grant) => {
-                let Ok(entry) = Entry::decode(grant.to_vec()) else {
-                    return;
-                };
-                self.with_room(*room, |state, room| {
-                    state
-                        .index
-                        .put(Keys(room.number).early_grants(&entry.id), grant);
-                    state.note_keys(room, &entry);
-                });
-            }
-            LocalRecord::Redated(room, now) => {
-                _ = self.with_room(*room, |state, room| state.redate(room, *now))
-            }
-            LocalRecord::Put { key, .. } if super::old_steps::is_old_step(key) => {}
-            LocalRecord::Put {
-                key,
-                value: Some(value),
-            } => self.index.put(table::index_key(key), &(key, value)),
-            LocalRecord::Put { key, value: None } => self.index.remove(table::index_key(key)),
-        }
-    }
-
-    fn apply_group(&mut self, room: &mut Room, group: &Group, mut at: u64) -> Result<(), Refusal> {
+    /// `at` is where the group's first entry lies in the log.
+    fn apply_group(&mut self, room: &mut Room, group: &Group, at: u64) -> Result<(), Refusal> {
         let new: Vec<&Entry> = group
             .items
             .iter()
@@ -149,136 +51,180 @@ impl State {
             .collect();
         let slots = room.replica.accept(&self.rows(room), &new)?;
         for (entry, slot) in new.iter().zip(&slots) {
-            room.note(entry, slot.origin, group.local);
-            self.note_keys(room, entry);
+            self.note_new_entry(room, entry, slot.origin, group.local);
             if matches!(entry.header.record, Record::Extension(_)) {
                 room.extended_from.get_or_insert(slots[0].origin.seq);
             }
-            if entry.header.record.shapes_room() {
-                self.rooms_to_update.insert(room.id);
-            }
-            // An admission cannot change whether an earlier entry counts.
-            let admission = matches!(&entry.header.record, Record::AssignRole { replaces, .. } if replaces.is_empty());
-            if entry.changes_membership() && !admission {
-                room.rescan_from(0);
-            }
         }
         // Every row first: a body may be opened by a grant that comes after it in the same group.
-        let (mut unplaced, mut rows) =
-            (slots.iter().copied(), Vec::with_capacity(group.items.len()));
+        let rows = self.index_rows(room, group, &slots, at)?;
+        for (item, row) in group.items.iter().zip(rows) {
+            self.open_arrived_row(room, item, row);
+        }
+        self.apply_erasures(room, &new, &slots);
+
+        let has_dismissal = room
+            .dismissed
+            .is_some_and(|by| self.rows(room).origin(&by).is_some());
+        if has_dismissal && room.role_of(&room.me).is_some() {
+            // The removal has arrived, and turns out not to count.
+            room.dismissed = None;
+        }
+        Ok(())
+    }
+
+    fn note_new_entry(&mut self, room: &mut Room, entry: &Entry, origin: Origin, is_local: bool) {
+        let record = &entry.header.record;
+        room.note(entry, origin, is_local);
+        self.note_keys(room, entry);
+        if record.shapes_room() {
+            self.rooms_to_update.insert(room.id);
+        }
+        // An admission cannot change whether an earlier entry counts.
+        let is_admission =
+            matches!(record, Record::AssignRole { replaces, .. } if replaces.is_empty());
+        if entry.changes_membership() && !is_admission {
+            room.rescan_from(0);
+        }
+    }
+
+    /// Returns a row for each item. `slots` are those of the new ones.
+    fn index_rows(
+        &mut self,
+        room: &mut Room,
+        group: &Group,
+        slots: &[Slot],
+        mut at: u64,
+    ) -> Result<Vec<Row>, Refusal> {
+        let mut slots = slots.iter();
+        let mut rows = Vec::with_capacity(group.items.len());
         for item in &group.items {
-            let slot = if item.new { unplaced.next() } else { None };
-            rows.push(
-                self.place(room, item, slot, at)
-                    .ok_or(Refusal::UnknownAncestor)?,
-            );
+            let row = if item.new {
+                slots
+                    .next()
+                    .map(|slot| self.index_new_entry(room, item, *slot, at))
+            } else {
+                self.index_late_body(room, item, at)
+            };
+            rows.push(row.ok_or(Refusal::UnknownAncestor)?);
             room.usage
                 .entry(item.entry.header.author)
                 .or_default()
                 .add_body(item);
             at += item.stored_len() as u64;
         }
-        for (item, mut row) in group
-            .items
-            .iter()
-            .zip(rows)
-            .filter(|(_, row)| row.kind != Kind::Other)
-        {
-            // While older rows wait to be looked at, so do these, to keep their order.
-            match room.rescan {
-                Some(_) => room.rescan_from(row.seq()),
-                None => _ = self.review(room, &mut row, Some(item)),
-            }
-            self.index
-                .put(Keys(room.number).rows().number(row.seq()), &row);
-        }
-        // Whether or not it counts: an erasure cannot wait to see, and touches only its author's own words.
-        for entry in &new {
-            if let Record::Redact(target) = &entry.header.record
-                && let Some(row) = self.rows(room).find(target)
-            {
-                self.erase(room, row);
-            }
-        }
-        for (entry, slot) in new.iter().zip(&slots) {
-            self.note_for_erasing(room, &entry.header.record, slot.origin);
-        }
-        if new.iter().any(|entry| {
-            entry.changes_membership() || matches!(entry.header.record, Record::Extension(_))
-        }) {
-            self.apply_redactions_that_count(room);
-        }
-        // The removal has arrived, and turns out not to count.
-        if room.dismissed.is_some_and(|by| {
-            self.rows(room).origin(&by).is_some() && room.role_of(&room.me).is_some()
-        }) {
-            room.dismissed = None;
-        }
-        Ok(())
+        Ok(rows)
     }
 
-    /// Indexes where an entry and its body lie. `slot` is `None` when only the body is new.
-    fn place(
-        &mut self,
-        room: &Room,
-        item: &StoredEntry,
-        slot: Option<Slot>,
-        at: u64,
-    ) -> Option<Row> {
-        let (keys, id, record) = (Keys(room.number), item.entry.id, &item.entry.header.record);
-        let body = match (record.sealed(), item.intact_body()) {
-            (None, _) => Body::None,
-            (_, None) => Body::Missing,
-            (_, Some(body)) => Body::Held(body.len() as u32),
-        };
-        let Some(slot) = slot else {
-            let row = self.rows(room).find(&id)?;
-            if row.body != Body::Missing {
-                return Some(row);
-            }
-            if body != Body::Missing {
-                self.index.remove(keys.wanted().number(row.seq()));
-            }
-            let row = Row { at, body, ..row };
-            if row.kind == Kind::Other {
-                self.index.put(keys.rows().number(row.seq()), &row);
-            }
-            return Some(row);
-        };
-        let kind = match record {
-            Record::Message(_) => Kind::Message,
-            Record::Edit { document, .. } | Record::Adopt { document, .. } => Kind::Edit(*document),
-            _ => Kind::Other,
-        };
+    /// The row of a message or an edit is stored later, with its visibility.
+    fn index_new_entry(&mut self, room: &Room, item: &StoredEntry, slot: Slot, at: u64) -> Row {
+        let keys = Keys(room.number);
+        let record = &item.entry.header.record;
         let row = Row {
-            id,
+            id: item.entry.id,
             slot,
             at,
             time: Time(item.entry.header.time),
-            body,
-            kind,
+            body: body_of(item),
+            kind: kind_of(record),
             needs: record.needs(),
             visibility: Visibility::Hidden,
             opened: false,
         };
-        self.index.put(keys.origin(&id), &slot.origin);
-        if kind == Kind::Other {
-            self.index.put(keys.rows().number(row.seq()), &row);
-        }
-        if body == Body::Missing {
+        self.index.put(keys.origin(&row.id), &slot.origin);
+        if row.body == Body::Missing {
             self.index
-                .put(keys.wanted().number(row.seq()), &(row.seq(), id));
+                .put(keys.wanted().number(row.seq()), &(row.seq(), row.id));
         }
-        if let Kind::Edit(document) = kind {
-            self.index
-                .put(keys.documents().and(encode(&document)), &document);
-            self.index.put(row.key(keys.edits(document)), &row.seq());
+        match row.kind {
+            Kind::Message => {}
+            Kind::Edit(document) => {
+                self.index
+                    .put(keys.documents().and(encode(&document)), &document);
+                self.index.put(row.key(keys.edits(document)), &row.seq());
+            }
+            Kind::Other => self.store_row(room, &row),
         }
         if let Record::Finished(finished) = record {
             self.index
                 .put(keys.finished().number(row.seq()), &(slot.origin, finished));
             self.index.put(keys.ended(finished.task), &());
         }
+        row
+    }
+
+    /// For an entry that is stored again, to carry the body that it came without.
+    fn index_late_body(&mut self, room: &Room, item: &StoredEntry, at: u64) -> Option<Row> {
+        let row = self.rows(room).find(&item.entry.id)?;
+        if row.body != Body::Missing {
+            return Some(row);
+        }
+        let row = Row {
+            at,
+            body: body_of(item),
+            ..row
+        };
+        if row.body != Body::Missing {
+            self.index
+                .remove(Keys(room.number).wanted().number(row.seq()));
+        }
+        if row.kind == Kind::Other {
+            self.store_row(room, &row);
+        }
         Some(row)
+    }
+
+    fn open_arrived_row(&mut self, room: &mut Room, item: &StoredEntry, mut row: Row) {
+        if row.kind == Kind::Other {
+            return;
+        }
+        if room.rescan.is_some() {
+            // Older rows wait to be looked at, so this one waits too, to keep their order.
+            room.rescan_from(row.seq());
+        } else {
+            self.review(room, &mut row, Some(item));
+        }
+        self.store_row(room, &row);
+    }
+
+    fn apply_erasures(&mut self, room: &mut Room, new: &[&Entry], slots: &[Slot]) {
+        // A redaction of a message applies whether or not it counts: it touches only its author's own words.
+        for entry in new {
+            if let Record::Redact(target) = &entry.header.record
+                && let Some(row) = self.rows(room).find(target)
+            {
+                self.erase(room, row);
+            }
+        }
+        for (entry, slot) in new.iter().zip(slots) {
+            self.note_for_erasing(room, &entry.header.record, slot.origin);
+        }
+        let may_change_what_counts = |entry: &&Entry| {
+            entry.changes_membership() || matches!(entry.header.record, Record::Extension(_))
+        };
+        if new.iter().any(may_change_what_counts) {
+            self.apply_redactions_that_count(room);
+        }
+    }
+
+    pub(super) fn store_row(&mut self, room: &Room, row: &Row) {
+        self.index
+            .put(Keys(room.number).rows().number(row.seq()), row);
+    }
+}
+
+fn body_of(item: &StoredEntry) -> Body {
+    match (item.entry.header.record.sealed(), item.intact_body()) {
+        (None, _) => Body::None,
+        (_, None) => Body::Missing,
+        (_, Some(body)) => Body::Held(body.len() as u32),
+    }
+}
+
+fn kind_of(record: &Record) -> Kind {
+    match record {
+        Record::Message(_) => Kind::Message,
+        Record::Edit { document, .. } | Record::Adopt { document, .. } => Kind::Edit(*document),
+        _ => Kind::Other,
     }
 }

@@ -42,7 +42,7 @@ pub(super) fn grant_context(
 }
 
 impl State {
-    /// What the body of a row that is [shown](super::Sight::Shown) says.
+    /// What the body of a row that is [shown](super::Visibility::Shown) says.
     pub fn plain(&self, room: &Room, row: &Row) -> Result<(Entry, Vec<u8>)> {
         let held = self.read(row)?;
         self.open_held(room, &held)
@@ -87,8 +87,10 @@ impl State {
         key: KeyId,
         body: &[u8],
     ) -> Option<Vec<u8>> {
-        let trusted = self.is_trusted(&author);
-        let key = trusted.then(|| self.sender_key(room, author, key))??;
+        if !self.is_trusted(&author) {
+            return None;
+        }
+        let key = self.sender_key(room, author, key)?;
         key.open(&body_context(room.id, author), body).ok()
     }
 
@@ -106,7 +108,7 @@ impl State {
             .index
             .get::<ByteBuf>(&Keys(room.number).early_grants(grant))
         {
-            Some(early_grants) => Entry::decode(early_grants.into_vec()).ok()?,
+            Some(early) => Entry::decode(early.into_vec()).ok()?,
             None => self.read(&self.rows(room).find(grant)?).ok()?.entry,
         };
         let key = self
@@ -151,7 +153,7 @@ impl State {
         if brings_new_key {
             room.granters.insert(*author);
             // What an untrusted author wrote is looked at when it becomes trusted.
-            if *author == self.me || self.checkpoint.trusted.contains(&author.fingerprint()) {
+            if self.was_trusted(author) {
                 room.retry(author);
             }
         }
@@ -177,7 +179,7 @@ impl State {
         keys.iter().copied().zip(secrets).collect()
     }
 
-    /// The note that keeps a grant which a peer sent ahead of its turn, if it brings a trusted author's new key.
+    /// The record that keeps a grant which a peer sent ahead of its turn, if it brings a trusted author's new key.
     /// Its ancestors are not needed, since a grant's keys serve whether or not it counts.
     pub fn early_grant(&self, room: &Room, grant: Entry) -> Option<LocalRecord> {
         // A restored keyring may hold a trust whose revocation has yet to arrive.
@@ -222,7 +224,7 @@ impl State {
         Ok(secret)
     }
 
-    /// A room secret as a [`LocalRecord::Entered`](super::Note::Entered) holds it.
+    /// A room secret as a [`LocalRecord::Entered`](super::LocalRecord::Entered) holds it.
     pub fn seal_room_secret(&self, room: RoomId, secret: &SealingKey) -> serde_bytes::ByteBuf {
         self.local_key.seal(&room.0.0, secret.expose()).into()
     }

@@ -13,10 +13,13 @@ mod erasable;
 mod erasing;
 mod filtering;
 mod formats;
+mod granting;
 mod keys;
 mod lists;
+mod local_records;
 mod old_steps;
 mod opening;
+mod pending;
 mod quota;
 mod reading;
 mod room;
@@ -82,7 +85,7 @@ pub struct State {
     checkpoint: Checkpoint,
     /// The keyring has changed, and the log does not say so yet.
     trust_changed: bool,
-    /// What orphans wait for may have arrived.
+    /// Entries that were held back after damage may now have their parents.
     orphans_may_fit: bool,
     /// Rooms that may be owed a grant, a revocation, a witness or an address.
     rooms_to_update: BTreeSet<RoomId>,
@@ -164,7 +167,7 @@ impl State {
         self.append(notes.into(), Durability::Buffered)
     }
 
-    /// As [`commit_unsynced`](Self::jot), for rows of tables that must hold for now even if the disk refuses them.
+    /// As [`commit_unsynced`](Self::commit_unsynced), for rows of tables that must hold for now even if the disk refuses them.
     pub fn commit_unsynced_or_remember(&mut self, notes: Vec<LocalRecord>) {
         if let Err(error) = self.commit_unsynced(notes.clone()) {
             tracing::warn!(%error, "keeping a cursor or a session in memory only");
@@ -219,7 +222,8 @@ impl State {
     pub fn with_peers<T>(&mut self, work: impl FnOnce(&Self, &mut Peers) -> T) -> T {
         let mut peers = self.peers.take();
         let result = work(self, &mut peers);
-        (self.peers, self.has_changed) = (peers, true);
+        self.peers = peers;
+        self.has_changed = true;
         result
     }
 

@@ -2,7 +2,9 @@
 
 use std::{fs, sync::Arc};
 
-use parlor_api::{Code, Explain, NodeDir, Result, fail, write_atomically};
+use parlor_api::{
+    Code, Error, Explain, NodeDir, Result, fail, reasons::StoreReason, write_atomically,
+};
 use parlor_crypto::{Identity, Keyring};
 use parlor_sync::Presence;
 
@@ -11,12 +13,13 @@ use super::{
 };
 use crate::{
     core::Clock,
-    store::{Index, Log, Priority, Provenance, Reserve, Step},
+    store::{Durability, Index, Log, Priority, Provenance, Reserve, Step},
 };
 
 const FORMAT: &str = "parlor-store-2";
 /// All that a store of these formats holds is valid in the present one.
 const EARLIER_FORMATS: [&str; 1] = ["parlor-store-1"];
+const UNREADABLE: &str = "cannot read the node's log";
 
 impl State {
     pub fn open(
@@ -29,17 +32,7 @@ impl State {
         let provenance = Provenance::examine(&dir.file("votes"))?;
         let log =
             Log::open(&dir.file("log")).explain(Code::Storage, "cannot open the node's log")?;
-        let folder = dir.file("index");
-        // A copy may have been taken while the index was being written.
-        let saved = (!provenance.is_new)
-            .then(|| Index::reopen::<Checkpoint>(&folder))
-            .flatten();
-        let shortened = saved
-            .as_ref()
-            .is_some_and(|(_, checkpoint)| checkpoint.applied > log.end());
-        let saved = saved.filter(|_| !shortened);
-        let (index, checkpoint) =
-            saved.unwrap_or_else(|| (Index::empty(&folder), Checkpoint::default()));
+        let (index, checkpoint, was_shortened) = open_index(&dir, &provenance, &log);
         let mut state = Self {
             me: identity.public(),
             local_key: identity.derive("local"),
@@ -67,31 +60,12 @@ impl State {
             log,
             checkpoint,
         };
-        state.finish_rescans();
-        let repaired = state
-            .salvage()
-            .explain(Code::Storage, "cannot read the node's log")?;
-        state.replay()?;
-        state.new_events.clear();
-        state.load_clock()?;
-        state.trust_changed = !state
-            .keyring
-            .iter()
-            .map(|(who, _)| who)
-            .eq(&state.checkpoint.trusted);
-        state.rooms_to_update = state.checkpoint.rooms.keys().copied().collect();
+        let was_repaired = state.catch_up_with_log()?;
         if provenance.is_new {
             state.put_trust_on_hold()?;
         }
-        // In each of these cases the node may have done what it no longer knows of.
-        if provenance.is_new || shortened || repaired {
-            let notes = [
-                vec![LocalRecord::Restored],
-                state.ways_back(),
-                (rules.after_restore)(&state),
-            ];
-            state.append(notes.concat().into(), crate::store::Durability::Synced)?;
-            state.save_checkpoint();
+        if provenance.is_new || was_shortened || was_repaired {
+            state.record_restore()?;
             provenance.adopt()?;
         }
         // A rebuilt index lists as orphans also those that were taken in long ago.
@@ -101,60 +75,86 @@ impl State {
         Ok(state)
     }
 
+    /// Applies what the checkpoint had not seen. Returns whether the log has just been repaired.
+    fn catch_up_with_log(&mut self) -> Result<bool> {
+        self.finish_rescans();
+        let was_repaired = self.salvage().explain(Code::Storage, UNREADABLE)?;
+        self.replay()?;
+        self.cut_unfinished_write()?;
+        self.new_events.clear();
+        self.load_clock()?;
+        let trusted = self.keyring.iter().map(|(who, _)| who);
+        self.trust_changed = !trusted.eq(&self.checkpoint.trusted);
+        self.rooms_to_update = self.checkpoint.rooms.keys().copied().collect();
+        Ok(was_repaired)
+    }
+
+    /// For when the node may have done what it no longer knows of.
+    fn record_restore(&mut self) -> Result<()> {
+        let mut records = vec![LocalRecord::Restored];
+        records.extend(self.rejoin_records());
+        records.extend((self.rules.after_restore)(self));
+        self.append(records.into(), Durability::Synced)?;
+        self.save_checkpoint();
+        Ok(())
+    }
+
+    /// Applies every whole frame. Only the last can have been torn by a crash.
     fn replay(&mut self) -> Result<()> {
-        let unreadable = "cannot read the node's log";
         loop {
             let at = self.checkpoint.applied;
+            let step = self.log.step(at).explain(Code::Storage, UNREADABLE)?;
             let Step::Frame {
                 summary,
                 payload,
                 payload_at,
                 next,
-            } = self.log.step(at).explain(Code::Storage, unreadable)?
+            } = step
             else {
-                break;
+                return Ok(());
             };
-            match Change::decode(&summary, &payload) {
-                // Only the last frame can have been torn. A wrong body before it is fetched again.
-                Ok(change)
-                    if next == self.log.end()
-                        && change.items().any(StoredEntry::has_wrong_body) =>
-                {
-                    break;
-                }
-                Ok(change) if self.apply(&change, payload_at, next).is_ok() => {}
+            let is_last = next == self.log.end();
+            let change = match Change::decode(&summary, &payload) {
+                Ok(change) => change,
+                Err(Undecodable::Broken) if is_last => return Ok(()),
+                Err(Undecodable::Broken) => return Err(self.damaged(at)),
                 Err(Undecodable::LaterVersion) => {
                     fail!(
                         Storage,
                         "a later version of Parlor wrote to this node. Upgrade."
                     )
                 }
-                Err(Undecodable::Broken) if next == self.log.end() => break,
-                _ => return Err(self.damaged(at)),
+            };
+            // In an earlier frame, a wrong body is fetched again.
+            if is_last && change.items().any(StoredEntry::has_wrong_body) {
+                return Ok(());
             }
-        }
-        let at = self.checkpoint.applied;
-        if at < self.log.end() {
-            if !self.log.is_tail(at).explain(Code::Storage, unreadable)? {
+            if self.apply(&change, payload_at, next).is_err() {
                 return Err(self.damaged(at));
             }
-            tracing::warn!(
-                at,
-                bytes = self.log.end() - at,
-                "cutting off a write that a crash left unfinished"
-            );
-            self.log
-                .cut(at)
-                .explain(Code::Storage, "cannot mend the node's log")?;
         }
-        Ok(())
     }
 
-    fn damaged(&self, at: u64) -> parlor_api::Error {
-        let parlor = self.dir.command();
-        Code::Storage.error(format_args!(
-            "the node's log is damaged at byte {at}. Run `{parlor} node repair`."
-        ))
+    fn cut_unfinished_write(&mut self) -> Result<()> {
+        let at = self.checkpoint.applied;
+        if at >= self.log.end() {
+            return Ok(());
+        }
+        if !self.log.is_tail(at).explain(Code::Storage, UNREADABLE)? {
+            return Err(self.damaged(at));
+        }
+        tracing::warn!(
+            at,
+            bytes = self.log.end() - at,
+            "cutting off a write that a crash left unfinished"
+        );
+        self.log
+            .cut(at)
+            .explain(Code::Storage, "cannot mend the node's log")
+    }
+
+    fn damaged(&self, at: u64) -> Error {
+        Error::from(StoreReason::DamagedLog { at }).on_node(&self.dir.name)
     }
 
     /// Frees the reserved space if the disk is full. Call it before taking something back outside the log.
@@ -166,9 +166,30 @@ impl State {
     pub fn set_keyring(&mut self, keyring: Keyring) -> Result<()> {
         self.open_reserve();
         self.dir.write_keyring(&keyring)?;
-        (self.keyring, self.trust_changed) = (keyring, true);
+        self.keyring = keyring;
+        self.trust_changed = true;
         self.rooms_to_update = self.checkpoint.rooms.keys().copied().collect();
         Ok(())
+    }
+}
+
+/// The index and its checkpoint, or empty ones if those cannot be relied on. Also says whether the log is
+/// shorter than it was at the checkpoint.
+fn open_index(dir: &NodeDir, provenance: &Provenance, log: &Log) -> (Index, Checkpoint, bool) {
+    let folder = dir.file("index");
+    // A copy may have been taken while the index was being written.
+    let saved = if provenance.is_new {
+        None
+    } else {
+        Index::reopen::<Checkpoint>(&folder)
+    };
+    match saved {
+        Some((index, checkpoint)) if checkpoint.applied <= log.end() => (index, checkpoint, false),
+        saved => (
+            Index::empty(&folder),
+            Checkpoint::default(),
+            saved.is_some(),
+        ),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use parlor_api::{Code, Error, Result};
+use parlor_api::{Error, Result, reasons::StoreReason};
 use parlor_sync::Entry;
 
 use super::{Body, Row, State, StoredEntry};
@@ -92,9 +92,6 @@ impl State {
     }
 
     pub(super) fn lost(&self, row: &Row) -> Error {
-        let (id, parlor) = (row.id.short(), self.dir.command());
-        Code::Storage.error(format_args!(
-            "entry {id} is damaged on disk. Run `{parlor} node repair`."
-        ))
+        Error::from(StoreReason::DamagedEntry { id: row.id.short() }).on_node(&self.dir.name)
     }
 }

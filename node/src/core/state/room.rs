@@ -261,6 +261,17 @@ impl Room {
         keep_latest(&mut self.trust, (author, reader), id, serial);
     }
 
+    /// Takes note of who holds this node's keys, and of which is the current one.
+    fn note_grant(&mut self, author: PublicKey, reader: PublicKey, keys: &[KeyId], is_local: bool) {
+        if author == self.me {
+            self.holders.entry(reader).or_default().extend(keys);
+        }
+        // A key that a copy of this node made may be held by more than this node knows of.
+        if reader == self.me && is_local {
+            self.sender_key = keys.first().copied().or(self.sender_key);
+        }
+    }
+
     /// Takes note of what a newly accepted entry says. Where entries disagree, the latest id stands.
     pub(super) fn note(&mut self, entry: &Entry, origin: Origin, local: bool) {
         let (id, author) = (entry.id, entry.header.author);
@@ -297,16 +308,13 @@ impl Room {
                 ..
             } => {
                 self.note_trust(author, *reader, id, Some(*serial));
-                if author == self.me {
-                    self.holders.entry(*reader).or_default().extend(keys);
-                }
-                if *reader == self.me {
-                    self.sender_key = keys.first().copied().filter(|_| local).or(self.sender_key);
-                }
+                self.note_grant(author, *reader, keys, local);
             }
             Record::Revoke { reader, serial } => {
                 self.note_trust(author, *reader, id, None);
-                self.revoked.extend((author == self.me).then_some(*serial));
+                if author == self.me {
+                    self.revoked.insert(*serial);
+                }
             }
             Record::Retention(seconds) => _ = self.retentions.insert(id, (origin, *seconds)),
             Record::Message(_) => self.keep(Time(entry.header.time), origin.seq),

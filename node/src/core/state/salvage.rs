@@ -4,15 +4,15 @@
 //! is broken is stepped over. A group that follows a lost entry is an *orphan*: it is taken in once peers
 //! have sent what was lost, so that an entry which only this node had is not lost with it.
 
-use std::{fs, io};
+use std::{collections::HashSet, fs, io};
 
 use parlor_api::{Code, Explain, NodeDir, Result, write_atomically};
 use parlor_sync::{Record, RoomId};
 
-use super::{Change, Group, LocalRecord, State, StoredEntry, change::Undecodable};
+use super::{Body, Change, Group, LocalRecord, State, StoredEntry, change::Undecodable};
 use crate::store::{Durability, Log, Step};
 
-/// Holds the position up to which the log is read with forbearance.
+/// Holds the position up to which the log is read although it is damaged.
 const MARKER: &str = "repaired";
 
 /// Marks the log as damaged if it is, copies each broken stretch aside, and returns their total size.
@@ -71,24 +71,23 @@ impl State {
             let Change { notes, group } = change.unwrap_or_default();
             // What they make readable gets its marks below, at the end of the frame, as it did before the repair.
             notes.iter().for_each(|note| self.apply_local_record(note));
-            let group = group.and_then(|mut group| {
-                let follows = self.mark_new(&mut group, false);
-                self.checkpoint
-                    .orphans
-                    .extend((!follows).then_some((group.room, at)));
-                follows.then_some(group)
-            });
-            self.apply(
-                &Change {
-                    notes: Vec::new(),
-                    group,
-                },
-                payload_at,
-                next,
-            )
-            .map_err(io::Error::other)?;
+            let change = match group {
+                Some(group) => self.fit_or_orphan(group, at),
+                None => Change::default(),
+            };
+            self.apply(&change, payload_at, next)
+                .map_err(io::Error::other)?;
         }
         Ok(until > 0 && until == self.log.end())
+    }
+
+    /// The change that applies the group at `at`, or an empty one if the group follows a lost entry.
+    fn fit_or_orphan(&mut self, mut group: Group, at: u64) -> Change {
+        if self.mark_new(&mut group, false) {
+            return group.into();
+        }
+        self.checkpoint.orphans.push((group.room, at));
+        Change::default()
     }
 
     /// Works out afresh which entries of a stored group are new. Returns whether the room can take it.
@@ -118,8 +117,8 @@ impl State {
     }
 
     /// For each room whose roster was lost, has the node catch up from the member that it last heard of.
-    pub(super) fn ways_back(&self) -> Vec<LocalRecord> {
-        let way_back = |room: RoomId| {
+    pub(super) fn rejoin_records(&self) -> Vec<LocalRecord> {
+        let rejoin = |room: RoomId| {
             let orphans = self
                 .checkpoint
                 .orphans
@@ -142,7 +141,7 @@ impl State {
         };
         self.rooms()
             .filter(|room| room.role().is_none() || room.members().len() == 1)
-            .filter_map(|room| way_back(room.id))
+            .filter_map(|room| rejoin(room.id))
             .collect()
     }
 
@@ -168,16 +167,8 @@ impl State {
             }
             self.keep_useful(&mut group);
             if !group.items.is_empty() {
-                self.append(
-                    Change {
-                        notes: Vec::new(),
-                        group: Some(Group {
-                            local: false,
-                            ..group
-                        }),
-                    },
-                    Durability::Synced,
-                )?;
+                group.local = false;
+                self.append(group.into(), Durability::Synced)?;
             }
             // A redaction would not find these copies of the bodies.
             self.checkpoint.to_scrub.extend(copies);
@@ -188,16 +179,15 @@ impl State {
 
     /// Drops from a checked group what is here already.
     pub fn keep_useful(&self, group: &mut Group) {
-        let (rows, mut filled) = (
-            self.find_room(group.room).map(|room| self.rows(room)),
-            std::collections::HashSet::new(),
-        );
-        let missing = |item: &StoredEntry| {
-            rows.and_then(|rows| rows.find(&item.entry.id))
-                .is_some_and(|row| row.body == super::Body::Missing)
-        };
+        let rows = self.find_room(group.room).map(|room| self.rows(room));
+        let mut filled = HashSet::new();
         group.items.retain(|item| {
-            item.new || (item.body().is_some() && missing(item) && filled.insert(item.entry.id))
+            if item.new {
+                return true;
+            }
+            let row = rows.and_then(|rows| rows.find(&item.entry.id));
+            let lacks_body = row.is_some_and(|row| row.body == Body::Missing);
+            lacks_body && item.body().is_some() && filled.insert(item.entry.id)
         });
     }
 

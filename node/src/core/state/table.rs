@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use parlor_api::{Result, fail};
+use parlor_api::{Error, Result, reasons::StoreReason};
 use parlor_sync::{decode, encode};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_bytes::ByteBuf;
@@ -69,13 +69,8 @@ impl<V: Serialize + DeserializeOwned> Table<V> {
     fn open(&self, state: &State, (key, sealed): &SealedRow) -> Result<V> {
         let plain = state.local_key.open(key, sealed).ok();
         let Some(value) = plain.and_then(|plain| decode(&plain).ok()) else {
-            fail!(
-                Storage,
-                "a stored {} cannot be read. If a later version of Parlor wrote it, upgrade. Otherwise run \
-                 `{} node repair`.",
-                self.0,
-                state.dir.command()
-            )
+            let table = self.0.to_owned();
+            return Err(Error::from(StoreReason::UnreadableRow { table }).on_node(&state.dir.name));
         };
         Ok(value)
     }

@@ -1,12 +1,14 @@
 //! Decides which messages and edits this node can read, and delivers each message when it first can.
 
 use parlor_api::{DeliveryPosition, events::Event};
+use parlor_crypto::PublicKey;
 use parlor_sync::{Message, Role, TaskId};
 
 use super::{
     Body, Delivery, Kind, Room, Row, State, StoredEntry, Visibility, keys::Unopened, room::Waiting,
     rows::Keys,
 };
+use crate::core::check_message;
 
 /// How many rows are looked at between two chances of a checkpoint, which bounds the memory it takes.
 const STRIDE: usize = 2048;
@@ -24,9 +26,7 @@ impl State {
                 room.rescan = (rows.len() == STRIDE).then_some(from + STRIDE as u64);
                 for mut row in rows.into_iter().filter(|row| row.kind != Kind::Other) {
                     if state.review(room, &mut row, None) {
-                        state
-                            .index
-                            .put(Keys(room.number).rows().number(row.seq()), &row);
+                        state.store_row(room, &row);
                     }
                 }
             });
@@ -34,7 +34,7 @@ impl State {
         }
     }
 
-    /// Brings a row's sight up to date, and all that follows from it. Returns whether it changed.
+    /// Brings a row's visibility up to date, and all that follows from it. Returns whether it changed.
     /// `in_hand` saves reading the entry back from the log.
     pub(super) fn review(
         &mut self,
@@ -43,45 +43,13 @@ impl State {
         in_hand: Option<&StoredEntry>,
     ) -> bool {
         let author = room.replica.author(row.slot.origin);
-        let mut message = None;
-        let visibility = if row.body == Body::Erased
-            || !room.replica.counts(row.slot.origin, row.needs)
-        {
-            Visibility::Hidden
-        } else if row.opened
-            && (row.visibility == Visibility::Shown || room.role_of(&self.me) >= Some(Role::Member))
-        {
-            // An observer writes no witness, so a hook may have passed the row while it was hidden.
-            Visibility::Shown
-        } else if row.body == Body::Missing
-            || !(author == self.me || self.checkpoint.trusted.contains(&author.fingerprint()))
-        {
-            Visibility::Waiting
-        } else {
-            match in_hand.map_or_else(
-                || self.open_row(room, row),
-                |held| self.open_held(room, held),
-            ) {
-                Err(Unopened::NoKey | Unopened::Lost) => Visibility::Waiting,
-                Err(Unopened::Garbled) => Visibility::Hidden,
-                Ok(_) if row.kind != Kind::Message => Visibility::Shown,
-                Ok(plain) => {
-                    let (decoded, is_newer) = Message::decode_noting_newer(&plain).ok().unzip();
-                    room.newer_content += u64::from(is_newer == Some(true) && !row.opened);
-                    message = decoded.filter(|message| crate::core::check_message(message).is_ok());
-                    if message.is_some() {
-                        Visibility::Shown
-                    } else {
-                        Visibility::Hidden
-                    }
-                }
-            }
-        };
+        let (visibility, message) = self.judge(room, row, in_hand);
         if visibility == row.visibility {
             return false;
         }
         self.tally(room, row, false);
-        (row.visibility, row.opened) = (visibility, row.opened || visibility == Visibility::Shown);
+        row.visibility = visibility;
+        row.opened |= visibility == Visibility::Shown;
         self.tally(room, row, true);
         self.new_events.insert(match row.kind {
             Kind::Edit(document) => Event::Document {
@@ -102,7 +70,46 @@ impl State {
         true
     }
 
-    /// Adds a row to the timeline or the counts that its sight puts it in, or takes it out.
+    /// What a row's visibility should be, and its message if that has been opened for the first time.
+    fn judge(
+        &self,
+        room: &mut Room,
+        row: &Row,
+        in_hand: Option<&StoredEntry>,
+    ) -> (Visibility, Option<Message>) {
+        if row.body == Body::Erased || !room.replica.counts(row.slot.origin, row.needs) {
+            return (Visibility::Hidden, None);
+        }
+        // An observer writes no witness, so a hook may have passed the row while it was hidden. It is
+        // delivered again there.
+        let is_witness = room.role_of(&self.me) >= Some(Role::Member);
+        if row.opened && (row.visibility == Visibility::Shown || is_witness) {
+            return (Visibility::Shown, None);
+        }
+        if row.body == Body::Missing || !self.was_trusted(&room.replica.author(row.slot.origin)) {
+            return (Visibility::Waiting, None);
+        }
+        let opened = match in_hand {
+            Some(stored) => self.open_held(room, stored),
+            None => self.open_row(room, row),
+        };
+        match opened {
+            Err(Unopened::NoKey | Unopened::Lost) => (Visibility::Waiting, None),
+            Err(Unopened::Garbled) => (Visibility::Hidden, None),
+            Ok(_) if row.kind != Kind::Message => (Visibility::Shown, None),
+            Ok(plain) => match read_message(room, row, &plain) {
+                Some(message) => (Visibility::Shown, Some(message)),
+                None => (Visibility::Hidden, None),
+            },
+        }
+    }
+
+    /// [`is_trusted`](Self::is_trusted) as of the frame that is being applied, which is what the log says.
+    pub(super) fn was_trusted(&self, node: &PublicKey) -> bool {
+        *node == self.me || self.checkpoint.trusted.contains(&node.fingerprint())
+    }
+
+    /// Adds a row to the timeline or the counts that its visibility puts it in, or takes it out.
     fn tally(&mut self, room: &mut Room, row: &Row, add: bool) {
         let step = |count: &mut u64| *count = if add { *count + 1 } else { *count - 1 };
         match row.visibility {
@@ -136,7 +143,8 @@ impl State {
     }
 
     fn deliver(&mut self, room: &Room, row: &Row, message: &Message, own: bool) {
-        let (keys, seq) = (Keys(room.number), row.seq());
+        let keys = Keys(room.number);
+        let seq = row.seq();
         let mark = DeliveryPosition(self.checkpoint.applied, room.number, seq);
         let here = message
             .to
@@ -170,6 +178,16 @@ impl State {
             self.index.put(row.key(keys.attachments()), &seq);
         }
     }
+}
+
+/// `None` if it is no message, or breaks a message's limits.
+fn read_message(room: &mut Room, row: &Row, plain: &[u8]) -> Option<Message> {
+    let (message, has_newer_fields) = Message::decode_noting_newer(plain).ok()?;
+    if has_newer_fields && !row.opened {
+        room.newer_content += 1;
+    }
+    check_message(&message).ok()?;
+    Some(message)
 }
 
 /// The task that a message assigns or hands over to its recipient.

@@ -1,6 +1,10 @@
-use std::{borrow::Borrow, collections::BTreeSet};
+//! One node's view of one room: which entries it has accepted, and what it writes next.
 
-use foldhash::{HashMap, HashMapExt, HashSet};
+mod checking;
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashMapExt};
 use parlor_crypto::{Card, Identity, PublicKey};
 use serde::{Deserialize, Serialize};
 
@@ -61,9 +65,6 @@ pub struct Replica {
     unwitnessed: Vec<(EntryId, Origin, Role)>,
     removals: Removals,
 }
-
-/// The entries of a group that are checked and not yet accepted.
-type Staged<'a> = HashMap<EntryId, &'a Header>;
 
 impl Replica {
     pub fn new(room: RoomId, me: PublicKey) -> Self {
@@ -175,144 +176,6 @@ impl Replica {
         Some(records.into_iter().map(sign).collect())
     }
 
-    /// Checks a group in causal order, and says which of its entries are new. One bad entry refuses all.
-    pub fn check(
-        &self,
-        history: &impl History,
-        group: &[impl Borrow<Entry>],
-    ) -> Result<Vec<bool>, Refusal> {
-        let new = self.authorise(history, group)?;
-        // An id covers the signature, so a checked entry vouches for its author's previous one.
-        let fresh = || {
-            group
-                .iter()
-                .zip(&new)
-                .filter_map(|(entry, new)| new.then_some::<&Entry>(entry.borrow()))
-        };
-        let vouched: HashSet<EntryId> = fresh().filter_map(|entry| entry.header.previous).collect();
-        fresh()
-            .filter(|entry| !vouched.contains(&entry.id))
-            .try_for_each(Entry::verify)?;
-        Ok(new)
-    }
-
-    /// [`check`](Self::check) without the signatures, for entries that this node has just signed.
-    pub fn authorise(
-        &self,
-        history: &impl History,
-        group: &[impl Borrow<Entry>],
-    ) -> Result<Vec<bool>, Refusal> {
-        let bytes: usize = group.iter().map(|entry| entry.borrow().bytes().len()).sum();
-        if group.len() > MAX_GROUP_ENTRIES || bytes > MAX_GROUP_BYTES {
-            return Err(Refusal::OversizedBatch);
-        }
-        let latest = self.heads.last().copied().unwrap_or_default();
-        let mut staged = Staged::with_capacity(group.len());
-        let mut new = Vec::with_capacity(group.len());
-        for entry in group.iter().map(Borrow::<Entry>::borrow) {
-            let known = staged.contains_key(&entry.id)
-                || (entry.id <= latest && history.origin(&entry.id).is_some());
-            if !known {
-                self.authorise_one(history, &staged, entry)?;
-                staged.insert(entry.id, &entry.header);
-            }
-            new.push(!known);
-        }
-        Ok(new)
-    }
-
-    fn authorise_one(
-        &self,
-        history: &impl History,
-        staged: &Staged,
-        entry: &Entry,
-    ) -> Result<(), Refusal> {
-        let header = &entry.header;
-        let author_of = |id: &EntryId| {
-            let stored = || self.origin(history, id).map(|origin| self.author(origin));
-            staged
-                .get(id)
-                .map(|header| header.author)
-                .or_else(stored)
-                .ok_or(Refusal::UnknownAncestor)
-        };
-        let role_from = |id: &EntryId, owner: PublicKey| {
-            let stored = || {
-                self.membership
-                    .find(id)
-                    .map(|assignment| (assignment.member, assignment.role))
-            };
-            match staged
-                .get(id)
-                .and_then(|header| role_assigned_by(header))
-                .or_else(stored)
-            {
-                Some((member, Some(role))) if member == owner => Ok(role),
-                _ => Err(Refusal::WrongOwner),
-            }
-        };
-        let written_by = |id, owner| {
-            (author_of(id)? == owner)
-                .then_some(())
-                .ok_or(Refusal::WrongOwner)
-        };
-
-        header.links().try_for_each(|id| author_of(id).map(drop))?;
-        if let Record::Found { card, .. } = &header.record {
-            let founds_this = RoomId(entry.id.hash) == self.room;
-            return if founds_this {
-                Ok(card.check(&header.author)?)
-            } else {
-                Err(Refusal::OtherRoom)
-            };
-        }
-        header
-            .previous
-            .iter()
-            .try_for_each(|id| written_by(id, header.author))?;
-        if let Record::Redact(target) = &header.record {
-            written_by(target, header.author)?;
-        }
-        let has = role_from(&header.authority.ok_or(Refusal::Malformed)?, header.author)?;
-        let mut needs = header.record.needs();
-        if let Record::AssignRole {
-            member,
-            role,
-            replaces,
-            seen,
-        } = &header.record
-        {
-            seen.iter().try_for_each(|id| written_by(id, *member))?;
-            let ended = replaces
-                .iter()
-                .map(|id| role_from(id, *member))
-                .collect::<Result<Vec<_>, _>>()?;
-            match role {
-                None if ended.is_empty() => return Err(Refusal::Malformed),
-                None if *member == header.author => return Ok(()),
-                Some((Role::Founder, _)) => return Err(Refusal::Founder),
-                _ if ended.contains(&Role::Founder) => return Err(Refusal::Founder),
-                Some((_, card)) => card.check(member)?,
-                None => {}
-            }
-            if ended.contains(&Role::Admin) {
-                needs = Role::Founder;
-            }
-        }
-        if has >= needs {
-            Ok(())
-        } else {
-            Err(Refusal::Role { has, needs })
-        }
-    }
-
-    fn origin(&self, history: &impl History, id: &EntryId) -> Option<Origin> {
-        self.membership
-            .find(id)
-            .map(|assignment| assignment.origin)
-            .or_else(|| history.origin(id))
-    }
-
     /// Takes in the new entries of a checked group. The owner adds what this returns to its history.
     pub fn accept(
         &mut self,
@@ -342,16 +205,20 @@ impl Replica {
         if changes_membership {
             self.membership.settle(&self.chains);
             self.removals.update(&self.membership);
-            let (members, chains) = (&self.membership, &self.chains);
-            let mut lost = [std::mem::take(&mut self.unwitnessed), counted].concat();
-            lost.retain(|&(_, origin, needs)| {
-                members.role(&self.me) >= Some(needs)
-                    && members.may_vouch(chains, origin, needs)
-                    && !self.counts(origin, needs)
-            });
-            self.unwitnessed = lost;
+            self.note_unwitnessed(counted);
         }
         Ok(slots)
+    }
+
+    /// Keeps, of what counted before, that which no longer does and which this node can vouch for.
+    fn note_unwitnessed(&mut self, counted_before: Vec<(EntryId, Origin, Role)>) {
+        let mut cut_off = [std::mem::take(&mut self.unwitnessed), counted_before].concat();
+        cut_off.retain(|&(_, origin, needs)| {
+            self.membership.role(&self.me) >= Some(needs)
+                && self.membership.may_vouch(&self.chains, origin, needs)
+                && !self.counts(origin, needs)
+        });
+        self.unwitnessed = cut_off;
     }
 
     fn accept_one(
@@ -360,26 +227,14 @@ impl Replica {
         lookup: impl Fn(&EntryId) -> Option<Origin>,
     ) -> Result<Origin, Refusal> {
         let header = &entry.header;
-        let find = |id: &EntryId| {
-            lookup(id)
-                .map(|origin| (*id, origin))
-                .ok_or(Refusal::UnknownAncestor)
+        let assignment = match &header.authority {
+            Some(authority) => self.membership.number_of(authority)?,
+            None => 0,
         };
-        let members = &mut self.membership;
-        let number_of = |id: &EntryId| {
-            members
-                .numbers
-                .get(id)
-                .copied()
-                .ok_or(Refusal::UnknownAncestor)
+        let previous = match &header.previous {
+            Some(previous) => Some(lookup(previous).ok_or(Refusal::UnknownAncestor)?),
+            None => None,
         };
-        let assignment = header.authority.as_ref().map_or(Ok(0), number_of)?;
-        let previous = header
-            .previous
-            .as_ref()
-            .map(find)
-            .transpose()?
-            .map(|(_, origin)| origin);
         let position = position_of(entry, previous, &lookup)?;
         let previous = previous.map(|origin| origin.place);
         let origin = self.chains.push(
@@ -395,90 +250,78 @@ impl Replica {
             self.heads.remove(link);
         }
         self.heads.insert(entry.id);
+        if entry.changes_membership() {
+            self.add_to_membership(entry, origin, lookup)?;
+        }
+        Ok(origin)
+    }
 
+    /// Records an assignment, a witness or an upholding. Whether it counts is settled after its group.
+    fn add_to_membership(
+        &mut self,
+        entry: &Entry,
+        origin: Origin,
+        lookup: impl Fn(&EntryId) -> Option<Origin>,
+    ) -> Result<(), Refusal> {
+        let header = &entry.header;
         let (replaces, seen): (&[EntryId], &[EntryId]) = match &header.record {
             Record::AssignRole { replaces, seen, .. } => (replaces, seen),
             Record::Witness { seen } => (&[], seen),
             _ => (&[], &[]),
         };
-        let seen = seen.iter().map(find).collect::<Result<Vec<_>, _>>()?;
+        let with_origin = |id: &EntryId| Some((*id, lookup(id)?));
+        let seen: Vec<_> = seen
+            .iter()
+            .map(with_origin)
+            .collect::<Option<_>>()
+            .ok_or(Refusal::UnknownAncestor)?;
+        let members = &mut self.membership;
         if let Some((member, role)) = role_assigned_by(header) {
-            let number = members.assignments.len() as u32;
-            let mut lineage = BTreeSet::from([number]);
-            for id in replaces {
-                lineage.extend(&members.assignment(number_of(id)?).lineage);
-            }
             let own = member == header.author && matches!(role, None | Some(Role::Founder));
-            let (id, counts, ended_by) = (entry.id, false, Vec::new());
-            members.assignments.push(RoleAssignment {
-                id,
+            let lineage = members.lineage_of_next(replaces)?;
+            members.add(RoleAssignment {
+                id: entry.id,
                 origin,
                 member,
                 role,
                 own,
                 lineage,
                 seen,
-                counts,
-                ended_by,
+                counts: false,
+                ended_by: Vec::new(),
             });
-            members.numbers.insert(id, number);
         } else if !seen.is_empty() {
             members.witnesses.push(Witness { origin, seen });
         } else if header.record.known() == Some(Known::Uphold) {
             let removals = header
                 .record
                 .links()
-                .filter_map(|id| number_of(id).ok())
+                .filter_map(|id| members.number_of(id).ok())
                 .collect();
             members.upholds.push(Uphold { origin, removals });
         }
-        Ok(origin)
+        Ok(())
     }
 
-    /// The last entries that count, on every branch: its tip, or a line that was drawn across it.
+    /// The last entries that count, on every branch: its tip, or the last that a removal or a witness had seen.
     fn counted_frontier(&self) -> Vec<(EntryId, Origin, Role)> {
         let members = &self.membership;
-        let lines = members
+        let seen = members
             .assignments
             .iter()
             .flat_map(|assignment| &assignment.seen);
-        let lines = lines.chain(members.witnesses.iter().flat_map(|witness| &witness.seen));
+        let seen = seen.chain(members.witnesses.iter().flat_map(|witness| &witness.seen));
         let all = self
             .chains
             .iter()
             .map(|branch| branch.tip)
-            .chain(lines.copied());
+            .chain(seen.copied());
         let all = all
             .flat_map(|(id, origin)| [Role::Member, Role::Admin].map(|needs| (id, origin, needs)));
         all.filter(|&(_, origin, needs)| {
             members.assignment(origin.assignment).role >= Some(needs) && self.counts(origin, needs)
         })
         .collect()
-    }
-
-    /// Whether `proof` shows that `peer` was admitted by entries that have not arrived here yet: its assignment,
-    /// after the assignment of the admin who gave it if that is not known here either.
-    pub fn introduces(&self, peer: PublicKey, proof: &[Entry]) -> bool {
-        let mut issuer: Option<&Entry> = None;
-        for entry in proof.iter().take(2) {
-            let (header, authority) = (&entry.header, entry.header.authority.unwrap_or_default());
-            let assignment = match self.membership.find(&authority) {
-                Some(assignment) => (assignment.counts && assignment.ended_by.is_empty())
-                    .then_some((assignment.member, assignment.role)),
-                None => issuer
-                    .filter(|issuer| issuer.id == authority)
-                    .and_then(|issuer| role_assigned_by(&issuer.header)),
-            };
-            let allowed = assignment.is_some_and(|(who, role)| {
-                who == header.author && role >= Some(header.record.needs())
-            });
-            let assignments = matches!(header.record, Record::AssignRole { role: Some((role, _)), .. } if role < Role::Founder);
-            issuer = (allowed && assignments && entry.verify().is_ok()).then_some(entry);
-        }
-        let unseen = issuer.filter(|entry| self.membership.find(&entry.id).is_none());
-        unseen
-            .and_then(|entry| role_assigned_by(&entry.header))
-            .is_some_and(|(member, _)| member == peer)
     }
 }
 
@@ -513,7 +356,7 @@ fn position_of(
     Ok(latest.next(header.time))
 }
 
-/// Whom an entry assignments, and as what.
+/// Whose role an entry sets, and to what.
 fn role_assigned_by(header: &Header) -> Option<(PublicKey, Option<Role>)> {
     match &header.record {
         Record::Found { .. } => Some((header.author, Some(Role::Founder))),
