@@ -16,8 +16,8 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
-        ToolAnnotations,
+        JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        Tool, ToolAnnotations,
     },
     service::RequestContext,
 };
@@ -36,9 +36,9 @@ const GO_ON_WHEN_OVERDUE: [&str; 4] = ["post", "ask", "send_file", "get_file"];
 #[derive(Clone)]
 struct Server {
     asked: Asked,
-    harness: Option<Process>,
+    harness_process: Option<Process>,
     /// The connection of the last call. Calls that overlap each make their own.
-    spare: Arc<Mutex<Option<Client>>>,
+    idle_client: Arc<Mutex<Option<Client>>>,
     time_limit: Arc<OnceLock<Duration>>,
     overdue: Arc<OverdueCalls>,
 }
@@ -47,8 +47,8 @@ struct Server {
 pub fn serve(asked: &Asked) -> Result<()> {
     let server = Server {
         asked: asked.clone(),
-        harness: Process::harness(),
-        spare: Arc::default(),
+        harness_process: Process::harness(),
+        idle_client: Arc::default(),
         time_limit: Arc::default(),
         overdue: Arc::default(),
     };
@@ -80,13 +80,8 @@ impl Server {
         context: &RequestContext<RoleServer>,
     ) -> Result<String> {
         let mut arguments = params.arguments.unwrap_or_default();
-        let among_arguments = arguments.remove(SESSION_ARGUMENT);
-        let named =
-            Harness::all().find_map(|harness| context.meta.get(harness.session_key()?)?.as_str());
-        let named = named
-            .or_else(|| among_arguments.as_ref()?.as_str())
-            .map(str::to_owned);
-        let (dir, caller) = self.asked.tool_caller(named, self.harness)?;
+        let named = take_session(&mut arguments, context);
+        let (dir, caller) = self.asked.tool_caller(named, self.harness_process)?;
         let request = Request {
             node: dir.name.clone(),
             session: caller.session.clone(),
@@ -111,14 +106,7 @@ impl Server {
         mut call: RunningCall,
         context: &RequestContext<RoleServer>,
     ) -> Result<String> {
-        let limit = *self.time_limit.get_or_init(|| {
-            time_limit::for_client(
-                &context
-                    .client_info()
-                    .map(|client| client.name)
-                    .unwrap_or_default(),
-            )
-        });
+        let limit = self.time_limit(context);
         match call.follow(context, limit).await {
             Outcome::Finished(result) => result,
             Outcome::Cancelled => {
@@ -146,6 +134,14 @@ impl Server {
         }
     }
 
+    /// It is worked out at the first call, by when the client has named itself.
+    fn time_limit(&self, context: &RequestContext<RoleServer>) -> Duration {
+        *self.time_limit.get_or_init(|| {
+            let client = context.client_info().map(|client| client.name);
+            time_limit::for_client(&client.unwrap_or_default())
+        })
+    }
+
     fn run(
         &self,
         request: Request,
@@ -153,19 +149,35 @@ impl Server {
         caller: Caller,
         supervisor: Supervisor,
     ) -> Result<String> {
-        let spare = self.spare.lock().ok().and_then(|mut spare| spare.take());
+        let idle = self
+            .idle_client
+            .lock()
+            .ok()
+            .and_then(|mut idle| idle.take());
         // A server that several sessions share may act for each as another node.
-        let spare = spare.filter(|spare| spare.dir.name == dir.name);
-        let mut client = spare.unwrap_or_else(|| self.asked.client_for(dir, caller.clone()));
+        let idle = idle.filter(|idle| idle.dir.name == dir.name);
+        let mut client = idle.unwrap_or_else(|| self.asked.client_for(dir, caller.clone()));
         client.caller = caller;
         client.supervisor = Some(supervisor);
         let result = tools::call(&mut client, &request.tool, request.arguments.into());
         client.supervisor = None;
-        if let Ok(mut spare) = self.spare.lock() {
-            *spare = Some(client);
+        if let Ok(mut idle) = self.idle_client.lock() {
+            *idle = Some(client);
         }
         result
     }
+}
+
+/// The session that a call names, if it names one. What named it is no argument of the tool's, and is removed.
+fn take_session(
+    arguments: &mut JsonObject,
+    context: &RequestContext<RoleServer>,
+) -> Option<String> {
+    let among_arguments = arguments.remove(SESSION_ARGUMENT);
+    let in_meta =
+        Harness::all().find_map(|harness| context.meta.get(harness.session_key()?)?.as_str());
+    let session = in_meta.or_else(|| among_arguments.as_ref()?.as_str());
+    session.map(str::to_owned)
 }
 
 impl ServerHandler for Server {
@@ -197,10 +209,12 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok(match self.answer(request, &context).await {
+        let result = match self.answer(request, &context).await {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.message)]),
-        }
-        .into())
+            Err(error) => {
+                CallToolResult::error(vec![ContentBlock::text(tools::describe_error(&error))])
+            }
+        };
+        Ok(result.into())
     }
 }
