@@ -25,7 +25,11 @@ fn post_and_hook() {
             hcom.measure(number);
         }
     }
-    let send = Times(0.25, "hcom send", hcom.as_ref().map(|hcom| hcom.send.median()));
+    let send = Times(
+        0.25,
+        "hcom send",
+        hcom.as_ref().map(|hcom| hcom.send.median()),
+    );
     row("`room post`, durable", turn.post.median(), "ms", send);
     let listen = Times(0.2, "hcom listen", hcom.map(|hcom| hcom.listen.median()));
     row("hook, one message", turn.hook.median(), "ms", listen);
@@ -42,7 +46,12 @@ fn claim() {
         }
     }
     let txn = Times(0.25, "etcdctl txn", etcd.map(|etcd| etcd.samples.median()));
-    row("`room claim`, durable on a majority", samples.median(), "ms", txn);
+    row(
+        "`room claim`, durable on a majority",
+        samples.median(),
+        "ms",
+        txn,
+    );
 }
 
 struct Hcom {

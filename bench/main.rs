@@ -1,9 +1,10 @@
 //! `cargo bench [-- PART...]` drives the release binary, and prints each figure beside its peer's from
-//! the same run. Peers are looked for on `PATH`.
+//! the same run. Peers are looked for on `PATH`, and `PARLOR_PROGRAM` names another binary to drive.
 
 #![cfg(test)]
 
 mod claims;
+mod commands;
 mod files;
 mod harness;
 mod messages;
@@ -18,6 +19,7 @@ mod terminal;
 mod workplace;
 
 const PARTS: &[(&str, fn())] = &[
+    ("commands", commands::run),
     ("messages", messages::run),
     ("claims", claims::run),
     ("files", files::run),

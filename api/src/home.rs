@@ -13,7 +13,7 @@ use parlor_crypto::{
 use parlor_platform::files::create_private;
 use zeroize::Zeroizing;
 
-use crate::{Code, Error, Explain, Result, fail, text};
+use crate::{Code, Error, Explain, Result, fail, reasons::NodeReason};
 
 /// While this file is in a node's folder, only a command for that very node starts it.
 pub const DETACHED: &str = "detached";
@@ -36,10 +36,7 @@ impl Home {
             .filter(|path| !path.is_empty())
             .map(PathBuf::from);
         let Some(path) = named.or_else(|| Some(dirs::data_dir()?.join("parlor"))) else {
-            fail!(
-                Failed,
-                "there is no home folder to keep nodes in. Set PARLOR_HOME."
-            )
+            fail!(NodeReason::NoHomeFolder)
         };
         Self::at(&path)
     }
@@ -125,7 +122,7 @@ impl NodeDir {
 
     /// Whether the operator has stopped its daemon, which is then not to be started unasked.
     pub fn is_detached(&self) -> bool {
-        self.file(crate::home::DETACHED).exists()
+        self.file(DETACHED).exists()
     }
 
     /// How a command for this node starts, for messages that say what to run.
@@ -162,27 +159,26 @@ impl NodeDir {
     /// protected node it refuses: once trusted, the new node would open all that the passphrase guards.
     pub fn create_unasked(&self) -> Result<bool> {
         if let Some(protected) = self.protected_neighbour() {
-            fail!(
-                NotFound,
-                "there is no node `{0}`, and node `{1}` has a passphrase. Add `--node {1}`, or choose how the new \
-                 node is protected: run `parlor node create {0}`, with or without --passphrase.",
-                self.name,
-                protected.name
-            );
+            fail!(NodeReason::BesideProtected {
+                name: self.name.clone(),
+                protected: protected.name
+            });
         }
         self.create(None)
     }
 
     pub fn vault(&self) -> Result<Vault> {
         if !self.exists() {
-            let (name, nodes) = (
-                &self.name,
-                text::listed(self.home.nodes().into_iter().map(|node| node.name)),
-            );
-            fail!(
-                NotFound,
-                "there is no node `{name}` (nodes here: {nodes}). Run `parlor node create {name}`."
-            );
+            let nodes = self
+                .home
+                .nodes()
+                .into_iter()
+                .map(|node| node.name)
+                .collect();
+            fail!(NodeReason::NoSuchNode {
+                name: self.name.clone(),
+                nodes
+            });
         }
         Vault::parse(&Zeroizing::new(read_text(&self.file("key"))?))
             .map_err(|cause| self.key_error(cause))
@@ -202,15 +198,17 @@ impl NodeDir {
     }
 
     pub fn key_error(&self, cause: VaultError) -> Error {
-        let (name, parlor) = (&self.name, self.command());
-        match cause {
-            VaultError::Damaged => Code::Storage
-                .error(format_args!("{}: {cause}. Put back a copy of it.", self.file("key").display())),
-            _ => Code::Locked.error(format_args!(
-                "node `{name}` is locked: {cause}. Run `{parlor} node attach` at a terminal, or set \
-                 PARLOR_PASSPHRASE_FILE."
-            )),
+        if let VaultError::Damaged = cause {
+            let key = self.file("key");
+            return Code::Storage.error(format_args!(
+                "{}: {cause}. Put back a copy of it.",
+                key.display()
+            ));
         }
+        Error::from(NodeReason::Locked {
+            name: self.name.clone(),
+            cause: cause.to_string(),
+        })
     }
 }
 
@@ -238,11 +236,12 @@ fn publish(path: &Path, content: &[u8], replace: bool) -> Result<bool> {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(content)?;
         file.as_file().sync_all()?;
-        match if replace {
+        let persisted = if replace {
             file.persist(path)
         } else {
             file.persist_noclobber(path)
-        } {
+        };
+        match persisted {
             Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
             Err(failed) => Err(failed.error),
             Ok(_) => File::open(folder)?.sync_all().map(|()| true),

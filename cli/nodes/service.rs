@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use parlor_api::{Code, Explain, NodeDir, Result, fail, text::shell_word};
 use parlor_hooks::install::this_program;
 use parlor_node::daemon::SERVICE_VARIABLE;
+use parlor_platform::system::IS_MACOS;
 use serde_json::json;
 
 use crate::app::App;
@@ -35,7 +36,7 @@ struct Unit {
 pub fn print(app: &App, manager: Option<Manager>) -> Result<()> {
     let dir = app.client()?.dir;
     let service = Service::of(&dir, app.asked.passphrase_file.as_deref())?;
-    let usual = if cfg!(target_os = "macos") {
+    let usual = if IS_MACOS {
         Manager::Launchd
     } else {
         Manager::Systemd
