@@ -63,6 +63,7 @@ pub async fn run(
         () = handle.replaced.notified() => Fault::Replaced,
     };
     let was_current = node.with(move |state| {
+        state.events.emit(Event::Connections);
         state.with_peers(|_, peers| {
             peers.ask_for_round();
             peers.on_stream(&peer, &handle).is_some() && peers.streams.remove(&peer).is_some()
@@ -70,7 +71,6 @@ pub async fn run(
     });
     if was_current.await {
         node.net.sightings.lost(&peer);
-        node.events.emit(Event::Connections);
     }
     fault
         .problem()
@@ -146,6 +146,7 @@ fn take(
     let caught_up = has_caught_up(state, id, &peer);
     if caught_up && !had_caught_up {
         state.events.emit(Event::Connections);
+        state.has_changed = true;
     }
     Ok(Taken {
         caught_up,
