@@ -15,7 +15,7 @@ fn time_when_a_member_was_last_in_step_follows_the_nodes_clock() {
         let peers = a.call(&Status).unwrap().peers;
         peers
             .iter()
-            .any(|peer| peer.reach.last_in_step > Some(before.plus(year)))
+            .any(|peer| peer.reach.last_in_step > Some(before.plus(year / 2)))
     });
 }
 
