@@ -4,6 +4,7 @@ mod export;
 mod note;
 mod search;
 pub mod task;
+mod task_text;
 
 use std::{fmt::Display, time::Duration};
 
@@ -11,7 +12,7 @@ use clap::Subcommand;
 use parlor_api::{
     Result,
     text::count,
-    workplace::{Ack, Adopt, Adopted, Ask, Debt, Inbox, Owed, Redact},
+    workplace::{Ack, Adopt, Adopted, Ask, Debt, Inbox, Owed, OwedMessage, Redact},
 };
 use parlor_sync::ShortId;
 
@@ -108,41 +109,42 @@ fn erased(what: impl Display) -> String {
     )
 }
 
-fn adopted(
-    Adopted {
-        member,
-        tasks,
-        notes,
-        unreadable,
-    }: &Adopted,
-) -> String {
-    let (tasks, notes) = (count(*tasks, "task"), count(*notes, "note"));
+fn adopted(adopted: &Adopted) -> String {
+    let member = &adopted.member;
+    let tasks = count(adopted.tasks, "task");
+    let notes = count(adopted.notes, "note");
     let mut text = format!(
         "Adopted what {member} wrote in {tasks} and {notes}. All whom this node trusts can read it."
     );
-    if *unreadable > 0 {
-        let edits = count(*unreadable, "more edit");
+    if adopted.unreadable > 0 {
+        let edits = count(adopted.unreadable, "more edit");
         text += &format!(" This node cannot read {edits}: ask a member that it trusted.");
     }
     text
 }
 
 fn inbox(parlor: &str, Owed { messages, more }: &Owed) -> String {
-    let entries = messages.iter().map(|one| {
-        let (room, id) = (one.message.room.short(), one.message.id);
-        let owed = match one.owed {
-            Debt::Answer => format!("To answer: {parlor} room post {room} --re {id} TEXT"),
-            Debt::Ack => format!("To acknowledge: {parlor} room ack {room} {id}"),
-            Debt::Read => format!("Unread, until: {parlor} room read {room}"),
-        };
-        format!("{}\n  {}", describe(&one.message), paint(BOLD, owed))
-    });
-    let entries: Vec<String> = entries
-        .chain(more.then(|| "There is more: raise --limit.".to_owned()))
+    let mut entries: Vec<String> = messages
+        .iter()
+        .map(|item| inbox_entry(parlor, item))
         .collect();
-    if entries.is_empty() {
-        "Nothing is owed.".to_owned()
-    } else {
-        entries.join("\n")
+    if *more {
+        entries.push("There is more: raise --limit.".to_owned());
     }
+    if entries.is_empty() {
+        return "Nothing is owed.".to_owned();
+    }
+    entries.join("\n")
+}
+
+/// A message, and the command that takes it out of the inbox.
+fn inbox_entry(parlor: &str, OwedMessage { message, owed }: &OwedMessage) -> String {
+    let room = message.room.short();
+    let id = message.id;
+    let next_step = match owed {
+        Debt::Answer => format!("To answer: {parlor} room post {room} --re {id} TEXT"),
+        Debt::Ack => format!("To acknowledge: {parlor} room ack {room} {id}"),
+        Debt::Read => format!("Unread, until: {parlor} room read {room}"),
+    };
+    format!("{}\n  {}", describe(message), paint(BOLD, next_step))
 }

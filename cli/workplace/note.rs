@@ -35,62 +35,10 @@ pub enum Command {
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
-            Self::Put { room, name, text } => {
-                let text = input::text(text)?;
-                app.answer(
-                    &PutNote {
-                        room,
-                        name,
-                        text: Some(text.clone()),
-                    },
-                    |note| {
-                        let merged = if note.text == text {
-                            ""
-                        } else {
-                            ", merged with what others changed since you read it"
-                        };
-                        format!("Wrote note {}{merged}.", quote(&note.name))
-                    },
-                )
-            }
-            Self::Get { room, name } => app.answer(
-                &GetNote {
-                    room,
-                    name,
-                    glance: false,
-                },
-                |note| {
-                    note.problems
-                        .iter()
-                        .for_each(|problem| app.out.hint(format!("Warning: {problem}.")));
-                    note.other_versions
-                        .iter()
-                        .filter_map(other_version)
-                        .for_each(|text| app.out.hint(text));
-                    document(&note.text)
-                },
-            ),
-            Self::List { room } => app.answer(&ListNotes { room }, |found| {
-                if found.unreadable > 0 {
-                    app.out.hint(format!(
-                        "{} cannot be read here. `room roster` says whose trust is missing.",
-                        count(found.unreadable, "note")
-                    ));
-                }
-                if found.notes.is_empty() {
-                    "No notes.".to_owned()
-                } else {
-                    listing(&found.notes)
-                }
-            }),
-            Self::Remove { room, name } => app.answer(
-                &PutNote {
-                    room,
-                    name,
-                    text: None,
-                },
-                |note| format!("Removed note {}.", quote(&note.name)),
-            ),
+            Self::Put { room, name, text } => put(app, room, name, input::text(text)?),
+            Self::Get { room, name } => get(app, room, name),
+            Self::List { room } => list(app, room),
+            Self::Remove { room, name } => remove(app, room, name),
             Self::Redact { room, name } => {
                 let what = format!("note {}", quote(&name));
                 app.answer(&RedactNote { room, name }, |_| super::erased(what))
@@ -99,38 +47,92 @@ impl Command {
     }
 }
 
-/// The whole of a version that is not the one shown, unless it is a removal.
-pub fn other_version(version: &OtherVersion) -> Option<String> {
-    if version.text.is_empty() {
-        return None;
+fn put(app: &App, room: String, name: String, text: String) -> Result<()> {
+    let call = PutNote {
+        room,
+        name,
+        text: Some(text.clone()),
+    };
+    app.answer(&call, |note| {
+        let name = quote(&note.name);
+        if note.text == text {
+            format!("Wrote note {name}.")
+        } else {
+            format!("Wrote note {name}, merged with what others changed since you read it.")
+        }
+    })
+}
+
+fn get(app: &App, room: String, name: String) -> Result<()> {
+    let call = GetNote {
+        room,
+        name,
+        glance: false,
+    };
+    app.answer(&call, |note| {
+        for warning in warnings(&note.problems, &note.other_versions) {
+            app.out.hint(warning);
+        }
+        document(&note.text)
+    })
+}
+
+fn list(app: &App, room: String) -> Result<()> {
+    app.answer(&ListNotes { room }, |found| {
+        if found.unreadable > 0 {
+            let notes = count(found.unreadable, "note");
+            app.out.hint(format!(
+                "{notes} cannot be read here. `room roster` says whose trust is missing."
+            ));
+        }
+        if found.notes.is_empty() {
+            return "No notes.".to_owned();
+        }
+        listing(&found.notes)
+    })
+}
+
+fn remove(app: &App, room: String, name: String) -> Result<()> {
+    let call = PutNote {
+        room,
+        name,
+        text: None,
+    };
+    app.answer(&call, |note| format!("Removed note {}.", quote(&note.name)))
+}
+
+/// A line for each problem of a note or a task, and then each other version of its text in full.
+pub fn warnings(problems: &[String], other_versions: &[OtherVersion]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for problem in problems {
+        warnings.push(format!("Warning: {problem}."));
     }
-    let lines: String = printable_lines(&version.text)
-        .map(|line| format!("\n  | {line}"))
-        .collect();
-    Some(format!(
-        "The version by {}, which the next edit of the text drops:{lines}",
-        version.by
-    ))
+    for version in other_versions
+        .iter()
+        .filter(|version| !version.is_removal())
+    {
+        let lines: String = printable_lines(&version.text)
+            .map(|line| format!("\n  | {line}"))
+            .collect();
+        warnings.push(format!(
+            "The version by {}, which the next edit of the text drops:{lines}",
+            version.by
+        ));
+    }
+    warnings
 }
 
 pub fn listing(notes: &[NoteView]) -> String {
-    let row = |note: &NoteView| {
-        let (when, by) = note
-            .updated
-            .as_ref()
-            .map(|event| (event.ts.relative(), event.by.name()))
-            .unwrap_or_default();
-        let warning = if note.problems.is_empty() {
-            ""
-        } else {
-            "(has a warning) "
-        };
-        [
-            note.name.clone(),
-            when,
-            by,
-            format!("{warning}{}", note.text),
-        ]
-    };
     table(["NOTE", "EDITED", "BY", "TEXT"], notes.iter().map(row))
+}
+
+fn row(note: &NoteView) -> [String; 4] {
+    let last_edit = note.updated.as_ref();
+    let when = last_edit.map(|edit| edit.ts.relative()).unwrap_or_default();
+    let by = last_edit.map(|edit| edit.by.name()).unwrap_or_default();
+    let mut text = note.text.clone();
+    if !note.problems.is_empty() {
+        text.insert_str(0, "(has a warning) ");
+    }
+    [note.name.clone(), when, by, text]
 }

@@ -5,18 +5,13 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use parlor_api::{
     Result,
-    text::{count, listed, printable, printable_lines, quote},
-    workplace::{
-        AddTask, ListTasks, NextTask, OnTask, Task, TaskAction, TaskEdit, TaskReply, TaskState,
-    },
+    text::count,
+    workplace::{AddTask, ListTasks, NextTask, OnTask, TaskAction, TaskEdit, TaskReply},
 };
 
-use crate::{
-    app::App,
-    input,
-    output::{BOLD, DIM, paint},
-    table::table,
-};
+pub use super::task_text::listing;
+use super::task_text::{heading, in_full};
+use crate::{app::App, input};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -35,21 +30,7 @@ pub enum Command {
         to: Option<String>,
     },
     /// List tasks, oldest first
-    List {
-        room: String,
-        /// Only those that this node could start now
-        #[arg(long)]
-        ready: bool,
-        /// Only those that this node works on, finished or is assigned
-        #[arg(long)]
-        mine: bool,
-        /// Only those that are neither completed nor canceled
-        #[arg(long)]
-        open: bool,
-        /// Only the first so many
-        #[arg(long)]
-        limit: Option<usize>,
-    },
+    List(Filter),
     /// Show a task with its history
     Show(Which),
     /// Start the first task that is ready. Exit 1 if there is none
@@ -64,7 +45,7 @@ pub enum Command {
     /// Start a task, which claims it and its paths
     Claim {
         #[command(flatten)]
-        which: Agreed,
+        which: WhichAndTimeout,
         #[command(flatten)]
         lease: Lease,
         /// Take it over from another session of this node
@@ -74,13 +55,13 @@ pub enum Command {
     /// Finish a task that this session has started
     Complete {
         #[command(flatten)]
-        which: Agreed,
+        which: WhichAndTimeout,
         /// What was done, or `-` for standard input
         #[arg(long, value_name = "TEXT")]
         notes: Option<String>,
     },
     /// Give up a task, so that it is ready for others
-    Abandon(Agreed),
+    Abandon(WhichAndTimeout),
     /// Reserve a task for a member, who is told
     Assign {
         #[command(flatten)]
@@ -94,27 +75,47 @@ pub enum Command {
     /// Mark a task as unable to go on, and give up your claim on it
     Block {
         #[command(flatten)]
-        which: Agreed,
+        which: WhichAndTimeout,
         #[arg(long, value_name = "TEXT")]
         reason: String,
     },
     /// Undo `block`
     Unblock(Which),
     /// End a task undone, even if someone is working on it
-    Cancel(Agreed),
+    Cancel(WhichAndTimeout),
     /// Erase a task's title, description, reason and notes, here and on every member that hears of it
     Redact(Which),
     /// Change a task. What is not named stays
-    Edit {
-        #[command(flatten)]
-        which: Which,
-        #[command(flatten)]
-        fields: Fields,
-        #[arg(long, value_name = "TASK")]
-        drop_dependency: Vec<String>,
-        #[arg(long, value_name = "PATH")]
-        drop_path: Vec<String>,
-    },
+    Edit(Changes),
+}
+
+#[derive(Args)]
+pub struct Filter {
+    room: String,
+    /// Only those that this node could start now
+    #[arg(long)]
+    ready: bool,
+    /// Only those that this node works on, finished or is assigned
+    #[arg(long)]
+    mine: bool,
+    /// Only those that are neither completed nor canceled
+    #[arg(long)]
+    open: bool,
+    /// Only the first so many
+    #[arg(long)]
+    limit: Option<usize>,
+}
+
+#[derive(Args)]
+pub struct Changes {
+    #[command(flatten)]
+    which: Which,
+    #[command(flatten)]
+    fields: Fields,
+    #[arg(long, value_name = "TASK")]
+    drop_dependency: Vec<String>,
+    #[arg(long, value_name = "PATH")]
+    drop_path: Vec<String>,
 }
 
 #[derive(Args)]
@@ -126,7 +127,7 @@ pub struct Which {
 
 // For a command that takes the members' agreement. A doc comment here would replace the command's help.
 #[derive(Args)]
-pub struct Agreed {
+pub struct WhichAndTimeout {
     #[command(flatten)]
     which: Which,
     /// How long the members have to agree
@@ -134,7 +135,7 @@ pub struct Agreed {
     timeout: Duration,
 }
 
-impl From<Which> for Agreed {
+impl From<Which> for WhichAndTimeout {
     /// For a command that waits for nobody.
     fn from(which: Which) -> Self {
         Self {
@@ -167,11 +168,10 @@ pub struct Fields {
 }
 
 impl Fields {
-    fn edit(self) -> Result<TaskEdit> {
-        let description = self.description.map(input::text).transpose()?;
+    fn into_edit(self) -> Result<TaskEdit> {
         Ok(TaskEdit {
             title: self.title,
-            description,
+            description: self.description.map(input::text).transpose()?,
             depends_on: self.depends_on,
             paths: self.path,
             ..TaskEdit::default()
@@ -181,232 +181,100 @@ impl Fields {
 
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
-        let (
-            Agreed {
-                which: Which { room, task },
-                timeout,
-            },
-            action,
-        ) = match self {
-            Self::Add { room, fields, to } => {
-                return app.answer(
-                    &AddTask {
-                        room,
-                        edit: fields.edit()?,
-                        to,
-                    },
-                    |added| added.task.task.id.to_string(),
-                );
-            }
+        match self {
+            Self::Add { room, fields, to } => add(app, room, fields, to),
+            Self::List(filter) => list(app, filter),
             Self::Next {
                 room,
                 lease,
                 timeout,
-            } => {
-                return app.answer(
-                    &NextTask {
-                        room,
-                        ttl: lease.ttl,
-                        timeout,
-                    },
-                    describe,
-                );
-            }
-            Self::List {
-                room,
-                ready,
-                mine,
-                open,
-                limit,
-            } => {
-                return app.answer(
-                    &ListTasks {
-                        room,
-                        ready,
-                        mine,
-                        open,
-                        limit,
-                    },
-                    |found| {
-                        if found.total > found.tasks.len() {
-                            app.out.hint(format!(
-                                "{} of {}.",
-                                found.tasks.len(),
-                                count(found.total, "task")
-                            ));
-                        }
-                        if found.tasks.is_empty() {
-                            "No tasks.".to_owned()
-                        } else {
-                            listing(&found.tasks)
-                        }
-                    },
-                );
-            }
-            Self::Redact(Which { room, task }) => {
-                let call = OnTask {
-                    room,
-                    task,
-                    action: TaskAction::Redact,
-                    timeout: Duration::ZERO,
-                };
-                return app.answer(&call, |reply| {
-                    super::erased(format_args!("the text of task {}", reply.task.task.id))
-                });
-            }
-            Self::Show(which) => (which.into(), TaskAction::Show),
+            } => next(app, room, lease, timeout),
+            Self::Show(which) => act(app, which, TaskAction::Show),
             Self::Claim {
                 which,
-                lease: Lease { ttl },
+                lease,
                 adopt,
-            } => (
-                which,
-                if adopt {
-                    TaskAction::Adopt { ttl }
-                } else {
-                    TaskAction::Claim { ttl }
-                },
-            ),
-            Self::Complete { which, notes } => (
-                which,
-                TaskAction::Complete {
-                    notes: notes.map(input::text).transpose()?,
-                },
-            ),
-            Self::Abandon(which) => (which, TaskAction::Abandon),
-            Self::Assign { which, to, .. } => (which.into(), TaskAction::Assign(to)),
-            Self::Block { which, reason } => (which, TaskAction::Block(input::text(reason)?)),
-            Self::Unblock(which) => (which.into(), TaskAction::Unblock),
-            Self::Cancel(which) => (which, TaskAction::Cancel),
-            Self::Edit {
-                which,
-                fields,
-                drop_dependency,
-                drop_path,
-            } => (
-                which.into(),
-                TaskAction::Edit(TaskEdit {
-                    drop_dependencies: drop_dependency,
-                    drop_paths: drop_path,
-                    ..fields.edit()?
-                }),
-            ),
-        };
-        let in_full = matches!(
-            action,
-            TaskAction::Show | TaskAction::Claim { .. } | TaskAction::Adopt { .. }
-        );
-        app.answer(
-            &OnTask {
-                room,
-                task,
-                action,
-                timeout,
-            },
-            |reply| {
-                if in_full {
-                    describe(reply)
-                } else {
-                    heading(&reply.task.task)
-                }
-            },
-        )
+            } => claim(app, which, lease, adopt),
+            Self::Complete { which, notes } => {
+                let notes = notes.map(input::text).transpose()?;
+                act(app, which, TaskAction::Complete { notes })
+            }
+            Self::Abandon(which) => act(app, which, TaskAction::Abandon),
+            Self::Assign { which, to, .. } => act(app, which, TaskAction::Assign(to)),
+            Self::Block { which, reason } => {
+                act(app, which, TaskAction::Block(input::text(reason)?))
+            }
+            Self::Unblock(which) => act(app, which, TaskAction::Unblock),
+            Self::Cancel(which) => act(app, which, TaskAction::Cancel),
+            Self::Redact(which) => act(app, which, TaskAction::Redact),
+            Self::Edit(changes) => edit(app, changes),
+        }
     }
 }
 
-fn state(task: &Task) -> String {
-    if task.ready {
-        "ready".to_owned()
+fn add(app: &App, room: String, fields: Fields, to: Option<String>) -> Result<()> {
+    let edit = fields.into_edit()?;
+    app.answer(&AddTask { room, edit, to }, |added| {
+        added.task.task.id.to_string()
+    })
+}
+
+fn list(app: &App, filter: Filter) -> Result<()> {
+    let call = ListTasks {
+        room: filter.room,
+        ready: filter.ready,
+        mine: filter.mine,
+        open: filter.open,
+        limit: filter.limit,
+    };
+    app.answer(&call, |found| {
+        let shown = found.tasks.len();
+        if shown < found.total {
+            app.out
+                .hint(format!("{shown} of {}.", count(found.total, "task")));
+        }
+        if shown == 0 {
+            return "No tasks.".to_owned();
+        }
+        listing(&found.tasks)
+    })
+}
+
+fn next(app: &App, room: String, Lease { ttl }: Lease, timeout: Duration) -> Result<()> {
+    app.answer(&NextTask { room, ttl, timeout }, |reply| {
+        in_full(&reply.task)
+    })
+}
+
+fn claim(app: &App, which: WhichAndTimeout, Lease { ttl }: Lease, adopt: bool) -> Result<()> {
+    let action = if adopt {
+        TaskAction::Adopt { ttl }
     } else {
-        task.state.to_string()
-    }
-}
-
-fn title(task: &Task) -> String {
-    task.title.clone().unwrap_or("(unreadable)".to_owned())
-}
-
-pub fn listing(tasks: &[Task]) -> String {
-    let row = |task: &Task| {
-        let who = task
-            .assignee
-            .as_ref()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        [
-            task.id.to_string(),
-            state(task),
-            who,
-            title(task),
-            task.waits_for.clone().unwrap_or_default(),
-        ]
+        TaskAction::Claim { ttl }
     };
-    table(["TASK", "STATE", "WHO", "TITLE", ""], tasks.iter().map(row))
+    act(app, which, action)
 }
 
-fn heading(task: &Task) -> String {
-    let is_waiting = matches!(
-        task.state,
-        TaskState::Pending | TaskState::Reserved | TaskState::Blocked
-    );
-    let relation = if is_waiting { "for" } else { "by" };
-    let who = task
-        .assignee
-        .as_ref()
-        .map(|who| format!(", {relation} {who}"))
-        .unwrap_or_default();
-    let waits = task
-        .waits_for
-        .as_ref()
-        .map(|waits| format!(" ({waits})"))
-        .unwrap_or_default();
-    format!(
-        "Task {} {}: {}{who}{waits}",
-        task.id,
-        paint(BOLD, quote(&title(task))),
-        state(task)
-    )
-}
-
-fn describe(TaskReply { task }: &TaskReply) -> String {
-    let mut lines = vec![heading(&task.task)];
-    let block = |text: &str| {
-        printable_lines(text)
-            .map(|line| format!("  {} {line}", paint(DIM, "|")))
-            .collect::<Vec<_>>()
+fn edit(app: &App, changes: Changes) -> Result<()> {
+    let edit = TaskEdit {
+        drop_dependencies: changes.drop_dependency,
+        drop_paths: changes.drop_path,
+        ..changes.fields.into_edit()?
     };
-    lines.extend(block(&task.description));
-    let depends_on = &task.task.depends_on;
-    lines.extend((!depends_on.is_empty()).then(|| {
-        format!(
-            "Depends on: {}",
-            listed(depends_on.iter().map(ToString::to_string))
-        )
-    }));
-    lines.extend(
-        (!task.paths.is_empty()).then(|| format!("Paths: {}", printable(&task.paths.join(", ")))),
-    );
-    lines.extend(task.token.map(|token| format!("Fencing token: {token}")));
-    lines.extend(
-        task.notes
-            .iter()
-            .flat_map(|notes| [vec!["Notes:".to_owned()], block(notes)].concat()),
-    );
-    lines.extend(
-        task.problems
-            .iter()
-            .map(|problem| format!("Warning: {problem}.")),
-    );
-    lines.extend(
-        task.other_versions
-            .iter()
-            .filter_map(super::note::other_version),
-    );
-    lines.extend(task.history.iter().map(|event| {
-        paint(
-            DIM,
-            format_args!("{:>9}  {}: {}", event.ts.relative(), event.by, event.what),
-        )
-    }));
-    lines.join("\n")
+    act(app, changes.which, TaskAction::Edit(edit))
+}
+
+fn act(app: &App, target: impl Into<WhichAndTimeout>, action: TaskAction) -> Result<()> {
+    let WhichAndTimeout { which, timeout } = target.into();
+    let call = OnTask {
+        room: which.room,
+        task: which.task,
+        action,
+        timeout,
+    };
+    app.answer(&call, |TaskReply { task }| match &call.action {
+        TaskAction::Redact => super::erased(format_args!("the text of task {}", task.task.id)),
+        action if action.shows_description() => in_full(task),
+        _ => heading(&task.task),
+    })
 }

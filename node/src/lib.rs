@@ -8,23 +8,28 @@
 //! feeds that state from peers over `net`, and each feature (`trust`, `rooms`, `messages`, ...)
 //! answers its own calls of the API.
 
+mod adoption;
 pub mod backup;
 mod claims;
 mod core;
 pub mod daemon;
+mod documents;
 mod files;
+mod inbox;
 mod journals;
 mod messages;
 pub mod moving;
 mod net;
+mod notes;
 mod replication;
 mod rooms;
+mod search;
 mod sessions;
 mod store;
+mod tasks;
 mod terminal;
 #[cfg(test)]
 mod testing;
 mod trust;
-mod workplace;
 
 pub use rooms::Ticket;

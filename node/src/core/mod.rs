@@ -24,7 +24,7 @@ pub use background::Background;
 pub use bindings::BINDINGS;
 pub use clock::{Clock, SystemClock};
 pub use context::{Connection, Context};
-pub use events::Events;
+pub use events::{Events, Subscription};
 pub use message_limits::check_message;
 pub use node::{FeatureStates, Locked, Node, NodeSettings};
 pub use routes::Routes;

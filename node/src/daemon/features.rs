@@ -9,6 +9,7 @@ use crate::core::{FeatureRules, FeatureStates, Node, Routes, State};
 pub const RULES: FeatureRules = FeatureRules {
     working_folder: crate::sessions::working_folder,
     after_restore: crate::rooms::void_all_tickets,
+    after_erasing: crate::messages::drop_artifacts,
 };
 
 /// What the features keep in memory.
@@ -16,6 +17,7 @@ pub fn states(state: &State) -> Result<FeatureStates> {
     let mut states = FeatureStates::default();
     states.add(crate::claims::ClaimsState::open(state)?);
     states.add(crate::sessions::SessionsState::default());
+    states.add(crate::tasks::TasksState::new(state));
     Ok(states)
 }
 
@@ -30,7 +32,11 @@ pub fn start(node: &Arc<Node>) -> Routes {
         crate::sessions::start,
         crate::claims::start,
         crate::files::start,
-        crate::workplace::start,
+        crate::tasks::start,
+        crate::notes::start,
+        crate::inbox::start,
+        crate::search::start,
+        crate::adoption::start,
         crate::journals::start,
         crate::terminal::start,
     ] {

@@ -63,7 +63,7 @@ pub fn create(
         }),
     })?;
     if let Some(description) = description {
-        state.describe_room(&cx.caller.session, room, &description)?;
+        crate::documents::describe_room(&mut state, &cx.caller.session, room, &description)?;
     }
     // The first key is made and granted now, so that the first post is as quick as any.
     drop(state.sealer(room)?);
@@ -97,7 +97,7 @@ pub fn set(
     let title = title.map(|title| seal_title(&secret, &title)).transpose()?;
     // First, so that nothing is changed if it is refused.
     if let Some(description) = description {
-        state.describe_room(&cx.caller.session, id, &description)?;
+        crate::documents::describe_room(&mut state, &cx.caller.session, id, &description)?;
     }
     if let Some(title) = title {
         state.write(id, (Record::Title(title), None), Vec::new())?;

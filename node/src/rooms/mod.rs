@@ -1,7 +1,6 @@
 //! Rooms: founding them, who is in them, and what they are called.
 
 mod bindings;
-mod documents;
 mod founding;
 mod invitations;
 mod invite;
@@ -14,7 +13,6 @@ mod upgrade;
 
 use std::sync::Arc;
 
-pub use documents::Loaded;
 pub use invitations::void_all_tickets;
 pub use ticket::Ticket;
 

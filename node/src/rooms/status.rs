@@ -29,7 +29,7 @@ pub fn roster(cx: &Context, Roster { room }: Roster) -> Result<Members> {
 pub fn status(cx: &Context, Status { room }: Status) -> Result<RoomStatus> {
     let mut state = cx.node.lock();
     let id = state.resolve(&cx.caller, &room)?.id;
-    let description = state.read_description(&cx.caller, id)?;
+    let description = crate::documents::read_description(&mut state, &cx.caller, id)?;
     let room = state.room(id)?;
     let versions = description
         .other_versions

@@ -28,7 +28,8 @@ pub fn untold(
     if everything {
         // There can be very many of these, so they are sifted before they are worded.
         let was_told = |state: &State, key: &str| reader.was_told(state, key);
-        notices.extend(crate::workplace::notices(node, session, rooms, &was_told));
+        notices.extend(crate::inbox::reminders(node, session, rooms, &was_told));
+        notices.extend(crate::tasks::notices(node, session, rooms, &was_told));
     }
     let state = node.lock();
     notices.retain(|notice| !reader.was_told(&state, &notice.key));

@@ -46,12 +46,9 @@ impl Room {
     /// may outlast its retention by a twentieth of that, up to an hour.
     pub fn next_expiry(&self) -> Option<Time> {
         let retention = self.retention()?;
-        Some(
-            self.oldest?
-                .0
-                .plus(retention)
-                .plus(Duration::from_secs(3600).min(retention / 20)),
-        )
+        let (oldest, _) = self.oldest?;
+        let delay = (retention / 20).min(Duration::from_secs(3600));
+        Some(oldest.plus(retention).plus(delay))
     }
 }
 
@@ -156,7 +153,7 @@ impl State {
             self.log
                 .blank(&self.checkpoint.to_scrub)
                 .explain(Code::Storage, "cannot overwrite an erased text")?;
-            crate::messages::drop_artifacts(&self.dir)?;
+            (self.rules.after_erasing)(&self.dir)?;
             self.checkpoint.to_scrub.clear();
         }
         Ok(())

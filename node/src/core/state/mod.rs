@@ -43,7 +43,7 @@ pub use erasing::{Erased, Erasure};
 pub use old_steps::OldStep;
 use parlor_api::{Caller, Code, DeliveryPosition, Explain, NodeDir, Result, events::Event, fail};
 use parlor_crypto::{Fingerprint, Identity, Keyring, PublicKey, SealingKey};
-use parlor_sync::{DocumentId, Presence, RoomId};
+use parlor_sync::{Presence, RoomId};
 pub use quota::Excess;
 pub use room::{Joining, Room};
 pub use rows::{Body, Delivery, Kind, List, Row, Rows, Visibility};
@@ -56,7 +56,6 @@ use super::{Clock, Events};
 use crate::{
     core::peers::Peers,
     store::{Durability, Index, Log, Priority, Reserve},
-    workplace::Board,
 };
 
 /// A checkpoint is due after this many changes to the index, or this many bytes of log.
@@ -89,9 +88,6 @@ pub struct State {
     orphans_may_fit: bool,
     /// Rooms that may be owed a grant, a revocation, a witness or an address.
     rooms_to_update: BTreeSet<RoomId>,
-    pub boards: BTreeMap<RoomId, Board>,
-    /// By room, the documents that have changed since their board last looked.
-    pub touched: BTreeMap<RoomId, BTreeSet<DocumentId>>,
     keys: keys::Unwrapped,
     local_key: SealingKey,
     checkpointed: u64,
@@ -106,6 +102,8 @@ pub struct FeatureRules {
     pub working_folder: fn(&State, &Caller) -> Result<Option<PathBuf>>,
     /// What to commit when the node finds that it may have done what it no longer knows of.
     pub after_restore: fn(&State) -> Vec<LocalRecord>,
+    /// Drops the copies that features keep in files, when the bodies that were erased are overwritten.
+    pub after_erasing: fn(&NodeDir) -> Result<()>,
 }
 
 /// What the log adds up to, apart from the index. It is saved at each checkpoint.

@@ -48,8 +48,6 @@ impl State {
             peers: Default::default(),
             keys: Default::default(),
             rooms_to_update: Default::default(),
-            boards: Default::default(),
-            touched: Default::default(),
             trust_changed: false,
             has_changed: false,
             last_erasure: None,

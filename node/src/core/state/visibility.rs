@@ -60,9 +60,6 @@ impl State {
         });
         if let Kind::Edit(document) = row.kind {
             self.index.remove(Keys(room.number).summary(document));
-            self.touched
-                .entry(room.id)
-                .and_modify(|touched| _ = touched.insert(document));
         }
         if let Some(message) = message {
             self.deliver(room, row, &message, author == self.me);
