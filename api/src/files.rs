@@ -4,8 +4,8 @@
 use std::{path::PathBuf, time::Duration};
 
 pub use parlor_platform::open_folder::OpenFolder;
+use parlor_platform::this_process;
 use parlor_sync::{Attachment, ShortId};
-use rustix::{fs::Mode, process::umask};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -84,15 +84,12 @@ call!(Get, "room/get", Anyone => Got, progress Progress, waits |_| Duration::MAX
 impl Get {
     /// Into the usual folder, with this process's umask.
     pub fn new(room: impl Into<String>, offer: impl Into<String>) -> Self {
-        // The only way to read it is to set it. For that instant it is as strict as can be.
-        let own = umask(Mode::RWXG | Mode::RWXO);
-        umask(own);
         Self {
             room: room.into(),
             offer: offer.into(),
             to: Destination::Usual,
             timeout: DEFAULT_TIMEOUT,
-            umask: own.bits() as _,
+            umask: this_process::umask() as u16,
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::{
     ffi::OsStr,
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     process::Command,
 };
 
 use parlor_api::{Code, Explain, Result, fail, git};
+use parlor_platform::files::OsStrExt;
 
 /// Runs git in this process's repository. Gives its output, or `None` if it exits 1, which is its no.
 pub fn ask(words: &[&str]) -> Result<Option<String>> {

@@ -6,9 +6,10 @@
 use std::{
     fs::{self, Permissions},
     io,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
+
+use parlor_platform::files::PermissionsExt;
 
 pub const CHECK: &str = "\
 # Parlor: refuse a commit of files that others have claimed. See `parlor guard --help`.

@@ -3,6 +3,7 @@
 //! `create` only lays out panes. Each runs `mux bind --run`, which records where it is and then becomes
 //! the client or the harness, so a pane made by hand is no different from one made here.
 
+use parlor_platform::{children::Launch, this_process};
 mod create;
 mod occupant;
 mod panes;
@@ -11,7 +12,6 @@ mod zellij;
 
 use std::{
     io::ErrorKind,
-    os::unix::process::CommandExt,
     process::{self, Stdio},
 };
 
@@ -108,7 +108,7 @@ impl Command {
                 let process = if run {
                     process::id()
                 } else {
-                    std::os::unix::process::parent_id()
+                    this_process::parent_id()
                 };
                 let place = match (target, with.or_else(Multiplexer::around)) {
                     (target @ Some(_), _) | (target, Some(Multiplexer::Tmux)) => {
@@ -217,7 +217,7 @@ fn output(command: &mut process::Command) -> Result<String> {
 
 /// Returns only if this process could not be replaced.
 fn become_program(command: &mut process::Command) -> Error {
-    let cause = command.exec();
+    let cause = command.replace_this_process();
     cannot_run(command, &cause)
 }
 

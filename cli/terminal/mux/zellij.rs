@@ -9,7 +9,7 @@ use std::{
 };
 
 use parlor_api::{Code, Error, Explain, Result, fail, write_atomically};
-use rustix::process::{Pid, test_kill_process};
+use parlor_platform::{children, files::PermissionsExt};
 use serde::{Deserialize, Serialize};
 
 use super::{create::Plan, output};
@@ -48,8 +48,7 @@ impl Place {
     }
 
     pub fn is_open(&self) -> bool {
-        let process = self.process.try_into().ok().and_then(Pid::from_raw);
-        process.is_some_and(|process| test_kill_process(process).is_ok())
+        children::is_running(self.process)
     }
 
     /// Zellij gives only the pane that has the focus, so this takes the focus there and back.
@@ -128,7 +127,7 @@ impl Place {
 
     fn dump(&self, full: bool) -> Result<String> {
         let folder = tempfile::tempdir().explain(Code::Failed, "cannot make a temporary folder")?;
-        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+        let private = PermissionsExt::from_mode(0o700);
         fs::set_permissions(folder.path(), private)
             .explain(Code::Failed, "cannot make a private folder")?;
         let file = folder.path().join("screen");

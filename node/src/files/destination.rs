@@ -4,12 +4,11 @@ use std::{
     ffi::{OsStr, OsString},
     fs::Permissions,
     io::ErrorKind,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use parlor_api::{Error, Result, fail, files::Destination, reasons::FileReason, text};
-use parlor_platform::open_folder::OpenFolder;
+use parlor_platform::{files::PermissionsExt, open_folder::OpenFolder};
 
 use super::{
     confinement::AllowedPaths,

@@ -3,11 +3,11 @@
 use std::{
     fs::File,
     io::{self, ErrorKind},
-    os::unix::fs::FileExt,
     path::Path,
 };
 
 use parlor_api::{Code, Error, Result, fail, text};
+use parlor_platform::files::{FileExt, start_writing_back};
 
 use crate::store::{Priority, Space};
 
@@ -20,10 +20,6 @@ pub struct AppendFile {
     len: u64,
     handed_over: u64,
     /// How much of its start stays in the page cache once it is on the disk.
-    #[cfg_attr(
-        not(target_os = "linux"),
-        expect(dead_code, reason = "only Linux takes the advice")
-    )]
     cached: u64,
 }
 
@@ -46,12 +42,7 @@ impl AppendFile {
         self.file.write_all_at(bytes, self.len)?;
         self.len += bytes.len() as u64;
         if self.len - self.handed_over >= STRIDE {
-            // Linux starts to write the pages that are dirty, without waiting, and drops the others.
-            #[cfg(target_os = "linux")]
-            {
-                let from = self.handed_over.min(self.cached);
-                _ = rustix::fs::fadvise(&self.file, from, None, rustix::fs::Advice::DontNeed);
-            }
+            start_writing_back(&self.file, self.handed_over.min(self.cached));
             self.handed_over = self.len;
         }
         Ok(())

@@ -4,13 +4,16 @@ use std::{
     ffi::{OsStr, OsString},
     fs::{File, TryLockError},
     io::{self, ErrorKind},
-    os::unix::fs::{FileExt, MetadataExt},
     path::{Path, PathBuf},
     thread,
 };
 
 use parlor_api::{Result, files::Phase};
-use parlor_platform::open_folder::OpenFolder;
+use parlor_platform::{
+    files::{FileExt, MetadataExt},
+    open_folder::OpenFolder,
+    this_process,
+};
 
 use super::{
     ByteConsumer,
@@ -100,8 +103,7 @@ fn lock(folder: &OpenFolder, name: &OsStr) -> io::Result<Option<File>> {
     {
         return Ok(None);
     }
-    let ours =
-        held.is_file() && held.nlink() == 1 && held.uid() == rustix::process::geteuid().as_raw();
+    let ours = held.is_file() && held.nlink() == 1 && held.uid() == this_process::user_id();
     if fresh || ours {
         Ok(Some(file))
     } else {

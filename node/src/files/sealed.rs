@@ -6,13 +6,13 @@
 use std::{
     fs::File,
     io,
-    os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, MAX_TAG_LEN, NONCE_LEN, Nonce, RandomizedNonceKey};
 use parlor_api::Result;
 use parlor_crypto::SealingKey;
+use parlor_platform::files::FileExt;
 
 use super::{
     ByteConsumer,

@@ -6,14 +6,13 @@ use std::{
     ffi::OsStr,
     fs,
     io::Read,
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     rc::Rc,
 };
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parlor_api::{git, repository::Repository};
-use parlor_platform::open_folder::OpenFolder;
+use parlor_platform::{files::OsStrExt, open_folder::OpenFolder};
 
 #[derive(Clone, Default)]
 pub struct GitView {

@@ -2,15 +2,11 @@
 
 use std::{
     io::{ErrorKind, Read},
-    os::unix::{
-        ffi::{OsStrExt, OsStringExt},
-        fs::MetadataExt,
-    },
     path::Path,
 };
 
 use parlor_api::{Code, Error, Result, fail, files::Phase};
-use rustix::fs::{FileType, Mode};
+use parlor_platform::files::{FileType, MetadataExt, Mode, OsStrExt, OsStringExt};
 
 use super::{Entry, Kind, MAX_DEPTH, MAX_ENTRIES, stays_inside};
 use crate::{

@@ -4,13 +4,15 @@ use std::{
     ffi::{OsStr, OsString},
     fs::File,
     io::{self, BufRead, BufReader, ErrorKind, Write},
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
 use futures::{executor::block_on, io::AllowStdIo};
 use parlor_api::{Code, Error, Result, files::Phase};
-use parlor_platform::open_folder::OpenFolder;
+use parlor_platform::{
+    files::{OsStrExt, sync_tree},
+    open_folder::OpenFolder,
+};
 
 use super::{Entry, Kind, MAX_DEPTH, MAX_ENTRIES, MAX_FRAME, stays_inside};
 use crate::{
@@ -22,13 +24,6 @@ use crate::{
         sealed::CHUNK,
     },
     net::framing,
-};
-
-/// Up to so many entries are synced one by one. Past that, syncing their whole file system is quicker.
-const SYNCED_SINGLY: usize = if cfg!(target_os = "linux") {
-    64
-} else {
-    usize::MAX
 };
 
 /// How a folder's entries are to be made.
@@ -72,17 +67,7 @@ pub fn unpack(
         }
         unpacker.entry()?;
     }
-    #[cfg(target_os = "linux")]
-    if unpacker.made.len() >= SYNCED_SINGLY {
-        rustix::fs::syncfs(&opened).map_err(|error| written(error.into()))?;
-        return Ok(unpacker.renamed);
-    }
-    // On macOS only the last of these has the drive empty its cache, for all of them.
-    let synced = unpacker
-        .made
-        .iter()
-        .try_for_each(|path| Ok(rustix::fs::fsync(File::open(path)?)?));
-    synced.and_then(|()| opened.sync_all()).map_err(written)?;
+    sync_tree(&opened, &unpacker.made).map_err(written)?;
     Ok(unpacker.renamed)
 }
 
@@ -90,7 +75,7 @@ struct Unpacker<'a> {
     input: BufReader<&'a File>,
     /// The top, and each folder down to the last that was made.
     folders: Vec<OpenFolder>,
-    /// The first [`SYNCED_SINGLY`] files and folders.
+    /// The files and folders, which are to be synced.
     made: Vec<PathBuf>,
     done: u64,
     renamed: usize,
@@ -133,9 +118,7 @@ impl Unpacker<'_> {
                 self.content(file, &path, size)?;
             }
         }
-        if self.made.len() < SYNCED_SINGLY {
-            self.made.push(path);
-        }
+        self.made.push(path);
         self.reporter.at(Phase::Unpacking, self.done)
     }
 
