@@ -7,7 +7,7 @@ use parlor_hooks::identity::{self, Asked};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{args::Global, output::Output};
+use crate::{args::Global, output::Output, remedies};
 
 pub struct App {
     pub asked: Asked,
@@ -19,32 +19,18 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(
-        Global {
-            node,
-            session,
-            json,
-            passphrase_file,
-        }: Global,
-        matches: &ArgMatches,
-    ) -> Self {
-        let path = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
-        let given = |value: Option<String>| value.filter(|value| !value.is_empty());
-        let node = given(node);
+    pub fn new(global: Global, matches: &ArgMatches) -> Self {
+        let was_typed = |option| matches.value_source(option) == Some(ValueSource::CommandLine);
+        let asked = Asked {
+            node: global.node.filter(|name| !name.is_empty()),
+            session: global.session.filter(|id| !id.is_empty()),
+            passphrase_file: global.passphrase_file,
+        };
         Self {
-            typed_node: node.is_some()
-                && matches.value_source("node") == Some(ValueSource::CommandLine),
-            asked: Asked {
-                node,
-                session: given(session),
-                passphrase_file,
-            },
-            out: Output::new(
-                json,
-                path.map(|(name, _)| name).collect::<Vec<_>>().join("/"),
-            ),
-            typed_passphrase_file: matches.value_source("passphrase_file")
-                == Some(ValueSource::CommandLine),
+            typed_node: asked.node.is_some() && was_typed("node"),
+            typed_passphrase_file: was_typed("passphrase_file"),
+            out: Output::new(global.json, command_name(matches)),
+            asked,
         }
     }
 
@@ -57,7 +43,8 @@ impl App {
         if C::ACCESS == Access::Operator {
             self.require_operator()?;
         }
-        self.out.done(&self.client()?.call(call)?, text)
+        let reply = self.client()?.call(call)?;
+        self.out.done(&reply, text)
     }
 
     /// Does `work` as the acting node, or as every node of this home. With several, one that fails does
@@ -73,7 +60,9 @@ impl App {
         }
         self.require_operator()?;
         let acting = self.client()?;
-        let (mut nodes, mut lines, mut failure) = (Vec::new(), Vec::new(), None);
+        let mut nodes = Vec::new();
+        let mut lines = Vec::new();
+        let mut first_failure = None;
         for dir in acting.dir.home.nodes() {
             let name = dir.name.clone();
             match work(&mut self.asked.client_for(dir, acting.caller.clone())) {
@@ -82,16 +71,17 @@ impl App {
                     lines.push(format!("[{name}] {text}"));
                 }
                 Err(error) => {
-                    lines.push(format!("[{name}] failed: {}", error.message));
-                    failure = failure.or(Some(error.code));
+                    lines.push(format!("[{name}] failed: {}", remedies::describe(&error)));
+                    first_failure.get_or_insert(error.code);
                 }
             }
         }
         let data = json!({ "nodes": nodes });
-        failure.map_or_else(
-            || self.out.done(&data, |_| lines.join("\n")),
-            |code| Err(code.error(lines.join("\n")).with_data(&data)),
-        )
+        let text = lines.join("\n");
+        match first_failure {
+            None => self.out.done(&data, |_| text),
+            Some(code) => Err(code.error(text).with_data(&data)),
+        }
     }
 
     /// For what the operator alone may do, and that does not pass through the daemon.
@@ -105,7 +95,19 @@ impl App {
 
     /// How a command for the acting node starts, for hints.
     pub fn parlor(&self) -> String {
-        self.client()
-            .map_or_else(|_| "parlor".to_owned(), |client| client.dir.command())
+        match self.client() {
+            Ok(client) => client.dir.command(),
+            Err(_) => "parlor".to_owned(),
+        }
     }
+}
+
+/// Such as `room/post`.
+fn command_name(mut matches: &ArgMatches) -> String {
+    let mut names = Vec::new();
+    while let Some((name, inner)) = matches.subcommand() {
+        names.push(name);
+        matches = inner;
+    }
+    names.join("/")
 }

@@ -36,17 +36,20 @@ impl Cli {
 
 /// Builds `command`, and describes the arguments that mean the same on every page of help.
 pub fn explained(mut command: clap::Command) -> clap::Command {
-    fn explain(command: clap::Command) -> clap::Command {
-        let describe = |arg: Arg| match arg.get_id().as_str() {
-            _ if arg.get_help().is_some() => arg,
-            "room" => arg.help(ROOM),
-            "who" | "to" => arg.help(WHO),
-            _ => arg,
-        };
-        command.mut_args(describe).mut_subcommands(explain)
-    }
     command.build();
-    explain(command)
+    describe_shared_arguments(command)
+}
+
+fn describe_shared_arguments(command: clap::Command) -> clap::Command {
+    let describe = |arg: Arg| match arg.get_id().as_str() {
+        _ if arg.get_help().is_some() => arg,
+        "room" => arg.help(ROOM),
+        "who" | "to" => arg.help(WHO),
+        _ => arg,
+    };
+    command
+        .mut_args(describe)
+        .mut_subcommands(describe_shared_arguments)
 }
 
 #[derive(Args)]
@@ -116,7 +119,8 @@ pub enum RoomCommand {
 
 /// As much of a command's name, such as `room/post`, as a command line that does not parse still gives.
 pub fn named_command(words: &[OsString]) -> String {
-    let (top, mut names) = (Cli::whole(), Vec::new());
+    let top = Cli::whole();
+    let mut names = Vec::new();
     let mut command = &top;
     for word in words.iter().skip(1) {
         if let Some(inner) = command.find_subcommand(word) {

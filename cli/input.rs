@@ -8,6 +8,8 @@ use parlor_api::{Code, Explain, Result, fail};
 use parlor_sync::MAX_TEXT;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
 /// Parses one of `names` as the value that has this name in JSON.
 pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
     names: &'static [&'static str],
@@ -24,7 +26,7 @@ pub fn text(argument: String) -> Result<String> {
         return Ok(argument);
     }
     let mut bytes = Vec::new();
-    let limit = MAX_TEXT + "\u{feff}\r\n".len();
+    let limit = MAX_TEXT + BYTE_ORDER_MARK.len_utf8() + "\r\n".len();
     io::stdin()
         .take(limit as u64 + 1)
         .read_to_end(&mut bytes)
@@ -39,21 +41,22 @@ pub fn text(argument: String) -> Result<String> {
         Code::Usage,
         "standard input is not UTF-8 text; convert it, or use `parlor room send`",
     )?;
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = text
+        .trim_start_matches(BYTE_ORDER_MARK)
+        .replace("\r\n", "\n");
     Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
 }
 
 /// A passphrase, typed unseen at a terminal or read as a line of standard input.
 pub fn passphrase(prompt: &str) -> Result<String> {
-    let mut line = String::new();
-    let read = if io::stdin().is_terminal() {
+    let line = if io::stdin().is_terminal() {
         rpassword::prompt_password(prompt)
     } else {
-        io::stdin().read_line(&mut line).map(|_| line)
+        read_line()
     };
-    Ok(read
-        .explain(Code::Failed, "cannot read a passphrase")?
-        .trim_start_matches('\u{feff}')
+    let line = line.explain(Code::Failed, "cannot read a passphrase")?;
+    Ok(line
+        .trim_start_matches(BYTE_ORDER_MARK)
         .trim_end_matches(['\r', '\n'])
         .to_owned())
 }
@@ -61,14 +64,18 @@ pub fn passphrase(prompt: &str) -> Result<String> {
 /// Asks a question at the terminal, and returns the line that was typed.
 pub fn ask(question: &str) -> Result<String> {
     _ = write!(io::stderr(), "{question} ");
-    let mut line = String::new();
-    io::stdin()
-        .read_line(&mut line)
-        .explain(Code::Failed, "cannot read the answer")?;
+    let line = read_line().explain(Code::Failed, "cannot read the answer")?;
     Ok(line.trim().to_owned())
 }
 
-/// Only a yes is a yes.
+/// Asks a question to which any answer but `y` or `yes` means no.
 pub fn confirm(question: &str) -> Result<bool> {
-    Ok(["y", "yes"].contains(&ask(&format!("{question} [y/N]"))?.to_lowercase().as_str()))
+    let answer = ask(&format!("{question} [y/N]"))?.to_lowercase();
+    Ok(answer == "y" || answer == "yes")
+}
+
+fn read_line() -> io::Result<String> {
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    Ok(line)
 }

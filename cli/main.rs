@@ -22,28 +22,36 @@ mod terminal;
 mod trust;
 mod workplace;
 
-use std::process::ExitCode;
+use std::{ffi::OsString, process::ExitCode};
 
 use app::App;
 use args::{Cli, Command, RoomCommand};
-use clap::{CommandFactory, FromArgMatches};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use output::Output;
 use parlor_api::{Code, Result};
 
 fn main() -> ExitCode {
     parlor_api::declare_parlor();
     terminal::complete();
-    let parsed = Cli::command()
-        .try_get_matches()
-        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
-    let (cli, matches) = match parsed {
+    let (cli, matches) = match parse() {
         Ok(parsed) => parsed,
-        Err(error) => return misused(&error),
+        Err(error) if error.use_stderr() => return report_usage_error(&error),
+        Err(request) => return print_help_or_version(request),
     };
     let app = App::new(cli.global, &matches);
-    cli.command
-        .map_or_else(|| terminal::open(&app), |command| run(&app, command))
-        .map_or_else(|error| app.out.fail(error), |()| ExitCode::SUCCESS)
+    let result = match cli.command {
+        Some(command) => run(&app, command),
+        None => terminal::open(&app),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => app.out.fail(error),
+    }
+}
+
+fn parse() -> Result<(Cli, ArgMatches), clap::Error> {
+    let matches = Cli::command().try_get_matches()?;
+    Ok((Cli::from_arg_matches(&matches)?, matches))
 }
 
 fn run(app: &App, command: Command) -> Result<()> {
@@ -60,29 +68,30 @@ fn run(app: &App, command: Command) -> Result<()> {
         Command::Agent(command) => command.run(app),
         Command::Terminal(command) => command.run(app),
         Command::Demo => demo::run(app),
-        Command::Version => {
-            let version = env!("CARGO_PKG_VERSION");
-            let program = std::env::current_exe().unwrap_or_default();
-            let data =
-                serde_json::json!({ "version": version, "program": program.to_string_lossy() });
-            app.out.done(&data, |_| format!("parlor {version}"))
-        }
+        Command::Version => print_version(app),
     }
 }
 
-fn misused(error: &clap::Error) -> ExitCode {
-    let words: Vec<_> = std::env::args_os().collect();
+fn print_version(app: &App) -> Result<()> {
+    let version = env!("CARGO_PKG_VERSION");
+    let program = std::env::current_exe().unwrap_or_default();
+    let data = serde_json::json!({ "version": version, "program": program.to_string_lossy() });
+    app.out.done(&data, |_| format!("parlor {version}"))
+}
+
+/// The parser reports a request for either as an error.
+fn print_help_or_version(request: clap::Error) -> ExitCode {
+    // Only the whole command has the description of every argument.
+    let described = Cli::whole().try_get_matches().err();
+    _ = described.unwrap_or(request).print();
+    ExitCode::SUCCESS
+}
+
+fn report_usage_error(error: &clap::Error) -> ExitCode {
+    let words: Vec<OsString> = std::env::args_os().collect();
     let message = error.render().to_string();
     let message = message.trim_start_matches("error: ").trim();
-    if !error.use_stderr() {
-        _ = Cli::whole()
-            .try_get_matches()
-            .as_ref()
-            .err()
-            .unwrap_or(error)
-            .print();
-        ExitCode::SUCCESS
-    } else if words.windows(2).any(|pair| pair == ["agent", "hook"]) {
+    if words.windows(2).any(|pair| pair == ["agent", "hook"]) {
         // To a harness, exit 2 means "block the user's prompt".
         parlor_hooks::hook::report_failure(message.lines().next().unwrap_or_default());
         ExitCode::SUCCESS

@@ -1,6 +1,7 @@
 //! `parlor room`: posting and reading.
 
 use std::{
+    collections::VecDeque,
     thread,
     time::{Duration, Instant},
 };
@@ -8,7 +9,7 @@ use std::{
 use clap::{Args, Subcommand};
 use parlor_api::{
     Client, Code, Result,
-    messages::{Draft, MAX_PAGE, MessageView, Page, Post, Read, Show, Tail},
+    messages::{Draft, MAX_PAGE, MessageView, Page, Post, Read, Show, Tail, Tailed, Unreached},
     text::{count, listed, printable_lines, quote},
 };
 use parlor_sync::ShortId;
@@ -18,10 +19,12 @@ use crate::{
     app::App,
     batch, input,
     output::{ALERT, DIM, NAME, paint},
+    remedies,
 };
 
 /// How long a tail waits for a daemon that has gone to come back.
-const RESTART: Duration = Duration::from_secs(5);
+const RESTART_TIME: Duration = Duration::from_secs(5);
+const RECONNECT_AFTER: Duration = Duration::from_millis(50);
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -111,23 +114,15 @@ impl Details {
 
 impl Handling {
     pub fn draft(self, text: String) -> Result<Draft> {
-        let Self {
-            to,
-            urgent,
-            re,
-            work,
-            ack,
-            op,
-        } = self;
         Ok(Draft {
             text: input::text(text)?,
             kind: None,
-            to,
-            urgent,
-            ack,
-            re,
-            work,
-            op,
+            to: self.to,
+            urgent: self.urgent,
+            ack: self.ack,
+            re: self.re,
+            work: self.work,
+            op: self.op,
         })
     }
 }
@@ -137,29 +132,14 @@ impl Command {
         match self {
             Self::Post {
                 room,
-                text: None,
-                wait,
-                ..
-            } => batch::post(app, room, wait),
-            Self::Post {
-                room,
-                text: Some(text),
+                text,
                 details,
                 wait,
                 ..
-            } => {
-                let posted = app.client()?.call(&Post {
-                    wait,
-                    ..Post::one(room, details.draft(text)?)
-                })?;
-                posted.gaps.iter().for_each(|gap| {
-                    app.out
-                        .hint(format!("{} cannot read this yet. {}", gap.who, gap.advice))
-                });
-                posted.absences().for_each(|absence| app.out.hint(absence));
-                let data = json!({ "id": posted.ids[0], "gaps": posted.gaps, "absent": posted.absent, "unwoken": posted.unwoken });
-                app.out.done(&data, |_| posted.ids[0].to_string())
-            }
+            } => match text {
+                Some(text) => post(app, room, details.draft(text)?, wait),
+                None => batch::post(app, room, wait),
+            },
             Self::Read {
                 room,
                 limit,
@@ -168,162 +148,212 @@ impl Command {
                 before,
                 thread,
             } => {
-                let page = read(
-                    &mut app.client()?,
-                    Read {
-                        room,
-                        limit,
-                        after,
-                        from,
-                        before,
-                        thread,
-                        glance: false,
-                    },
-                )?;
-                app.out.done(&page, |page| {
-                    describe_page(app, page, after.or(from).is_some())
-                })
+                let call = Read {
+                    room,
+                    limit,
+                    after,
+                    from,
+                    before,
+                    thread,
+                    glance: false,
+                };
+                read(app, call)
             }
             Self::Show { room, id } => {
                 app.answer(&Show { room, id }, |shown| describe(&shown.message))
             }
-            Self::Tail { room } => tail(app, room),
+            Self::Tail { room } => tail(app, &room),
         }
     }
+}
+
+fn post(app: &App, room: String, draft: Draft, wait: Option<Duration>) -> Result<()> {
+    let post = Post {
+        wait,
+        ..Post::one(room, draft)
+    };
+    let posted = app.client()?.call(&post)?;
+    for gap in &posted.gaps {
+        app.out
+            .hint(format!("{} cannot read this yet. {}", gap.who, gap.advice));
+    }
+    warn_of(app, &posted.unreached);
+    let id = posted.ids[0];
+    let data = json!({
+        "id": id,
+        "gaps": posted.gaps,
+        "absent": posted.unreached.absent,
+        "unwoken": unwoken_sentences(&posted.unreached),
+    });
+    app.out.done(&data, |_| id.to_string())
+}
+
+/// Tells a person of each recipient that a message does not reach.
+pub fn warn_of(app: &App, unreached: &Unreached) {
+    for warning in unreached.warnings() {
+        app.out.hint(remedies::describe(&warning));
+    }
+}
+
+/// The field `unwoken` of a command's JSON.
+pub fn unwoken_sentences(unreached: &Unreached) -> Vec<String> {
+    let unwoken = unreached.unwoken.iter();
+    unwoken
+        .map(|why| remedies::describe(&why.warning()))
+        .collect()
+}
+
+fn read(app: &App, call: Read) -> Result<()> {
+    let goes_forward = call.goes_forward();
+    let page = read_pages(&mut app.client()?, call)?;
+    for gap in &page.gaps {
+        app.out.hint(&gap.advice);
+    }
+    if let Some(hint) = next_page_hint(&page, goes_forward) {
+        app.out.hint(hint);
+    }
+    app.out.done(&page, describe_page)
 }
 
 /// Puts together as many of the daemon's pages as `read.limit` takes.
-fn read(client: &mut Client, mut read: Read) -> Result<Page> {
-    let forward = read.after.or(read.from).is_some();
-    let mut pages = Vec::new();
+fn read_pages(client: &mut Client, mut read: Read) -> Result<Page> {
+    let goes_forward = read.goes_forward();
+    let mut pages = VecDeque::new();
     loop {
         let mut page = client.call(&read)?;
-        read.limit = read.limit.saturating_sub(MAX_PAGE);
-        if forward {
-            (read.after, read.from) = (page.messages.last().map(|last| last.id), None);
+        let messages = std::mem::take(&mut page.messages);
+        if goes_forward {
+            read.after = messages.last().map(|last| last.id);
+            read.from = None;
+            pages.push_back(messages);
         } else {
-            read.before = page.messages.first().map(|first| first.id);
+            read.before = messages.first().map(|first| first.id);
+            pages.push_front(messages);
         }
-        pages.insert(
-            if forward { pages.len() } else { 0 },
-            std::mem::take(&mut page.messages),
-        );
+        read.limit = read.limit.saturating_sub(MAX_PAGE);
         if read.limit == 0 || !page.more {
-            return Ok(Page {
-                messages: pages.into_iter().flatten().collect(),
-                ..page
-            });
+            page.messages = pages.into_iter().flatten().collect();
+            return Ok(page);
         }
     }
 }
 
-fn tail(app: &App, room: String) -> Result<()> {
-    let (mut client, mut after, mut lost) = (app.client()?, None, None);
+fn next_page_hint(page: &Page, goes_forward: bool) -> Option<String> {
+    if !page.more {
+        return None;
+    }
+    let option = if goes_forward {
+        format!("--after {}", page.messages.last()?.id)
+    } else {
+        format!("--before {}", page.messages.first()?.id)
+    };
+    let total = count(page.total, "message");
+    Some(format!(
+        "{} of {total}. For more, add {option}",
+        page.messages.len()
+    ))
+}
+
+fn tail(app: &App, room: &str) -> Result<()> {
+    let mut client = app.client()?;
+    let mut position = None;
+    let mut disconnected_at = None;
     loop {
-        let ended = client.stream(
-            &Tail {
-                room: Some(room.clone()),
-                after,
-            },
-            |tailed| {
-                if after.is_none() {
-                    app.out.hint("Waiting for new messages. Stop with Ctrl-C.");
-                }
-                (after, lost) = (Some(tailed.mark), None);
-                tailed.message.map_or(Ok(()), |message| {
-                    app.out
-                        .progress(&json!({ "message": message }), |_| describe(&message))
-                })
-            },
-        );
+        let call = Tail {
+            room: Some(room.to_owned()),
+            after: position,
+        };
+        let ended = client.stream(&call, |tailed| {
+            if position.is_none() {
+                app.out.hint("Waiting for new messages. Stop with Ctrl-C.");
+            }
+            position = Some(tailed.mark);
+            disconnected_at = None;
+            print_tailed(app, tailed)
+        });
+        let is_unreachable = matches!(&ended, Err(error) if error.code == Code::Unreachable);
+        let away_for = disconnected_at.get_or_insert_with(Instant::now).elapsed();
+        if !is_unreachable || position.is_none() || away_for >= RESTART_TIME {
+            return ended;
+        }
         // It follows a daemon that restarts, and does not bring back one that was stopped.
         client.starts = false;
-        match ended {
-            Err(error)
-                if error.code == Code::Unreachable
-                    && after.is_some()
-                    && lost.get_or_insert_with(Instant::now).elapsed() < RESTART =>
-            {
-                thread::sleep(Duration::from_millis(50));
-            }
-            ended => return ended,
-        }
+        thread::sleep(RECONNECT_AFTER);
     }
 }
 
-fn describe_page(app: &App, page: &Page, forward: bool) -> String {
-    page.gaps.iter().for_each(|gap| app.out.hint(&gap.advice));
-    if let Some((first, last)) = page
-        .messages
-        .first()
-        .zip(page.messages.last())
-        .filter(|_| page.more)
-    {
-        let next = if forward {
-            format!("--after {}", last.id)
-        } else {
-            format!("--before {}", first.id)
-        };
-        app.out.hint(format!(
-            "{} of {}. For more, add {next}",
-            page.messages.len(),
-            count(page.total, "message")
-        ));
-    }
-    if page.messages.is_empty() && page.more {
+fn print_tailed(app: &App, tailed: Tailed) -> Result<()> {
+    let Some(message) = tailed.message else {
+        return Ok(());
+    };
+    app.out
+        .progress(&json!({ "message": message }), |_| describe(&message))
+}
+
+fn describe_page(page: &Page) -> String {
+    if !page.messages.is_empty() {
+        let messages: Vec<String> = page.messages.iter().map(describe).collect();
+        messages.join("\n")
+    } else if page.more {
         format!(
             "The room has {}. To see any, raise --limit.",
             count(page.total, "message")
         )
-    } else if page.messages.is_empty() {
-        "No messages.".to_owned()
     } else {
-        page.messages
-            .iter()
-            .map(describe)
-            .collect::<Vec<_>>()
-            .join("\n")
+        "No messages.".to_owned()
     }
 }
 
 /// A heading, then the text behind a bar, so that no line of it can pass for another message's heading.
 pub fn describe(message: &MessageView) -> String {
-    let mut heading = vec![paint(NAME, message.from())];
-    heading.extend(
-        (!message.to.is_empty())
-            .then(|| format!("to {}", listed(message.to.iter().map(ToString::to_string)))),
-    );
-    heading.extend((message.kind != "info").then(|| format!("[{}]", message.kind)));
-    heading.extend(message.urgent.then(|| paint(ALERT, "urgent")));
-    heading.extend(message.ack.then(|| "to be acknowledged".to_owned()));
-    heading.extend(
-        message
-            .work
-            .as_ref()
-            .map(|work| format!("work {}", quote(work))),
-    );
-    heading.extend(message.re.map(|re| paint(DIM, format_args!("re {re}"))));
-    heading.push(paint(
-        DIM,
-        format_args!("{}  {}", message.ts.relative(), message.id),
-    ));
-    let mut lines = vec![heading.join("  ")];
-    lines
-        .extend(printable_lines(&message.text).map(|line| format!("  {} {line}", paint(DIM, "|"))));
+    let mut lines = vec![heading(message)];
+    for line in printable_lines(&message.text) {
+        lines.push(format!("  {} {line}", paint(DIM, "|")));
+    }
     let room = message.room.short();
-    lines.extend(message.file.as_ref().map(|file| {
-        format!(
+    if let Some(file) = &message.file {
+        lines.push(format!(
             "  Offers {}, {}. Fetch it with `room get {room} {}`.",
             quote(&file.name),
             indicatif::HumanBytes(file.size),
             message.id
-        )
-    }));
-    lines.extend(message.artifact.map(|id| {
-        format!(
+        ));
+    }
+    if let Some(id) = message.artifact {
+        lines.push(format!(
             "  The start of {} bytes. `room show {room} {id}` prints them all.",
             message.size
-        )
-    }));
+        ));
+    }
     lines.join("\n")
+}
+
+fn heading(message: &MessageView) -> String {
+    let mut parts = vec![paint(NAME, message.from())];
+    if !message.to.is_empty() {
+        parts.push(format!(
+            "to {}",
+            listed(message.to.iter().map(ToString::to_string))
+        ));
+    }
+    if message.kind != "info" {
+        parts.push(format!("[{}]", message.kind));
+    }
+    if message.urgent {
+        parts.push(paint(ALERT, "urgent"));
+    }
+    if message.ack {
+        parts.push("to be acknowledged".to_owned());
+    }
+    if let Some(work) = &message.work {
+        parts.push(format!("work {}", quote(work)));
+    }
+    if let Some(re) = message.re {
+        parts.push(paint(DIM, format_args!("re {re}")));
+    }
+    parts.push(paint(
+        DIM,
+        format_args!("{}  {}", message.ts.relative(), message.id),
+    ));
+    parts.join("  ")
 }

@@ -8,9 +8,10 @@ use std::{
 use anstyle::{AnsiColor, Style};
 use parlor_api::{
     Code, Error, Explain, Result,
-    text::{printable, printable_lines, shell_word},
+    text::{printable_lines, printable_text, shell_word},
     time::Time,
 };
+use parlor_hooks::identity::Asked;
 use serde::Serialize;
 use serde_json::json;
 
@@ -42,27 +43,14 @@ pub fn paint(style: Style, text: impl std::fmt::Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
-/// A peer's `text`, safe to print, with `tab` for each tab.
-pub fn printable_text(text: &str, tab: &str) -> String {
-    let line = |line: &str| {
-        line.split('\t')
-            .map(printable)
-            .collect::<Vec<_>>()
-            .join(tab)
-    };
-    text.lines().map(line).collect::<Vec<_>>().join("\n")
-}
-
 /// A peer's `text` as a command's whole result. Into a file or a pipe tabs stay, as a patch needs them.
 pub fn document(text: &str) -> String {
-    printable_text(
-        text,
-        if io::stdout().is_terminal() {
-            "    "
-        } else {
-            "\t"
-        },
-    )
+    let tab = if io::stdout().is_terminal() {
+        "    "
+    } else {
+        "\t"
+    };
+    printable_text(text, tab)
 }
 
 impl Output {
@@ -90,31 +78,38 @@ impl Output {
 
     /// Advice for a person, kept off standard output so that a result can be piped.
     pub fn hint(&self, text: impl AsRef<str>) {
-        if !self.json {
-            printable_lines(text.as_ref()).for_each(|line| _ = writeln!(io::stderr(), "{line}"));
+        if self.json {
+            return;
+        }
+        for line in printable_lines(text.as_ref()) {
+            _ = writeln!(io::stderr(), "{line}");
         }
     }
 
-    pub fn fail(&self, mut error: Error) -> ExitCode {
+    /// Reports the error that ends the command, and gives the code to exit with.
+    pub fn fail(&self, error: Error) -> ExitCode {
         if error.message == READER_GONE {
             return ExitCode::SUCCESS;
         }
-        error.message = crate::remedies::describe(&error);
+        let mut message = crate::remedies::describe(&error);
         if error.code == Code::Operator {
-            error.message += &format!(" Ask the operator to run: {}", operators_line());
+            message += &format!(" Ask the operator to run: {}", command_for_operator());
         }
         if self.json {
             let data = error.data.as_deref().cloned().unwrap_or(json!({}));
             _ = self.envelope(
                 "error",
                 &data,
-                json!({ "code": error.code, "message": error.message }),
+                json!({ "code": error.code, "message": message }),
             );
         } else {
-            let message = printable_lines(&error.message)
-                .collect::<Vec<_>>()
-                .join("\n       ");
-            _ = writeln!(anstream::stderr(), "{} {message}", paint(ALERT, "error:"));
+            let lines: Vec<String> = printable_lines(&message).collect();
+            _ = writeln!(
+                anstream::stderr(),
+                "{} {}",
+                paint(ALERT, "error:"),
+                lines.join("\n       ")
+            );
         }
         ExitCode::from(error.code.exit())
     }
@@ -133,10 +128,8 @@ impl Output {
             meta: json!({ "ts": Time::now() }),
             error,
         };
-        write_line(
-            io::stdout().lock(),
-            &serde_json::to_string(&envelope).explain(Code::Failed, "cannot write JSON")?,
-        )
+        let line = serde_json::to_string(&envelope).explain(Code::Failed, "cannot write JSON")?;
+        write_line(io::stdout().lock(), &line)
     }
 
     fn line(&self, text: &str) -> Result<()> {
@@ -149,10 +142,8 @@ impl Output {
 }
 
 fn write_line(mut out: impl Write, text: &str) -> Result<()> {
-    match out
-        .write_all(format!("{text}\n").as_bytes())
-        .and_then(|()| out.flush())
-    {
+    let written = out.write_all(format!("{text}\n").as_bytes());
+    match written.and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
             Err(Code::Failed.error(READER_GONE))
         }
@@ -161,7 +152,7 @@ fn write_line(mut out: impl Write, text: &str) -> Result<()> {
 }
 
 /// This command line, for the node that the agent would have acted as.
-fn operators_line() -> String {
+fn command_for_operator() -> String {
     let words: Vec<String> = std::env::args_os()
         .skip(1)
         .map(|word| word.to_string_lossy().into_owned())
@@ -169,16 +160,12 @@ fn operators_line() -> String {
     let names_node = words
         .iter()
         .any(|word| word == "--node" || word.starts_with("--node="));
-    let bound = parlor_hooks::identity::Asked::default()
-        .client()
-        .ok()
-        .filter(|_| !names_node);
-    let words = words
-        .iter()
-        .filter(|word| *word != "--json")
-        .map(|word| shell_word(word).into_owned());
-    std::iter::once(bound.map_or("parlor".to_owned(), |client| client.dir.command()))
-        .chain(words)
-        .collect::<Vec<_>>()
-        .join(" ")
+    let mut line = match Asked::default().client() {
+        Ok(client) if !names_node => client.dir.command(),
+        _ => "parlor".to_owned(),
+    };
+    for word in words.iter().filter(|word| *word != "--json") {
+        line += &format!(" {}", shell_word(word));
+    }
+    line
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Who, call,
-    messages::{Draft, FileView},
+    messages::{Draft, FileView, Unreached},
     time::Time,
     trust::Gap,
 };
@@ -64,6 +64,9 @@ pub struct Sent {
     pub file: FileView,
     /// Recipients, or if nobody can read it all members, that cannot read it yet.
     pub gaps: Vec<Gap>,
+    /// Empty unless the offer is urgent.
+    #[serde(flatten)]
+    pub unreached: Unreached,
     /// How many files and folders in it were left out. `None` if `--op` showed the call to be a repeat.
     pub left_out: Option<usize>,
 }

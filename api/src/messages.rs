@@ -7,7 +7,7 @@ use parlor_sync::{RoomId, ShortId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{DeliveryPosition, Who, call, text::quote, time::Time, trust::Gap};
+use crate::{DeliveryPosition, Error, Who, call, reasons::MessageReason, time::Time, trust::Gap};
 
 /// A longer message is listed as a summary and an artifact id.
 pub const SHOWN_WHOLE: usize = 64 * 1024;
@@ -60,23 +60,60 @@ pub struct Posted {
     pub ids: Vec<ShortId>,
     /// Recipients, or if nobody can read it all members, that cannot read it yet.
     pub gaps: Vec<Gap>,
-    /// Sessions that were named as recipients, and that their node says are not there.
-    pub absent: Vec<Who>,
-    /// For an urgent message, a sentence about each other recipient in which it starts no turn.
-    pub unwoken: Vec<String>,
+    #[serde(flatten)]
+    pub unreached: Unreached,
 }
 
-impl Posted {
-    /// A sentence about each session that is absent, and each recipient that is not woken.
-    pub fn absences(&self) -> impl Iterator<Item = String> {
-        let absent = self.absent.iter().map(|who| {
-            let (node, session) = (who.name(), quote(who.session.as_deref().unwrap_or_default()));
-            format!(
-                "It is posted, but {node} has no live session {session} in this room. `room ping` lists those \
-                 that it has."
-            )
-        });
-        absent.chain(self.unwoken.iter().cloned())
+/// The recipients of a stored message that will not see it as soon as its author may think.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Unreached {
+    /// Sessions that were named as recipients, and that their node says are not there.
+    pub absent: Vec<Who>,
+    /// For an urgent message, why it starts no turn in each other recipient.
+    pub unwoken: Vec<Unwoken>,
+}
+
+/// Why an urgent message starts no turn.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[serde(tag = "cause", rename_all = "snake_case")]
+pub enum Unwoken {
+    #[error("wakes no session, since it names no recipient.")]
+    NoRecipient,
+    #[error("wakes no session, since {limit} automatic turns in a row have led to it.")]
+    TooManyHops { limit: u8 },
+    #[error("wakes no session of {who} until that node connects.")]
+    NotConnected { who: Who },
+    #[error("wakes nobody: {who} has no live session in this room.")]
+    NoLiveSession { who: Who },
+    #[error("may wake nobody: it is not known whether a session of {who} is still live.")]
+    MayHaveEnded { who: Who },
+    #[error("no session of {who} can be woken, so it waits for the next turn.")]
+    CannotBeWoken { who: Who },
+}
+
+impl Unreached {
+    pub fn is_empty(&self) -> bool {
+        self.absent.is_empty() && self.unwoken.is_empty()
+    }
+
+    /// One for each session that is absent, and each recipient that is not woken. The call did not fail, but
+    /// a front end words these as it does errors.
+    pub fn warnings(&self) -> Vec<Error> {
+        let absent = self
+            .absent
+            .iter()
+            .cloned()
+            .map(|who| MessageReason::SessionAbsent { who });
+        absent
+            .map(Error::from)
+            .chain(self.unwoken.iter().map(Unwoken::warning))
+            .collect()
+    }
+}
+
+impl Unwoken {
+    pub fn warning(&self) -> Error {
+        MessageReason::WakesNobody { why: self.clone() }.into()
     }
 }
 
@@ -141,6 +178,13 @@ pub struct Read {
     pub glance: bool,
 }
 call!(Read, "room/read", Anyone => Page);
+
+impl Read {
+    /// Whether the page starts at a message, and does not end at one or at the newest.
+    pub fn goes_forward(&self) -> bool {
+        self.after.is_some() || self.from.is_some()
+    }
+}
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Page {

@@ -56,7 +56,7 @@ pub enum Moment {
     Woken,
     /// Between tool calls: what is addressed to it, and changes in its claims.
     Tool,
-    /// The same, where the reader may be a subagent. The next turn gives it again.
+    /// As `Tool`, where the hook may be running for a subagent. So the session's next turn gives it again.
     Glimpse,
     /// It is about to end its turn: what is addressed to it, if any of that is reason to go on.
     End,
@@ -111,6 +111,14 @@ pub struct RoomNews {
     pub end: Cursor,
 }
 
+impl RoomNews {
+    /// Whether it has any message, and not only a briefing or counts.
+    pub fn has_messages(&self) -> bool {
+        !(self.urgent.is_empty() && self.addressed.is_empty() && self.others.is_empty())
+    }
+}
+
+/// Introduces a room to a session.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Briefing {
     pub role: Role,
@@ -153,9 +161,12 @@ call!(Commit, "session/commit", Anyone => ());
 pub struct Listen;
 call!(Listen, "session/listen", Anyone => (), progress Heard, waits |_| Duration::MAX);
 
+/// What a [`Listen`] call reports.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum Heard {
+    /// It comes first, and once: wakes now go to this caller.
     Listening,
+    /// The session should start a turn.
     Wake,
 }
 
@@ -208,6 +219,13 @@ pub struct SessionView {
     pub wakes: bool,
     /// Never told to a peer.
     pub folder: Option<PathBuf>,
+}
+
+impl SessionView {
+    /// Whether `name` is its id or its present name.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.id == name || self.name == name
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

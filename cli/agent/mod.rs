@@ -127,7 +127,7 @@ impl Command {
             Self::Skill { harness } => settings::print_skill(app, harness),
             Self::Trust { harness } => settings::trust_hooks(app, harness),
             Self::Hook { harness } => {
-                parlor_hooks::hook::run(&harness, &app.asked);
+                parlor_hooks::hook::run(&harness, &app.asked, crate::remedies::describe);
                 Ok(())
             }
             Self::Mcp => parlor_hooks::mcp::serve(&app.asked),

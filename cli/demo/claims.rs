@@ -2,12 +2,12 @@
 
 use parlor_api::{Result, fail};
 
-use super::{ROOM, Stage};
+use super::{Demo, ROOM};
 
 const WORK: &str = "gh:acme/api#12";
 
-pub fn race(stage: &Stage) -> Result<()> {
-    stage.say("The planner and the builder reach for the same work at the same moment. The members agree on one holder.")?;
+pub fn race(demo: &Demo) -> Result<()> {
+    demo.say("The planner and the builder reach for the same work at the same moment. The members agree on one holder.")?;
     let claim = [
         "room",
         "claim",
@@ -19,7 +19,7 @@ pub fn race(stage: &Stage) -> Result<()> {
         "--timeout",
         "30",
     ];
-    let raced = stage.run_together(&["planner", "builder"], &claim)?;
+    let raced = demo.run_together(&["planner", "builder"], &claim)?;
     let (winner, loser) = match (raced[0].status.code(), raced[1].status.code()) {
         (Some(0), Some(1)) => ("planner", "builder"),
         (Some(1), Some(0)) => ("builder", "planner"),
@@ -29,10 +29,10 @@ pub fn race(stage: &Stage) -> Result<()> {
         ),
     };
 
-    stage.say(&format!(
+    demo.say(&format!(
         "The {winner} hands it over. Nobody else can get in between, and the token grows."
     ))?;
-    stage.run(winner, &["room", "handoff", ROOM, WORK, "--to", loser])?;
-    stage.run(loser, &["room", "claim", ROOM, "--work", WORK])?;
-    stage.run(winner, &["room", "board", ROOM]).map(drop)
+    demo.run(winner, &["room", "handoff", ROOM, WORK, "--to", loser])?;
+    demo.run(loser, &["room", "claim", ROOM, "--work", WORK])?;
+    demo.run(winner, &["room", "board", ROOM]).map(drop)
 }

@@ -4,19 +4,19 @@ use std::fs;
 
 use parlor_api::{Code, Explain, Result};
 
-use super::{ROOM, Stage};
+use super::{Demo, ROOM};
 
-pub fn share(stage: &Stage) -> Result<()> {
+pub fn share(demo: &Demo) -> Result<()> {
     let log: String = (1..=20_000)
         .map(|number| format!("test {number} ... ok\n"))
         .collect();
-    fs::write(stage.folder().join("tests.log"), log)
+    fs::write(demo.folder().join("tests.log"), log)
         .explain(Code::Storage, "cannot write the demo's file")?;
 
-    stage.say(
+    demo.say(
         "The builder sends a file. It travels beside the room, and the planner's node fetches it at once.",
     )?;
-    stage.run(
+    demo.run(
         "builder",
         &[
             "room",
@@ -29,12 +29,11 @@ pub fn share(stage: &Stage) -> Result<()> {
             "30s",
         ],
     )?;
-    stage.run("planner", &["room", "files", ROOM])?;
+    demo.run("planner", &["room", "files", ROOM])?;
 
-    stage.say(
+    demo.say(
         "The planner takes it. The hash is checked first, and a name that is taken gets a number.",
     )?;
-    stage
-        .run("planner", &["room", "get", ROOM, "tests.log"])
+    demo.run("planner", &["room", "get", ROOM, "tests.log"])
         .map(drop)
 }

@@ -2,7 +2,7 @@
 
 mod claims;
 mod files;
-mod stage;
+mod runner;
 mod talk;
 
 use std::sync::{
@@ -11,11 +11,11 @@ use std::sync::{
 };
 
 use parlor_api::{Code, Explain, Result};
+use runner::Demo;
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGTERM},
     low_level::emulate_default_handler,
 };
-use stage::Stage;
 
 use crate::app::App;
 
@@ -23,22 +23,26 @@ use crate::app::App;
 const ROOM: &str = "launch";
 
 /// After the first step, `planner` and `builder` trust each other, and nobody trusts `visitor`.
-const STEPS: &[fn(&Stage) -> Result<()>] = &[talk::meet, talk::talk, claims::race, files::share];
+const STEPS: &[fn(&Demo) -> Result<()>] = &[talk::meet, talk::talk, claims::race, files::share];
 
 pub fn run(app: &App) -> Result<()> {
-    // A signal only makes the next command fail, so that the stage is cleared before the process ends.
+    // A signal only makes the next command fail, so that the daemons are stopped before the process ends.
     let interrupted = Arc::new(AtomicBool::new(false));
     for signal in [SIGHUP, SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, interrupted.clone())
             .explain(Code::Failed, "cannot listen for signals")?;
     }
-    let played = Stage::new(app, &interrupted)
-        .and_then(|stage| STEPS.iter().try_for_each(|step| step(&stage)));
+    let outcome = run_steps(app, &interrupted);
     if interrupted.load(Ordering::SeqCst) {
         _ = emulate_default_handler(SIGINT);
     }
-    played?;
+    outcome?;
     app.out.done(&serde_json::json!({}), |_| {
         "\nDone. The daemons have stopped, and their folder is gone.".to_owned()
     })
+}
+
+fn run_steps(app: &App, interrupted: &AtomicBool) -> Result<()> {
+    let demo = Demo::new(app, interrupted)?;
+    STEPS.iter().try_for_each(|step| step(&demo))
 }

@@ -5,36 +5,37 @@ use parlor_api::{
     rooms::{Roster, Status},
 };
 
-use super::{ROOM, Stage};
+use super::{Demo, ROOM};
 
-pub fn meet(stage: &Stage) -> Result<()> {
-    stage.say("Three nodes, each with its own key and daemon. They could be on three machines.")?;
-    let (planner, builder) = (stage.add_node("planner")?, stage.add_node("builder")?);
-    stage.add_node("visitor")?;
+pub fn meet(demo: &Demo) -> Result<()> {
+    demo.say("Three nodes, each with its own key and daemon. They could be on three machines.")?;
+    let planner = demo.add_node("planner")?;
+    let builder = demo.add_node("builder")?;
+    demo.add_node("visitor")?;
 
-    stage.say("The planner founds a room, and the others join with a ticket.")?;
-    stage.run("planner", &["room", "create", ROOM])?;
-    let ticket = stage.run("planner", &["room", "invite", ROOM, "--uses", "2"])?;
-    stage.run("builder", &["room", "join", &ticket])?;
-    stage.run("visitor", &["room", "join", &ticket])?;
+    demo.say("The planner founds a room, and the others join with a ticket.")?;
+    demo.run("planner", &["room", "create", ROOM])?;
+    let ticket = demo.run("planner", &["room", "invite", ROOM, "--uses", "2"])?;
+    demo.run("builder", &["room", "join", &ticket])?;
+    demo.run("visitor", &["room", "join", &ticket])?;
 
-    stage.say("Joining gives no right to read. The planner and the builder trust each other; nobody trusts the visitor.")?;
-    stage.run("planner", &["trust", "add", "builder", &builder])?;
-    stage.run("builder", &["trust", "add", "planner", &planner])?;
-    stage.run("visitor", &["trust", "add", "planner", &planner])?;
-    stage.until("planner", |client| {
-        Ok(client
-            .call(&Roster {
-                room: ROOM.to_owned(),
-            })?
+    demo.say("Joining gives no right to read. The planner and the builder trust each other; nobody trusts the visitor.")?;
+    demo.run("planner", &["trust", "add", "builder", &builder])?;
+    demo.run("builder", &["trust", "add", "planner", &planner])?;
+    demo.run("visitor", &["trust", "add", "planner", &planner])?;
+    demo.until("planner", |client| {
+        let roster = client.call(&Roster {
+            room: ROOM.to_owned(),
+        })?;
+        Ok(roster
             .members
             .iter()
             .all(|member| member.trusts_me && member.online))
     })
 }
 
-pub fn talk(stage: &Stage) -> Result<()> {
-    stage.say(
+pub fn talk(demo: &Demo) -> Result<()> {
+    demo.say(
         "The planner asks. The builder's hook puts the question into its agent's next turn, once.",
     )?;
     let ask = [
@@ -49,28 +50,25 @@ pub fn talk(stage: &Stage) -> Result<()> {
         "--wait",
         "30s",
     ];
-    let question = stage.run("planner", &ask)?;
-    stage.hook("builder")?;
-    stage.hook("builder")?;
+    let question = demo.run("planner", &ask)?;
+    demo.hook("builder")?;
+    demo.hook("builder")?;
 
-    stage.say("The builder answers.")?;
-    stage.run(
+    demo.say("The builder answers.")?;
+    demo.run(
         "builder",
         &[
             "room", "post", ROOM, "8080", "--type", "answer", "--re", &question, "--wait", "30s",
         ],
     )?;
-    stage.run("planner", &["room", "read", ROOM])?;
+    demo.run("planner", &["room", "read", ROOM])?;
 
-    stage.say("The visitor holds both messages, and no key to either.")?;
-    stage.until("visitor", |client| {
-        Ok(client
-            .call(&Status {
-                room: ROOM.to_owned(),
-            })?
-            .summary
-            .unreadable
-            == 2)
+    demo.say("The visitor holds both messages, and no key to either.")?;
+    demo.until("visitor", |client| {
+        let status = client.call(&Status {
+            room: ROOM.to_owned(),
+        })?;
+        Ok(status.summary.unreadable == 2)
     })?;
-    stage.run("visitor", &["room", "read", ROOM]).map(drop)
+    demo.run("visitor", &["room", "read", ROOM]).map(drop)
 }

@@ -14,8 +14,14 @@ use parlor_api::{
     text::{count, printable, quote},
 };
 use parlor_hooks::identity;
+use serde_json::json;
 
-use crate::{app::App, input, messages::Details, table::table};
+use crate::{
+    app::App,
+    input,
+    messages::{Details, unwoken_sentences, warn_of},
+    table::table,
+};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -144,7 +150,10 @@ fn send(app: &App, call: &SendFile) -> Result<()> {
         app.out
             .hint(format!("{} cannot fetch it yet. {}", gap.who, gap.advice));
     }
-    app.out.done(&sent, |sent| sent.id.to_string())
+    warn_of(app, &sent.unreached);
+    let mut data = json!(sent);
+    data["unwoken"] = json!(unwoken_sentences(&sent.unreached));
+    app.out.done(&data, |_| sent.id.to_string())
 }
 
 fn get(app: &App, call: &Get) -> Result<()> {

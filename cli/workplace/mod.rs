@@ -15,11 +15,12 @@ use parlor_api::{
     workplace::{Ack, Adopt, Adopted, Ask, Debt, Inbox, Owed, OwedMessage, Redact},
 };
 use parlor_sync::ShortId;
+use serde_json::json;
 
 use crate::{
     app::App,
     input,
-    messages::{Handling, describe},
+    messages::{Handling, describe, unwoken_sentences, warn_of},
     output::{BOLD, paint},
 };
 
@@ -78,15 +79,15 @@ impl Command {
                 text,
                 handling,
                 timeout,
-            } => app.answer(
-                &Ask {
+            } => {
+                let call = Ask {
                     room,
                     draft: handling.draft(text)?,
                     timeout,
                     final_types: Vec::new(),
-                },
-                |answer| describe(&answer.message),
-            ),
+                };
+                ask(app, &call)
+            }
             Self::Ack { room, id } => {
                 app.answer(&Ack { room, id }, |_| format!("Acknowledged {id}."))
             }
@@ -99,6 +100,23 @@ impl Command {
             Self::Adopt { room, who } => app.answer(&Adopt { room, who }, adopted),
         }
     }
+}
+
+fn ask(app: &App, call: &Ask) -> Result<()> {
+    let mut unreached = None;
+    let answered = app.client()?.stream(call, |reported| {
+        warn_of(app, &reported);
+        unreached = Some(reported);
+        Ok(())
+    });
+    let answer = answered.map_err(|mut error| {
+        if let (Some(data), Some(unreached)) = (&mut error.data, &unreached) {
+            data["absent"] = json!(unreached.absent);
+            data["unwoken"] = json!(unwoken_sentences(unreached));
+        }
+        error
+    })?;
+    app.out.done(&answer, |answer| describe(&answer.message))
 }
 
 fn erased(what: impl Display) -> String {

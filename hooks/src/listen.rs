@@ -7,7 +7,7 @@ use std::{
 };
 
 use parlor_api::{
-    Code, Explain, Home, Result, fail,
+    Client, Code, Explain, Home, Result, fail,
     sessions::{Heard, Listen, WAKE_NOTICE},
 };
 
@@ -23,24 +23,24 @@ pub fn run(harness: Harness, asked: &Asked) -> Result<()> {
     let Some(session) = asked.session.clone() else {
         fail!(Usage, "name the session to listen for, with --session.")
     };
-    let mut client = asked.client_for(
-        asked.harness_node(&Home::locate()?, harness)?,
-        identity::caller(session, true),
-    );
+    let dir = asked.harness_node(&Home::locate()?, harness)?;
+    let mut client = asked.client_for(dir, identity::caller(session, true));
     // A node that its operator has stopped stays so until the session's next turn.
     client.starts = false;
-    thread::spawn(move || {
-        loop {
-            _ = client.stream(&Listen, |heard| match heard {
-                Heard::Listening => Ok(()),
-                Heard::Wake => {
-                    writeln!(io::stdout(), "{WAKE_NOTICE}").explain(Code::Failed, "cannot write")
-                }
-            });
-            thread::sleep(RECONNECT_AFTER);
-        }
-    });
+    thread::spawn(move || print_wakes(client));
     io::copy(&mut io::stdin(), &mut io::sink())
-        .map(drop)
-        .explain(Code::Failed, "cannot read standard input")
+        .explain(Code::Failed, "cannot read standard input")?;
+    Ok(())
+}
+
+fn print_wakes(mut client: Client) {
+    loop {
+        _ = client.stream(&Listen, |heard| match heard {
+            Heard::Listening => Ok(()),
+            Heard::Wake => {
+                writeln!(io::stdout(), "{WAKE_NOTICE}").explain(Code::Failed, "cannot write")
+            }
+        });
+        thread::sleep(RECONNECT_AFTER);
+    }
 }

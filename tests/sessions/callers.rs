@@ -12,6 +12,19 @@ fn neighbour(node: &Node) -> Node {
     other
 }
 
+/// The start of a command for `node`, in a second home with the same nodes and no marks for it to find.
+fn posing_as_operator(node: &Node) -> String {
+    let home = node.home.path();
+    let disguise = home.join("disguise");
+    fs::create_dir(&disguise).unwrap();
+    std::os::unix::fs::symlink(home.join("parlor/nodes"), disguise.join("nodes")).unwrap();
+    format!(
+        "{CLEARED} PARLOR_HOME={} parlor --node {}",
+        disguise.display(),
+        node.name
+    )
+}
+
 fn last_session(node: &Node) -> String {
     let page = node.ok(&["room", "read", ROOM, "--limit", "1"]);
     page["messages"][0]["session"].as_str().unwrap().to_owned()
@@ -43,14 +56,7 @@ fn descendant_of_a_harness_stays_an_agent_without_its_variables() {
 fn daemon_refuses_a_descendant_that_does_not_know_of_its_own_confinement() {
     let [b] = room(["b"]);
     let mut agent = StandIn::start(&b, "s", b.home.path());
-    // A second home with the same nodes, and no marks for the command to find.
-    let disguise = b.home.path().join("disguise");
-    fs::create_dir(&disguise).unwrap();
-    std::os::unix::fs::symlink(b.home.path().join("parlor/nodes"), disguise.join("nodes")).unwrap();
-    let line = format!(
-        "{CLEARED} PARLOR_HOME={} parlor --node b room invite work",
-        disguise.display()
-    );
+    let line = format!("{} room invite work", posing_as_operator(&b));
     agent.run(&line).refused(6, "only the operator");
 }
 
@@ -179,4 +185,29 @@ fn bound_room_stays_out_of_another_project_wherever_a_command_goes() {
             .stdout
             .contains("shop talk")
     );
+}
+
+#[test]
+fn guard_gives_no_text_of_a_bound_room_to_a_session_in_another_project() {
+    let [b] = room(["b"]);
+    let [shop, other] = ["shop", "other"].map(|name| repository(&b, name, "main", &[]));
+    b.ok(&["room", "bind", ROOM, "shop"]);
+    let mut insider = StandIn::start(&b, "insider", &shop);
+    let claim = "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m first \
+                 && touch plan && git add plan \
+                 && parlor room claim work --work takeover --path plan --json";
+    insider.run(claim).data();
+
+    let mut outsider = StandIn::start(&b, "outsider", &other);
+    let parlor = posing_as_operator(&b);
+    let checked = outsider.run(&format!("cd ../shop; {parlor} guard check work --json"));
+    assert_eq!(checked.code, Some(1), "{checked:?}");
+    for text in ["takeover", "insider"] {
+        assert!(!checked.stdout.contains(text), "{checked:?}");
+    }
+
+    b.ok(&["room", "create", "merger"]);
+    let guessed = outsider.run(&format!("{parlor} guard check nosuch"));
+    assert!(!guessed.stderr.contains("merger"), "{guessed:?}");
+    guessed.refused(6, "not in that room");
 }

@@ -24,6 +24,51 @@ fn urgent_post_that_wakes_nobody_says_why() {
 }
 
 #[test]
+fn urgent_question_or_offer_that_wakes_nobody_says_why() {
+    const WARNING: &str = "wakes nobody: self has no live session";
+    let [a] = room(["a"]);
+    let ask = |options: &[&str]| {
+        let ask = [
+            "room",
+            "ask",
+            ROOM,
+            "now?",
+            "--to",
+            "self",
+            "--timeout",
+            "1",
+        ];
+        a.run(&[&ask, options].concat())
+    };
+    ask(&["--urgent"]).refused(5, WARNING);
+    assert!(ask(&["--urgent", "--json"]).stdout.contains(WARNING));
+    assert!(!ask(&[]).stderr.contains(WARNING));
+
+    fs::write(a.home.path().join("log"), "text").unwrap();
+    let send = |options: &[&str]| {
+        let send = ["room", "send", ROOM, "log", "--to", "self"];
+        a.text(&[&send, options].concat())
+    };
+    assert!(send(&["--urgent"]).contains(WARNING));
+    assert!(send(&["--urgent", "--json"]).contains(WARNING));
+    assert!(!send(&[]).contains(WARNING));
+}
+
+#[test]
+fn tool_for_an_urgent_question_that_wakes_nobody_says_why() {
+    let [a] = room(["a"]);
+    let mut client = a.client();
+    let question =
+        serde_json::json!({ "text": "now?", "to": "self", "urgent": true, "timeout": "1s" });
+    let error = parlor_hooks::tools::call(&mut client, "ask", question).unwrap_err();
+    assert!(
+        error.message.contains("self has no live session"),
+        "{error}"
+    );
+    assert!(error.message.contains("did not answer"), "{error}");
+}
+
+#[test]
 fn session_whose_process_cannot_be_seen_is_not_shown_as_live() {
     let [a, b] = team(["a", "b"]);
     let mut hook = b.client();

@@ -259,8 +259,8 @@ impl UiState {
         self.sending -= 1;
         match result {
             Ok(posted) if posted.gaps.is_empty() => {
-                if let Some(absence) = posted.absences().next() {
-                    self.say(absence, WARN);
+                if let Some(warning) = posted.unreached.warnings().first() {
+                    self.say(self.describe(warning), WARN);
                 }
             }
             Ok(Posted { gaps, .. }) => {

@@ -4,40 +4,43 @@
 //! for each session. Nothing is synced, since no process outlives a power cut.
 
 use std::{
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io,
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use parlor_crypto::Hash;
-use parlor_platform::process::{Liveness, Process};
+use parlor_platform::{
+    files::private_folder,
+    process::{Liveness, Process},
+};
 
 use crate::{Home, NodeDir, time::Time};
 
 const FOLDER: &str = "processes";
 /// How long a mark from another boot or container is kept. If its harness still runs, its next hook makes
 /// it again.
-const FOREIGN_KEPT: Duration = Duration::from_secs(7 * 86_400);
+const FOREIGN_KEPT_FOR: Duration = Duration::from_secs(7 * 86_400);
 
+/// Says that a process is an agent's, and which node and sessions it runs.
 #[derive(Clone)]
-pub struct Mark {
+pub struct ProcessMark {
     pub process: Process,
-    pub kind: Kind,
+    pub kind: ProcessKind,
     pub node: String,
     path: PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum ProcessKind {
     Harness,
     /// A harness that descends from another marked process.
     Nested,
     Spawned,
 }
 
-impl Kind {
+impl ProcessKind {
     const ALL: [Self; 3] = [Self::Harness, Self::Nested, Self::Spawned];
 
     fn name(self) -> &'static str {
@@ -49,9 +52,9 @@ impl Kind {
     }
 }
 
-impl Mark {
+impl ProcessMark {
     /// It is on disk once it has a session.
-    pub fn new(dir: &NodeDir, process: Process, kind: Kind) -> Self {
+    pub fn new(dir: &NodeDir, process: Process, kind: ProcessKind) -> Self {
         let Process { pid, birth } = process;
         let name = format!(
             "{}.{pid}.{birth}.{}.{}",
@@ -69,14 +72,14 @@ impl Mark {
 
     /// Those of this boot and container. Of two for one process, the one that is not nested comes first.
     pub fn all(home: &Home) -> Vec<Self> {
-        let mut marks: Vec<Self> = listing(&home.path().join(FOLDER))
-            .filter_map(Self::at)
+        let mut marks: Vec<Self> = paths_in(&home.path().join(FOLDER))
+            .filter_map(Self::from_path)
             .collect();
-        marks.sort_by_key(|mark| mark.kind == Kind::Nested);
+        marks.sort_by_key(|mark| mark.kind == ProcessKind::Nested);
         marks
     }
 
-    fn at(path: PathBuf) -> Option<Self> {
+    fn from_path(path: PathBuf) -> Option<Self> {
         let parts: Vec<&str> = path.file_name()?.to_str()?.splitn(5, '.').collect();
         let [scope, pid, birth, kind, node] = parts[..] else {
             return None;
@@ -89,7 +92,9 @@ impl Mark {
                 pid: pid.parse().ok()?,
                 birth: birth.parse().ok()?,
             },
-            kind: Kind::ALL.into_iter().find(|known| known.name() == kind)?,
+            kind: ProcessKind::ALL
+                .into_iter()
+                .find(|known| known.name() == kind)?,
             node: node.to_owned(),
             path,
         })
@@ -106,10 +111,7 @@ impl Mark {
         if let Some(folder) = self.path.parent() {
             remove_stale(folder);
         }
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.path)?;
+        private_folder().recursive(true).create(&self.path)?;
         File::create(self.session_file(session)).map(drop)
     }
 
@@ -122,7 +124,7 @@ impl Mark {
     }
 }
 
-fn listing(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+fn paths_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder)
         .into_iter()
         .flatten()
@@ -131,12 +133,12 @@ fn listing(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 fn remove_stale(folder: &Path) {
-    for path in listing(folder) {
-        let is_stale = match Mark::at(path.clone()) {
+    for path in paths_in(folder) {
+        let is_stale = match ProcessMark::from_path(path.clone()) {
             Some(mark) => mark.process.liveness() == Liveness::Gone,
             None => {
                 let modified = path.metadata().and_then(|mark| mark.modified());
-                modified.is_ok_and(|time| Time::from(time).elapsed() > FOREIGN_KEPT)
+                modified.is_ok_and(|time| Time::from(time).elapsed() > FOREIGN_KEPT_FOR)
             }
         };
         if is_stale {

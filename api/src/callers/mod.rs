@@ -8,7 +8,7 @@
 mod marks;
 mod programs;
 
-use marks::{Kind, Mark};
+use marks::{ProcessKind, ProcessMark};
 use parlor_platform::process::Process;
 
 use crate::{Caller, Code, Explain, Home, NodeDir, Result, fail, sessions::Moment, text};
@@ -17,32 +17,20 @@ use crate::{Caller, Code, Explain, Home, NodeDir, Result, fail, sessions::Moment
 pub struct Confinement {
     /// The outermost mark's. A harness that an agent starts gets no other node than that agent's.
     node: String,
-    nearest: Mark,
+    nearest: ProcessMark,
     is_nested: bool,
 }
 
 impl Confinement {
     /// `None` for a process that descends from none that this home has marked.
     pub fn of(home: &Home, pid: u32) -> Option<Self> {
-        let marks = Mark::all(home);
-        let oldest = marks.iter().map(|mark| mark.process.birth).min()?;
-        let lineage: Vec<Process> = Process::lineage(pid)
-            .take_while(|process| process.birth >= oldest)
-            .collect();
-        let mut above: Vec<&Mark> = Vec::new();
-        let mut checked = 0;
-        for (depth, process) in lineage.iter().enumerate().skip(1) {
-            let Some(mark) = marks.iter().find(|mark| mark.process == *process) else {
-                continue;
-            };
-            if is_parlors_own(mark, &lineage[checked..depth]) {
-                break;
-            }
-            above.push(mark);
-            checked = depth;
-        }
+        let marks = ProcessMark::all(home);
+        let mut above = marks_above(&marks, pid);
         // A harness's background server can outlive the agent that started it, and then serves a person.
-        while above.last().is_some_and(|mark| mark.kind == Kind::Nested) {
+        while above
+            .last()
+            .is_some_and(|mark| mark.kind == ProcessKind::Nested)
+        {
             above.pop();
         }
         Some(Self {
@@ -100,11 +88,35 @@ impl Confinement {
     }
 }
 
+/// The marks of a process's ancestors, nearest first, as far up as they confine it.
+fn marks_above(marks: &[ProcessMark], pid: u32) -> Vec<&ProcessMark> {
+    let Some(oldest) = marks.iter().map(|mark| mark.process.birth).min() else {
+        return Vec::new();
+    };
+    // A process that is older than every marked one has no mark, and neither have its ancestors.
+    let lineage: Vec<Process> = Process::lineage(pid)
+        .take_while(|process| process.birth >= oldest)
+        .collect();
+    let mut above = Vec::new();
+    let mut depth_of_last_mark = 0;
+    for (depth, process) in lineage.iter().enumerate().skip(1) {
+        let Some(mark) = marks.iter().find(|mark| mark.process == *process) else {
+            continue;
+        };
+        if is_parlors_own(mark, &lineage[depth_of_last_mark..depth]) {
+            break;
+        }
+        above.push(mark);
+        depth_of_last_mark = depth;
+    }
+    above
+}
+
 /// Whether the processes just `below` a marked one lead to a background process of Parlor's, which acts
 /// for itself: a daemon that some command happened to start, or an overseer's child.
-fn is_parlors_own(mark: &Mark, below: &[Process]) -> bool {
+fn is_parlors_own(mark: &ProcessMark, below: &[Process]) -> bool {
     let is_child_agent =
-        mark.kind == Kind::Spawned && below.last().is_some_and(programs::is_spawned_agent);
+        mark.kind == ProcessKind::Spawned && below.last().is_some_and(programs::is_spawned_agent);
     is_child_agent || below.iter().any(programs::is_daemon)
 }
 
@@ -139,8 +151,10 @@ impl Hook {
 
     /// The node of the agent that started its harness, if one did.
     pub fn inherited_node(&self) -> Option<&str> {
-        let (harness, confinement) = (self.harness?, self.confinement.as_ref()?);
-        (confinement.is_nested() || confinement.process() != harness).then(|| confinement.node())
+        let harness = self.harness?;
+        let confinement = self.confinement.as_ref()?;
+        let was_started_by_agent = confinement.is_nested() || confinement.process() != harness;
+        was_started_by_agent.then(|| confinement.node())
     }
 
     /// It is an error unless it may call `dir`'s daemon as `caller`. Only a harness can open a session.
@@ -157,8 +171,8 @@ impl Hook {
         let Some(harness) = self.harness else { return };
         let mark = match &self.confinement {
             Some(confinement) if confinement.process() == harness => confinement.nearest.clone(),
-            Some(_) => Mark::new(dir, harness, Kind::Nested),
-            None => Mark::new(dir, harness, Kind::Harness),
+            Some(_) => ProcessMark::new(dir, harness, ProcessKind::Nested),
+            None => ProcessMark::new(dir, harness, ProcessKind::Harness),
         };
         if moment == Moment::Close {
             mark.remove_session(session);
@@ -173,6 +187,6 @@ pub fn mark_spawned_agent(dir: &NodeDir, session: &str) -> Result<()> {
     let Some(process) = Process::current() else {
         return Ok(());
     };
-    let marked = Mark::new(dir, process, Kind::Spawned).add_session(session);
+    let marked = ProcessMark::new(dir, process, ProcessKind::Spawned).add_session(session);
     marked.explain(Code::Storage, "cannot mark the agent's process")
 }

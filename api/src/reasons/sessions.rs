@@ -7,10 +7,24 @@ use crate::Code;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[serde(tag = "reason", rename_all = "snake_case")]
-pub enum SessionReason {}
+pub enum SessionReason {
+    #[error("node `{node}` is the operator's own, and an agent never speaks as its operator.")]
+    OperatorsNode { node: String },
+    #[error("the session `terminal` is the operator's.")]
+    OperatorsSession,
+    #[error("no hook has bound this agent's session to a node.")]
+    NotBoundToNode,
+    /// It stands in for errors that would name a node's rooms to an agent that they do not reach.
+    #[error("the guard's node is not in that room, or cannot tell which room is meant.")]
+    GuardedRoomUnavailable,
+}
 
 impl SessionReason {
     pub fn code(&self) -> Code {
-        match *self {}
+        match self {
+            Self::OperatorsNode { .. } => Code::Usage,
+            Self::OperatorsSession | Self::NotBoundToNode => Code::Forbidden,
+            Self::GuardedRoomUnavailable => Code::NotFound,
+        }
     }
 }

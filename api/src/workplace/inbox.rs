@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     call,
-    messages::{Draft, MessageView, Shown},
+    messages::{Draft, MessageView, Shown, Unreached},
 };
 
-/// Posts a question, and waits for a recipient's reply.
+/// Posts a question, and waits for a recipient's reply. If it is urgent and wakes nobody, that is reported at once.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Ask {
     pub room: String,
@@ -21,7 +21,7 @@ pub struct Ask {
     #[serde(default)]
     pub final_types: Vec<String>,
 }
-call!(Ask, "room/ask", Anyone => Shown, waits |ask| ask.timeout);
+call!(Ask, "room/ask", Anyone => Shown, progress Unreached, waits |ask| ask.timeout);
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Ack {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use parlor_api::{
     Client, Result, messages,
-    messages::{Draft, Stashed},
+    messages::{Draft, Stashed, Unreached},
     rooms,
     text::{count, listed},
     workplace,
@@ -12,7 +12,10 @@ use parlor_api::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Arguments, QUOTED, Tool, advice::reword, duration, id, results, room, tool};
+use super::{Arguments, QUOTED, Tool, duration, id, remedies, results, room, tool};
+
+const DEFAULT_READ_LIMIT: usize = 20;
+const DEFAULT_ASK_TIMEOUT: Duration = Duration::from_secs(45);
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -22,6 +25,12 @@ pub fn tools() -> Vec<Tool> {
         tool::<Post>(),
         tool::<Ask>(),
     ]
+}
+
+/// A line for each recipient that a message does not reach.
+fn warnings(unreached: &Unreached) -> String {
+    let line = |warning| format!("{}\n", remedies::describe(warning));
+    unreached.warnings().iter().map(line).collect()
 }
 
 /// List your rooms, each with its description and members. Other tools take a room's id or title, and
@@ -39,15 +48,7 @@ impl Arguments for Rooms {
             let status = client.call(&rooms::Status {
                 room: room.name.room.to_string(),
             })?;
-            let member = |member: &rooms::Member| {
-                format!(
-                    "{} ({}{})",
-                    member.who,
-                    member.role,
-                    if member.online { "" } else { ", away" }
-                )
-            };
-            let members = listed(status.members.members.iter().map(member));
+            let members = listed(status.members.members.iter().map(describe_member));
             result += &format!(
                 "Room {}, {}. Members: {members}.\n",
                 room.name,
@@ -57,6 +58,11 @@ impl Arguments for Rooms {
         }
         Ok(result)
     }
+}
+
+fn describe_member(member: &rooms::Member) -> String {
+    let away = if member.online { "" } else { ", away" };
+    format!("{} ({}{away})", member.who, member.role)
 }
 
 /// Read a room's newest messages. New ones reach you by themselves, so this is for looking back.
@@ -79,25 +85,24 @@ impl Arguments for Read {
     const READ_ONLY: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let [after, before, thread] =
-            [self.after, self.before, self.thread].map(|text| text.as_deref().map(id).transpose());
-        let (room, limit) = (room(client, self.room)?, self.limit.unwrap_or(20));
-        let page = client.call(&messages::Read {
-            room,
-            limit,
-            after: after?,
-            from: None,
-            before: before?,
-            thread: thread?,
-            glance: false,
-        })?;
-        let rows = results::rows(client, page.messages.iter().map(|message| (message, "")))?;
-        let gaps: String = page
-            .gaps
-            .iter()
-            .map(|gap| format!("For your operator: {}\n", gap.advice))
-            .collect();
-        Ok(rows + &gaps + if page.more { "There are more." } else { "" })
+        let optional_id = |text: Option<String>| text.as_deref().map(id).transpose();
+        let read = messages::Read {
+            room: room(client, self.room)?,
+            limit: self.limit.unwrap_or(DEFAULT_READ_LIMIT),
+            after: optional_id(self.after)?,
+            before: optional_id(self.before)?,
+            thread: optional_id(self.thread)?,
+            ..messages::Read::default()
+        };
+        let page = client.call(&read)?;
+        let mut result = results::rows(client, page.messages.iter().map(|message| (message, "")))?;
+        for gap in &page.gaps {
+            result += &format!("For your operator: {}\n", gap.advice);
+        }
+        if page.more {
+            result += "There are more.";
+        }
+        Ok(result)
     }
 }
 
@@ -116,7 +121,8 @@ impl Arguments for Show {
     const READ_ONLY: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let (id, offset) = (id(&self.id)?, self.offset.unwrap_or(0));
+        let id = id(&self.id)?;
+        let offset = self.offset.unwrap_or(0);
         if let Some(result) = client.call(&Stashed { id })? {
             return Ok(results::page_of_result(&result, offset));
         }
@@ -159,46 +165,27 @@ impl Arguments for Post {
     const ONLY_ADDS: bool = true;
 
     fn run(self, client: &mut Client) -> Result<String> {
-        let Self {
-            room: given,
-            text,
-            kind,
-            to,
-            urgent,
-            ack,
-            re,
-            work,
-        } = self;
-        let post = messages::Post::one(
-            room(client, given)?,
-            Draft {
-                text,
-                kind,
-                to,
-                urgent,
-                ack,
-                re,
-                work,
-                op: None,
-            },
-        );
-        let posted = client.call(&post)?;
-        let gaps = posted.gaps.iter().map(|gap| {
-            format!(
-                "\n{} cannot read it yet. For your operator: {}",
+        let room = room(client, self.room)?;
+        let draft = Draft {
+            text: self.text,
+            kind: self.kind,
+            to: self.to,
+            urgent: self.urgent,
+            ack: self.ack,
+            re: self.re,
+            work: self.work,
+            op: None,
+        };
+        let posted = client.call(&messages::Post::one(room, draft))?;
+        let mut result = format!("Posted {}.\n", posted.ids[0]);
+        for gap in &posted.gaps {
+            result += &format!(
+                "{} cannot read it yet. For your operator: {}\n",
                 gap.who, gap.advice
-            )
-        });
-        Ok(format!(
-            "Posted {}.{}",
-            listed(posted.ids.iter().map(ToString::to_string)),
-            gaps.chain(
-                posted
-                    .absences()
-                    .map(|absence| format!("\n{}", reword(&absence, Self::NAME)))
-            )
-            .collect::<String>()
-        ))
+            );
+        }
+        result += &warnings(&posted.unreached);
+        Ok(result.trim_end().to_owned())
     }
 }
 
@@ -228,16 +215,26 @@ impl Arguments for Ask {
             urgent: self.urgent,
             ..Draft::default()
         };
-        let timeout = duration(self.timeout)?.unwrap_or(Duration::from_secs(45));
+        let timeout = duration(self.timeout)?.unwrap_or(DEFAULT_ASK_TIMEOUT);
         let room = room(client, self.room)?;
-        let answer = client
-            .call(&workplace::Ask {
-                room,
-                draft,
-                timeout,
-                final_types: Vec::new(),
-            })?
-            .message;
-        results::rows(client, [(&answer, "")])
+        let ask = workplace::Ask {
+            room,
+            draft,
+            timeout,
+            final_types: Vec::new(),
+        };
+        let mut unreached = Unreached::default();
+        let answered = client.stream(&ask, |reported| {
+            unreached = reported;
+            Ok(())
+        });
+        match answered {
+            Ok(answer) => results::rows(client, [(&answer.message, "")]),
+            // The warnings may say why no answer came. They go first, since a remedy follows the cause.
+            Err(mut error) => {
+                error.message = warnings(&unreached) + &error.message;
+                Err(error)
+            }
+        }
     }
 }

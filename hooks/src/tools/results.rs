@@ -9,23 +9,24 @@ use parlor_api::{
     text::{clip, quote, quote_within},
 };
 
-use crate::row::row;
+use crate::message_line::message_line;
 
 /// The longest result, in bytes. A longer one becomes its first page and an artifact.
 const MAX_RESULT: usize = 64_000;
-const SUMMARY: usize = 8_000;
+const FIRST_PAGE: usize = 8_000;
 const PAGE: usize = 48_000;
 /// No line is longer, so that a page never has to start inside a quotation.
 const MAX_LINE: usize = 8_000;
 /// This much of any text fits a line, since a character is at most six times as long when quoted.
-const PIECE: usize = MAX_LINE / 6 - 2;
+const MAX_PIECE: usize = MAX_LINE / 6 - 2;
 
 /// `began` is when the work on `result` did.
 pub fn bounded(client: &mut Client, result: String, began: Instant) -> Result<String> {
     if result.len() <= MAX_RESULT {
         return Ok(result);
     }
-    let (summary, size) = (whole_lines(&result, SUMMARY).to_owned(), result.len());
+    let summary = whole_lines(&result, FIRST_PAGE).to_owned();
+    let size = result.len();
     let id = client.call(&Stash {
         text: result,
         age: began.elapsed(),
@@ -49,24 +50,23 @@ pub fn page_of_result(result: &str, offset: usize) -> String {
 
 /// The page of a peer's text that starts at `offset`, quoted a line at a time.
 pub fn page_of_text(text: &str, offset: usize) -> String {
-    let (mut at, mut page) = (clip(text, offset).len(), String::new());
-    while at < text.len() && page.len() < PAGE {
-        let piece = clip(&text[at..], PIECE)
-            .split_inclusive('\n')
-            .next()
-            .unwrap_or_default();
-        page += &(quote(piece) + "\n");
-        at += piece.len();
+    let mut position = clip(text, offset).len();
+    let mut page = String::new();
+    while position < text.len() && page.len() < PAGE {
+        let mut lines = clip(&text[position..], MAX_PIECE).split_inclusive('\n');
+        let piece = lines.next().unwrap_or_default();
+        page += &format!("{}\n", quote(piece));
+        position += piece.len();
     }
-    page + &continuation(at, text.len())
+    page + &continuation(position, text.len())
 }
 
 /// A peer's text in full, quoted a line at a time. A line that is too long comes in pieces, joined by `+`.
 pub fn quoted_lines(text: &str) -> String {
     let mut lines = String::new();
     for mut rest in text.lines() {
-        while !quote_within(rest, MAX_LINE).1 {
-            let piece = clip(rest, PIECE);
+        while !fits_a_line(rest) {
+            let piece = clip(rest, MAX_PIECE);
             lines += &format!("  {} +\n", quote(piece));
             rest = &rest[piece.len()..];
         }
@@ -75,6 +75,12 @@ pub fn quoted_lines(text: &str) -> String {
     lines
 }
 
+fn fits_a_line(text: &str) -> bool {
+    let (_, is_whole) = quote_within(text, MAX_LINE);
+    is_whole
+}
+
+/// Says how to get the next page, if there is one.
 fn continuation(reached: usize, size: usize) -> String {
     if reached < size {
         format!("For more of the {size} bytes, call `show` again with offset {reached}.")
@@ -95,26 +101,22 @@ fn whole_lines(text: &str, limit: usize) -> &str {
     &text[..end]
 }
 
-/// Messages as the hook shows them, each followed by whatever `remark` adds.
+/// Messages as the hook shows them, each followed by the remark that comes with it.
 pub fn rows<'a>(
     client: &mut Client,
     messages: impl IntoIterator<Item = (&'a MessageView, &'a str)>,
 ) -> Result<String> {
-    let (rooms, parlor) = (
-        client.call(&rooms::List { all: true })?.rooms,
-        client.dir.command(),
-    );
-    let line = |(message, remark): (&MessageView, &str)| {
-        let room = rooms.iter().find(|room| room.name.room == message.room)?;
-        Some(format!(
-            "{}{remark}\n",
-            row(&parlor, &room.name, message, MAX_LINE)
-        ))
-    };
-    let rows: String = messages.into_iter().filter_map(line).collect();
-    Ok(if rows.is_empty() {
-        "No messages.\n".to_owned()
-    } else {
-        format!("{}\n{rows}", super::QUOTED)
-    })
+    let rooms = client.call(&rooms::List { all: true })?.rooms;
+    let parlor = client.dir.command();
+    let mut lines = String::new();
+    for (message, remark) in messages {
+        if let Some(room) = rooms.iter().find(|room| room.name.room == message.room) {
+            let line = message_line(&parlor, &room.name, message, MAX_LINE);
+            lines += &format!("{line}{remark}\n");
+        }
+    }
+    if lines.is_empty() {
+        return Ok("No messages.\n".to_owned());
+    }
+    Ok(format!("{}\n{lines}", super::QUOTED))
 }

@@ -35,15 +35,17 @@ impl State {
 
     /// Whether the room is known to be bound to the place where `caller` works.
     pub fn is_bound_here(&self, room: &Room, caller: &Caller) -> bool {
-        let found = self
-            .places(room)
-            .and_then(|places| Ok(!places.is_empty() && self.works_within(&places, caller)?));
-        found
+        self.try_is_bound_here(room, caller)
             .inspect_err(|error| tracing::warn!(%error))
             .unwrap_or(false)
     }
 
-    /// For a room that was not found: it is an error if that may be for a row that cannot be read.
+    fn try_is_bound_here(&self, room: &Room, caller: &Caller) -> Result<bool> {
+        let places = self.places(room)?;
+        Ok(!places.is_empty() && self.works_within(&places, caller)?)
+    }
+
+    /// It is an error if a binding cannot be read, which may be why a room was not found.
     pub(super) fn check_bindings(&self, caller: &Caller) -> Result<()> {
         self.rooms()
             .try_for_each(|room| self.try_reaches(room, caller).map(drop))
@@ -54,13 +56,13 @@ impl State {
         Ok(!places.is_empty() && is_within(&places, folder))
     }
 
+    /// Where the room is bound. Empty for a room that reaches agents everywhere.
     fn places(&self, room: &Room) -> Result<Vec<PathBuf>> {
         Ok(BINDINGS.get(self, &room.id.0.0)?.unwrap_or_default())
     }
 
     fn works_within(&self, places: &[PathBuf], caller: &Caller) -> Result<bool> {
-        Ok(self
-            .working_folder(caller)?
-            .is_some_and(|folder| is_within(places, &folder)))
+        let folder = self.working_folder(caller)?;
+        Ok(folder.is_some_and(|folder| is_within(places, &folder)))
     }
 }

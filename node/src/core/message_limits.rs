@@ -1,6 +1,6 @@
 //! What a message may hold.
 
-use parlor_api::{Result, fail};
+use parlor_api::{Result, fail, reasons::MessageReason};
 use parlor_sync::{MAX_TEXT, Message};
 
 const MAX_KIND: usize = 32;
@@ -10,56 +10,48 @@ const MAX_RECIPIENTS: usize = 64;
 
 /// The limits of a message. One from a peer that breaks them is not shown.
 pub fn check_message(message: &Message) -> Result<()> {
-    let Message {
-        text,
-        kind,
-        to,
-        work,
-        attachment,
-        session,
-        session_name,
-        ..
-    } = message;
-    if text.len() > MAX_TEXT {
-        fail!(
-            TooLarge,
-            "the message has {} bytes, and the limit is 4 MiB. Offer it as a file with `parlor room send`.",
-            text.len()
-        );
+    if message.text.len() > MAX_TEXT {
+        fail!(MessageReason::TooLong {
+            bytes: message.text.len()
+        });
     }
-    if kind.is_empty()
-        || kind.len() > MAX_KIND
-        || !kind
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    {
+    check_kind(&message.kind)?;
+    if message.to.len() > MAX_RECIPIENTS {
+        fail!(MessageReason::TooManyRecipients {
+            limit: MAX_RECIPIENTS
+        });
+    }
+    check_session_names(message)?;
+    check_labels(message)
+}
+
+fn check_kind(kind: &str) -> Result<()> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    if kind.is_empty() || kind.len() > MAX_KIND || !kind.chars().all(is_allowed) {
         fail!(
             Usage,
             "a type is one word of up to {MAX_KIND} letters, digits, `-`, `_` and `.`, such as `ask`."
         );
     }
-    if to.len() > MAX_RECIPIENTS {
-        fail!(
-            TooLarge,
-            "a message can name {MAX_RECIPIENTS} recipients. Leave out --to to speak to the whole room."
-        );
-    }
-    if to
-        .iter()
-        .flat_map(|to| &to.session)
-        .chain([session, session_name])
-        .any(|name| name.len() > MAX_SESSION)
-    {
+    Ok(())
+}
+
+fn check_session_names(message: &Message) -> Result<()> {
+    let of_recipients = message.to.iter().flat_map(|to| &to.session);
+    let mut names = of_recipients.chain([&message.session, &message.session_name]);
+    if names.any(|name| name.len() > MAX_SESSION) {
         fail!(
             TooLarge,
             "a session's id or name can have {MAX_SESSION} bytes. Use a shorter one."
         );
     }
-    if work
-        .iter()
-        .chain(attachment.iter().map(|file| &file.name))
-        .any(|label| label.len() > MAX_LABEL)
-    {
+    Ok(())
+}
+
+fn check_labels(message: &Message) -> Result<()> {
+    let file_name = message.attachment.as_ref().map(|file| &file.name);
+    let mut labels = message.work.iter().chain(file_name);
+    if labels.any(|label| label.len() > MAX_LABEL) {
         fail!(
             TooLarge,
             "a work reference or a file's name can have {MAX_LABEL} bytes. Use a shorter one."

@@ -11,8 +11,8 @@ use parlor_sync::{Message, ShortId};
 
 use crate::core::{Room, Row, State};
 
-/// How much of a message that is too long to list stands for it, in bytes.
-const SUMMARY: usize = 1000;
+/// How much of a message that is too long to list stands for it.
+const SUMMARY_BYTES: usize = 1000;
 
 impl State {
     pub fn find_message(&self, room: &Room, id: ShortId) -> Result<Row> {
@@ -25,17 +25,15 @@ impl State {
     /// A readable message as it was written, and its date.
     pub fn message(&self, room: &Room, row: &Row) -> Result<(Message, Time)> {
         let (_, plain) = self.plain(room, row)?;
-        Ok((
-            Message::decode(&plain).explain(Code::Storage, "cannot read a message")?,
-            row.time,
-        ))
+        let message = Message::decode(&plain).explain(Code::Storage, "cannot read a message")?;
+        Ok((message, row.time))
     }
 
     /// A readable message as it appears in a list: whole, or if it is long, as a summary.
     pub fn listed(&self, room: &Room, row: &Row) -> Result<MessageView> {
         let mut view = self.view(room, row, SHOWN_WHOLE)?;
         if view.artifact.is_some() {
-            view.text = text::clip(&view.text, SUMMARY).to_owned();
+            view.text = text::clip(&view.text, SUMMARY_BYTES).to_owned();
         }
         Ok(view)
     }
@@ -43,14 +41,11 @@ impl State {
     /// A readable message, with at most `limit` bytes of its text.
     pub fn view(&self, room: &Room, row: &Row, limit: usize) -> Result<MessageView> {
         let (mut message, ts) = self.message(room, row)?;
-        let (id, size, author) = (
-            row.id.short(),
-            message.text.len(),
-            self.who(room.replica.author(row.slot.origin)),
-        );
-        message
-            .text
-            .truncate(text::clip(&message.text, limit).len());
+        let id = row.id.short();
+        let author = self.who(room.replica.author(row.slot.origin));
+        let size = message.text.len();
+        let kept = text::clip(&message.text, limit).len();
+        message.text.truncate(kept);
         message.text.shrink_to_fit();
         Ok(MessageView {
             id,

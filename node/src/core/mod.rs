@@ -15,6 +15,7 @@ mod message_view;
 mod naming;
 mod node;
 pub mod peers;
+mod posting;
 mod routes;
 mod state;
 mod titles;

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use parlor_api::Result;
 
-use crate::core::{FeatureRules, FeatureStates, Node, Routes, State};
+use crate::{
+    core::{FeatureRules, FeatureStates, Node, Routes, State},
+    sessions::NoticeSources,
+};
 
 pub const RULES: FeatureRules = FeatureRules {
     working_folder: crate::sessions::working_folder,
@@ -12,11 +15,20 @@ pub const RULES: FeatureRules = FeatureRules {
     after_erasing: crate::messages::drop_artifacts,
 };
 
+const NOTICE_SOURCES: NoticeSources = NoticeSources {
+    pressing: &[|node, session, rooms, _| crate::claims::notices(node, session, rooms)],
+    at_start_of_turn: &[
+        |node, session, rooms, _| crate::replication::notices(node, session, rooms),
+        crate::inbox::reminders,
+        crate::tasks::notices,
+    ],
+};
+
 /// What the features keep in memory.
 pub fn states(state: &State) -> Result<FeatureStates> {
     let mut states = FeatureStates::default();
     states.add(crate::claims::ClaimsState::open(state)?);
-    states.add(crate::sessions::SessionsState::default());
+    states.add(crate::sessions::SessionsState::new(NOTICE_SOURCES));
     states.add(crate::tasks::TasksState::new(state));
     Ok(states)
 }

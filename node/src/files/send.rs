@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::Path, time::Duration};
 use parlor_api::{
     Result, fail,
     files::{DEFAULT_TTL, Phase, SendFile, Sent},
-    messages::FileView,
+    messages::{FileView, Unreached},
     reasons::FileReason,
     trust::Gap,
 };
@@ -25,8 +25,8 @@ use super::{
 };
 use crate::{
     core::{Change, Context},
-    messages::{Operation, gaps},
-    sessions::Session,
+    messages::{Operation, compose, gaps},
+    sessions::{Recipients, Session},
 };
 
 /// An offer that was made. It is what a repeat of the same operation gets.
@@ -38,6 +38,7 @@ struct Envelope {
     message: Message,
     recipients: BTreeSet<PublicKey>,
     gaps: Vec<Gap>,
+    to_wake: Recipients,
     operation: Option<Operation>,
     /// What the same operation made before.
     earlier: Option<Made>,
@@ -67,16 +68,20 @@ pub fn send(cx: &Context, store: &BlobStore, call: SendFile) -> Result<Sent> {
         }
     };
     store.changed.notify_one();
-    let sent = Sent {
+    let mut sent = Sent {
         id: offer.id,
         file,
         gaps: envelope.gaps,
+        unreached: Unreached::default(),
         left_out,
     };
     if let Some(limit) = wait {
         delivery::wait(cx, offer, &sent, envelope.recipients, limit)
             .map_err(|error| error.with_data(&sent))?;
     }
+    sent.unreached = envelope
+        .to_wake
+        .check(&cx.node, envelope.room, &cx.caller.session);
     Ok(sent)
 }
 
@@ -111,7 +116,7 @@ fn prepare(cx: &Context, call: SendFile, path: &Path, ttl: Duration) -> Result<E
         None => None,
     };
 
-    let message = state.compose(room, &Session::of(&state, &cx.caller)?, call.draft)?;
+    let message = compose(&state, room, &Session::of(&state, &cx.caller)?, call.draft)?;
     if call.wait.is_some() && message.to.is_empty() {
         fail!(FileReason::NobodyToWaitFor);
     }
@@ -123,6 +128,7 @@ fn prepare(cx: &Context, call: SendFile, path: &Path, ttl: Duration) -> Result<E
     let gaps = gaps(&state, room, &recipients);
     Ok(Envelope {
         room: room.id,
+        to_wake: Recipients::of_urgent(&state, room, &message),
         message,
         recipients,
         gaps,

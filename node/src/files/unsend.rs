@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     core::{Context, Locked, Room, State},
+    messages::compose,
     sessions::Session,
 };
 
@@ -75,7 +76,7 @@ fn withdrawal(state: &State, room: &Room, session: &Session, offer: &RoomOffer) 
     Ok(Message {
         re: Some(offer.id.id),
         to: offered.to,
-        ..state.compose(room, session, draft)?
+        ..compose(state, room, session, draft)?
     })
 }
 

@@ -10,8 +10,8 @@ use parlor_sync::{Message, Recipient, Role, RoomId, ShortId};
 
 use crate::{
     core::{Change, Context, State},
-    messages::Operation,
-    sessions::Session,
+    messages::{Operation, compose},
+    sessions::{Recipients, Session},
 };
 
 /// A question that has been posted.
@@ -25,7 +25,11 @@ pub fn ask(cx: &Context, call: Ask) -> Result<Shown> {
     if call.draft.to.is_empty() || call.draft.text.trim().is_empty() {
         fail!(WorkReason::IncompleteQuestion);
     }
-    let question = post_question(cx, &call)?;
+    let (question, to_wake) = post_question(cx, &call)?;
+    let unreached = to_wake.check(&cx.node, question.room, &cx.caller.session);
+    if !unreached.is_empty() {
+        cx.progress::<Ask>(unreached)?;
+    }
     let answer = cx.wait(call.timeout, |state| {
         question.answer(state, &call.final_types)
     })?;
@@ -36,7 +40,7 @@ pub fn ask(cx: &Context, call: Ask) -> Result<Shown> {
 }
 
 /// A repeat with the same operation id gives the first question, and posts nothing.
-fn post_question(cx: &Context, call: &Ask) -> Result<Question> {
+fn post_question(cx: &Context, call: &Ask) -> Result<(Question, Recipients)> {
     let draft = Draft {
         kind: Some(Message::ASK.to_owned()),
         ..call.draft.clone()
@@ -48,15 +52,16 @@ fn post_question(cx: &Context, call: &Ask) -> Result<Question> {
         .op
         .as_ref()
         .map(|op| Operation::of_session(&state, &cx.caller.session, op, &request));
-    let mut message = state.compose(room, &Session::of(&state, &cx.caller)?, draft)?;
+    let mut message = compose(&state, room, &Session::of(&state, &cx.caller)?, draft)?;
     message.due = Some(call.timeout.as_millis() as u64);
+    let to_wake = Recipients::of_urgent(&state, room, &message);
     let room = room.id;
     let asked = message.to.clone();
 
     if let Some(operation) = &operation
         && let Some(id) = operation.recall(&state)?
     {
-        return Ok(Question { room, id, asked });
+        return Ok((Question { room, id, asked }, to_wake));
     }
     let group = state.seal_messages(room, &[message])?;
     let id = group.items[0].entry.id.short();
@@ -65,7 +70,7 @@ fn post_question(cx: &Context, call: &Ask) -> Result<Question> {
         notes: Vec::from_iter(result),
         group: Some(group),
     })?;
-    Ok(Question { room, id, asked })
+    Ok((Question { room, id, asked }, to_wake))
 }
 
 impl Question {
@@ -137,7 +142,7 @@ pub fn ack(cx: &Context, Ack { room, id }: Ack) -> Result<Receipt> {
         re: Some(id.to_string()),
         ..Draft::default()
     };
-    let message = state.compose(room, &Session::of(&state, &cx.caller)?, draft)?;
+    let message = compose(&state, room, &Session::of(&state, &cx.caller)?, draft)?;
     let room = room.id;
     let posted = state.post(room, &[message], Vec::new())?;
     Ok(Receipt {

@@ -12,41 +12,46 @@ use std::{
 use parlor_api::{
     Code, Explain, NodeDir, Result, fail,
     messages::{Stash, Stashed},
+    time::Time,
     write_atomically,
 };
 use parlor_sync::ShortId;
 
-use crate::core::Context;
+use crate::core::{Context, Node};
 
 const FOLDER: &str = "artifacts";
-const KEPT: Duration = Duration::from_secs(86_400);
+const KEPT_FOR: Duration = Duration::from_secs(86_400);
 
 pub fn stash(cx: &Context, Stash { text, age }: Stash) -> Result<ShortId> {
     // Under the lock, so that the folder does not change while its files are being dropped.
     let state = cx.node.lock();
     let folder = cx.node.dir.file(FOLDER);
-    let is_old = |file: &fs::DirEntry| {
-        file.metadata()
-            .and_then(|file| file.modified())
-            .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT))
-    };
-    fs::read_dir(&folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(is_old)
-        .for_each(|file| _ = fs::remove_file(file.path()));
-    let id = ShortId(parlor_crypto::random());
-    let sealed = cx
-        .node
-        .identity
-        .derive(FOLDER)
-        .seal(cx.caller.session.as_bytes(), text.as_bytes());
-    let is_outdated = state
+    remove_old_files(&cx.node, &folder);
+
+    let may_quote_erased_text = state
         .last_erasure
         .is_some_and(|erasure| erasure.elapsed() <= age);
-    let kept = if is_outdated { &[] } else { &sealed[..] };
-    write_atomically(&folder.join(id.to_string()), kept).map(|()| id)
+    let content = if may_quote_erased_text {
+        Vec::new()
+    } else {
+        let key = cx.node.identity.derive(FOLDER);
+        key.seal(cx.caller.session.as_bytes(), text.as_bytes())
+    };
+    let id = ShortId(parlor_crypto::random());
+    write_atomically(&folder.join(id.to_string()), &content)?;
+    Ok(id)
+}
+
+fn remove_old_files(node: &Node, folder: &Path) {
+    let Ok(files) = fs::read_dir(folder) else {
+        return;
+    };
+    for file in files.flatten() {
+        let modified = file.metadata().and_then(|file| file.modified());
+        if modified.is_ok_and(|time| node.clock.since(Time::from(time)) > KEPT_FOR) {
+            _ = fs::remove_file(file.path());
+        }
+    }
 }
 
 pub fn fetch(cx: &Context, Stashed { id }: Stashed) -> Result<Option<String>> {
@@ -62,11 +67,9 @@ pub fn fetch(cx: &Context, Stashed { id }: Stashed) -> Result<Option<String>> {
             "that result is no longer kept, since it may quote something that has been erased. Repeat the call that gave it."
         );
     }
-    let plain = cx
-        .node
-        .identity
-        .derive(FOLDER)
-        .open(cx.caller.session.as_bytes(), &sealed);
+    let key = cx.node.identity.derive(FOLDER);
+    // It does not open for another session.
+    let plain = key.open(cx.caller.session.as_bytes(), &sealed);
     Ok(plain.ok().and_then(|plain| String::from_utf8(plain).ok()))
 }
 
@@ -74,12 +77,12 @@ pub fn fetch(cx: &Context, Stashed { id }: Stashed) -> Result<Option<String>> {
 pub fn drop_artifacts(dir: &NodeDir) -> Result<()> {
     let drop_all = || match fs::read_dir(dir.file(FOLDER)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        files => files?.try_for_each(|file| empty(&file?.path())),
+        files => files?.try_for_each(|file| overwrite_and_truncate(&file?.path())),
     };
     drop_all().explain(Code::Storage, "cannot overwrite a stored result")
 }
 
-fn empty(path: &Path) -> io::Result<()> {
+fn overwrite_and_truncate(path: &Path) -> io::Result<()> {
     let mut file = File::options().write(true).open(path)?;
     let len = file.metadata()?.len();
     if len > 0 {

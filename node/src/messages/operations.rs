@@ -1,6 +1,6 @@
-//! `--op`: a repeat of a command gives its first result, and does nothing again.
+//! Operation ids: a repeat of a call with the same id gives its first result, and does nothing again.
 
-use parlor_api::{Code, Explain, Result, fail, text};
+use parlor_api::{Code, Explain, Result, fail, reasons::MessageReason};
 use parlor_sync::{decode, encode};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -14,7 +14,7 @@ pub struct Operation {
     pub key: Blind,
     /// Where version 0.1.0 recorded it, by its id alone.
     old_key: Blind,
-    /// Stands for all that was asked.
+    /// A keyed hash of all that was asked.
     pub request: Blind,
 }
 
@@ -49,11 +49,9 @@ impl Operation {
     /// It is an error unless `earlier`, which was asked under the same id, is this very request.
     pub fn confirm(&self, earlier: Blind) -> Result<()> {
         if earlier != self.request {
-            fail!(
-                OpConflict,
-                "--op {} was already used for something else. Use a new id.",
-                text::quote(&self.id)
-            );
+            fail!(MessageReason::OperationReused {
+                id: self.id.clone()
+            });
         }
         Ok(())
     }

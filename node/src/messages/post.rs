@@ -1,275 +1,192 @@
-//! `room post`, and the making of any message.
+//! `room post`: checks every draft, and then stores them all in one commit.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    time::Duration,
-};
+use std::collections::{BTreeSet, HashMap};
 
 use parlor_api::{
-    Code, Explain, Result, fail,
-    messages::{Draft, MAX_DRAFTS, Post, Posted},
-    text,
-    time::roughly,
+    Result, fail,
+    messages::{Draft, MAX_DRAFTS, Post, Posted, Unreached},
+    reasons::MessageReason,
     trust::Gap,
 };
 use parlor_crypto::PublicKey;
-use parlor_sync::{EntryId, History, Message, Recipient, Record, Role, RoomId, encode};
+use parlor_sync::{EntryId, Message, Role, RoomId};
+use serde_json::json;
 
-use super::Operation;
+use super::{Operation, compose, receipt::wait_for_receipt};
 use crate::{
-    core::{Change, Context, Group, LocalRecord, Room, State},
+    core::{Blind, Change, Context, Room, State},
     sessions::{Recipients, Session},
 };
 
+/// The drafts of one call, once they have been checked.
+#[derive(Default)]
+struct Batch {
+    /// The call waits for other nodes anyway.
+    waits_for_peers: bool,
+    new_messages: Vec<Message>,
+    /// One for each draft.
+    outcomes: Vec<Outcome>,
+    /// By its key: each new operation, and the index of its message.
+    operations: HashMap<Blind, (Operation, usize)>,
+    /// The other nodes that are addressed.
+    addressed_nodes: BTreeSet<PublicKey>,
+    recipients: Recipients,
+}
+
 /// What becomes of one draft.
-enum Fate {
-    Earlier(EntryId),
-    /// It is the new message at this position.
+enum Outcome {
+    /// An earlier call with the same operation id has posted it.
+    PostedBefore(EntryId),
+    /// It is the new message with this index.
     New(usize),
 }
 
-pub fn post(
-    cx: &Context,
-    Post {
-        room,
-        drafts,
-        wait,
-        dry_run,
-    }: Post,
-) -> Result<Posted> {
-    if drafts.len() > MAX_DRAFTS {
+pub fn post(cx: &Context, post: Post) -> Result<Posted> {
+    if post.drafts.len() > MAX_DRAFTS {
         fail!(
             TooLarge,
             "one call can post {MAX_DRAFTS} messages. Split them up."
         );
     }
     let mut state = cx.node.lock();
-    let room = state.resolve(&cx.caller, &room)?;
+    let room = state.resolve(&cx.caller, &post.room)?;
     state.require(room, Role::Member)?;
-    let (id, session) = (room.id, Session::of(&state, &cx.caller)?);
-    let (mut messages, mut fates, mut recipients) = (Vec::new(), Vec::new(), BTreeSet::new());
-    let mut meant = Recipients::default();
-    let mut operations: HashMap<_, (Operation, usize)> = HashMap::new();
-    for (index, draft) in drafts.into_iter().enumerate() {
-        let fate = || -> Result<Fate> {
-            let operation = draft
-                .op
-                .as_ref()
-                .map(|op| Operation::of_session(&state, &session.id, op, &("post", id, &draft)));
-            if draft.text.trim().is_empty() {
-                fail!(
-                    Usage,
-                    "the message is empty. Give its text, or `-` to read it from standard input."
-                );
-            }
-            let earlier = operation
-                .as_ref()
-                .map(|operation| operation.recall(&state))
-                .transpose()?
-                .flatten();
-            let names_recipients = !draft.to.is_empty();
-            let message = state.compose(room, &session, draft);
-            if let Ok(message) = &message {
-                // Asking another node takes a round trip, which a plain post does not wait for.
-                let asks_peers = message.urgent || wait.is_some();
-                if names_recipients {
-                    meant.expect_sessions(&state, room, message, asks_peers);
-                }
-                meant.expect_wakes(room, message);
-            }
-            recipients.extend(
-                message
-                    .iter()
-                    .flat_map(|message| &message.to)
-                    .filter_map(|to| room.member(to.fingerprint)),
-            );
-            if let Some(earlier) = earlier {
-                return Ok(Fate::Earlier(earlier));
-            }
-            if let Some(operation) = operation {
-                if let Some((first, at)) = operations.get(&operation.key) {
-                    return operation.confirm(first.request).map(|()| Fate::New(*at));
-                }
-                operations.insert(operation.key, (operation, messages.len()));
-            }
-            messages.push(message?);
-            Ok(Fate::New(messages.len() - 1))
-        };
-        fates
-            .push(fate().map_err(|error| error.with_data(&serde_json::json!({ "index": index })))?);
-    }
-    recipients.remove(&state.me);
-    let gaps = gaps(&state, room, &recipients);
-    if dry_run {
+    let session = Session::of(&state, &cx.caller)?;
+    let batch = Batch::of(&state, room, &session, post.drafts, post.wait.is_some())?;
+    let gaps = gaps(&state, room, &batch.addressed_nodes);
+    if post.dry_run {
         return Ok(Posted {
             ids: Vec::new(),
             gaps,
-            absent: Vec::new(),
-            unwoken: Vec::new(),
+            unreached: Unreached::default(),
         });
     }
 
-    let group = state.seal_messages(id, &messages)?;
-    let new: Vec<EntryId> = group.items.iter().map(|item| item.entry.id).collect();
-    let notes = operations
-        .values()
-        .map(|(operation, at)| operation.record(&state, &new[*at]))
-        .collect();
-    if !new.is_empty() {
-        state.commit(Change {
-            notes,
-            group: Some(group),
-        })?;
-    }
+    let room = room.id;
+    let entries = batch.commit(&mut state, room)?;
     drop(state);
-    let ids: Vec<EntryId> = fates
-        .iter()
-        .map(|fate| match fate {
-            Fate::Earlier(id) => *id,
-            Fate::New(at) => new[*at],
-        })
-        .collect();
-    let short: Vec<_> = ids.iter().map(EntryId::short).collect();
-    if let Some((limit, last)) = wait.zip(ids.iter().max()) {
-        let stored = serde_json::json!({ "id": last.short(), "ids": short });
-        wait_until_held(cx, id, *last, &recipients, limit)
-            .map_err(|error| error.with_data(&stored))?;
+    if let Some(limit) = post.wait {
+        wait_for_receipt(cx, room, &entries, &batch.addressed_nodes, limit)?;
     }
-    let (absent, unwoken) = meant.check(&cx.node, id, &session.id);
     Ok(Posted {
-        ids: short,
+        ids: entries.iter().map(EntryId::short).collect(),
         gaps,
-        absent,
-        unwoken,
+        unreached: batch.recipients.check(&cx.node, room, &session.id),
     })
 }
 
-/// Which of `recipients`, or if nobody can read this node all members, cannot read what it writes.
-pub fn gaps(state: &State, room: &Room, recipients: &BTreeSet<PublicKey>) -> Vec<Gap> {
-    let reads = |member: &PublicKey| {
-        room.trusts(*member, state.me)
-            && room.trusts(state.me, *member)
-            && state.is_trusted(&member)
-    };
-    let unheard = recipients.is_empty() && !room.members().keys().any(reads);
-    let everyone = room.members().keys().filter(|_| unheard);
-    recipients
-        .iter()
-        .chain(everyone)
-        .filter(|member| !reads(member))
-        .filter_map(|member| state.gap(room, *member))
-        .collect()
-}
-
-fn wait_until_held(
-    cx: &Context,
-    room: RoomId,
-    entry: EntryId,
-    recipients: &BTreeSet<PublicKey>,
-    limit: Duration,
-) -> Result<()> {
-    let mut lacking = recipients.clone();
-    let held = cx.wait(limit, |state| {
-        let room = state.find_room(room)?;
-        let origin = state.rows(room).origin(&entry)?;
-        let holds = |peer: &PublicKey| state.peers.holds(room.id, peer, origin);
-        lacking.retain(|peer| !holds(peer));
-        if recipients.is_empty() {
-            room.members().keys().any(holds)
-        } else {
-            lacking.is_empty()
+impl Batch {
+    /// An error says which draft it is about.
+    fn of(
+        state: &State,
+        room: &Room,
+        session: &Session,
+        drafts: Vec<Draft>,
+        waits_for_peers: bool,
+    ) -> Result<Self> {
+        let mut batch = Self {
+            waits_for_peers,
+            ..Self::default()
+        };
+        for (index, draft) in drafts.into_iter().enumerate() {
+            let outcome = batch
+                .add(state, room, session, draft)
+                .map_err(|error| error.with_data(&json!({ "index": index })))?;
+            batch.outcomes.push(outcome);
         }
-        .then_some(())
-    })?;
-    if held.is_none() {
-        let state = cx.node.lock();
-        let who = if lacking.is_empty() {
-            "any other node".to_owned()
-        } else {
-            text::listed(lacking.iter().map(|peer| state.who(*peer).name()))
-        };
-        let (id, limit) = (entry.short(), roughly(limit));
-        fail!(
-            Timeout,
-            "{id} is stored here, but did not reach {who} in {limit}. It goes when they connect: do not post it again."
-        );
-    }
-    Ok(())
-}
-
-impl State {
-    /// Turns names into fingerprints, and checks the limits.
-    pub fn compose(&self, room: &Room, session: &Session, draft: Draft) -> Result<Message> {
-        let recipient = |who: &String| {
-            let (member, session) = self.resolve_member(room, who)?;
-            Ok(Recipient {
-                fingerprint: member.fingerprint(),
-                session,
-            })
-        };
-        let mut to = draft.to.iter().map(recipient).collect::<Result<Vec<_>>>()?;
-        let re = draft
-            .re
-            .map(|re| {
-                re.parse()
-                    .explain(Code::Usage, "--re takes the id of a message")
-            })
-            .transpose()?;
-        if let Some(re) = re {
-            let question = self.view(room, &self.find_message(room, re)?, 0)?;
-            if to.is_empty() {
-                to.push(Recipient {
-                    fingerprint: question.author,
-                    session: Some(question.session),
-                });
-            }
-        }
-        to.dedup();
-        let message = Message {
-            session: session.id.clone(),
-            session_name: session.name_in(self, room),
-            kind: draft
-                .kind
-                .map_or_else(|| "info".to_owned(), |kind| kind.to_lowercase()),
-            to,
-            urgent: draft.urgent,
-            ack: draft.ack,
-            due: None,
-            re,
-            work: draft.work,
-            hops: session.hops,
-            text: draft.text,
-            attachment: None,
-        };
-        crate::core::check_message(&message).map(|()| message)
+        Ok(batch)
     }
 
-    /// Posts `messages`, with `notes` in the same commit.
-    pub fn post(
+    fn add(
         &mut self,
-        room: RoomId,
-        messages: &[Message],
-        notes: Vec<LocalRecord>,
-    ) -> Result<Vec<EntryId>> {
-        let group = self.seal_messages(room, messages)?;
-        let ids = group.items.iter().map(|item| item.entry.id).collect();
-        self.commit(Change {
-            notes,
-            group: Some(group),
-        })
-        .map(|()| ids)
+        state: &State,
+        room: &Room,
+        session: &Session,
+        draft: Draft,
+    ) -> Result<Outcome> {
+        if draft.text.trim().is_empty() {
+            fail!(MessageReason::Empty);
+        }
+        let request = ("post", room.id, &draft);
+        let operation = draft
+            .op
+            .as_ref()
+            .map(|id| Operation::of_session(state, &session.id, id, &request));
+        let first_result = match &operation {
+            Some(operation) => operation.recall(state)?,
+            None => None,
+        };
+        let names_recipients = !draft.to.is_empty();
+        // A repeat succeeds even if the draft no longer would, as when its recipient has left.
+        let message = compose(state, room, session, draft);
+        if let Ok(message) = &message {
+            self.add_recipients(state, room, message, names_recipients);
+        }
+        if let Some(entry) = first_result {
+            return Ok(Outcome::PostedBefore(entry));
+        }
+
+        let index = self.new_messages.len();
+        if let Some(operation) = operation {
+            if let Some((first, first_index)) = self.operations.get(&operation.key) {
+                operation.confirm(first.request)?;
+                return Ok(Outcome::New(*first_index));
+            }
+            self.operations.insert(operation.key, (operation, index));
+        }
+        self.new_messages.push(message?);
+        Ok(Outcome::New(index))
     }
 
-    /// Seals and signs `messages`. Commit the result before the lock is let go.
-    pub fn seal_messages(&mut self, room: RoomId, messages: &[Message]) -> Result<Group> {
-        self.require(self.room(room)?, Role::Member)?;
-        let seal = self.sealer(room)?;
-        let sealed = messages.iter().map(|message| seal(&encode(message)));
-        self.sign(
-            self.room(room)?,
-            sealed
-                .map(|(sealed, body)| (Record::Message(sealed), Some(body)))
-                .collect(),
-        )
+    /// Without `are_named`, any recipient is only the author of the message that this one answers.
+    fn add_recipients(&mut self, state: &State, room: &Room, message: &Message, are_named: bool) {
+        if are_named {
+            // Asking another node takes a round trip, which a plain post does not wait for.
+            let asks_peers = message.urgent || self.waits_for_peers;
+            self.recipients
+                .expect_sessions(state, room, message, asks_peers);
+        }
+        self.recipients.expect_wakes(room, message);
+        let members = message
+            .to
+            .iter()
+            .filter_map(|to| room.member(to.fingerprint));
+        self.addressed_nodes
+            .extend(members.filter(|member| *member != state.me));
     }
+
+    /// Returns the entry of each draft.
+    fn commit(&self, state: &mut State, room: RoomId) -> Result<Vec<EntryId>> {
+        let group = state.seal_messages(room, &self.new_messages)?;
+        let new_entries: Vec<EntryId> = group.items.iter().map(|item| item.entry.id).collect();
+        if !new_entries.is_empty() {
+            let operations = self.operations.values();
+            let records =
+                operations.map(|(operation, index)| operation.record(state, &new_entries[*index]));
+            let change = Change {
+                notes: records.collect(),
+                group: Some(group),
+            };
+            state.commit(change)?;
+        }
+        let entry = |outcome: &Outcome| match *outcome {
+            Outcome::PostedBefore(entry) => entry,
+            Outcome::New(index) => new_entries[index],
+        };
+        Ok(self.outcomes.iter().map(entry).collect())
+    }
+}
+
+/// Which of `recipients` cannot read what this node writes. With no recipients that is all members, if none
+/// of them can.
+pub fn gaps(state: &State, room: &Room, recipients: &BTreeSet<PublicKey>) -> Vec<Gap> {
+    let can_read = |member: &PublicKey| {
+        room.trusts(*member, state.me) && room.trusts(state.me, *member) && state.is_trusted(member)
+    };
+    let gap = |member: &PublicKey| state.gap(room, *member);
+    if recipients.is_empty() && !room.members().keys().any(can_read) {
+        return room.members().keys().filter_map(gap).collect();
+    }
+    let unable = recipients.iter().filter(|member| !can_read(member));
+    unable.filter_map(gap).collect()
 }

@@ -1,167 +1,106 @@
-//! What is waiting for a session in each room, and how far it has read.
+//! The two calls of a hook: one fetches what is waiting for its session, and one says what it has shown.
 
 use parlor_api::{
     Result,
-    callers::Hook,
-    sessions::{Commit, Fetch, Host, Moment, Waiting},
+    sessions::{Commit, Fetch, Moment, Waiting},
 };
-use parlor_platform::process::{Liveness, Process};
-use parlor_sync::Role;
+use parlor_sync::{Role, RoomId};
 
 use super::{
-    Session, SessionsState, backlog, backlog::Backlog, names::FolderName, notices, reader::Reader,
-    session::Report,
+    Session, SessionsState, backlog, hook_report::HookReport, notices, progress::Progress,
+    wakes::Wakes,
 };
-use crate::core::Context;
+use crate::core::{Context, Room, State};
+
+/// How much of what is waiting a hook gets.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// At the start of a turn.
+    Everything,
+    /// During a turn: messages that are addressed to the session, and notices that cannot wait.
+    Pressing,
+}
+
+impl Scope {
+    /// `None` for a moment at which nothing is delivered.
+    fn at(moment: Moment) -> Option<Self> {
+        match moment {
+            Moment::Open | Moment::Close => None,
+            Moment::Prompt | Moment::Woken => Some(Self::Everything),
+            Moment::Tool | Moment::Glimpse | Moment::End => Some(Self::Pressing),
+        }
+    }
+}
 
 pub fn fetch(cx: &Context, fetch: Fetch) -> Result<Waiting> {
+    // An earlier fetch on this connection may still hold the session's delivery lock.
     cx.held.take();
-    let (moment, only) = (fetch.moment, fetch.only);
-    let report = report(cx, fetch)?;
-    let lease = cx
-        .node
-        .feature::<SessionsState>()
-        .leases
-        .take(&cx.caller.session);
+    let moment = fetch.moment;
+    let only_room = fetch.only;
+    let report = HookReport::from_fetch(cx, fetch)?;
+    let sessions = cx.node.feature::<SessionsState>();
+    let delivery_lock = sessions.delivery_locks.take(&cx.caller.session);
+
     let mut state = cx.node.lock();
     let mut session = Session::of(&state, &cx.caller)?;
-    session.touch(&mut state, report)?;
+    session.record_hook(&mut state, report)?;
+    sessions.wakes.hook_fired(&session.id, moment);
     let mut waiting = Waiting {
         session_name: session.name().to_owned(),
         ..Waiting::default()
     };
-    cx.node
-        .feature::<SessionsState>()
-        .wakes
-        .hook_fired(&session.id, moment);
-    if matches!(moment, Moment::Open | Moment::Close) {
+    let Some(scope) = Scope::at(moment) else {
+        return Ok(waiting);
+    };
+
+    let progress = Progress::new(&state, &session.id, moment == Moment::Glimpse);
+    let rooms = rooms_reaching(cx, &state, only_room)?;
+    let room_ids: Vec<RoomId> = rooms.iter().map(|room| room.id).collect();
+    let news = backlog::news(&state, &rooms, &progress, &session.addressee(&state), scope)?;
+    if moment == Moment::End
+        && !sessions
+            .wakes
+            .continue_turn(&mut state, &mut session, &news)
+    {
         return Ok(waiting);
     }
-    let reader = Reader::new(&state, &session.id, moment == Moment::Glimpse);
-    let everything = matches!(moment, Moment::Prompt | Moment::Woken);
-    let mut rooms = Vec::new();
-    for room in state
-        .rooms()
-        .filter(|room| only.is_none_or(|only| only == room.id))
-    {
-        if room.role() > Some(Role::Relay) && state.try_reaches(room, &cx.caller)? {
-            rooms.push(room);
-        }
-    }
-    let heard: Vec<_> = rooms.iter().map(|room| room.id).collect();
-    let backlogs = Backlog::gather(
-        &state,
-        &rooms,
-        &reader,
-        &session.addressee(&state),
-        everything,
-    )?;
-    waiting.rooms = backlog::share_out(backlogs)?;
-    if moment == Moment::End
-        && !cx.node.feature::<SessionsState>().wakes.continues(
-            &mut state,
-            &mut session,
-            &waiting.rooms,
-        )
-    {
-        return Ok(Waiting {
-            rooms: Vec::new(),
-            ..waiting
-        });
-    }
     drop(state);
-    waiting.notices = notices::untold(&cx.node, &session, &reader, &heard, everything);
-    if !(waiting.rooms.is_empty() && waiting.notices.is_empty()) {
-        cx.held.replace(Some(Box::new(lease)));
+
+    waiting.rooms = news;
+    waiting.notices = notices::untold(&cx.node, &session, &progress, &room_ids, scope);
+    if !waiting.rooms.is_empty() || !waiting.notices.is_empty() {
+        cx.held.replace(Some(Box::new(delivery_lock)));
     }
     Ok(waiting)
 }
 
-/// Checks who is behind a hook, and works out what it tells of its session.
-fn report(
+fn rooms_reaching<'a>(
     cx: &Context,
-    Fetch {
-        harness,
-        moment,
-        host,
-        ..
-    }: Fetch,
-) -> Result<Report> {
-    let dir = &cx.node.dir;
-    if let Some(pid) = cx.peer {
-        let hook = Hook::of(&dir.home, pid, &harness);
-        hook.admit(dir, &cx.caller)?;
-        if hook.is_run_by_agent() {
-            return Ok(Report {
-                harness,
-                moment,
-                host: None,
-                folder: None,
-                name: None,
-            });
+    state: &'a State,
+    only: Option<RoomId>,
+) -> Result<Vec<&'a Room>> {
+    let mut rooms = Vec::new();
+    for room in state.rooms() {
+        let is_wanted = only.is_none_or(|only| only == room.id);
+        if is_wanted && room.role() > Some(Role::Relay) && state.try_reaches(room, &cx.caller)? {
+            rooms.push(room);
         }
-        hook.mark(dir, &cx.caller.session, moment);
     }
-    let session = Session::of(&cx.node.lock(), &cx.caller)?;
-    let host = match host {
-        Some(Host { process, inbox }) => Some(Host {
-            process: process.and_then(|process| as_seen_here(cx, process)),
-            inbox,
-        }),
-        None if session.is_closed() => Some(Host {
-            process: cx.peer.and_then(Process::harness_of),
-            inbox: None,
-        }),
-        None => None,
-    };
-    let folder = cx.caller.folder.clone();
-    let is_new_agent = cx.caller.agent && !session.is_hooked() && harness != Fetch::SPAWNED;
-    let name = if is_new_agent {
-        folder.as_deref().and_then(FolderName::of)
-    } else {
-        None
-    };
-    Ok(Report {
-        harness,
-        moment,
-        host,
-        folder,
-        name,
-    })
+    Ok(rooms)
 }
 
-/// A process in a container has another id there than it has here, and the same birth.
-fn as_seen_here(cx: &Context, process: Process) -> Option<Process> {
-    if process.liveness() == Liveness::Running {
-        return Some(process);
-    }
-    Process::lineage(cx.peer?)
-        .filter(|found| found.birth == process.birth)
-        .last()
-}
-
-pub fn commit(
-    cx: &Context,
-    Commit {
-        cursors,
-        told,
-        glimpsed,
-    }: Commit,
-) -> Result<()> {
-    let _lease = cx.held.take();
+pub fn commit(cx: &Context, commit: Commit) -> Result<()> {
+    let _delivery_lock = cx.held.take();
     let mut state = cx.node.lock();
-    let reader = Reader::new(&state, &cx.caller.session, glimpsed);
-    let mut notes: Vec<_> = told
-        .iter()
-        .map(|notice| reader.tell(&state, notice))
-        .collect();
-    for (room, to) in cursors {
-        notes.push(reader.advance(&state, room, to)?);
+    let progress = Progress::new(&state, &cx.caller.session, commit.glimpsed);
+    let mut records = Vec::new();
+    for key in &commit.told {
+        records.push(progress.record_told(&state, key));
     }
-    cx.node
-        .feature::<SessionsState>()
-        .wakes
-        .note_served(&cx.caller.session);
-    state.commit_unsynced_or_remember(notes);
+    for (room, cursor) in commit.cursors {
+        records.push(progress.advance(&state, room, cursor)?);
+    }
+    Wakes::of(&cx.node).note_served(&cx.caller.session);
+    state.commit_unsynced_or_remember(records);
     Ok(())
 }

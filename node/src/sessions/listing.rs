@@ -1,4 +1,4 @@
-//! Sessions as people see them.
+//! `session list` and `session name`: sessions as people see them.
 
 use std::cmp::Reverse;
 
@@ -7,19 +7,20 @@ use parlor_api::{
     sessions::{Activity, List, Rename, SessionView, Sessions},
 };
 
-use super::{Session, SessionsState};
+use super::{Session, wakes::Wakes};
 use crate::core::{Context, Node};
 
 pub fn list(cx: &Context, List { all }: List) -> Result<Sessions> {
     let mut state = cx.node.lock();
-    let open = Session::open(&mut state)?;
-    let mut sessions = if all { Session::all(&state)? } else { open };
+    // Also for `all`, since this ends the sessions whose harness has died.
+    let mut sessions = Session::open(&mut state)?;
+    if all {
+        sessions = Session::all(&state)?;
+    }
     sessions.sort_by_key(|session| Reverse(session.last_active));
+    let views = sessions.iter().map(|session| view(&cx.node, session));
     Ok(Sessions {
-        sessions: sessions
-            .iter()
-            .map(|session| view(&cx.node, session))
-            .collect(),
+        sessions: views.collect(),
     })
 }
 
@@ -31,23 +32,24 @@ pub fn rename(cx: &Context, Rename { name }: Rename) -> Result<SessionView> {
 }
 
 pub fn view(node: &Node, session: &Session) -> SessionView {
+    let wakes = Wakes::of(node);
     SessionView {
         id: session.id.clone(),
         name: session.name().to_owned(),
         harness: session.harness.clone(),
-        state: activity(node, session),
+        state: activity(wakes, session),
         last_active: session.last_active,
-        wakes: node.feature::<SessionsState>().wakes.can_wake(session),
+        wakes: wakes.can_wake(session),
         folder: session.folder.clone(),
     }
 }
 
-fn activity(node: &Node, session: &Session) -> Activity {
+fn activity(wakes: &Wakes, session: &Session) -> Activity {
     if session.ended.is_some() {
         Activity::Ended
-    } else if !session.is_live() && !node.feature::<SessionsState>().wakes.has_listener(session) {
+    } else if !session.is_live() && !wakes.has_listener(session) {
         Activity::Unknown
-    } else if session.working {
+    } else if session.is_in_turn {
         Activity::Working
     } else {
         Activity::Idle

@@ -1,31 +1,48 @@
-//! The sessions of a node: what each has yet to be told, which are alive, and which to wake.
+//! The sessions of a node: what each has yet to be shown, which are alive, and which to wake.
 
+mod addressee;
 mod backlog;
 mod delivery;
-mod lease;
+mod delivery_lock;
+mod hook_report;
 mod listing;
+mod liveness;
 mod names;
 mod notices;
 mod ping;
-mod reader;
+mod ping_protocol;
+mod progress;
 mod recipients;
 mod session;
+#[cfg(test)]
+mod tests;
 mod urgent;
 mod wakes;
 
 use std::sync::Arc;
 
-pub use reader::cursor;
+pub use notices::NoticeSources;
+pub use progress::cursor;
 pub use recipients::Recipients;
 pub use session::{Session, working_folder};
 
 use crate::core::{Node, Routes};
 
 /// What is known of sessions only while the daemon runs.
-#[derive(Default)]
 pub struct SessionsState {
-    leases: Arc<lease::Leases>,
+    delivery_locks: Arc<delivery_lock::DeliveryLocks>,
     wakes: wakes::Wakes,
+    notice_sources: NoticeSources,
+}
+
+impl SessionsState {
+    pub fn new(notice_sources: NoticeSources) -> Self {
+        Self {
+            delivery_locks: Arc::default(),
+            wakes: wakes::Wakes::default(),
+            notice_sources,
+        }
+    }
 }
 
 pub fn start(node: &Arc<Node>, routes: &mut Routes) {
@@ -35,10 +52,10 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(listing::rename);
     routes.add(ping::ping);
     routes.add(wakes::listen);
-    node.runtime.spawn(ping::answer_pings(
-        node.clone(),
-        node.net.accept(ping::PROTOCOL),
-    ));
-    node.runtime
-        .spawn(urgent::watch(node.clone(), node.lock().mark()));
+
+    let pings = node.net.accept(ping_protocol::PROTOCOL);
+    node.background
+        .spawn(ping_protocol::answer_pings(node.clone(), pings));
+    let start = node.lock().mark();
+    node.background.spawn(urgent::watch(node.clone(), start));
 }

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use parlor_api::{Caller, Result, fail, git, repository::Repository, text, time::Time};
+use parlor_api::{Caller, Result, fail, git, repository::Repository, text};
 use parlor_crypto::Hash;
 
 use super::Session;
 use crate::core::{LocalRecord, Room, State, Table};
 
 const MAX_NAME: usize = 64;
-/// By session: the folder that its first name tells of.
+/// By session: the folder that its first name is taken from.
 const NAMED_AFTER: Table<PathBuf> = Table::new("session named after");
 /// The branch in the `HEAD` file of a repository that keeps its references in a reftable.
 const REFTABLE_PLACEHOLDER: &str = ".invalid";
@@ -24,10 +24,11 @@ impl FolderName {
     /// It may run git, so do not hold the state's lock.
     pub fn of(folder: &Path) -> Option<Self> {
         let repository = Repository::around(folder);
-        let top = repository
-            .as_ref()
-            .map_or(folder, |repository| &repository.root);
-        let mut name = top.file_name()?.to_string_lossy().into_owned();
+        let root = match &repository {
+            Some(repository) => &repository.root,
+            None => folder,
+        };
+        let mut name = root.file_name()?.to_string_lossy().into_owned();
         if let Some(branch) = repository.as_ref().and_then(branch) {
             name = format!("{name}@{branch}");
         }
@@ -61,8 +62,8 @@ impl Session {
 
     /// What `room` is told that it is called. Only a room that is bound to a repository learns its name.
     pub fn name_in(&self, state: &State, room: &Room) -> String {
-        let tells_of_no_folder = self.was_renamed() || self.name() == self.id;
-        if tells_of_no_folder {
+        let reveals_no_folder = self.was_renamed() || self.name() == self.id;
+        if reveals_no_folder {
             return self.name().to_owned();
         }
         match self.is_named_after_a_folder_of(state, room) {
@@ -76,19 +77,18 @@ impl Session {
     }
 
     fn is_named_after_a_folder_of(&self, state: &State, room: &Room) -> Result<bool> {
-        let folder = NAMED_AFTER
-            .get(state, &state.blind(&self.id))?
-            .or_else(|| self.folder.clone());
-        folder.map_or(Ok(false), |folder| state.is_bound_to(room, &folder))
+        let named_after = NAMED_AFTER.get(state, &state.blind(&self.id))?;
+        match named_after.as_ref().or(self.folder.as_ref()) {
+            Some(folder) => state.is_bound_to(room, folder),
+            None => Ok(false),
+        }
     }
 
     /// Such as `claude-3fa9c1d2`. Messages to it always reach the session.
     pub(super) fn neutral_name(&self) -> String {
         let harness = text::clip(self.harness.as_deref().unwrap_or("session"), MAX_NAME / 2);
-        format!(
-            "{harness}-{}",
-            &Hash::of(self.id.as_bytes()).to_string()[..8]
-        )
+        let hash = Hash::of(self.id.as_bytes()).to_string();
+        format!("{harness}-{}", &hash[..8])
     }
 
     /// Whether a message to `name` reaches it.
@@ -102,21 +102,21 @@ impl Session {
         self.names.len() > 1
     }
 
-    /// Gives a new session its first name, with the note that says what that tells of.
-    pub(super) fn name_after(
+    /// Gives a new session its first name. Returns the record of which folder that name reveals.
+    pub(super) fn name_after_folder(
         &mut self,
         state: &State,
-        FolderName { name, folder }: FolderName,
+        named: FolderName,
     ) -> Option<LocalRecord> {
-        let [(_, first)] = &mut self.names[..] else {
+        let [(_, only_name)] = &mut self.names[..] else {
             return None;
         };
-        *first = name;
-        Some(NAMED_AFTER.put(state, &state.blind(&self.id), &folder))
+        *only_name = named.name;
+        Some(NAMED_AFTER.put(state, &state.blind(&self.id), &named.folder))
     }
 
-    /// For a session that opens: leaves to `others` the names that they have. Its own gets a number.
-    pub(super) fn make_way_for(&mut self, others: &[Self]) {
+    /// For a session that opens: leaves to `others` the names that they have. Its present one gets a number.
+    pub(super) fn avoid_names_of(&mut self, others: &[Self]) {
         let id = self.id.clone();
         let is_taken = |name: &str| {
             name != id
@@ -125,18 +125,16 @@ impl Session {
         let Some(((_, present), former)) = self.names.split_last_mut() else {
             return;
         };
-        for (_, name) in former.iter_mut().filter(|(_, name)| is_taken(name)) {
-            name.clone_from(&id);
+        for (_, name) in former {
+            if is_taken(name) {
+                name.clone_from(&id);
+            }
         }
-        if is_taken(present) {
-            let numbered = |number: usize| {
-                let suffix = format!("-{number}");
-                text::clip(present, MAX_NAME - suffix.len()).to_owned() + &suffix
-            };
-            *present = (2..)
-                .map(numbered)
-                .find(|name| !is_taken(name))
-                .unwrap_or_default();
+        let wanted = present.clone();
+        let mut number = 1;
+        while is_taken(present) {
+            number += 1;
+            *present = numbered(&wanted, number);
         }
     }
 
@@ -148,6 +146,18 @@ impl Session {
                 "a session's name is one line of up to {MAX_NAME} bytes, such as `reviewer`."
             );
         }
+        let mut records = self.take_name_from_others(state, name)?;
+        if name != self.name() || !self.was_renamed() {
+            self.names.push((state.mark(), name.to_owned()));
+        }
+        self.last_active = state.clock.date();
+        records.extend(self.records(state));
+        state.commit(records.into())?;
+        Ok(())
+    }
+
+    /// The records by which other sessions give up `name`. It is an error if one still uses it.
+    fn take_name_from_others(&self, state: &mut State, name: &str) -> Result<Vec<LocalRecord>> {
         let is_anothers_id =
             name != self.id && (name == Caller::TERMINAL || Self::find(state, name)?.is_some());
         let mut holders = Self::holding_names(state)?;
@@ -159,23 +169,18 @@ impl Session {
                 text::quote(name)
             );
         }
-        let mut notes = Vec::new();
+        let mut records = Vec::new();
         for mut holder in holders {
             holder.give_up(name);
-            notes.extend(holder.notes(state));
+            records.extend(holder.records(state));
         }
-        if name != self.name() || !self.was_renamed() {
-            self.names.push((state.mark(), name.to_owned()));
-        }
-        self.last_active = Time::now();
-        notes.extend(self.notes(state));
-        state.commit(notes.into())
+        Ok(records)
     }
 
     /// A session with no hook never says that it has ended, so its name is free once it has long been silent.
     fn is_using(&self, state: &State, name: &str) -> bool {
         let is_present_name = self.name() == name || self.neutral_name() == name;
-        is_present_name && (self.is_hooked() || !self.is_presumed_ended(state))
+        is_present_name && (self.has_hook() || !self.is_presumed_ended(state))
     }
 
     fn give_up(&mut self, name: &str) {
@@ -183,4 +188,10 @@ impl Session {
             own.clone_from(&self.id);
         }
     }
+}
+
+/// Such as `shop@main-2`, cut so that the number fits.
+fn numbered(name: &str, number: usize) -> String {
+    let suffix = format!("-{number}");
+    text::clip(name, MAX_NAME - suffix.len()).to_owned() + &suffix
 }

@@ -1,56 +1,65 @@
-//! What Parlor itself has to tell a session. Each feature says what is so now; each is told once.
+//! What Parlor itself has to tell a session. Each feature says what is so now, and each notice is told once.
 
 use parlor_api::sessions::Notice;
 use parlor_sync::RoomId;
 
-use super::{Session, reader::Reader};
+use super::{Session, SessionsState, delivery::Scope, progress::Progress};
 use crate::core::{Node, State};
 
-/// Each is called with the state unlocked, on every hook, so it must be quick.
-type Source = fn(&Node, &Session, &[RoomId]) -> Vec<Notice>;
+/// Gives a feature's notices for a session, about the rooms that reach it.
+///
+/// It is called with the state unlocked, on every hook, so it must be quick. Its last argument says whether
+/// the notice with a key has been told, so that a source with very many need not word those.
+type NoticeSource = fn(&Node, &Session, &[RoomId], &dyn Fn(&State, &str) -> bool) -> Vec<Notice>;
 
-/// What cannot wait for the next turn: the agent may be working on something that it no longer holds.
-const PRESSING: &[Source] = &[crate::claims::notices];
-const OTHERS: &[Source] = &[crate::replication::notices, unreadable];
+/// The features that have notices. The daemon lists them, so that this module imports none.
+pub struct NoticeSources {
+    /// For what cannot wait for the next turn, such as the loss of a claim.
+    pub pressing: &'static [NoticeSource],
+    pub at_start_of_turn: &'static [NoticeSource],
+}
 
-/// Without `everything`, only the pressing ones.
 pub fn untold(
     node: &Node,
     session: &Session,
-    reader: &Reader,
+    progress: &Progress,
     rooms: &[RoomId],
-    everything: bool,
+    scope: Scope,
 ) -> Vec<Notice> {
-    let sources = PRESSING.iter().chain(if everything { OTHERS } else { &[] });
-    let mut notices: Vec<Notice> = sources
-        .flat_map(|source| source(node, session, rooms))
-        .collect();
-    if everything {
-        // There can be very many of these, so they are sifted before they are worded.
-        let was_told = |state: &State, key: &str| reader.was_told(state, key);
-        notices.extend(crate::inbox::reminders(node, session, rooms, &was_told));
-        notices.extend(crate::tasks::notices(node, session, rooms, &was_told));
+    let sources = &node.feature::<SessionsState>().notice_sources;
+    let was_told = |state: &State, key: &str| progress.was_told(state, key);
+    let mut notices = Vec::new();
+    for source in sources.pressing {
+        notices.extend(source(node, session, rooms, &was_told));
+    }
+    if scope == Scope::Everything {
+        notices.extend(about_missing_trust(node, rooms));
+        for source in sources.at_start_of_turn {
+            notices.extend(source(node, session, rooms, &was_told));
+        }
     }
     let state = node.lock();
-    notices.retain(|notice| !reader.was_told(&state, &notice.key));
+    notices.retain(|notice| !was_told(&state, &notice.key));
     notices
 }
 
-fn unreadable(node: &Node, _: &Session, rooms: &[RoomId]) -> Vec<Notice> {
+/// A notice for each member whose messages cannot be read, since one side does not trust the other.
+fn about_missing_trust(node: &Node, rooms: &[RoomId]) -> Vec<Notice> {
     let state = node.lock();
     let mut notices = Vec::new();
     for room in rooms.iter().filter_map(|id| state.find_room(*id)) {
-        let gaps = state.gaps_hiding_messages(room).into_iter();
-        notices.extend(
-            gaps.filter(|gap| !(gap.trusted && gap.trusts_me))
-                .map(|gap| Notice {
-                    key: format!(
-                        "unreadable {} {} {} {}",
-                        room.id, gap.who.fingerprint, gap.trusted, gap.trusts_me
-                    ),
-                    text: format!("For your operator, in {}: {}", state.name(room), gap.advice),
-                }),
-        );
+        for gap in state.gaps_hiding_messages(room) {
+            if gap.trusted && gap.trusts_me {
+                continue;
+            }
+            notices.push(Notice {
+                key: format!(
+                    "unreadable {} {} {} {}",
+                    room.id, gap.who.fingerprint, gap.trusted, gap.trusts_me
+                ),
+                text: format!("For your operator, in {}: {}", state.name(room), gap.advice),
+            });
+        }
     }
     notices
 }

@@ -1,4 +1,4 @@
-//! Tells the author of a post when a session that it names is not there, or when it wakes nobody.
+//! Tells the author of a message when a session that it names is not there, or when it wakes nobody.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,27 +7,28 @@ use std::{
 
 use parlor_api::{
     Caller, Who,
+    messages::{Unreached, Unwoken},
     sessions::{Activity, Fetch, SessionView},
 };
 use parlor_crypto::PublicKey;
 use parlor_sync::{Message, RoomId};
 use tokio::time::{Instant, timeout_at};
 
-use super::{listing, ping, wakes::HOP_BUDGET};
+use super::{Session, listing, ping_protocol, wakes::MAX_HOPS};
 use crate::core::{Node, Room, State};
 
-/// How long a post waits to hear of the recipients' sessions. A node that is slower has the benefit of
-/// the doubt.
-const BRIEFLY: Duration = Duration::from_millis(500);
+/// How long to wait for the recipients' lists of sessions. Nothing is said about a node that is slower.
+const LISTING_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// Whom the messages of one post count on.
+/// The sessions that some messages are meant for.
 #[derive(Default)]
 pub struct Recipients {
     by_node: BTreeMap<PublicKey, Expected>,
-    /// Why some urgent messages wake nobody, whoever is there.
-    hopeless: BTreeSet<String>,
+    has_urgent_to_nobody: bool,
+    has_urgent_past_hop_limit: bool,
 }
 
+/// What is expected of one node's sessions, by their names.
 #[derive(Default)]
 struct Expected {
     present: BTreeSet<String>,
@@ -36,13 +37,25 @@ struct Expected {
 }
 
 /// A session of a recipient, as its node lists it.
-struct Listed {
+struct ListedSession {
     view: SessionView,
     /// Those of the expected names that it answers to.
     names: BTreeSet<String>,
+    /// It wrote the messages, so they do not wake it.
+    is_author: bool,
 }
 
 impl Recipients {
+    /// For one message, of which nothing is expected unless it is urgent.
+    pub fn of_urgent(state: &State, room: &Room, message: &Message) -> Self {
+        let mut recipients = Self::default();
+        if message.urgent {
+            recipients.expect_sessions(state, room, message, true);
+            recipients.expect_wakes(room, message);
+        }
+        recipients
+    }
+
     /// The sessions that `message` names should be there. Without `asks_peers`, only this node's are checked.
     pub fn expect_sessions(
         &mut self,
@@ -51,12 +64,12 @@ impl Recipients {
         message: &Message,
         asks_peers: bool,
     ) {
-        for (node, session) in agents_among(room, message) {
+        for (member, session) in agents_addressed(room, message) {
             if let Some(session) = session
-                && (asks_peers || node == state.me)
+                && (asks_peers || member == state.me)
             {
                 self.by_node
-                    .entry(node)
+                    .entry(member)
                     .or_default()
                     .present
                     .insert(session);
@@ -70,69 +83,51 @@ impl Recipients {
             return;
         }
         if message.to.is_empty() {
-            self.hopeless.insert(
-                "It is posted, but wakes no session, since it names no recipient.".to_owned(),
-            );
-        } else if message.hops >= HOP_BUDGET {
-            self.hopeless.insert(format!(
-                "It is posted, but wakes no session, since {HOP_BUDGET} automatic turns in a row have led to it."
-            ));
+            self.has_urgent_to_nobody = true;
+        } else if message.hops >= MAX_HOPS {
+            self.has_urgent_past_hop_limit = true;
         } else {
-            for (node, session) in agents_among(room, message) {
-                self.by_node.entry(node).or_default().woken.insert(session);
+            for (member, session) in agents_addressed(room, message) {
+                self.by_node
+                    .entry(member)
+                    .or_default()
+                    .woken
+                    .insert(session);
             }
         }
     }
 
-    /// The named sessions that are not there, and a sentence for each other recipient that is not woken.
-    pub fn check(self, node: &Node, room: RoomId, author: &str) -> (Vec<Who>, Vec<String>) {
-        let deadline = Instant::now() + BRIEFLY;
-        let mut absent = Vec::new();
-        let mut unwoken = Vec::from_iter(self.hopeless);
-        for (peer, expected) in self.by_node {
-            let who = |session: Option<String>| node.lock().who_is(peer.fingerprint(), session);
-            let sessions = if peer == node.me {
-                own_sessions(node, room, &expected)
-            } else if node.lock().peers.is_online(room, &peer) {
-                peers_sessions(node, peer, room, &expected, deadline)
+    /// Finds out which expectations are not met. `author` is the id of the session that wrote the messages.
+    ///
+    /// It may ask other nodes, so do not hold the state's lock.
+    pub fn check(self, node: &Node, room: RoomId, author: &str) -> Unreached {
+        let mut unreached = Unreached::default();
+        if self.has_urgent_past_hop_limit {
+            unreached
+                .unwoken
+                .push(Unwoken::TooManyHops { limit: MAX_HOPS });
+        }
+        if self.has_urgent_to_nobody {
+            unreached.unwoken.push(Unwoken::NoRecipient);
+        }
+        let deadline = Instant::now() + LISTING_TIMEOUT;
+        for (member, expected) in self.by_node {
+            let who = node.lock().who(member);
+            let sessions = if member == node.me {
+                own_sessions(node, room, &expected, author)
+            } else if node.lock().peers.is_online(room, &member) {
+                peer_sessions(node, member, room, &expected, deadline)
             } else {
                 if !expected.woken.is_empty() {
-                    unwoken.push(format!(
-                        "It is posted, but wakes no session of {} until that node connects.",
-                        who(None)
-                    ));
+                    unreached.unwoken.push(Unwoken::NotConnected { who });
                 }
-                None
+                continue;
             };
-            let Some(sessions) = sessions else { continue };
-            let is_there =
-                |name: &String| sessions.iter().any(|session| session.names.contains(name));
-            let missing: Vec<&String> = expected
-                .present
-                .iter()
-                .filter(|name| !is_there(name))
-                .collect();
-            absent.extend(missing.iter().map(|name| who(Some((*name).clone()))));
-            for name in &expected.woken {
-                let is_told_absent = name.as_ref().is_some_and(|name| missing.contains(&name));
-                let is_author = |session: &Listed| peer == node.me && session.view.id == author;
-                let is_meant = |session: &&Listed| {
-                    !is_author(session)
-                        && name
-                            .as_ref()
-                            .is_none_or(|name| session.names.contains(name))
-                };
-                let meant: Vec<&SessionView> = sessions
-                    .iter()
-                    .filter(is_meant)
-                    .map(|session| &session.view)
-                    .collect();
-                if !is_told_absent {
-                    unwoken.extend(why_unwoken(&who(name.clone()), &meant));
-                }
+            if let Some(sessions) = sessions {
+                expected.compare_with(&sessions, &who, &mut unreached);
             }
         }
-        (absent, unwoken)
+        unreached
     }
 }
 
@@ -141,73 +136,114 @@ impl Expected {
         let names = self.present.iter().chain(self.woken.iter().flatten());
         names.filter(|name| answers_to(name)).cloned().collect()
     }
+
+    /// Adds to `unreached` what the `sessions` of `member` do not fulfil.
+    fn compare_with(&self, sessions: &[ListedSession], member: &Who, unreached: &mut Unreached) {
+        let who = |session: Option<String>| Who {
+            session,
+            ..member.clone()
+        };
+        let mut absent = self.present.clone();
+        absent.retain(|name| !sessions.iter().any(|session| session.names.contains(name)));
+        for name in &self.woken {
+            if name.as_ref().is_some_and(|name| absent.contains(name)) {
+                continue;
+            }
+            let candidates: Vec<&SessionView> = sessions
+                .iter()
+                .filter(|session| session.is_meant_by(name.as_deref()))
+                .map(|session| &session.view)
+                .collect();
+            unreached
+                .unwoken
+                .extend(why_unwoken(who(name.clone()), &candidates));
+        }
+        unreached
+            .absent
+            .extend(absent.into_iter().map(Some).map(who));
+    }
+}
+
+impl ListedSession {
+    fn is_meant_by(&self, name: Option<&str>) -> bool {
+        !self.is_author && name.is_none_or(|name| self.names.contains(name))
+    }
 }
 
 /// The recipients, but for a person at a terminal.
-fn agents_among(room: &Room, message: &Message) -> Vec<(PublicKey, Option<String>)> {
-    let agents = message
+fn agents_addressed(room: &Room, message: &Message) -> Vec<(PublicKey, Option<String>)> {
+    message
         .to
         .iter()
-        .filter(|to| to.session.as_deref() != Some(Caller::TERMINAL));
-    agents
+        .filter(|to| to.session.as_deref() != Some(Caller::TERMINAL))
         .filter_map(|to| Some((room.member(to.fingerprint)?, to.session.clone())))
         .collect()
 }
 
-fn own_sessions(node: &Node, room: RoomId, expected: &Expected) -> Option<Vec<Listed>> {
-    // The message is posted by now, so this must not fail the call.
-    let sessions = ping::hearing(&mut node.lock(), room)
+/// `None` if they cannot be read. The message is posted by now, so that must not fail the call.
+fn own_sessions(
+    node: &Node,
+    room: RoomId,
+    expected: &Expected,
+    author: &str,
+) -> Option<Vec<ListedSession>> {
+    let sessions = Session::open_in_room(&mut node.lock(), room)
         .inspect_err(|error| tracing::warn!(%error))
         .ok()?;
-    let listed = |session| Listed {
+    let listed = |session: &Session| ListedSession {
         view: listing::view(node, session),
         names: expected.names_where(|name| session.answers_to(name)),
+        is_author: session.id == author,
     };
     Some(sessions.iter().map(listed).collect())
 }
 
 /// `None` unless the peer lists them all in time.
-fn peers_sessions(
+fn peer_sessions(
     node: &Node,
     peer: PublicKey,
     room: RoomId,
     expected: &Expected,
     deadline: Instant,
-) -> Option<Vec<Listed>> {
-    let answered = node
-        .runtime
-        .block_on(async { timeout_at(deadline, ping::ask(node, peer, room)).await });
-    let (answer, _round_trip) = answered.ok()?.ok()?;
-    let views = answer.filter(|views| views.len() < ping::MAX_LISTED)?;
-    let listed = |view: SessionView| Listed {
-        names: expected.names_where(|name| ping::is_called(&view, name)),
+) -> Option<Vec<ListedSession>> {
+    let asking = async { timeout_at(deadline, ping_protocol::ask(node, peer, room)).await };
+    let Ok(Ok((Some(views), _round_trip))) = node.runtime.block_on(asking) else {
+        return None;
+    };
+    if views.len() >= ping_protocol::MAX_LISTED {
+        return None;
+    }
+    let listed = |view: SessionView| ListedSession {
+        names: expected.names_where(|name| view.is_called(name)),
         view,
+        is_author: false,
     };
     Some(views.into_iter().map(listed).collect())
 }
 
-/// `None` if one of the sessions that are `meant` gets the message without waiting for a person's prompt.
-fn why_unwoken(who: &Who, meant: &[&SessionView]) -> Option<String> {
-    let gets_it_soon = |session: &&SessionView| {
-        let is_spawned = session.harness.as_deref() == Some(Fetch::SPAWNED);
-        session.state == Activity::Working
-            || (session.state == Activity::Idle && (session.wakes || is_spawned))
-    };
-    if meant.iter().any(gets_it_soon) {
-        return None;
-    }
-    Some(if meant.is_empty() {
-        format!("It is posted, but wakes nobody: {who} has no live session in this room.")
-    } else if meant
+/// `None` if one of the `candidates` gets the message without waiting for a person's prompt.
+fn why_unwoken(who: Who, candidates: &[&SessionView]) -> Option<Unwoken> {
+    if candidates
+        .iter()
+        .any(|session| gets_urgent_messages_soon(session))
+    {
+        None
+    } else if candidates.is_empty() {
+        Some(Unwoken::NoLiveSession { who })
+    } else if candidates
         .iter()
         .any(|session| session.state == Activity::Unknown)
     {
-        format!(
-            "It is posted, but may wake nobody: it is not known whether a session of {who} is still live."
-        )
+        Some(Unwoken::MayHaveEnded { who })
     } else {
-        format!(
-            "It is posted, but no session of {who} can be woken, so it waits for the next turn. `room ping` says why."
-        )
-    })
+        Some(Unwoken::CannotBeWoken { who })
+    }
+}
+
+fn gets_urgent_messages_soon(session: &SessionView) -> bool {
+    match session.state {
+        Activity::Working => true,
+        Activity::Idle => session.wakes || session.harness.as_deref() == Some(Fetch::SPAWNED),
+        Activity::Ended | Activity::Unknown => false,
+    }
 }

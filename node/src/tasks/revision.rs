@@ -14,6 +14,7 @@ use crate::{
     claims::tasks::{TaskPath, Tasks},
     core::{Context, LocalRecord, Room, State},
     documents,
+    messages::compose,
     sessions::Session,
 };
 
@@ -188,8 +189,6 @@ impl Revision {
         let Some(draft) = self.announcement.clone() else {
             return Ok(None);
         };
-        state
-            .compose(room, &Session::of(state, &cx.caller)?, draft)
-            .map(Some)
+        compose(state, room, &Session::of(state, &cx.caller)?, draft).map(Some)
     }
 }

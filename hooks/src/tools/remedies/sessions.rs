@@ -1,5 +1,17 @@
 use parlor_api::reasons::SessionReason;
 
 pub fn remedy(reason: &SessionReason) -> Option<String> {
-    match *reason {}
+    let remedy = match reason {
+        SessionReason::OperatorsNode { .. } => {
+            "Ask your operator to give the harness another, as in `parlor agent setup claude --node claude`."
+        }
+        SessionReason::OperatorsSession => {
+            "Ask your operator to start you in a session of your own."
+        }
+        SessionReason::NotBoundToNode => {
+            "Ask your operator to run `parlor agent setup HARNESS`, and to start a new session."
+        }
+        SessionReason::GuardedRoomUnavailable => "Tell your operator.",
+    };
+    Some(remedy.to_owned())
 }

@@ -20,9 +20,9 @@ use crate::{
     output::{BOLD, NAME, paint},
 };
 
-const CANNOT: &str = "the demo cannot go on";
+const CANNOT_GO_ON: &str = "the demo cannot go on";
 
-pub struct Stage<'a> {
+pub struct Demo<'a> {
     app: &'a App,
     folder: TempDir,
     interrupted: &'a AtomicBool,
@@ -30,12 +30,12 @@ pub struct Stage<'a> {
     daemons: RefCell<Vec<Child>>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Demo<'a> {
     pub fn new(app: &'a App, interrupted: &'a AtomicBool) -> Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("parlor-demo-")
             .tempdir()
-            .explain(Code::Storage, CANNOT)?;
+            .explain(Code::Storage, CANNOT_GO_ON)?;
         Ok(Self {
             app,
             folder,
@@ -65,7 +65,7 @@ impl<'a> Stage<'a> {
             .spawn();
         self.daemons
             .borrow_mut()
-            .push(daemon.explain(Code::Failed, CANNOT)?);
+            .push(daemon.explain(Code::Failed, CANNOT_GO_ON)?);
         self.until(name, |client| client.is_running())?;
         Ok(fingerprint)
     }
@@ -80,11 +80,11 @@ impl<'a> Stage<'a> {
         client.starts = false;
         let deadline = Instant::now() + Duration::from_secs(30);
         while !ready(&mut client)? {
-            self.go_on()?;
+            self.check_interrupted()?;
             if Instant::now() > deadline {
                 fail!(
                     Timeout,
-                    "{CANNOT}: node `{node}` did not get there in time."
+                    "{CANNOT_GO_ON}: node `{node}` did not get there in time."
                 );
             }
             thread::sleep(Duration::from_millis(10));
@@ -96,7 +96,7 @@ impl<'a> Stage<'a> {
     pub fn run(&self, node: &str, words: &[&str]) -> Result<String> {
         let output = self.run_together(&[node], words)?.remove(0);
         if !output.status.success() {
-            fail!(Failed, "{CANNOT}: that command failed.");
+            fail!(Failed, "{CANNOT_GO_ON}: that command failed.");
         }
         Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }
@@ -108,59 +108,61 @@ impl<'a> Stage<'a> {
         // All end before anything can fail: one that outlived its daemon would start another.
         let ended: Vec<Result<Output>> = started
             .into_iter()
-            .map(|child| child?.wait_with_output().explain(Code::Failed, CANNOT))
+            .map(|child| {
+                child?
+                    .wait_with_output()
+                    .explain(Code::Failed, CANNOT_GO_ON)
+            })
             .collect();
         let outputs = ended.into_iter().collect::<Result<Vec<_>>>()?;
         for (node, output) in nodes.iter().zip(&outputs) {
             let printed = [&output.stderr, &output.stdout]
                 .map(|bytes| String::from_utf8_lossy(bytes))
                 .concat();
-            self.show(&line(node, words), &printed)?;
+            self.show(&command_line(node, words), &printed)?;
         }
         Ok(outputs)
     }
 
     /// Shows what an agent's model is given at the start of its turn.
     pub fn hook(&self, node: &str) -> Result<()> {
-        let (words, event) = (
-            ["agent", "hook", "claude"],
-            json!({ "session_id": "demo" }).to_string(),
-        );
+        let words = ["agent", "hook", "claude"];
+        let event = json!({ "session_id": "demo" }).to_string();
         let mut child = self.start(node, &words)?;
-        child
-            .stdin
-            .take()
-            .map(|mut input| input.write_all(event.as_bytes()));
+        if let Some(mut input) = child.stdin.take() {
+            _ = input.write_all(event.as_bytes());
+        }
         let output = child
             .wait_with_output()
-            .explain(Code::Failed, CANNOT)?
+            .explain(Code::Failed, CANNOT_GO_ON)?
             .stdout;
         let output: serde_json::Value = serde_json::from_slice(&output).unwrap_or_default();
         let context = output["hookSpecificOutput"]["additionalContext"]
             .as_str()
             .unwrap_or("(nothing)");
-        self.show(&format!("echo '{event}' | {}", line(node, &words)), context)
+        self.show(
+            &format!("echo '{event}' | {}", command_line(node, &words)),
+            context,
+        )
     }
 
     fn show(&self, command: &str, output: &str) -> Result<()> {
+        let mut text = paint(NAME, format_args!("$ {command}"));
+        for line in output.lines() {
+            text += &format!("\n  {line}");
+        }
         self.app
             .out
-            .progress(&json!({ "run": command, "output": output }), |_| {
-                output
-                    .lines()
-                    .fold(paint(NAME, format_args!("$ {command}")), |text, line| {
-                        text + "\n  " + line
-                    })
-            })
+            .progress(&json!({ "run": command, "output": output }), |_| text)
     }
 
     fn home(&self) -> Result<Home> {
         Home::at(&self.folder().join("home"))
     }
 
-    fn go_on(&self) -> Result<()> {
+    fn check_interrupted(&self) -> Result<()> {
         if self.interrupted.load(Ordering::SeqCst) {
-            fail!(Failed, "{CANNOT}: it was interrupted.");
+            fail!(Failed, "{CANNOT_GO_ON}: it was interrupted.");
         }
         Ok(())
     }
@@ -171,11 +173,11 @@ impl<'a> Stage<'a> {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn();
-        child.explain(Code::Failed, CANNOT)
+        child.explain(Code::Failed, CANNOT_GO_ON)
     }
 
     fn command(&self, node: &str, words: &[&str]) -> Result<Command> {
-        self.go_on()?;
+        self.check_interrupted()?;
         let mut command = Command::new(this_program()?);
         command
             .args(["--node", node])
@@ -194,18 +196,20 @@ impl<'a> Stage<'a> {
     }
 }
 
-fn line(node: &str, words: &[&str]) -> String {
-    let start = if words.starts_with(&["node", "create"]) {
+/// A command as a person would type it.
+fn command_line(node: &str, words: &[&str]) -> String {
+    let mut line = if words.starts_with(&["node", "create"]) {
         "parlor".to_owned()
     } else {
         format!("parlor --node {node}")
     };
-    words
-        .iter()
-        .fold(start, |line, word| line + " " + &shell_word(word))
+    for word in words {
+        line += &format!(" {}", shell_word(word));
+    }
+    line
 }
 
-impl Drop for Stage<'_> {
+impl Drop for Demo<'_> {
     fn drop(&mut self) {
         for daemon in self.daemons.get_mut() {
             _ = daemon.kill();
