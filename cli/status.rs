@@ -3,15 +3,13 @@
 use std::time::Duration;
 
 use parlor_api::{
-    Call, Client, Code, Result,
-    claims::{Board, ClaimView, Voters, Voting},
-    messages::{MessageView, Read},
-    rooms::{RoomStatus, Status},
+    Result,
+    messages::MessageView,
+    rooms::RoomStatus,
     text::{count, listed, printable_lines, quote_within},
     time::roughly,
-    workplace::{ListTasks, OpenQuestions, Task},
+    workflows::overview::{MAX_QUESTIONS, Overview, overview},
 };
-use serde::Serialize;
 
 use crate::{
     app::App,
@@ -22,155 +20,92 @@ use crate::{
 
 /// How many of each kind of thing the screen has room for.
 const SHOWN: usize = 5;
-const QUESTIONS_COUNTED: usize = 100;
-
-#[derive(Serialize)]
-struct Overview {
-    #[serde(flatten)]
-    room: RoomStatus,
-    /// None for a node that is not a member.
-    voting: Option<Voting>,
-    claims: Vec<ClaimView>,
-    /// The first few that are open, and how many are open and in all.
-    tasks: Vec<Task>,
-    open_tasks: usize,
-    all_tasks: usize,
-    questions: Vec<MessageView>,
-    messages: Vec<MessageView>,
-}
+/// How much of a message's text fits on its line.
+const TEXT_SHOWN: usize = 56;
 
 pub fn run(app: &App, room: String) -> Result<()> {
-    let mut client = app.client()?;
-    let status = client.call(&Status { room })?;
-    let (id, is_member) = (status.summary.name.room, status.summary.role.is_some());
-    let room = || id.to_string();
-    let mut tasks = |open, limit| {
-        if_member(
-            &mut client,
-            is_member,
-            &ListTasks {
-                room: room(),
-                open,
-                limit: Some(limit),
-                ..ListTasks::default()
-            },
-        )
-    };
-    let (open, all) = (tasks(true, SHOWN)?, tasks(false, 0)?);
-    let overview = Overview {
-        room: status,
-        voting: if_member(&mut client, is_member, &Voters { room: room() })?,
-        claims: if_member(
-            &mut client,
-            is_member,
-            &Board {
-                room: room(),
-                local: true,
-            },
-        )?
-        .unwrap_or_default()
-        .claims,
-        open_tasks: open.as_ref().map_or(0, |open| open.total),
-        all_tasks: all.map_or(0, |all| all.total),
-        tasks: open.map(|open| open.tasks).unwrap_or_default(),
-        questions: client.call(&OpenQuestions {
-            room: room(),
-            limit: QUESTIONS_COUNTED,
-        })?,
-        messages: client
-            .call(&Read {
-                room: room(),
-                limit: SHOWN,
-                glance: true,
-                ..Read::default()
-            })?
-            .messages,
-    };
+    let overview = overview(&mut app.client()?, room, SHOWN)?;
     app.out.done(&overview, describe)
 }
 
-/// `None` for what is closed to a relay, or to a node that has just heard of its removal.
-fn if_member<C: Call>(client: &mut Client, is_member: bool, call: &C) -> Result<Option<C::Reply>> {
-    match is_member.then(|| client.call(call)).transpose() {
-        Err(error) if error.code == Code::Forbidden => Ok(None),
-        reply => reply,
-    }
-}
-
-fn describe(
-    Overview {
-        room,
-        voting,
-        claims,
-        tasks,
-        open_tasks,
-        all_tasks,
-        questions,
-        messages,
-    }: &Overview,
-) -> String {
-    let summary = &room.summary;
-    let mut about = vec![count(summary.total, "message")];
-    about.extend((summary.unreadable > 0).then(|| format!("{} unreadable", summary.unreadable)));
-    about.extend(
-        room.retention
-            .map(|seconds| format!("kept for {}", roughly(Duration::from_secs(seconds)))),
-    );
-    let mut lines = vec![format!(
-        "{}: {}",
-        paint(BOLD, format_args!("Room {}", summary.name)),
-        listed(about)
-    )];
+fn describe(overview: &Overview) -> String {
+    let room = &overview.room;
+    let mut lines = vec![heading(room)];
     lines.extend(printable_lines(&room.description).map(|line| format!("  | {line}")));
     lines.extend(room.problems.iter().map(|problem| paint(ALERT, problem)));
-    lines.extend([String::new(), roster(&room.members)]);
-
-    let mut section = |heading: String, rows: Vec<String>| {
-        lines.extend(
-            (!rows.is_empty()).then(|| format!("\n{}\n{}", paint(BOLD, heading), rows.join("\n"))),
-        );
-    };
-    let held = claims
-        .iter()
-        .take(SHOWN)
-        .map(|claim| format!("{} is {}", claim.quoted(), claim.standing()));
-    section(
-        count(claims.len(), "claim"),
-        held.chain(voting.iter().flat_map(|voting| voting.summary.clone()))
-            .collect(),
-    );
-    section(
-        format!("Tasks, {open_tasks} open of {all_tasks}"),
-        Vec::from_iter((!tasks.is_empty()).then(|| task::listing(tasks))),
-    );
-    let or_more = if questions.len() == QUESTIONS_COUNTED {
-        " or more"
-    } else {
-        ""
-    };
-    section(
-        count(questions.len(), "open question") + or_more,
-        questions
-            .iter()
-            .rev()
-            .take(SHOWN)
-            .rev()
-            .map(one_line)
-            .collect(),
-    );
-    section("Latest".to_owned(), messages.iter().map(one_line).collect());
+    lines.push(String::new());
+    lines.push(roster(&room.members));
+    lines.extend(claims(overview));
+    lines.extend(tasks(overview));
+    lines.extend(questions(&overview.questions));
+    lines.extend(section(
+        "Latest",
+        overview.messages.iter().map(one_line).collect(),
+    ));
     lines.join("\n")
 }
 
+fn heading(room: &RoomStatus) -> String {
+    let summary = &room.summary;
+    let mut facts = vec![count(summary.total, "message")];
+    if summary.unreadable > 0 {
+        facts.push(format!("{} unreadable", summary.unreadable));
+    }
+    if let Some(seconds) = room.retention {
+        let retention = roughly(Duration::from_secs(seconds));
+        facts.push(format!("kept for {retention}"));
+    }
+    let name = paint(BOLD, format_args!("Room {}", summary.name));
+    format!("{name}: {}", listed(facts))
+}
+
+/// `None` if there are no rows.
+fn section(heading: &str, rows: Vec<String>) -> Option<String> {
+    if rows.is_empty() {
+        return None;
+    }
+    Some(format!("\n{}\n{}", paint(BOLD, heading), rows.join("\n")))
+}
+
+fn claims(overview: &Overview) -> Option<String> {
+    let mut rows = Vec::new();
+    for claim in overview.claims.iter().take(SHOWN) {
+        rows.push(format!("{} is {}", claim.quoted(), claim.standing()));
+    }
+    if let Some(voting) = &overview.voting {
+        rows.extend(voting.summary.clone());
+    }
+    section(&count(overview.claims.len(), "claim"), rows)
+}
+
+fn tasks(overview: &Overview) -> Option<String> {
+    if overview.tasks.is_empty() {
+        return None;
+    }
+    let heading = format!(
+        "Tasks, {} open of {}",
+        overview.open_tasks, overview.all_tasks
+    );
+    section(&heading, vec![task::listing(&overview.tasks)])
+}
+
+fn questions(questions: &[MessageView]) -> Option<String> {
+    let mut heading = count(questions.len(), "open question");
+    if questions.len() == MAX_QUESTIONS {
+        heading += " or more";
+    }
+    let latest = &questions[questions.len().saturating_sub(SHOWN)..];
+    section(&heading, latest.iter().map(one_line).collect())
+}
+
 fn one_line(message: &MessageView) -> String {
-    let to = (!message.to.is_empty())
-        .then(|| format!(" to {}", listed(message.to.iter().map(|who| who.name()))));
-    let (text, whole) = quote_within(&message.text, 56);
     let when = paint(DIM, format_args!("{:>8}", message.ts.relative()));
-    format!(
-        "{when}  {}{}: {text}{}",
-        message.from().name(),
-        to.unwrap_or_default(),
-        if whole { "" } else { "..." }
-    )
+    let mut line = format!("{when}  {}", message.from().name());
+    if !message.to.is_empty() {
+        let recipients = listed(message.to.iter().map(|who| who.name()));
+        line += &format!(" to {recipients}");
+    }
+    let (text, is_whole) = quote_within(&message.text, TEXT_SHOWN);
+    let ellipsis = if is_whole { "" } else { "..." };
+    format!("{line}: {text}{ellipsis}")
 }

@@ -27,6 +27,7 @@ pub mod text;
 pub mod time;
 pub mod trust;
 pub mod wire;
+pub mod workflows;
 pub mod workplace;
 
 use std::{fmt, path::PathBuf, time::Duration};

@@ -15,6 +15,13 @@ pub struct RoomName {
     pub title: String,
 }
 
+impl RoomName {
+    /// Several rooms in a sentence.
+    pub fn list(rooms: &[Self]) -> String {
+        text::listed(rooms.iter().map(ToString::to_string))
+    }
+}
+
 impl fmt::Display for RoomName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A relay does not know the title.
@@ -71,6 +78,34 @@ pub struct Invited {
     pub role: Role,
     pub uses: u32,
     pub expires: Time,
+}
+
+impl Invited {
+    /// What whoever made the ticket should know before passing it on.
+    pub fn what_it_opens(&self) -> String {
+        let Self {
+            name,
+            role,
+            expires,
+            ..
+        } = self;
+        let joiners = text::count(self.uses, "node");
+        let sees = match role {
+            Role::Relay => {
+                "A relay sees who is in the room, who wrote when and how much, and who trusts whom. \
+                 It can read nothing."
+            }
+            _ => {
+                "A member sees the title, who is in the room, who wrote when and how much, and who \
+                 trusts whom. It reads an author, history included, only when the two trust each \
+                 other; nodes that already do can read at once."
+            }
+        };
+        format!(
+            "This ticket lets {joiners} join {name} as {role}, until {expires}.\n{sees}\n\
+             Send it privately. There, while this node is running: parlor room join TICKET"
+        )
+    }
 }
 
 /// The tickets of this node by which someone can still join.

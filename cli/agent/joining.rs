@@ -1,28 +1,30 @@
 //! The part of `agent setup` that takes the harness's node into a room: joining, binding and trust.
 
-use std::time::{Duration, Instant};
-
 use parlor_api::{
-    Client, Code, NodeDir, Result,
+    Client, NodeDir, Result,
     repository::Repository,
-    rooms::{Bind, Invite, Join, RoomName, Roster, Status},
-    trust::{Add, Import},
+    rooms::{Bind, RoomName, Roster, Status},
+    text::printable,
+    workflows::{
+        joining::{WayIn, remaining_gaps},
+        trusting::{NeighbourTrust, trust_neighbour},
+    },
 };
-use parlor_sync::Role;
+use parlor_crypto::Fingerprint;
 
 use super::as_operator;
-use crate::{app::App, input, trust};
+use crate::{app::App, input, remedies, trust};
 
-const JOIN_TIME: Duration = Duration::from_secs(20);
-/// How long a neighbour's new trust gets to arrive, before what is still missing is reported.
-const SETTLE_TIME: Duration = Duration::from_secs(3);
+/// The room that the node is to enter, and how.
+pub struct Entry(WayIn);
 
-/// How the node gets in.
-pub enum Entry {
-    Ticket(String),
-    /// An admin on this machine invites it.
-    Invited(Box<Client>, RoomName),
-    Already(RoomName),
+/// A node that has just joined a room, and the operator who is asked about it.
+struct Newcomer<'a> {
+    app: &'a App,
+    client: Client,
+    room: RoomName,
+    /// The operator has agreed to everything beforehand.
+    yes: bool,
 }
 
 impl Entry {
@@ -33,37 +35,12 @@ impl Entry {
         room: Option<String>,
         ticket: Option<String>,
     ) -> Result<Option<Self>> {
-        let Some(room) = room else {
-            return Ok(ticket.map(input::text).transpose()?.map(Self::Ticket));
+        let way_in = match (room, ticket) {
+            (Some(room), _) => WayIn::find(&as_operator(app, dir.clone()), &room)?,
+            (None, Some(ticket)) => WayIn::Ticket(input::text(ticket)?),
+            (None, None) => return Ok(None),
         };
-        let mut nodes = dir.home.nodes();
-        // The person's word for a room means the person's room.
-        nodes.sort_by_key(|node| (node.name != NodeDir::DEFAULT, node.name != dir.name));
-        let mut failure = None;
-        let mut meant: Option<RoomName> = None;
-        for node in nodes {
-            let (is_own, mut client) = (node.name == dir.name, as_operator(app, node));
-            let room = meant
-                .as_ref()
-                .map_or_else(|| room.clone(), |name| name.room.to_string());
-            match client.call(&Status { room }).map(|status| status.summary) {
-                Ok(found) if is_own && found.role.is_some() => {
-                    return Ok(Some(Self::Already(found.name)));
-                }
-                Ok(found) if found.role >= Some(Role::Admin) => {
-                    return Ok(Some(Self::Invited(client.into(), found.name)));
-                }
-                Ok(found) => meant = Some(found.name),
-                Err(error) => failure = failure.or(Some(error)),
-            }
-        }
-        Err(match (meant, failure) {
-            (Some(name), _) => Code::Forbidden.error(format_args!(
-                "no node of this machine is an admin of {name}. Get a ticket from one, and give it with --ticket."
-            )),
-            (None, Some(error)) => error,
-            (None, None) => Code::NotFound.error("this machine has no room yet. Run `parlor room create TITLE`, or give --ticket."),
-        })
+        Ok(Some(Self(way_in)))
     }
 
     /// Adds to `advice` what the operator still has to do.
@@ -75,112 +52,95 @@ impl Entry {
         advice: &mut Vec<String>,
     ) -> Result<RoomName> {
         let mut client = as_operator(app, dir.clone());
-        let name = self.join(&mut client)?;
-        let agree = |question: String| Result::<bool>::Ok(yes || input::confirm(&question)?);
-        if let Some(repository) = client.caller.folder.as_deref().and_then(Repository::around)
-            && !client
-                .call(&Status {
-                    room: ".".to_owned(),
-                })
-                .is_ok_and(|here| here.summary.name.room == name.room)
-        {
-            let place = parlor_api::text::printable(&repository.root.to_string_lossy());
-            if agree(format!(
-                "Have room {name} reach this agent only in {place}?"
-            ))? {
-                client.call(&Bind {
-                    room: name.room.to_string(),
-                    folder: repository.root,
-                    bound: true,
-                })?;
-                app.out.hint(format!(
-                    "Room {name} now reaches this agent only where it is bound: {place}"
-                ));
-            }
-        }
-        trust::review(app, &mut client, yes)?;
-        let roster = Roster {
-            room: name.room.to_string(),
+        let room = self.0.join(&mut client)?;
+        let mut newcomer = Newcomer {
+            app,
+            client,
+            room,
+            yes,
         };
-        let mut awaited = Vec::new();
-        for member in client
-            .call(&roster)?
-            .members
-            .iter()
-            .filter(|member| member.trusted && !member.trusts_me)
-        {
-            if let Some(neighbour) = trust::neighbour(&dir.home, member.who.fingerprint)
-                && agree(format!(
-                    "Have node `{}` trust `{}`, which opens to it all that it writes and wrote in rooms they share?",
-                    neighbour.name, dir.name
-                ))?
-            {
-                let add = Add {
-                    alias: dir.name.clone(),
-                    fingerprint: dir.vault()?.public.fingerprint(),
-                };
-                // As an import, so that setting a harness up again undoes no `trust remove`.
-                match as_operator(app, neighbour.clone()).call(&Import { entries: vec![add] }) {
-                    Ok(imported) if !imported.removed.is_empty() => {
-                        advice.push(format!(
-                            "Node `{}` has removed its trust in `{}`.",
-                            neighbour.name, dir.name
-                        ));
-                    }
-                    Ok(_) => {
-                        app.out.hint(format!(
-                            "Node `{}` now trusts `{}`.",
-                            neighbour.name, dir.name
-                        ));
-                        awaited.push(member.who.fingerprint);
-                    }
-                    Err(error) => advice.push(error.message),
-                }
-            }
-        }
-        let deadline = Instant::now() + SETTLE_TIME;
-        loop {
-            let gaps = client.call(&roster)?.gaps;
-            if Instant::now() > deadline
-                || !gaps
-                    .iter()
-                    .any(|gap| awaited.contains(&gap.who.fingerprint))
-            {
-                advice.extend(gaps.into_iter().map(|gap| gap.advice));
-                return Ok(name);
-            }
-            std::thread::sleep(Duration::from_millis(20));
-        }
+        newcomer.offer_binding()?;
+        trust::review(app, &mut newcomer.client, yes)?;
+        let awaited = newcomer.have_neighbours_trust_it(advice)?;
+        let gaps = remaining_gaps(&mut newcomer.client, newcomer.room.room, &awaited)?;
+        advice.extend(gaps.into_iter().map(|gap| gap.advice));
+        Ok(newcomer.room)
+    }
+}
+
+impl Newcomer<'_> {
+    fn agrees(&self, question: &str) -> Result<bool> {
+        Ok(self.yes || input::confirm(question)?)
     }
 
-    fn join(self, client: &mut Client) -> Result<RoomName> {
-        let ticket = match self {
-            Self::Already(name) => return Ok(name),
-            Self::Ticket(ticket) => ticket,
-            Self::Invited(mut admin, name) => {
-                let room = name.room.to_string();
-                if client
-                    .call(&Status { room: room.clone() })
-                    .is_ok_and(|known| known.summary.role.is_some())
-                {
-                    return Ok(name);
-                }
-                admin
-                    .call(&Invite {
-                        room,
-                        role: Role::Member,
-                        ttl: 3 * JOIN_TIME,
-                        uses: 1,
-                        at: None,
-                    })?
-                    .ticket
-            }
+    /// Offers to bind the room to the repository that the command runs in, unless it is bound there.
+    fn offer_binding(&mut self) -> Result<()> {
+        let folder = self.client.caller.folder.as_deref();
+        let Some(repository) = folder.and_then(Repository::around) else {
+            return Ok(());
         };
-        Ok(client
-            .call(&Join {
-                ticket,
-                timeout: JOIN_TIME,
-            })?
-            .name)
+        let room = &self.room;
+        let here = self.client.call(&Status { room: ".".into() });
+        if here.is_ok_and(|here| here.summary.name.room == room.room) {
+            return Ok(());
+        }
+        let place = printable(&repository.root.to_string_lossy());
+        if self.agrees(&format!(
+            "Have room {room} reach this agent only in {place}?"
+        ))? {
+            self.client.call(&Bind {
+                room: room.room.to_string(),
+                folder: repository.root,
+                bound: true,
+            })?;
+            self.app.out.hint(format!(
+                "Room {room} now reaches this agent only where it is bound: {place}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Asks about each node of this machine that is trusted and does not trust back. Returns those
+    /// that now do.
+    fn have_neighbours_trust_it(&mut self, advice: &mut Vec<String>) -> Result<Vec<Fingerprint>> {
+        let roster = Roster {
+            room: self.room.room.to_string(),
+        };
+        let mut trusting = Vec::new();
+        for member in self.client.call(&roster)?.members {
+            if member.trusted
+                && !member.trusts_me
+                && let Some(dir) = self.client.dir.home.node_with(member.who.fingerprint)
+                && self.have_one_trust_it(dir, advice)?
+            {
+                trusting.push(member.who.fingerprint);
+            }
+        }
+        Ok(trusting)
+    }
+
+    fn have_one_trust_it(&self, dir: NodeDir, advice: &mut Vec<String>) -> Result<bool> {
+        let own = &self.client.dir.name;
+        let other = dir.name.clone();
+        let question = format!(
+            "Have node `{other}` trust `{own}`, which opens to it all that it writes and wrote in \
+             rooms they share?"
+        );
+        if !self.agrees(&question)? {
+            return Ok(false);
+        }
+        match trust_neighbour(&mut as_operator(self.app, dir), own, &self.client.dir) {
+            Ok(NeighbourTrust::Added(_) | NeighbourTrust::AlreadyThere) => {
+                self.app
+                    .out
+                    .hint(format!("Node `{other}` now trusts `{own}`."));
+                return Ok(true);
+            }
+            Ok(NeighbourTrust::Removed) => {
+                advice.push(format!("Node `{other}` has removed its trust in `{own}`."))
+            }
+            Err(error) => advice.push(remedies::describe(&error)),
+        }
+        Ok(false)
     }
 }

@@ -3,7 +3,7 @@
 use parlor_api::{Client, Code, Result, fail, nodes};
 use parlor_tui::Wording;
 
-use crate::{app::App, input, remedies, rooms};
+use crate::{app::App, input, remedies};
 
 pub fn run(app: &App, room: Option<String>) -> Result<()> {
     app.require_operator()?;
@@ -17,7 +17,7 @@ pub fn run(app: &App, room: Option<String>) -> Result<()> {
     start_daemon(&mut client)?;
     let wording = Wording {
         error: remedies::describe,
-        ticket: rooms::what_it_opens,
+        ticket: parlor_api::rooms::Invited::what_it_opens,
     };
     parlor_tui::run(client, room, wording, |draft| {
         app.out

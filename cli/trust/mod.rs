@@ -1,24 +1,18 @@
 //! `parlor trust`.
 
 mod review;
-mod sharing;
-
-use std::collections::BTreeMap;
+mod team_file;
+mod wording;
 
 use clap::{Args, Subcommand};
 use parlor_api::{
-    Client, Code, Explain, Home, NodeDir, Result,
-    text::{listed, printable},
-    trust,
-    trust::{Add, Confirm, Keyring, List, Removal, Removed, Rename, Trusted},
+    Call, Client, Code, Explain, NodeDir, Result,
+    trust::{self, Add, Confirm, Keyring, List, Rename},
 };
-use parlor_crypto::{Fingerprint, Scope};
+use parlor_crypto::Scope;
 pub use review::review;
 
-use crate::{
-    app::App,
-    table::{table, yes_no},
-};
+use crate::app::App;
 
 #[derive(Args)]
 pub struct Trust {
@@ -80,187 +74,68 @@ impl Trust {
             app.require_operator()?;
         }
         match self.command {
-            Command::Add { alias, fingerprint } => {
-                let fingerprint = fingerprint.parse().explain(
-                    Code::Usage,
-                    "copy the fingerprint again from `parlor node id`",
-                )?;
-                app.on_nodes(all, |client| {
-                    if all && client.dir.vault()?.public.fingerprint() == fingerprint {
-                        return Ok((None, "That is this node.".to_owned()));
-                    }
-                    let trusted = client.call(&Add {
-                        alias: alias.clone(),
-                        fingerprint,
-                    })?;
-                    let text = opened(&trusted) + &still_needed(client, &trusted)?;
-                    Ok((Some(trusted), text))
-                })
+            Command::Add { alias, fingerprint } => add(app, all, alias, &fingerprint),
+            Command::Remove { alias } => remove(app, all, &alias),
+            Command::Rename { old, new } => {
+                let text = format!("{old} is now called {new}.");
+                answer(app, all, &Rename { old, new }, |_, _| text.clone())
             }
-            Command::Remove { alias } => {
-                // PARLOR_NODE is set for a whole shell, and should not narrow a removal unnoticed.
-                let scope = if app.typed_node && !all {
-                    Scope::Node
-                } else {
-                    Scope::Machine
-                };
-                app.out
-                    .done(&trust::remove(&app.client()?, &alias, scope)?, closed)
-            }
-            Command::Confirm => app.on_nodes(all, |client| {
-                let confirmed = client.call(&Confirm)?;
-                let aliases = listed(confirmed.trusted.iter().map(|one| one.alias.clone()));
-                let text = format!(
-                    "No longer on hold: {aliases}.{}",
-                    passed_over(client, &confirmed)
-                );
-                Ok((confirmed, text))
-            }),
-            Command::Rename { old, new } => app.on_nodes(all, |client| {
-                Ok((
-                    client.call(&Rename {
-                        old: old.clone(),
-                        new: new.clone(),
-                    })?,
-                    format!("{old} is now called {new}."),
-                ))
-            }),
-            Command::List => app.on_nodes(all, |client| {
-                let keyring = client.call(&List)?;
-                let text = listing(client, &keyring);
-                Ok((keyring, text))
-            }),
-            Command::Review => app.on_nodes(all, |client| {
-                let trusted = review(app, client, false)?;
-                let needed: String = trusted
-                    .iter()
-                    .map(|one| still_needed(client, one))
-                    .collect::<Result<_>>()?;
-                let text = format!(
-                    "Newly trusted: {}.{needed}",
-                    listed(trusted.iter().map(|one| one.alias.clone()))
-                );
-                Ok((
-                    Keyring {
-                        trusted,
-                        removed: Vec::new(),
-                    },
-                    text,
-                ))
-            }),
-            Command::Export { machine } => sharing::export(app, machine),
-            Command::Import { file } => sharing::import(app, file, all),
+            Command::List => answer(app, all, &List, wording::keyring),
+            Command::Confirm => answer(app, all, &Confirm, wording::confirmed),
+            Command::Review => app.on_nodes(all, |client| review_and_report(app, client)),
+            Command::Export { machine } => team_file::export(app, machine),
+            Command::Import { file } => team_file::import(app, file, all),
         }
     }
 }
 
-fn listing(client: &Client, keyring: &Keyring) -> String {
-    let parlor = client.dir.command();
-    let row = |one: &Trusted| {
-        [
-            one.alias.clone(),
-            yes_no(one.trusts_me),
-            one.rooms.len().to_string(),
-            one.fingerprint.to_string(),
-        ]
-    };
-    let mut text = match keyring.trusted.len() {
-        0 => format!("This node trusts nobody yet. Run `{parlor} trust add ALIAS FINGERPRINT`."),
-        _ => table(
-            ["ALIAS", "TRUSTS ME", "SHARED ROOMS", "FINGERPRINT"],
-            keyring.trusted.iter().map(row),
-        ),
-    };
-    let on_hold: Vec<String> = keyring
-        .trusted
-        .iter()
-        .filter(|one| one.on_hold)
-        .map(|one| one.alias.clone())
-        .collect();
-    if !on_hold.is_empty() {
-        text += &format!(
-            "\nOn hold since the restore: {}. Remove any that you no longer trust, then run `{parlor} trust confirm`.",
-            listed(on_hold)
-        );
-    }
-    if !keyring.removed.is_empty() {
-        text += &format!(
-            "\nRemoved: {}.",
-            listed(keyring.removed.iter().map(name_of))
-        );
-    }
-    text
-}
-
-fn name_of(removed: &Removed) -> String {
-    removed
-        .alias
-        .as_deref()
-        .map_or_else(|| removed.fingerprint.short(), printable)
-}
-
-/// A further line for each node that was left untrusted because its trust was removed.
-fn passed_over(client: &Client, keyring: &Keyring) -> String {
-    let line = |removed: &Removed| {
-        format!(
-            "\nNot trusted, since its trust was removed: {}. To trust it after all, run `{} trust add ALIAS {}`.",
-            name_of(removed),
-            client.dir.command(),
-            removed.fingerprint
-        )
-    };
-    keyring.removed.iter().map(line).collect()
-}
-
-/// Says what a removal has closed, and what it has not.
-fn closed(Removal { distrusted, nodes }: &Removal) -> String {
-    let alias = &distrusted.former.alias;
-    let mut text = format!(
-        "{alias} can read nothing that these nodes write from now on: {}. What it could read stays readable.",
-        listed(nodes.iter().map(|one| one.node.clone()))
-    );
-    let beside = nodes.iter().flat_map(|one| &one.result.still_trusted);
-    let beside: BTreeMap<_, _> = beside
-        .rev()
-        .map(|who| (who.fingerprint, who.name()))
-        .collect();
-    if !beside.is_empty() {
-        text += &format!(
-            "\nStill trusted, on the same machine as {alias}: {}.",
-            listed(beside.into_values())
-        );
-    }
-    text
-}
-
-/// Says what the trust has opened.
-fn opened(Trusted { alias, rooms, .. }: &Trusted) -> String {
-    format!(
-        "Trusted {alias}. This opens to it all that this node writes and has written, in every room that you share (now: {}).",
-        listed(rooms.iter().map(ToString::to_string))
-    )
-}
-
-/// A further line, if the trust is not yet returned.
-fn still_needed(
-    client: &Client,
-    Trusted {
-        alias, trusts_me, ..
-    }: &Trusted,
-) -> Result<String> {
-    if *trusts_me {
-        return Ok(String::new());
-    }
-    let own = client.dir.vault()?.public.fingerprint();
-    Ok(format!(
-        "\nTo read each other, {alias} must also have run: parlor trust add ALIAS {own}"
-    ))
-}
-
-/// The node of this machine that has `fingerprint`.
-pub fn neighbour(home: &Home, fingerprint: Fingerprint) -> Option<NodeDir> {
-    home.nodes().into_iter().find(|dir| {
-        dir.vault()
-            .is_ok_and(|vault| vault.public.fingerprint() == fingerprint)
+/// Makes one call as the acting node, or as `all` nodes, and prints each reply.
+fn answer<C: Call>(
+    app: &App,
+    all: bool,
+    call: &C,
+    word: impl Fn(&NodeDir, &C::Reply) -> String,
+) -> Result<()> {
+    app.on_nodes(all, |client| {
+        let reply = client.call(call)?;
+        let text = word(&client.dir, &reply);
+        Ok((reply, text))
     })
+}
+
+fn add(app: &App, all: bool, alias: String, fingerprint: &str) -> Result<()> {
+    let fingerprint = fingerprint.parse().explain(
+        Code::Usage,
+        "copy the fingerprint again from `parlor node id`",
+    )?;
+    let call = Add { alias, fingerprint };
+    app.on_nodes(all, |client| {
+        if all && client.dir.vault()?.public.fingerprint() == fingerprint {
+            return Ok((None, "That is this node.".to_owned()));
+        }
+        let trusted = client.call(&call)?;
+        let text = wording::added(&trusted) + &wording::still_needed(&client.dir, &trusted)?;
+        Ok((Some(trusted), text))
+    })
+}
+
+fn remove(app: &App, all: bool, alias: &str) -> Result<()> {
+    // PARLOR_NODE is set for a whole shell, and should not narrow a removal unnoticed.
+    let scope = if app.typed_node && !all {
+        Scope::Node
+    } else {
+        Scope::Machine
+    };
+    let removal = trust::remove(&app.client()?, alias, scope)?;
+    app.out.done(&removal, wording::removed)
+}
+
+fn review_and_report(app: &App, client: &mut Client) -> Result<(Keyring, String)> {
+    let trusted = review(app, client, false)?;
+    let mut text = format!("Newly trusted: {}.", wording::aliases(&trusted));
+    for node in &trusted {
+        text += &wording::still_needed(&client.dir, node)?;
+    }
+    let removed = Vec::new();
+    Ok((Keyring { trusted, removed }, text))
 }

@@ -1,102 +1,100 @@
 //! `parlor trust review`.
 
-use std::collections::BTreeMap;
-
 use parlor_api::{
-    Client, Code, Result, rooms,
+    Client, Code, Error, Result,
+    rooms::RoomName,
     text::listed,
-    trust::{Add, Import, List, Trusted},
+    trust::{Add, Trusted},
+    workflows::trusting::{NeighbourTrust, trust_neighbour, undecided_members},
 };
+use parlor_crypto::Fingerprint;
 use parlor_sync::Role;
 
-use super::{neighbour, opened};
-use crate::{app::App, input};
+use super::wording;
+use crate::{app::App, input, remedies};
 
-/// Asks about each member that `client`'s node does not trust, and returns those that it now does.
-/// With `yes` it asks nothing, and trusts only nodes of this same machine: a stranger is never a default.
-/// It leaves out those whose trust was removed.
+/// Asks about each member that the operator has yet to decide about, and returns those that are now
+/// trusted. With `yes` it asks nothing, and trusts only nodes of this same machine: a stranger is
+/// never a default.
 pub fn review(app: &App, client: &mut Client, yes: bool) -> Result<Vec<Trusted>> {
-    let mut strangers = BTreeMap::<_, Vec<String>>::new();
-    for room in client
-        .call(&rooms::List { all: false })?
-        .rooms
-        .iter()
-        .filter(|room| room.role > Some(Role::Relay))
-    {
-        let members = client
-            .call(&rooms::Roster {
-                room: room.name.room.to_string(),
-            })?
-            .members;
-        for member in members
-            .iter()
-            .filter(|member| !member.trusted && member.role > Role::Relay)
-        {
-            strangers
-                .entry(member.who.fingerprint)
-                .or_default()
-                .push(format!("{} of {}", member.role, room.name));
-        }
-    }
-    for removed in client.call(&List)?.removed {
-        strangers.remove(&removed.fingerprint);
-    }
     let mut trusted = Vec::new();
-    for (fingerprint, seats) in strangers {
-        let neighbour = neighbour(&client.dir.home, fingerprint);
-        let what = neighbour.as_ref().map_or(
-            "Compare it with what `parlor node id` prints for its owner.".to_owned(),
-            |dir| format!("It is node `{}` of this machine.", dir.name),
-        );
-        let question = format!(
-            "\n{fingerprint}\nis {}. {what}\nTrust lets it read all that node `{}` writes and wrote there.\nAlias to trust it under, or nothing to skip:",
-            listed(seats),
-            client.dir.name
-        );
-        let mut proposed = neighbour.filter(|_| yes).map(|dir| dir.name);
-        loop {
-            let alias = if yes {
-                proposed.take().unwrap_or_default()
-            } else {
-                input::ask(&question)?
-            };
-            if alias.is_empty() {
-                app.out.hint(format!("Not trusted: {fingerprint}"));
-                break;
+    for (fingerprint, roles) in undecided_members(client)? {
+        let decision = if yes {
+            trust_if_neighbour(app, client, fingerprint)?
+        } else {
+            ask(app, client, fingerprint, &roles)?
+        };
+        match decision {
+            Some(added) => {
+                app.out.hint(wording::added(&added));
+                trusted.push(added);
             }
-            // Someone who answers "no" has not chosen an alias.
-            if ["n", "no", "y", "yes"].contains(&alias.to_lowercase().as_str()) {
-                app.out
-                    .hint("Type a name for it, or just press Enter to skip it.");
-                continue;
-            }
-            match add(client, Add { alias, fingerprint }, !yes) {
-                Err(error) if matches!(error.code, Code::Usage | Code::Exists) => {
-                    app.out.hint(error.message)
-                }
-                added => {
-                    // If nothing was added, the next round says so.
-                    if let Some(added) = added? {
-                        app.out.hint(opened(&added));
-                        trusted.push(added);
-                        break;
-                    }
-                }
-            }
+            None => app.out.hint(format!("Not trusted: {fingerprint}")),
         }
     }
     Ok(trusted)
 }
 
-/// Only the operator's own answer may undo a removal that was made for the whole machine.
-fn add(client: &mut Client, entry: Add, was_asked: bool) -> Result<Option<Trusted>> {
-    if was_asked {
-        return client.call(&entry).map(Some);
+fn trust_if_neighbour(
+    app: &App,
+    client: &mut Client,
+    fingerprint: Fingerprint,
+) -> Result<Option<Trusted>> {
+    let Some(dir) = client.dir.home.node_with(fingerprint) else {
+        return Ok(None);
+    };
+    match trust_neighbour(client, &dir.name, &dir) {
+        Ok(NeighbourTrust::Added(added)) => Ok(Some(added)),
+        Ok(NeighbourTrust::AlreadyThere | NeighbourTrust::Removed) => Ok(None),
+        Err(error) => report_bad_alias(app, error).map(|()| None),
     }
-    Ok(client
-        .call(&Import {
-            entries: vec![entry],
-        })?
-        .trusted
-        .pop())
+}
+
+/// Asks until the answer is an alias that can be used, or nothing.
+fn ask(
+    app: &App,
+    client: &mut Client,
+    fingerprint: Fingerprint,
+    roles: &[(Role, RoomName)],
+) -> Result<Option<Trusted>> {
+    let question = question(client, fingerprint, roles);
+    loop {
+        let alias = input::ask(&question)?;
+        if alias.is_empty() {
+            return Ok(None);
+        }
+        // Someone who answers "no" has not chosen an alias.
+        if ["n", "no", "y", "yes"].contains(&alias.to_lowercase().as_str()) {
+            app.out
+                .hint("Type a name for it, or just press Enter to skip it.");
+            continue;
+        }
+        match client.call(&Add { alias, fingerprint }) {
+            Ok(added) => return Ok(Some(added)),
+            Err(error) => report_bad_alias(app, error)?,
+        }
+    }
+}
+
+fn question(client: &Client, fingerprint: Fingerprint, roles: &[(Role, RoomName)]) -> String {
+    let roles = listed(roles.iter().map(|(role, room)| format!("{role} of {room}")));
+    let whose = match client.dir.home.node_with(fingerprint) {
+        Some(dir) => format!("It is node `{}` of this machine.", dir.name),
+        None => "Compare it with what `parlor node id` prints for its owner.".to_owned(),
+    };
+    format!(
+        "\n{fingerprint}\nis {roles}. {whose}\n\
+         Trust lets it read all that node `{}` writes and wrote there.\n\
+         Alias to trust it under, or nothing to skip:",
+        client.dir.name
+    )
+}
+
+/// Any other error ends the review.
+fn report_bad_alias(app: &App, error: Error) -> Result<()> {
+    if !matches!(error.code, Code::Usage | Code::Exists) {
+        return Err(error);
+    }
+    app.out.hint(remedies::describe(&error));
+    Ok(())
 }

@@ -37,23 +37,21 @@ impl SealingKey {
     /// XChaCha20-Poly1305 under a random nonce. The result opens only with the same `context`.
     pub fn seal(&self, context: &[u8], plain: &[u8]) -> Vec<u8> {
         let nonce: [u8; NONCE_LEN] = crate::random();
-        let (key, short) = self.extend(&nonce);
+        let (key, short) = self.subkey_and_nonce(&nonce);
         let mut sealed = Vec::with_capacity(plain.len() + SEAL_OVERHEAD);
-        [&nonce, plain]
-            .into_iter()
-            .for_each(|part| sealed.extend_from_slice(part));
-        let tag =
-            key.seal_in_place_separate_tag(short, Aad::from(context), &mut sealed[NONCE_LEN..]);
-        sealed.extend_from_slice(
-            tag.expect("only a text of 256 GiB cannot be sealed")
-                .as_ref(),
-        );
+        sealed.extend_from_slice(&nonce);
+        sealed.extend_from_slice(plain);
+        let tag = key
+            .seal_in_place_separate_tag(short, Aad::from(context), &mut sealed[NONCE_LEN..])
+            .expect("only a text of 256 GiB cannot be sealed");
+        sealed.extend_from_slice(tag.as_ref());
         sealed
     }
 
     pub fn open(&self, context: &[u8], sealed: &[u8]) -> Result<Vec<u8>, Unsealable> {
         let (nonce, sealed) = sealed.split_first_chunk().ok_or(Unsealable)?;
-        let ((key, short), mut plain) = (self.extend(nonce), sealed.to_vec());
+        let (key, short) = self.subkey_and_nonce(nonce);
+        let mut plain = sealed.to_vec();
         let len = key
             .open_in_place(short, Aad::from(context), &mut plain)
             .map_err(|_| Unsealable)?
@@ -64,8 +62,9 @@ impl SealingKey {
 
     /// The ChaCha20-Poly1305 key and nonce that a long nonce stands for (draft-irtf-cfrg-xchacha-03, section 2).
     /// AWS-LC is several times as fast on a message as the `chacha20poly1305` crate, which the tests compare it with.
-    fn extend(&self, nonce: &[u8; NONCE_LEN]) -> (LessSafeKey, Nonce) {
-        let (first, mut short): ([u8; 16], _) = (std::array::from_fn(|at| nonce[at]), [0; 12]);
+    fn subkey_and_nonce(&self, nonce: &[u8; NONCE_LEN]) -> (LessSafeKey, Nonce) {
+        let first: [u8; 16] = std::array::from_fn(|at| nonce[at]);
+        let mut short = [0; 12];
         short[4..].copy_from_slice(&nonce[16..]);
         let subkey = Zeroizing::new(hchacha::<R20>((&self.0).into(), (&first).into()).0);
         let key = UnboundKey::new(&CHACHA20_POLY1305, &*subkey).expect("the subkey has 32 bytes");

@@ -14,8 +14,10 @@ use zeroize::Zeroizing;
 use crate::{Identity, PublicKey, SealingKey};
 
 const MAGIC: &str = "parlor-key-1";
-/// RFC 9106's second recommendation: 64 MiB, three passes, four lanes.
-const COST: (u32, u32, u32) = (64 * 1024, 3, 4);
+// Argon2's costs are RFC 9106's second recommendation.
+const MEMORY_KIB: u32 = 64 * 1024;
+const PASSES: u32 = 3;
+const LANES: u32 = 4;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum VaultError {
@@ -39,12 +41,13 @@ pub fn write(
     identity: &Identity,
     passphrase: Option<&str>,
 ) -> Result<Zeroizing<String>, VaultError> {
-    let (public, seed) = (identity.public(), identity.seed());
+    let public = identity.public();
+    let seed = identity.seed();
     let secret = Zeroizing::new(match passphrase {
         None => format!("plain {}", *Zeroizing::new(HEXLOWER.encode(&*seed))),
         Some(passphrase) => {
             let salt: [u8; 16] = crate::random();
-            let sealed = stretch(passphrase, &salt)?.seal(&public.0, &*seed);
+            let sealed = key_from_passphrase(passphrase, &salt)?.seal(&public.0, &*seed);
             format!(
                 "argon2id {} {}",
                 HEXLOWER.encode(&salt),
@@ -90,7 +93,7 @@ impl Vault {
     pub fn unlock(&self, passphrase: Option<&str>) -> Result<Identity, VaultError> {
         let seed = match &self.salt {
             None => self.seed.clone(),
-            Some(salt) => stretch(passphrase.ok_or(VaultError::Locked)?, salt)?
+            Some(salt) => key_from_passphrase(passphrase.ok_or(VaultError::Locked)?, salt)?
                 .open(&self.public.0, &self.seed)
                 .map(Zeroizing::new)
                 .map_err(|_| VaultError::WrongPassphrase)?,
@@ -104,9 +107,9 @@ impl Vault {
     }
 }
 
-fn stretch(passphrase: &str, salt: &[u8]) -> Result<SealingKey, VaultError> {
+fn key_from_passphrase(passphrase: &str, salt: &[u8]) -> Result<SealingKey, VaultError> {
     let mut key = Zeroizing::new([0; 32]);
-    Params::new(COST.0, COST.1, COST.2, None)
+    Params::new(MEMORY_KIB, PASSES, LANES, None)
         .map(|params| Argon2::new(Algorithm::Argon2id, Version::V0x13, params))
         .and_then(|argon| argon.hash_password_into(passphrase.as_bytes(), salt, &mut *key))
         .map_err(|_| VaultError::Damaged)?;

@@ -1,14 +1,15 @@
 //! What is known of the rooms, apart from their timelines.
 
 use parlor_api::{
-    Client, Code, Error, Result, claims,
-    claims::{ClaimView, Voters, Voting},
+    Client, Code, Error, Result,
+    claims::{ClaimView, Voting},
     files::{Files, Offer},
     messages::MAX_PAGE,
     rooms,
     rooms::{RoomStatus, RoomSummary},
     terminal::{CountUnseen, Speaker, Speakers},
-    workplace::{Inbox, ListTasks, OwedMessage, Task, TaskState},
+    workflows::overview::{Wanted, work},
+    workplace::{Inbox, OwedMessage, Task, TaskState},
 };
 use parlor_sync::RoomId;
 
@@ -60,59 +61,55 @@ impl Overview {
             .map(|owed| (owed.messages, owed.more));
         (overview.inbox, overview.inbox_has_more) = overview.part(Tab::Inbox, inbox)?;
         overview.inbox.reverse();
-        let Some(id) = room else { return Ok(overview) };
+        if let Some(room) = room {
+            overview.fetch_members(client, room)?;
+            overview.fetch_work(client, room, tab)?;
+            if tab == Tab::Files {
+                overview.fetch_files(client, room)?;
+            }
+        }
+        Ok(overview)
+    }
 
-        let room = || id.to_string();
-        overview.status = overview.part(
-            Tab::Members,
-            client.call(&rooms::Status { room: room() }).map(Some),
-        )?;
-        overview.speakers = overview.part(Tab::Members, client.call(&Speakers { room: id }))?;
-        overview.claims = overview
-            .part(
-                Tab::Claims,
-                client.call(&claims::Board {
-                    room: room(),
-                    local: true,
-                }),
-            )?
-            .claims;
-        let open = tab != Tab::Tasks;
-        let tasks = client.call(&ListTasks {
-            room: room(),
-            open,
-            ..Default::default()
+    fn fetch_members(&mut self, client: &mut Client, room: RoomId) -> Result<()> {
+        let status = client.call(&rooms::Status {
+            room: room.to_string(),
         });
-        let total;
-        (overview.tasks, total) =
-            overview.part(Tab::Tasks, tasks.map(|found| (found.tasks, found.total)))?;
-        overview.tasks.sort_by_key(|task| {
+        self.status = self.part(Tab::Members, status.map(Some))?;
+        self.speakers = self.part(Tab::Members, client.call(&Speakers { room }))?;
+        Ok(())
+    }
+
+    fn fetch_work(&mut self, client: &mut Client, room: RoomId, tab: Tab) -> Result<()> {
+        let wanted = Wanted {
+            voters: tab == Tab::Claims,
+            finished_tasks: tab == Tab::Tasks,
+            most_tasks: None,
+        };
+        let work = work(client, room, wanted);
+        self.claims = self.part(Tab::Claims, work.claims)?;
+        self.voting = self.part(Tab::Claims, work.voting)?;
+        let (mut tasks, total) = self.part(Tab::Tasks, work.tasks)?;
+        tasks.sort_by_key(|task| {
             (
                 is_finished(task),
                 task.state != TaskState::InProgress,
                 !task.ready,
             )
         });
-        overview.open_tasks = total
-            - overview
-                .tasks
-                .iter()
-                .filter(|task| is_finished(task))
-                .count();
-        if tab == Tab::Claims {
-            overview.voting =
-                overview.part(tab, client.call(&Voters { room: room() }).map(Some))?;
-        } else if tab == Tab::Files {
-            let files = client.call(&Files {
-                room: room(),
-                all: false,
-            });
-            overview.files = overview.part(
-                tab,
-                files.map(|offers| offers.files.into_iter().rev().collect()),
-            )?;
-        }
-        Ok(overview)
+        self.open_tasks = total - tasks.iter().filter(|task| is_finished(task)).count();
+        self.tasks = tasks;
+        Ok(())
+    }
+
+    fn fetch_files(&mut self, client: &mut Client, room: RoomId) -> Result<()> {
+        let offers = client.call(&Files {
+            room: room.to_string(),
+            all: false,
+        });
+        self.files = self.part(Tab::Files, offers.map(|offers| offers.files))?;
+        self.files.reverse();
+        Ok(())
     }
 
     /// One list that fails leaves the others standing.

@@ -19,7 +19,7 @@ pub use claims::ClaimReason;
 pub use files::FileReason;
 pub use messages::MessageReason;
 pub use nodes::NodeReason;
-pub use rooms::RoomReason;
+pub use rooms::{Doubt, Elsewhere, RoomReason};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use sessions::SessionReason;

@@ -12,13 +12,15 @@ use serde::Serialize;
 
 use super::{Distrusted, Remove, Trusted};
 use crate::{
-    Client, Code, Error, NodeDir, Result, fail,
+    Client, Error, NodeDir, Result, fail,
     launch::{DAEMON_LOCK, START_LOCK, try_lock},
+    reasons::TrustReason,
     text::{listed, quote},
 };
 
 /// How long a daemon that is starting or stopping is waited for.
 const PATIENCE: Duration = Duration::from_secs(30);
+const RETRY_AFTER: Duration = Duration::from_millis(10);
 
 #[derive(Serialize, JsonSchema)]
 pub struct Removal {
@@ -40,63 +42,57 @@ pub fn remove(acting: &Client, name: &str, scope: Scope) -> Result<Removal> {
     if acting.caller.agent {
         return Err(crate::operator_only());
     }
-    let mut others = if scope == Scope::Machine {
-        acting.dir.home.nodes()
-    } else {
-        Vec::new()
+    let mut others = match scope {
+        Scope::Machine => acting.dir.home.nodes(),
+        Scope::Node => Vec::new(),
     };
     others.retain(|dir| dir.name != acting.dir.name);
     let fingerprint = resolve(&acting.dir, &others, name)?;
     if acting.dir.vault()?.public.fingerprint() == fingerprint {
-        fail!(
-            Usage,
-            "that is this node itself. Name one that `{} trust list` shows.",
-            acting.dir.command()
-        );
+        return Err(Error::from(TrustReason::RemovingSelf).on_node(&acting.dir.name));
     }
-    others.retain(|dir| {
-        !dir.vault()
-            .is_ok_and(|vault| vault.public.fingerprint() == fingerprint)
-    });
+    if let Some(removed) = acting.dir.home.node_with(fingerprint) {
+        others.retain(|dir| dir.name != removed.name);
+    }
 
     let call = Remove { fingerprint, scope };
     // The acting node is started if it can be, so that its rooms record the removal at once.
-    let own = acting
-        .clone()
-        .call(&call)
-        .or_else(|_| remove_on(acting, &acting.dir, &call));
-    let rest = others
-        .iter()
-        .map(|dir| (dir, remove_on(acting, dir, &call)));
-    let mut nodes = Vec::new();
-    let mut failures = Vec::new();
-    for (dir, outcome) in std::iter::once((&acting.dir, own)).chain(rest) {
-        match outcome {
-            Ok(result) => nodes.push(RemovalOnNode {
-                node: dir.name.clone(),
-                result,
-            }),
-            Err(error) => failures.push((dir, error)),
-        }
+    let own = acting.clone().call(&call);
+    let own = own.or_else(|_| remove_on(acting, &acting.dir, &call));
+    let mut outcomes = vec![(acting.dir.name.clone(), own)];
+    for dir in others {
+        let outcome = remove_on(acting, &dir, &call);
+        outcomes.push((dir.name, outcome));
     }
-    match failures.first() {
-        None => Ok(Removal {
-            distrusted: nodes[0].result.clone(),
-            nodes,
-        }),
-        Some((_, first)) => Err(incomplete(first.code, &failures, &nodes)),
-    }
+    sum_up(outcomes)
 }
 
-fn incomplete(code: Code, failures: &[(&NodeDir, Error)], done: &[RemovalOnNode]) -> Error {
-    let causes = failures
-        .iter()
-        .map(|(dir, error)| format!("node `{}` may still trust it: {error}", dir.name));
-    code.error(format_args!(
-        "{}\nRun this again once that is mended. Nodes that no longer trust it: {}.",
-        causes.collect::<Vec<_>>().join("\n"),
-        listed(done.iter().map(|one| one.node.clone()))
-    ))
+/// The acting node comes first. If several failed, the cause is that of the first.
+fn sum_up(outcomes: Vec<(String, Result<Distrusted>)>) -> Result<Removal> {
+    let mut nodes = Vec::new();
+    let mut failed = Vec::new();
+    let mut first_error = None;
+    for (node, outcome) in outcomes {
+        match outcome {
+            Ok(result) => nodes.push(RemovalOnNode { node, result }),
+            Err(error) => {
+                first_error.get_or_insert(error.on_node(&node));
+                failed.push(node);
+            }
+        }
+    }
+    if let Some(error) = first_error {
+        return Err(error.within(format_args!(
+            "these nodes may still trust it: {}. These no longer do: {}. Run this again once the \
+             cause is mended",
+            listed(failed),
+            listed(nodes.into_iter().map(|done| done.node))
+        )));
+    }
+    Ok(Removal {
+        distrusted: nodes[0].result.clone(),
+        nodes,
+    })
 }
 
 /// The acting node's own alias comes first, since aliases are local. One that it has removed comes last.
@@ -158,7 +154,7 @@ fn remove_on(acting: &Client, dir: &NodeDir, call: &Remove) -> Result<Distrusted
         {
             return remove_from_file(dir, call);
         }
-        thread::sleep(Duration::from_millis(10));
+        thread::sleep(RETRY_AFTER);
     }
     fail!(
         Unreachable,

@@ -1,13 +1,13 @@
-//! What to tell a user when this node and a member cannot read each other.
+//! A *gap* is a member that this node cannot read, or that cannot read this node.
 
-use parlor_api::{Who, text, trust::Gap};
+use parlor_api::{Who, text::count, trust::Gap};
 use parlor_crypto::PublicKey;
 use parlor_sync::Role;
 
 use crate::core::{Room, State};
 
 impl State {
-    /// The gaps that someone has yet to close. One that the operator made by `trust remove` is not among them.
+    /// The gaps that someone has yet to close. A removed trust is meant to stay one, and is left out.
     pub fn gaps(&self, room: &Room) -> Vec<Gap> {
         self.open_gaps(room, room.members().keys()).collect()
     }
@@ -29,13 +29,12 @@ impl State {
             .filter(|gap| self.keyring.removal(&gap.who.fingerprint).is_none())
     }
 
-    /// `None` also for a node that is no longer a member, since there is nothing left to do about it.
+    /// `None` also for a former member, since there is nothing left to do about it.
     pub fn gap(&self, room: &Room, member: PublicKey) -> Option<Gap> {
         let holds_keys = room.role_of(&member) > Some(Role::Relay);
         if member == self.me || !holds_keys || room.role_of(&self.me) == Some(Role::Relay) {
             return None;
         }
-        let who = self.who(member);
         let trusted = self.is_trusted(&member);
         let trusts_me = room.trusts(member, self.me);
         let messages = room
@@ -45,39 +44,44 @@ impl State {
         if trusted && trusts_me && messages == 0 {
             return None;
         }
-        let mut advice = Vec::new();
-        if messages > 0 {
-            advice.push(format!(
-                "{} from {who} cannot be read.",
-                text::count(messages, "message")
-            ));
-        }
-        if !trusted {
-            advice.push(self.why_untrusted(&who));
-        }
-        if !trusts_me {
-            let mine = self.me.fingerprint();
-            advice.push(format!(
-                "{who} does not trust this node: its operator runs `parlor trust add ALIAS {mine}`."
-            ));
-        }
-        if trusted && trusts_me {
-            advice.push(
-                "Either the text or its key is still on its way, or a retention erased it before it got here."
-                    .to_owned(),
-            );
-        }
-        Some(Gap {
-            who,
+        let mut gap = Gap {
+            who: self.who(member),
             trusted,
             trusts_me,
             messages,
-            advice: advice.join(" "),
-        })
+            advice: String::new(),
+        };
+        gap.advice = self.advice_on(&gap);
+        Some(gap)
+    }
+
+    fn advice_on(&self, gap: &Gap) -> String {
+        let who = &gap.who;
+        let mut sentences = Vec::new();
+        if gap.messages > 0 {
+            let messages = count(gap.messages, "message");
+            sentences.push(format!("{messages} from {who} cannot be read."));
+        }
+        if !gap.trusted {
+            sentences.push(self.why_untrusted(who));
+        }
+        if !gap.trusts_me {
+            let mine = self.me.fingerprint();
+            sentences.push(format!(
+                "{who} does not trust this node: its operator runs `parlor trust add ALIAS {mine}`."
+            ));
+        }
+        if gap.trusted && gap.trusts_me {
+            let cause = "Either the text or its key is still on its way, or a retention erased it \
+                         before it got here.";
+            sentences.push(cause.to_owned());
+        }
+        sentences.join(" ")
     }
 
     fn why_untrusted(&self, who: &Who) -> String {
-        let (parlor, theirs) = (self.dir.command(), who.fingerprint);
+        let parlor = self.dir.command();
+        let theirs = who.fingerprint;
         if self.keyring.removal(&theirs).is_some() {
             format!("This node's trust in {who} was removed.")
         } else if self.keyring.entry(&theirs).is_some() {

@@ -1,16 +1,20 @@
-//! The joiner's side: redeeming a ticket, and catching up with the room.
+//! The joiner's side of a join: showing a ticket, and catching up with the room.
 
 use std::time::{Duration, Instant};
 
 use parlor_api::{
-    Result, fail,
+    Code, Error, Result, fail,
     nodes::Configure,
+    reasons::RoomReason,
     rooms::{Join, Joined},
-    text,
+    text::printable,
 };
 use parlor_sync::{Role, RoomId};
 
-use super::ticket::{Admission, Application, MAX_EXCHANGE, PROTOCOL, Rejection, Ticket};
+use super::{
+    protocol::{Admission, JoinRequest, MAX_FRAME, PROTOCOL, Rejection},
+    ticket::Ticket,
+};
 use crate::{
     claims::ClaimsState,
     core::{Context, LocalRecord, Node, State},
@@ -18,56 +22,22 @@ use crate::{
 };
 
 const REPORT_EVERY: Duration = Duration::from_millis(250);
+const RETRY_AFTER: Duration = Duration::from_millis(200);
 /// How long to wait for the issuer to store this node's address, so that it can hand that on.
-const HANDSHAKE: Duration = Duration::from_secs(2);
+const ADDRESS_TIME: Duration = Duration::from_secs(2);
+
+type Answer = Result<Admission, Rejection>;
 
 pub fn join(cx: &Context, Join { ticket, timeout }: Join) -> Result<Joined> {
-    let (node, ticket) = (&cx.node, ticket.parse::<Ticket>()?);
-    let id = ticket.room;
-    if !is_full_member(&node.lock(), id) {
-        if ticket.issuer == node.me {
-            fail!(
-                Usage,
-                "this node issued that ticket itself. Ask another admin for one."
-            );
-        }
-        let addresses: Vec<String> = ticket.addresses.iter().map(ToString::to_string).collect();
-        let Admission { assignment, secret } = node.runtime.block_on(async {
-            listen_at(node, &ticket).await?;
-            let admission = apply(node, &ticket, &addresses, timeout).await?;
-            announce_at(node, &ticket).await;
-            Result::<_>::Ok(admission)
-        })?;
-        node.runtime.block_on(node.net.own_addresses());
-        let mut state = node.lock();
-        let own = node.net.addresses.borrow().clone();
-        state.announce(own);
-        let secret = secret.map(|secret| state.seal_room_secret(id, &secret));
-        state.commit(
-            vec![LocalRecord::Entered {
-                room: id,
-                secret,
-                issuer: Some((ticket.issuer, addresses, assignment)),
-            }]
-            .into(),
-        )?;
-        drop(state);
-        catch_up(cx, id, timeout)?;
-        let mut state = node.lock();
-        if state.room(id)?.role() >= Some(Role::Member) {
-            drop(state.sealer(id)?);
-        }
-        drop(state);
-        cx.wait(HANDSHAKE, |state| {
-            let (room, link) = state
-                .find_room(id)
-                .zip(state.peers.link(id, &ticket.issuer))?;
-            link.in_step(&room.replica, &state.rows(room)).then_some(())
-        })?;
+    let ticket: Ticket = ticket.parse()?;
+    if !is_full_member(&cx.node.lock(), ticket.room) {
+        enter(cx, &ticket, timeout)?;
     }
-    let mut state = node.lock();
-    node.feature::<ClaimsState>().follow_or_warn(&mut state, id);
-    let room = state.room(id)?;
+    let mut state = cx.node.lock();
+    cx.node
+        .feature::<ClaimsState>()
+        .follow_or_warn(&mut state, ticket.room);
+    let room = state.room(ticket.room)?;
     Ok(Joined {
         name: state.name(room),
         role: state.require(room, Role::Relay)?,
@@ -75,160 +45,192 @@ pub fn join(cx: &Context, Join { ticket, timeout }: Join) -> Result<Joined> {
     })
 }
 
-/// A member whose room secret is missing or wrong gets it by redeeming a ticket again.
+/// A member whose room secret is missing or wrong gets it by showing a ticket again.
 fn is_full_member(state: &State, id: RoomId) -> bool {
-    state.find_room(id).is_some_and(|room| {
-        room.role()
-            .is_some_and(|role| role == Role::Relay || state.room_secret(room).is_ok())
-    })
+    let Some(room) = state.find_room(id) else {
+        return false;
+    };
+    match room.role() {
+        None => false,
+        Some(Role::Relay) => true,
+        Some(_) => state.room_secret(room).is_ok(),
+    }
+}
+
+fn enter(cx: &Context, ticket: &Ticket, timeout: Duration) -> Result<()> {
+    let node = &cx.node;
+    if ticket.issuer == node.me {
+        fail!(
+            Usage,
+            "this node issued that ticket itself. Ask another admin for one."
+        );
+    }
+    node.runtime
+        .block_on(listen_where_issuer_dials(node, ticket))?;
+    let admission = node
+        .runtime
+        .block_on(request_admission(node, ticket, timeout))?;
+    node.runtime
+        .block_on(announce_where_issuer_dials(node, ticket));
+    record_admission(node, ticket, admission)?;
+    catch_up(cx, ticket.room, timeout)?;
+    make_first_key(&mut node.lock(), ticket.room)?;
+    cx.wait(ADDRESS_TIME, |state| {
+        let room = state.find_room(ticket.room)?;
+        let link = state.peers.link(room.id, &ticket.issuer)?;
+        link.in_step(&room.replica, &state.rows(room)).then_some(())
+    })?;
+    Ok(())
 }
 
 /// Moves to the port at which the issuer dials this node, unless the operator has chosen one.
-async fn listen_at(node: &Node, ticket: &Ticket) -> Result<()> {
-    let Some(at) = ticket
-        .at
-        .as_ref()
-        .filter(|_| node.net.network().fixed_port.is_none())
-    else {
+async fn listen_where_issuer_dials(node: &Node, ticket: &Ticket) -> Result<()> {
+    let Some(at) = &ticket.at else {
         return Ok(());
     };
-    let port = address::parse(at, None)?
+    if node.net.network().fixed_port.is_some() {
+        return Ok(());
+    }
+    let addresses = address::parse(at, None)?;
+    let port = addresses
         .iter()
-        .find_map(|found| Some(address::parts(found)?.1));
+        .find_map(address::parts)
+        .map(|(_, port, _)| port);
+    let change = Configure {
+        port,
+        announce: None,
+    };
     // That port may be another machine's, which forwards it to the one that this node has.
-    if let Err(error) = node
-        .net
-        .configure(Configure {
-            port,
-            announce: None,
-        })
-        .await
-    {
+    if let Err(error) = node.net.configure(change).await {
         tracing::warn!(%error, "cannot listen where the ticket's issuer dials");
     }
     Ok(())
 }
 
 /// A cloud machine does not know its public address, and the other members need it.
-async fn announce_at(node: &Node, ticket: &Ticket) {
-    let mut announce = node.net.network().announce;
-    if let Some(at) = ticket.at.as_ref().filter(|at| !announce.contains(at)) {
-        announce.push(at.clone());
-        if let Err(error) = node
-            .net
-            .configure(Configure {
-                port: None,
-                announce: Some(announce),
-            })
-            .await
-        {
-            tracing::warn!(%error, "cannot announce where the ticket's issuer dials");
-        }
+async fn announce_where_issuer_dials(node: &Node, ticket: &Ticket) {
+    let mut announced = node.net.network().announce;
+    let Some(at) = ticket.at.as_ref().filter(|at| !announced.contains(at)) else {
+        return;
+    };
+    announced.push(at.clone());
+    let change = Configure {
+        port: None,
+        announce: Some(announced),
+    };
+    if let Err(error) = node.net.configure(change).await {
+        tracing::warn!(%error, "cannot announce where the ticket's issuer dials");
     }
 }
 
-fn unanswered(node: &Node, ticket: &Ticket) -> String {
-    let text = match &ticket.at {
-        Some(at) => format!(
-            "the ticket's issuer has not reached this machine at {at}, and this node listens on port {}. The \
-             issuer's node must be running, and that address must lead here, over UDP or TCP",
-            node.net.network().port
-        ),
-        None => format!(
-            "the ticket's issuer does not answer at {}. Its node must be running and reachable from here (if it \
-             is behind NAT and this machine is not, ask for a ticket made with `--at HOST:PORT`)",
-            text::listed(
-                ticket
-                    .addresses
-                    .iter()
-                    .map(|found| address::direct(found).to_string())
-            )
-        ),
+async fn request_admission(node: &Node, ticket: &Ticket, timeout: Duration) -> Result<Admission> {
+    let asking = ask_until_answered(node, ticket, timeout);
+    let Ok(answer) = tokio::time::timeout(timeout, asking).await else {
+        return Err(why_unanswered(node, ticket));
     };
-    text::printable(&text).to_string()
+    match answer? {
+        Ok(admission) => Ok(admission),
+        Err(rejection) => fail!(
+            Forbidden,
+            "cannot join: {rejection}. Ask an admin of the room for a new ticket."
+        ),
+    }
 }
 
-async fn apply(
-    node: &Node,
-    ticket: &Ticket,
-    addresses: &[String],
-    timeout: Duration,
-) -> Result<Admission> {
-    let application = Application {
+async fn ask_until_answered(node: &Node, ticket: &Ticket, timeout: Duration) -> Result<Answer> {
+    let addresses = ticket.addresses_as_text();
+    let request = JoinRequest {
         token: ticket.token,
         card: node.identity.card(),
     };
-    let attempts = async {
-        loop {
-            node.net.connect(ticket.issuer, addresses, timeout).await;
-            match node.net.open(ticket.issuer, PROTOCOL).await {
-                Err(error @ OpenError::Unsupported(_)) => {
-                    fail!(
-                        Version,
-                        "cannot ask the ticket's issuer: {error}. Upgrade the older of the two."
-                    )
-                }
-                Err(_) => {}
-                Ok(mut stream) => {
-                    _ = framing::write(&mut stream, &application).await;
-                    if let Ok(verdict) =
-                        framing::read::<Result<Admission, Rejection>>(&mut stream, MAX_EXCHANGE)
-                            .await
-                    {
-                        return Ok(verdict);
-                    }
+    loop {
+        node.net.connect(ticket.issuer, &addresses, timeout).await;
+        match node.net.open(ticket.issuer, PROTOCOL).await {
+            Ok(mut stream) => {
+                // If the write fails, so does the read.
+                _ = framing::write(&mut stream, &request).await;
+                if let Ok(answer) = framing::read(&mut stream, MAX_FRAME).await {
+                    return Ok(answer);
                 }
             }
-            tokio::time::sleep(Duration::from_millis(200)).await;
+            Err(error @ OpenError::Unsupported(_)) => {
+                fail!(
+                    Version,
+                    "cannot ask the ticket's issuer: {error}. Upgrade the older of the two."
+                )
+            }
+            Err(_) => {}
         }
-    };
-    match tokio::time::timeout(timeout, attempts).await {
-        Ok(Ok(Ok(admission))) => Ok(admission),
-        Ok(Ok(Err(rejection))) => {
-            fail!(
-                Forbidden,
-                "cannot join: {rejection}. Ask an admin of the room for a new ticket."
-            )
-        }
-        Ok(Err(error)) => Err(error),
-        Err(_) if ticket.expires.remaining().is_zero() => {
-            fail!(
-                Forbidden,
-                "cannot join: the ticket expired at {}. Ask an admin of the room for a new one.",
-                ticket.expires
-            )
-        }
-        Err(_) => fail!(
-            Timeout,
-            "{}; then try again with the same ticket.",
-            unanswered(node, ticket)
-        ),
+        tokio::time::sleep(RETRY_AFTER).await;
     }
+}
+
+fn why_unanswered(node: &Node, ticket: &Ticket) -> Error {
+    if node.clock.until(ticket.expires).is_zero() {
+        return Code::Forbidden.error(format_args!(
+            "cannot join: the ticket expired at {}. Ask an admin of the room for a new one.",
+            ticket.expires
+        ));
+    }
+    let Some(at) = &ticket.at else {
+        let direct = ticket.addresses.iter().map(address::direct);
+        let addresses = direct.map(|address| address.to_string()).collect();
+        return RoomReason::IssuerUnreachable { addresses }.into();
+    };
+    Code::Timeout.error(format_args!(
+        "the ticket's issuer has not reached this machine at {}, and this node listens on port {}. \
+         The issuer's node must be running, and that address must lead here, over UDP or TCP; \
+         then try again with the same ticket.",
+        printable(at),
+        node.net.network().port
+    ))
+}
+
+fn record_admission(node: &Node, ticket: &Ticket, admission: Admission) -> Result<()> {
+    // This node's first entry in the room says where it is, so it waits to know that.
+    node.runtime.block_on(node.net.own_addresses());
+    let mut state = node.lock();
+    let own_addresses = node.net.addresses.borrow().clone();
+    state.announce(own_addresses);
+    let entered = LocalRecord::Entered {
+        room: ticket.room,
+        secret: admission
+            .secret
+            .map(|secret| state.seal_room_secret(ticket.room, &secret)),
+        issuer: Some((
+            ticket.issuer,
+            ticket.addresses_as_text(),
+            admission.assignment,
+        )),
+    };
+    state.commit(vec![entered].into())
 }
 
 /// Waits for as long as entries keep arriving.
 fn catch_up(cx: &Context, id: RoomId, patience: Duration) -> Result<()> {
-    let done = |state: &State| {
-        state
-            .find_room(id)
-            .is_some_and(|room| room.joining.is_none() && !room.unsynced)
+    let caught_up = |state: &State| {
+        let room = state.find_room(id)?;
+        (room.joining.is_none() && !room.unsynced).then_some(())
     };
-    let (mut arrived, mut since) = (0, Instant::now());
-    while cx
-        .wait(REPORT_EVERY, |state| done(state).then_some(()))?
-        .is_none()
-    {
-        let now = cx.node.lock().room(id)?.replica.accepted();
-        if now > arrived {
-            (arrived, since) = (now, Instant::now());
-        } else if since.elapsed() > patience {
-            let (parlor, id) = (cx.node.dir.command(), id.short());
-            fail!(
-                Timeout,
-                "admitted, but the room has stopped arriving. It goes on by itself: see `{parlor} room status {id}`."
-            );
+    let mut arrived = 0;
+    let mut last_arrival = Instant::now();
+    while cx.wait(REPORT_EVERY, caught_up)?.is_none() {
+        let accepted = cx.node.lock().room(id)?.replica.accepted();
+        if accepted > arrived {
+            arrived = accepted;
+            last_arrival = Instant::now();
+        } else if last_arrival.elapsed() > patience {
+            fail!(RoomReason::CatchUpStalled { room: id });
         }
         cx.progress::<Join>(arrived)?;
+    }
+    Ok(())
+}
+
+/// So that the first post is as quick as any.
+fn make_first_key(state: &mut State, id: RoomId) -> Result<()> {
+    if state.room(id)?.role() >= Some(Role::Member) {
+        drop(state.sealer(id)?);
     }
     Ok(())
 }

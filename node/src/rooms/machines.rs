@@ -1,8 +1,11 @@
 //! Which members share a machine, and which of them go when its owner is removed.
 
-use parlor_api::{NodeDir, Result, fail, text};
+use parlor_api::{
+    NodeDir, Result, fail,
+    reasons::{Doubt, RoomReason},
+};
 use parlor_crypto::PublicKey;
-use parlor_sync::{Presence, Role};
+use parlor_sync::Role;
 
 use crate::core::{Room, State};
 
@@ -35,65 +38,67 @@ fn kind_of(state: &State, room: &Room, member: PublicKey) -> Kind {
     } else {
         room.presence(&member)
     };
-    match presence.and_then(|presence: &Presence| presence.fact(KIND)) {
+    match presence.and_then(|presence| presence.fact(KIND)) {
         Some(OPERATOR) => Kind::Operator,
         Some(AGENT) => Kind::Agent,
         _ => Kind::Unknown,
     }
 }
 
-/// The agents' nodes that are removed together with `member`. `with_agents` is the operator's word on that.
+/// The agents' nodes that are removed together with `member`. `with_agents` is the caller's word on that.
 pub fn agents_to_remove(
     state: &State,
     room: &Room,
     member: PublicKey,
     with_agents: Option<bool>,
 ) -> Result<Vec<PublicKey>> {
-    let (operators, mut agents): (Vec<_>, Vec<_>) = room
-        .neighbours(member)
-        .into_iter()
-        .partition(|other| kind_of(state, room, *other) == Kind::Operator);
-    agents.retain(|agent| {
-        *agent != state.me && matches!(room.role_of(agent), Some(Role::Observer | Role::Member))
-    });
+    let mut agents = room.neighbours(member);
+    agents.retain(|neighbour| is_removable_agent(state, room, *neighbour));
     if agents.is_empty() {
         return Ok(agents);
     }
-    let is_theirs = match (
-        with_agents,
-        kind_of(state, room, member),
-        operators.is_empty(),
-    ) {
-        (Some(said), ..) => said,
-        (None, Kind::Operator, true) => true,
-        (None, Kind::Agent, _) | (None, Kind::Unknown, false) => false,
-        (None, Kind::Unknown, true) => {
-            return ask(
-                state,
-                member,
-                &agents,
-                "it is too old a Parlor to say whether it is their operator's node",
-            );
-        }
-        // Machines that were cloned from one image look like one, and a member can name any machine.
-        (None, Kind::Operator, false) => {
-            return ask(
-                state,
-                member,
-                &agents,
-                "another member also says that it is their operator's node",
-            );
-        }
-    };
-    Ok(if is_theirs { agents } else { Vec::new() })
+    match with_agents.map_or_else(|| is_operator_of_machine(state, room, member), Ok) {
+        Ok(true) => Ok(agents),
+        Ok(false) => Ok(Vec::new()),
+        Err(doubt) => fail!(RoomReason::UnclearWhoseAgents {
+            member: state.who(member),
+            agents: agents.iter().map(|agent| state.who(*agent)).collect(),
+            doubt,
+        }),
+    }
 }
 
-fn ask<T>(state: &State, member: PublicKey, agents: &[PublicKey], doubt: &str) -> Result<T> {
-    fail!(
-        Refused,
-        "{} shares a machine with {}, and {doubt}. Nobody was removed. Add --with-agents to remove them too, or \
-         --only to leave them.",
-        state.who(member),
-        text::listed(agents.iter().map(|agent| state.who(*agent).name()))
-    )
+fn is_removable_agent(state: &State, room: &Room, member: PublicKey) -> bool {
+    member != state.me
+        && kind_of(state, room, member) != Kind::Operator
+        && matches!(room.role_of(&member), Some(Role::Observer | Role::Member))
+}
+
+fn is_operator_of_machine(state: &State, room: &Room, member: PublicKey) -> Result<bool, Doubt> {
+    let mut neighbours = room.neighbours(member).into_iter();
+    let has_other_operator = neighbours.any(|other| kind_of(state, room, other) == Kind::Operator);
+    match kind_of(state, room, member) {
+        Kind::Agent => Ok(false),
+        // Machines that were cloned from one image look like one, and a member can name any machine.
+        Kind::Operator if has_other_operator => Err(Doubt::TwoOperators),
+        Kind::Operator => Ok(true),
+        Kind::Unknown if has_other_operator => Ok(false),
+        Kind::Unknown => Err(Doubt::OldVersion),
+    }
+}
+
+/// The members that stay on the machine of `member` when it goes with `agents`. The caller knows
+/// its own machine, so for that there are none.
+pub fn staying_behind(
+    state: &State,
+    room: &Room,
+    member: PublicKey,
+    agents: &[PublicKey],
+) -> Vec<PublicKey> {
+    let mut staying = room.neighbours(member);
+    if staying.contains(&state.me) {
+        return Vec::new();
+    }
+    staying.retain(|neighbour| !agents.contains(neighbour));
+    staying
 }

@@ -1,45 +1,56 @@
 //! Leaving, removing, and changing a role.
 
+use std::iter::once;
+
 use parlor_api::{
     Result, fail,
+    reasons::RoomReason,
     rooms::{Leave, RemoveMember, RemovedMember, RoleChanged, SetRole},
 };
 use parlor_crypto::PublicKey;
 use parlor_sync::{Role, RoomId};
 
-use super::{
-    invitations::{self, giver_of},
-    machines,
-};
+use super::{invitations::open_tickets, machines};
 use crate::core::{Change, Context, Room, State};
+
+/// The least role that may give `role`, or take it away.
+pub fn role_needed_to_give(role: Role) -> Role {
+    if role >= Role::Admin {
+        Role::Founder
+    } else {
+        Role::Admin
+    }
+}
 
 pub fn leave(cx: &Context, Leave { room }: Leave) -> Result<RoleChanged> {
     let mut state = cx.node.lock();
     let room = state.resolve(&cx.caller, &room)?;
-    let (id, me) = (room.id, state.me);
-    let admins = room
+    let id = room.id;
+    let role = state.require(room, Role::Relay)?;
+    if room.members().len() > 1 {
+        check_others_can_go_on(room, role)?;
+    }
+    end_memberships(&mut state, id, once(cx.node.me))?;
+    drop(state);
+    report_departure(cx, id, cx.node.me, &[])
+}
+
+fn check_others_can_go_on(room: &Room, own_role: Role) -> Result<()> {
+    let has_admin = room
         .members()
         .values()
-        .filter(|member| member.role >= Role::Admin)
-        .count();
-    if state.require(room, Role::Relay)? == Role::Founder && admins == 1 && room.members().len() > 1
-    {
-        let (parlor, id) = (state.dir.command(), id.short());
+        .any(|member| member.role == Role::Admin);
+    if own_role == Role::Founder && !has_admin {
+        fail!(RoomReason::LastAdmin { room: room.id });
+    }
+    if room.unsynced {
         fail!(
             Forbidden,
-            "nobody could invite or remove anyone after you. First run `{parlor} room role {id} WHO admin`."
+            "this node was restored, and may not know all that it did in the room. Leave once it \
+             has reached a member."
         );
     }
-    if room.unsynced && room.members().len() > 1 {
-        fail!(
-            Forbidden,
-            "this node was restored, and may not know all that it did in the room. Leave once it has reached a member."
-        );
-    }
-    let assignment = room.replica.assign_role(me, None);
-    state.write(id, (assignment, None), Vec::new())?;
-    drop(state);
-    report_departure(cx, id, me, &[])
+    Ok(())
 }
 
 pub fn set_role(cx: &Context, SetRole { room, who, role }: SetRole) -> Result<RoleChanged> {
@@ -53,12 +64,12 @@ pub fn set_role(cx: &Context, SetRole { room, who, role }: SetRole) -> Result<Ro
         if before == Some(Role::Relay) || role == Role::Relay {
             fail!(
                 Forbidden,
-                "a relay is a node that never had the room's secret. Remove it, and invite a node in the new role."
+                "a relay is a node that never had the room's secret. Remove it, and invite a node \
+                 in the new role."
             );
         }
-        let assignment = room
-            .replica
-            .assign_role(member, Some((role, state.card(room, &member)?)));
+        let card = state.card(room, &member)?;
+        let assignment = room.replica.assign_role(member, Some((role, card)));
         state.write(name.room, (assignment, None), Vec::new())?;
     }
     Ok(RoleChanged {
@@ -69,45 +80,20 @@ pub fn set_role(cx: &Context, SetRole { room, who, role }: SetRole) -> Result<Ro
     })
 }
 
-pub fn remove(
-    cx: &Context,
-    RemoveMember {
-        room,
-        who,
-        with_agents,
-    }: RemoveMember,
-) -> Result<RemovedMember> {
+pub fn remove(cx: &Context, call: RemoveMember) -> Result<RemovedMember> {
     let mut state = cx.node.lock();
-    let room = state.resolve(&cx.caller, &room)?;
+    let room = state.resolve(&cx.caller, &call.room)?;
     let id = room.id;
-    let (member, _) = state.resolve_member(room, &who)?;
+    let (member, _) = state.resolve_member(room, &call.who)?;
     if member == state.me {
-        fail!(
-            Usage,
-            "that is this node. To leave, run `{} room leave {}`.",
-            state.dir.command(),
-            id.short()
-        );
+        fail!(RoomReason::RemovingSelf { room: id });
     }
     require_authority(&state, room, room.role_of(&member))?;
-    let agents = machines::agents_to_remove(&state, room, member, with_agents)?;
-    let mut staying = room.neighbours(member);
-    if staying.contains(&state.me) {
-        staying.clear();
-    }
-    staying.retain(|neighbour| !agents.contains(neighbour));
+    let agents = machines::agents_to_remove(&state, room, member, call.with_agents)?;
+    let staying = machines::staying_behind(&state, room, member, &agents);
     // A ticket that cannot be read admits nobody, and must not hold up a removal.
-    let voided_tickets = invitations::standing(&state, room).map_or(0, |tickets| tickets.len());
-
-    // One group, so that no member ever sees the person gone and their agents still in.
-    let assignments = std::iter::once(&member)
-        .chain(&agents)
-        .map(|node| (room.replica.assign_role(*node, None), None));
-    let group = state.sign(room, assignments.collect())?;
-    state.commit(Change {
-        notes: Vec::new(),
-        group: Some(group),
-    })?;
+    let voided_tickets = open_tickets(&state, room).map_or(0, |tickets| tickets.len());
+    end_memberships(&mut state, id, once(member).chain(agents.clone()))?;
     drop(state);
 
     let removal = report_departure(cx, id, member, &agents)?;
@@ -129,9 +115,23 @@ fn require_authority(state: &State, room: &Room, role: Option<Role>) -> Result<(
             "a room has one founder, who cannot be removed or given another role."
         );
     }
-    state
-        .require(room, giver_of(role.unwrap_or(Role::Member)))
-        .map(drop)
+    state.require(room, role_needed_to_give(role.unwrap_or(Role::Member)))?;
+    Ok(())
+}
+
+/// Writes one group, so that no member ever sees a person gone and their agents still in.
+fn end_memberships(
+    state: &mut State,
+    id: RoomId,
+    members: impl Iterator<Item = PublicKey>,
+) -> Result<()> {
+    let room = state.room(id)?;
+    let drafts = members.map(|member| (room.replica.assign_role(member, None), None));
+    let group = state.sign(room, drafts.collect())?;
+    state.commit(Change {
+        notes: Vec::new(),
+        group: Some(group),
+    })
 }
 
 fn report_departure(
@@ -140,7 +140,7 @@ fn report_departure(
     member: PublicKey,
     agents: &[PublicKey],
 ) -> Result<RoleChanged> {
-    let mut departed = std::iter::once(&member).chain(agents);
+    let mut departed = once(&member).chain(agents);
     let advice = departed.find_map(|node| crate::claims::after_departure(&cx.node, id, *node));
     let state = cx.node.lock();
     Ok(RoleChanged {

@@ -1,5 +1,6 @@
 //! Rooms: founding them, who is in them, and what they are called.
 
+mod admitting;
 mod bindings;
 mod founding;
 mod invitations;
@@ -7,7 +8,12 @@ mod invite;
 mod join;
 mod machines;
 mod members;
+mod problems;
+mod protocol;
+mod settings;
 mod status;
+#[cfg(test)]
+mod tests;
 mod ticket;
 mod upgrade;
 
@@ -21,7 +27,7 @@ use crate::core::{Node, Routes};
 pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     machines::announce_kind(&mut node.lock());
     routes.add(founding::create);
-    routes.add(founding::set);
+    routes.add(settings::set);
     routes.add(invite::invite);
     routes.add(invitations::list);
     routes.add(invitations::revoke);
@@ -34,8 +40,9 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(status::roster);
     routes.add(status::status);
     routes.add(bindings::bind);
-    tokio::spawn(invite::redeem_tickets(
-        node.clone(),
-        node.net.accept(ticket::PROTOCOL),
-    ));
+
+    invite::resume_dialing(node);
+    let requests = node.net.accept(protocol::PROTOCOL);
+    node.background
+        .spawn(admitting::answer_requests(node.clone(), requests));
 }

@@ -1,28 +1,25 @@
-//! A ticket as it is pasted, and the exchange in which it is redeemed.
+//! A ticket as it is printed and pasted.
 
 use std::{fmt, str::FromStr};
 
 use data_encoding::BASE32_DNSSEC as BASE32;
 use libp2p::Multiaddr;
-use parlor_api::{Error, fail, time::Time};
-use parlor_crypto::{Card, PublicKey, SealingKey};
-use parlor_sync::{EntryId, MAX_MEMBERS, RoomId, decode, encode};
+use parlor_api::{Error, fail, reasons::RoomReason, time::Time};
+use parlor_crypto::PublicKey;
+use parlor_sync::{RoomId, decode, encode};
 use serde::{Deserialize, Serialize};
 
-use crate::net::StreamProtocol;
-
-pub const PROTOCOL: StreamProtocol = StreamProtocol::new("/parlor/join/1");
-/// The longest frame of the exchange, in bytes.
-pub const MAX_EXCHANGE: usize = 4096;
 const PREFIX: &str = "ticket1";
+
+/// The secret by which an issuer knows its ticket.
+pub type Token = [u8; 16];
 
 /// Printed as the prefix, then in base 32 these fields and their CRC-32.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ticket {
     pub room: RoomId,
     pub issuer: PublicKey,
-    /// The secret by which the issuer knows the invitation.
-    pub token: [u8; 16],
+    pub token: Token,
     pub expires: Time,
     /// The issuer's own, and circuits to it through members that may be easier to reach.
     pub addresses: Vec<Multiaddr>,
@@ -30,37 +27,20 @@ pub struct Ticket {
     pub at: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Application {
-    pub token: [u8; 16],
-    pub card: Card,
-}
+impl Ticket {
+    pub(super) fn addresses_as_text(&self) -> Vec<String> {
+        self.addresses.iter().map(ToString::to_string).collect()
+    }
 
-#[derive(Serialize, Deserialize)]
-pub struct Admission {
-    pub assignment: EntryId,
-    /// A relay gets none.
-    pub secret: Option<SealingKey>,
-}
-
-#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
-pub enum Rejection {
-    #[error(
-        "the ticket is void: since it was made it was revoked, a member was removed, or its issuer was restored"
-    )]
-    Void,
-    #[error("the ticket has expired")]
-    Expired,
-    #[error("the ticket is spent: it has been used as often as it may be")]
-    Spent,
-    #[error("this node has left or was removed since the ticket was issued")]
-    Departed,
-    #[error("its issuer may no longer admit anyone in that role")]
-    Powerless,
-    #[error("the room has {MAX_MEMBERS} members, which is the limit")]
-    Full,
-    #[error("its issuer could not record the admission")]
-    Failed,
+    /// `None` unless `text` is the fields of a ticket and their checksum.
+    fn from_base32(text: &str) -> Option<Self> {
+        let bytes = BASE32.decode(text.as_bytes()).ok()?;
+        let (fields, checksum) = bytes.split_last_chunk()?;
+        if crc32fast::hash(fields).to_be_bytes() != *checksum {
+            return None;
+        }
+        decode(fields).ok()
+    }
 }
 
 impl fmt::Display for Ticket {
@@ -88,16 +68,11 @@ impl FromStr for Ticket {
                     "that ticket is from another version of Parlor. Use the same version on both sides."
                 );
             }
-            fail!(
-                Usage,
-                "that is not a ticket, which starts with `{PREFIX}`. An admin makes one with `parlor room invite`."
-            )
+            fail!(RoomReason::NotATicket {
+                prefix: PREFIX.to_owned()
+            })
         };
-        let bytes = BASE32.decode(body.as_bytes()).unwrap_or_default();
-        let intact = bytes
-            .split_last_chunk()
-            .filter(|(fields, crc)| crc32fast::hash(fields).to_be_bytes() == **crc);
-        let Some(ticket) = intact.and_then(|(fields, _)| decode(fields).ok()) else {
+        let Some(ticket) = Self::from_base32(body) else {
             fail!(
                 Usage,
                 "the ticket is cut off or mistyped: its checksum does not match. Copy all of it again."

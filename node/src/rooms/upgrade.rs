@@ -21,10 +21,8 @@ pub fn upgrade(cx: &Context, Upgrade { room, force }: Upgrade) -> Result<Upgrade
         state.require_upgraded(room, "the room's next format")?;
     } else if !room.may_extend() {
         state.require(room, Role::Admin)?;
-        let (id, record) = (
-            room.id,
-            Known::Upgrade { format: FORMAT }.into_record(Vec::new()),
-        );
+        let id = room.id;
+        let record = Known::Upgrade { format: FORMAT }.into_record(Vec::new());
         state.write(id, (record, None), Vec::new())?;
     }
     Ok(upgraded)

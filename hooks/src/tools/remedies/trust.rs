@@ -1,5 +1,6 @@
 use parlor_api::reasons::TrustReason;
 
-pub fn remedy(reason: &TrustReason) -> Option<String> {
-    match *reason {}
+/// No tool changes trust or restores a node.
+pub fn remedy(_: &TrustReason) -> Option<String> {
+    Some("Ask your operator.".to_owned())
 }

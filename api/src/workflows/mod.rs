@@ -1,0 +1,5 @@
+//! What takes several calls, and is the same for every front end.
+
+pub mod joining;
+pub mod overview;
+pub mod trusting;
