@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use parlor_sync::Agreement;
+use parlor_sync::{Agreement, RoomId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,8 @@ use crate::{Who, call, text, time::Time};
 /// How long to wait for agreement, and how long a handoff is kept, unless the caller says otherwise.
 pub const TIMEOUT: Duration = Duration::from_secs(5);
 pub const HANDOFF_TTL: Duration = Duration::from_secs(3600);
+/// The most bytes in a work reference.
+pub const MAX_WORK: usize = 1024;
 
 /// How a request that needs agreement is made.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -116,6 +118,12 @@ pub struct Claims {
     pub confirmed: bool,
 }
 
+impl Claims {
+    /// What to say in place of an empty list that is not confirmed.
+    pub const NONE_KNOWN: &str =
+        "This node knows of no claims, but too few voters answered, so there may be some.";
+}
+
 /// A claim as this node reads it. `work` and `paths` are a peer's text.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ClaimView {
@@ -190,6 +198,55 @@ impl Idle {
             Self::Silent => "session silent",
             Self::Away => "not connected",
         }
+    }
+}
+
+/// Whose claim is in the way, as far as that decides what the caller can do.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Obstacle {
+    ThisSession,
+    /// The session's own, which overlaps the claim that it wants to hand off.
+    OverlappingOwnClaim,
+    /// Another session of this node, from which the caller may adopt.
+    AdoptableSession,
+    /// Another session of this node, from which only the operator may adopt.
+    WorkingSession,
+    HandoffToThisNode,
+    OtherMember,
+}
+
+impl Obstacle {
+    /// What to do, where that takes the same words in every front end.
+    pub fn general_advice(self) -> Option<&'static str> {
+        match self {
+            Self::OverlappingOwnClaim => Some(
+                "A handoff cannot split one session's overlapping claims: release one of them first.",
+            ),
+            Self::WorkingSession => Some(
+                "That session of this node is still at work, so only the operator can adopt its \
+                 claim. Choose other work, or ask it to release the claim.",
+            ),
+            Self::OtherMember => Some("Choose other work, or ask for a handoff."),
+            Self::ThisSession | Self::AdoptableSession | Self::HandoffToThisNode => None,
+        }
+    }
+}
+
+/// What an operator can do when claims wait for members that do not answer. `parlor` is how a
+/// command for the node starts.
+pub fn absent_voters_advice(parlor: &str, room: RoomId, agreement: Agreement) -> String {
+    let start = "Start Parlor there (`parlor node attach`)";
+    match agreement {
+        Agreement::All => format!(
+            "This room waits for every member. {start}, or have an admin remove a member that is \
+             gone for good."
+        ),
+        Agreement::Majority => format!(
+            "{start}. If they are gone for good, an admin can run \
+             `{parlor} room voters {} --set self --force`.",
+            room.short()
+        ),
     }
 }
 

@@ -19,6 +19,10 @@ pub enum Event {
     Room { room: RoomId },
     /// A task has been finished or canceled.
     TaskEnded { room: RoomId },
+    /// A decision on the room's claims has been learned, or a member has connected to agree on them.
+    Claims { room: RoomId },
+    /// A session of this node has begun, has become active, or has ended.
+    Sessions,
     /// This node's keyring has changed.
     Trust,
     /// A member has connected, has caught up, or has gone.
@@ -32,8 +36,9 @@ impl Event {
             Self::Messages { room }
             | Self::Document { room, .. }
             | Self::Room { room }
+            | Self::Claims { room }
             | Self::TaskEnded { room } => Some(room),
-            Self::Trust | Self::Connections => None,
+            Self::Sessions | Self::Trust | Self::Connections => None,
         }
     }
 }

@@ -25,11 +25,9 @@ impl Repository {
             Ok(link) => root.join(link.strip_prefix("gitdir:")?.trim()),
             Err(_) => dot_git.join("HEAD").exists().then_some(dot_git)?,
         };
-        let common = git_dir.join(
-            fs::read_to_string(git_dir.join("commondir"))
-                .unwrap_or_default()
-                .trim(),
-        );
+        // Only a linked worktree has this file.
+        let to_common = fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
+        let common = git_dir.join(to_common.trim());
         Some(Self {
             root: root.to_owned(),
             common: common.canonicalize().ok()?,

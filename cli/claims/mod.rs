@@ -1,25 +1,21 @@
 //! `parlor room` for claims, and `parlor guard`.
 
 pub mod guard;
+mod text;
 
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use parlor_api::{
     Result,
-    claims::{
-        Attempt, Board, Claim, ClaimState, ClaimView, Claimed, Claims, Decline, Handoff, Release,
-        Renew, SetVoters, Voters, Voting,
-    },
+    claims::{Attempt, Board, Claim, Decline, Handoff, Release, Renew, SetVoters, Voters},
     fail,
-    text::printable,
 };
 
-use crate::{
-    app::App,
-    input,
-    table::{table, yes_no},
-};
+use crate::{app::App, input};
+
+const UNCONFIRMED: &str =
+    "Too few voters answered, so this is only the last that this node heard of the claims.";
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -32,64 +28,19 @@ pub enum Command {
         A claim is an agreement between sessions. It does not lock any file."
     )]
     #[command(group(clap::ArgGroup::new("what").required(true).multiple(true)))]
-    Claim {
-        room: String,
-        /// Any name that all members use for the work, such as an issue's
-        #[arg(long, value_name = "REF", group = "what")]
-        work: Option<String>,
-        /// A file, or a folder with everything under it
-        #[arg(long = "path", value_name = "PATH", group = "what")]
-        paths: Vec<String>,
-        /// Let it lapse after this long unless it is renewed [default: never]
-        #[arg(long, value_name = "DURATION", value_parser = input::duration)]
-        ttl: Option<Duration>,
-        /// Take it over from another session of this node. An agent can only if that has ended or gone silent
-        #[arg(long)]
-        adopt: bool,
-        #[command(flatten)]
-        attempt: AttemptArgs,
-    },
+    Claim(ClaimArgs),
     /// Start a claim's time afresh. A claim that has lapsed must be claimed again
     #[command(after_help = "Example:\n  parlor room renew launch gh:owner/repo#12")]
-    Renew {
-        #[command(flatten)]
-        target: Target,
-        /// [default: as long as before]
-        #[arg(long, value_name = "DURATION", value_parser = input::duration)]
-        ttl: Option<Duration>,
-    },
+    Renew(RenewArgs),
     /// Give up a claim with all its paths, or withdraw a handoff
     #[command(after_help = "Example:\n  parlor room release launch gh:owner/repo#12")]
-    Release {
-        #[command(flatten)]
-        target: Target,
-        /// As an admin, free another's claim. Its holder may still be at work
-        #[arg(long)]
-        force: bool,
-    },
+    Release(ReleaseArgs),
     /// Reserve a claim of this session's for another member, and tell it
     #[command(after_help = "Example:\n  parlor room handoff launch gh:owner/repo#12 --to laptop")]
-    Handoff {
-        #[command(flatten)]
-        target: Target,
-        #[arg(long, value_name = "WHO")]
-        to: String,
-        /// How long it is kept for the recipient [default: 1h]
-        #[arg(long, value_name = "DURATION", value_parser = input::duration)]
-        ttl: Option<Duration>,
-        /// Wake the recipient's agent
-        #[arg(long)]
-        urgent: bool,
-        /// What the recipient should know
-        #[arg(long, value_name = "TEXT")]
-        note: Option<String>,
-    },
+    Handoff(HandoffArgs),
     /// Turn down a handoff, which frees the work
     #[command(after_help = "Example:\n  parlor room decline launch gh:owner/repo#12")]
-    Decline {
-        #[command(flatten)]
-        target: Target,
-    },
+    Decline(Target),
     /// List the live claims
     #[command(after_help = "Example:\n  parlor room board launch")]
     Board { room: String },
@@ -98,22 +49,79 @@ pub enum Command {
         after_help = "Examples:\n  parlor room voters launch\n  parlor room voters launch --set server",
         override_usage = "parlor room voters [OPTIONS] <ROOM>"
     )]
-    Voters {
-        #[arg(required_unless_present = "set")]
-        room: Option<String>,
-        /// Make these members the voters
-        #[arg(long, value_name = "WHO", num_args = 1..)]
-        set: Vec<String>,
-        /// Let the voters follow the membership again
-        #[arg(long, conflicts_with = "set")]
-        auto: bool,
-        /// Go ahead if the present voters do not answer. If they are still running, work can get two holders
-        #[arg(long)]
-        force: bool,
-        /// How long to wait for agreement
-        #[arg(long, value_name = "DURATION", default_value = "5", value_parser = input::duration)]
-        timeout: Duration,
-    },
+    Voters(VotersArgs),
+}
+
+#[derive(Args)]
+pub struct ClaimArgs {
+    room: String,
+    /// Any name that all members use for the work, such as an issue's
+    #[arg(long, value_name = "REF", group = "what")]
+    work: Option<String>,
+    /// A file, or a folder with everything under it
+    #[arg(long = "path", value_name = "PATH", group = "what")]
+    paths: Vec<String>,
+    /// Let it lapse after this long unless it is renewed [default: never]
+    #[arg(long, value_name = "DURATION", value_parser = input::duration)]
+    ttl: Option<Duration>,
+    /// Take it over from another session of this node. An agent can only if that has ended or gone silent
+    #[arg(long)]
+    adopt: bool,
+    #[command(flatten)]
+    attempt: AttemptArgs,
+}
+
+#[derive(Args)]
+pub struct RenewArgs {
+    #[command(flatten)]
+    target: Target,
+    /// [default: as long as before]
+    #[arg(long, value_name = "DURATION", value_parser = input::duration)]
+    ttl: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct ReleaseArgs {
+    #[command(flatten)]
+    target: Target,
+    /// As an admin, free another's claim. Its holder may still be at work
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(Args)]
+pub struct HandoffArgs {
+    #[command(flatten)]
+    target: Target,
+    #[arg(long, value_name = "WHO")]
+    to: String,
+    /// How long it is kept for the recipient [default: 1h]
+    #[arg(long, value_name = "DURATION", value_parser = input::duration)]
+    ttl: Option<Duration>,
+    /// Wake the recipient's agent
+    #[arg(long)]
+    urgent: bool,
+    /// What the recipient should know
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
+}
+
+#[derive(Args)]
+pub struct VotersArgs {
+    #[arg(required_unless_present = "set")]
+    room: Option<String>,
+    /// Make these members the voters
+    #[arg(long, value_name = "WHO", num_args = 1..)]
+    set: Vec<String>,
+    /// Let the voters follow the membership again
+    #[arg(long, conflicts_with = "set")]
+    auto: bool,
+    /// Go ahead if the present voters do not answer. If they are still running, work can get two holders
+    #[arg(long)]
+    force: bool,
+    /// How long to wait for agreement
+    #[arg(long, value_name = "DURATION", default_value = "5", value_parser = input::duration)]
+    timeout: Duration,
 }
 
 #[derive(Args)]
@@ -145,211 +153,108 @@ impl From<AttemptArgs> for Attempt {
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
-            Self::Claim {
-                room,
-                work,
-                paths,
-                ttl,
-                adopt,
-                attempt,
-            } => app.answer(
-                &Claim {
-                    room,
-                    work,
-                    paths,
-                    ttl,
-                    adopt,
-                    attempt: attempt.into(),
-                },
-                |claimed| {
-                    held(
-                        if claimed.already {
-                            "Already holding"
-                        } else {
-                            "Claimed"
-                        },
-                        claimed,
-                    )
-                },
-            ),
-            Self::Renew {
-                target:
-                    Target {
-                        room,
-                        work,
-                        attempt,
-                    },
-                ttl,
-            } => app.answer(
-                &Renew {
-                    room,
-                    work,
-                    ttl,
-                    attempt: attempt.into(),
-                },
-                |claimed| held("Renewed", claimed),
-            ),
-            Self::Release {
-                target:
-                    Target {
-                        room,
-                        work,
-                        attempt,
-                    },
-                force,
-            } => {
-                let release = Release {
-                    room,
-                    work,
-                    force,
-                    attempt: attempt.into(),
-                };
-                app.answer(&release, |claim| format!("Released {}.", claim.quoted()))
-            }
-            Self::Handoff {
-                target:
-                    Target {
-                        room,
-                        work,
-                        attempt,
-                    },
-                to,
-                ttl,
-                urgent,
-                note,
-            } => app.answer(
-                &Handoff {
-                    room,
-                    work,
-                    to,
-                    ttl,
-                    urgent,
-                    note,
-                    attempt: attempt.into(),
-                },
-                |handed| {
-                    handed.advice.iter().for_each(|advice| app.out.hint(advice));
-                    format!("{} is {}.", handed.claim.quoted(), handed.claim.standing())
-                },
-            ),
-            Self::Decline {
-                target:
-                    Target {
-                        room,
-                        work,
-                        attempt,
-                    },
-            } => {
-                let decline = Decline {
-                    room,
-                    work,
-                    attempt: attempt.into(),
-                };
-                app.answer(&decline, |claim| {
-                    format!("Declined {}, which is now free.", claim.quoted())
-                })
-            }
-            Self::Board { room } => app.answer(
-                &Board { room, local: false },
-                |Claims { claims, confirmed }| {
-                    if !confirmed && claims.is_empty() {
-                        return NONE_KNOWN.to_owned();
-                    }
-                    if !confirmed {
-                        app.out.hint(UNCONFIRMED);
-                    }
-                    board(claims)
-                },
-            ),
-            Self::Voters {
-                room,
-                set: mut named,
-                auto,
-                force,
-                timeout,
-            } => {
-                // `--set` takes every word after it, so a room that follows is the last of those.
-                let Some(room) = room.or_else(|| named.pop().filter(|_| !named.is_empty())) else {
-                    fail!(
-                        Usage,
-                        "name the room as well as the voters: `room voters ROOM --set WHO`."
-                    )
-                };
-                if named.is_empty() && !auto && !force {
-                    return app.answer(&Voters { room }, voters);
-                }
-                app.answer(
-                    &SetVoters {
-                        room,
-                        named,
-                        force,
-                        timeout,
-                    },
-                    voters,
-                )
-            }
+            Self::Claim(args) => claim(app, args),
+            Self::Renew(args) => renew(app, args),
+            Self::Release(args) => release(app, args),
+            Self::Handoff(args) => handoff(app, args),
+            Self::Decline(target) => decline(app, target),
+            Self::Board { room } => board(app, room),
+            Self::Voters(args) => voters(app, args),
         }
     }
 }
 
-const UNCONFIRMED: &str =
-    "Too few voters answered, so this is only the last that this node heard of the claims.";
-const NONE_KNOWN: &str =
-    "This node knows of no claims, but too few voters answered, so there may be some.";
-
-fn held(verb: &str, Claimed { claim, .. }: &Claimed) -> String {
-    let paths = match &claim.paths[..] {
-        [] => String::new(),
-        [only] if *only == claim.work => String::new(),
-        paths => format!(" Paths: {}.", printable(&paths.join(", "))),
+fn claim(app: &App, args: ClaimArgs) -> Result<()> {
+    let call = Claim {
+        room: args.room,
+        work: args.work,
+        paths: args.paths,
+        ttl: args.ttl,
+        adopt: args.adopt,
+        attempt: args.attempt.into(),
     };
-    format!(
-        "{verb} {} {}, token {}.{paths}",
-        claim.quoted(),
-        claim.until(),
-        claim.token
-    )
+    app.answer(&call, text::claimed)
 }
 
-fn board(claims: &[ClaimView]) -> String {
-    if claims.is_empty() {
-        return "No claims.".to_owned();
+fn renew(app: &App, args: RenewArgs) -> Result<()> {
+    let call = Renew {
+        room: args.target.room,
+        work: args.target.work,
+        ttl: args.ttl,
+        attempt: args.target.attempt.into(),
+    };
+    app.answer(&call, |renewed| text::held("Renewed", &renewed.claim))
+}
+
+fn release(app: &App, args: ReleaseArgs) -> Result<()> {
+    let call = Release {
+        room: args.target.room,
+        work: args.target.work,
+        force: args.force,
+        attempt: args.target.attempt.into(),
+    };
+    app.answer(&call, |claim| format!("Released {}.", claim.quoted()))
+}
+
+fn handoff(app: &App, args: HandoffArgs) -> Result<()> {
+    let call = Handoff {
+        room: args.target.room,
+        work: args.target.work,
+        to: args.to,
+        ttl: args.ttl,
+        urgent: args.urgent,
+        note: args.note,
+        attempt: args.target.attempt.into(),
+    };
+    app.answer(&call, |handed| {
+        if let Some(advice) = &handed.advice {
+            app.out.hint(advice);
+        }
+        format!("{} is {}.", handed.claim.quoted(), handed.claim.standing())
+    })
+}
+
+fn decline(app: &App, target: Target) -> Result<()> {
+    let call = Decline {
+        room: target.room,
+        work: target.work,
+        attempt: target.attempt.into(),
+    };
+    app.answer(&call, |claim| {
+        format!("Declined {}, which is now free.", claim.quoted())
+    })
+}
+
+fn board(app: &App, room: String) -> Result<()> {
+    app.answer(&Board { room, local: false }, |board| {
+        if !board.confirmed && !board.claims.is_empty() {
+            app.out.hint(UNCONFIRMED);
+        }
+        text::board(board)
+    })
+}
+
+fn voters(app: &App, args: VotersArgs) -> Result<()> {
+    let mut named = args.set;
+    let room = match args.room {
+        Some(room) => room,
+        // `--set` takes every word after it, so a room that follows is the last of those.
+        None if named.len() > 1 => named.remove(named.len() - 1),
+        None => fail!(
+            Usage,
+            "name the room as well as the voters: `room voters ROOM --set WHO`."
+        ),
+    };
+    if named.is_empty() && !args.auto && !args.force {
+        return app.answer(&Voters { room }, text::voters);
     }
-    let row = |claim: &ClaimView| {
-        let state = if claim.state == ClaimState::Held {
-            "held"
-        } else {
-            "reserved"
-        };
-        [
-            claim.work.clone(),
-            claim.idle.map_or(state.to_owned(), |idle| {
-                format!("{state}, {}", idle.describe())
-            }),
-            claim.holder.to_string(),
-            claim.token.to_string(),
-            claim
-                .expires
-                .map_or("never".to_owned(), |time| time.relative()),
-            claim.paths.join(", "),
-        ]
+    let call = SetVoters {
+        room,
+        named,
+        force: args.force,
+        timeout: args.timeout,
     };
-    table(
-        ["WORK", "STATE", "HOLDER", "TOKEN", "EXPIRES", "PATHS"],
-        claims.iter().map(row),
-    )
-}
-
-fn voters(voting: &Voting) -> String {
-    let rows = voting
-        .voters
-        .iter()
-        .map(|voter| [voter.who.name(), yes_no(voter.online)]);
-    format!(
-        "{}\n\n{}",
-        table(["VOTER", "CONNECTED"], rows),
-        voting.summary.join("\n")
-    )
+    app.answer(&call, text::voters)
 }
 
 #[derive(Subcommand)]

@@ -3,7 +3,6 @@
 use std::{
     fs::{self, File, TryLockError},
     io,
-    os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
 
@@ -11,7 +10,7 @@ use parlor_api::{
     Code, Explain, Home, Result, fail,
     launch::{DAEMON_LOCK, START_LOCK},
 };
-use parlor_platform::files::create_private;
+use parlor_platform::files::{create_private, symlink};
 use serde::Serialize;
 use walkdir::WalkDir;
 
@@ -36,33 +35,15 @@ pub fn move_home(home: &Home, to: &Path) -> Result<Moved> {
             home.path().display()
         );
     }
-    let from = home
-        .path()
-        .canonicalize()
-        .explain(Code::Storage, "cannot find PARLOR_HOME")?;
+    let from = home.path().canonicalize().explain(
+        Code::Storage,
+        format_args!("cannot find {}", home.path().display()),
+    )?;
     let to = destination(&from, to)?;
     let nodes = Home::at(&from)?.nodes();
     let _stopped: Vec<_> = nodes.iter().map(backup::stop).collect::<Result<_>>()?;
 
-    // An earlier move has left a link there, and this one goes back.
-    let goes_back = to.is_symlink();
-    if goes_back {
-        fs::remove_file(&to).explain(
-            Code::Storage,
-            format_args!("cannot replace {}", to.display()),
-        )?;
-    }
-    let original = match fs::rename(&from, &to) {
-        Ok(()) => None,
-        Err(_) => {
-            let copied = copy_with_votes(&from, &to);
-            if copied.is_err() && goes_back {
-                _ = fs::remove_dir(&to).and_then(|()| symlink(&from, &to));
-            }
-            copied?;
-            Some(set_aside(&from))
-        }
-    };
+    let original = relocate(&from, &to)?;
     // At once, since a command that finds no home at the old place makes a new one.
     let linked = leave_links(home.path(), &from, &to).is_ok();
     sync_parent(&to).explain(Code::Storage, format_args!("cannot sync {}", to.display()))?;
@@ -75,6 +56,28 @@ pub fn move_home(home: &Home, to: &Path) -> Result<Moved> {
         remove(&original).explain(Code::Storage, moved)?;
     }
     Ok(Moved { home: to, linked })
+}
+
+/// If it had to copy, returns where the original now is.
+fn relocate(from: &Path, to: &Path) -> Result<Option<PathBuf>> {
+    // An earlier move has left a link there, and this one goes back.
+    let goes_back = to.is_symlink();
+    if goes_back {
+        fs::remove_file(to).explain(
+            Code::Storage,
+            format_args!("cannot replace {}", to.display()),
+        )?;
+    }
+    if fs::rename(from, to).is_ok() {
+        return Ok(None);
+    }
+    if let Err(error) = copy_with_votes(from, to) {
+        if goes_back {
+            _ = fs::remove_dir(to).and_then(|()| symlink(from, to));
+        }
+        return Err(error);
+    }
+    Ok(Some(set_aside(from)))
 }
 
 /// Where the folder is afterwards. The top of a disk stays where it was.

@@ -22,19 +22,12 @@ pub fn tools() -> Vec<Tool> {
 }
 
 fn describe(claim: &ClaimView) -> String {
-    let paths = (!claim.paths.is_empty()).then(|| {
-        format!(
-            " (paths {})",
-            listed(claim.paths.iter().map(|path| quote(path)))
-        )
-    });
-    format!(
-        "{}{} is {}, token {}.",
-        claim.quoted(),
-        paths.unwrap_or_default(),
-        claim.standing(),
-        claim.token
-    )
+    let mut subject = claim.quoted();
+    if !claim.paths.is_empty() {
+        let paths = listed(claim.paths.iter().map(|path| quote(path)));
+        subject = format!("{subject} (paths {paths})");
+    }
+    format!("{subject} is {}, token {}.", claim.standing(), claim.token)
 }
 
 /// Claim work before you start on it, so that nobody else does. Start only if this succeeds. If the members
@@ -76,15 +69,12 @@ impl Arguments for Claim {
             attempt: Attempt::default(),
         };
         let claimed = client.call(&claim)?;
-        Ok(format!(
-            "{}: {}",
-            if claimed.already {
-                "Already yours"
-            } else {
-                "Claimed"
-            },
-            describe(&claimed.claim)
-        ))
+        let verb = if claimed.already {
+            "Already yours"
+        } else {
+            "Claimed"
+        };
+        Ok(format!("{verb}: {}", describe(&claimed.claim)))
     }
 }
 
@@ -225,27 +215,19 @@ impl Arguments for Board {
             local: false,
         };
         let board = client.call(&board)?;
-        if board.claims.is_empty() && !board.confirmed {
-            return Ok(
-                "This node knows of no claims, but too few voters answered, so there may be some."
-                    .into(),
-            );
+        if board.claims.is_empty() && board.confirmed {
+            return Ok("Nothing is claimed.\n".to_owned());
         }
-        let rows: String = board
-            .claims
-            .iter()
-            .map(|claim| format!("- {}\n", describe(claim)))
-            .collect();
-        let rows = if rows.is_empty() {
-            "Nothing is claimed.\n".to_owned()
-        } else {
-            format!("{QUOTED}\n{rows}")
-        };
-        Ok(rows
-            + if board.confirmed {
-                ""
-            } else {
-                "Too few voters answered, so this may be out of date."
-            })
+        if board.claims.is_empty() {
+            return Ok(claims::Claims::NONE_KNOWN.to_owned());
+        }
+        let mut text = format!("{QUOTED}\n");
+        for claim in &board.claims {
+            text += &format!("- {}\n", describe(claim));
+        }
+        if !board.confirmed {
+            text += "Too few voters answered, so this may be out of date.";
+        }
+        Ok(text)
     }
 }

@@ -4,65 +4,53 @@ use parlor_api::{
     Caller, Result,
     claims::{ClaimView, Conflict, Guard, Guarded, Idle, TIMEOUT},
 };
+use parlor_crypto::Hash;
 use parlor_sync::{Role, claims::Claim};
 
 use super::{
-    ClaimsState,
-    ask::Asker,
-    board::{Viewer, glance},
-    names,
-    staged::Staged,
+    board::RoomClaims,
+    call::ClaimCall,
+    names::{self, labels},
+    staged::StagedFiles,
 };
 use crate::core::Context;
 
-pub fn check(
-    cx: &Context,
-    Guard {
-        room,
-        files,
-        by_agent,
-    }: Guard,
-) -> Result<Guarded> {
-    let asker = Asker::new(cx, &room, Role::Observer, TIMEOUT)?;
-    let root = cx
-        .node
-        .feature::<ClaimsState>()
-        .repositories
-        .root(&cx.caller)?;
-    let here = root
-        .worktree
-        .as_ref()
-        .map(|root| asker.names.worktree(root));
-    let staged = Staged::new(&asker, &root, files);
-    let confirmed = glance(&asker)?;
+/// Who makes the commit, and where.
+struct Committer<'a> {
+    call: &'a ClaimCall<'a>,
+    worktree: Option<Hash>,
+    is_operator: bool,
+}
+
+pub fn check(cx: &Context, request: Guard) -> Result<Guarded> {
+    let call = ClaimCall::new(cx, &request.room, Role::Observer, TIMEOUT)?;
+    let root = call.claims().repositories.root(&cx.caller)?;
+    let committer = Committer {
+        call: &call,
+        worktree: root.worktree.as_ref().map(|root| call.names.worktree(root)),
+        is_operator: !cx.caller.agent && !request.by_agent,
+    };
+    let staged = StagedFiles::new(&call.names, &root, request.files);
+    let confirmed = call.try_to_refresh()?;
 
     let state = cx.node.lock();
-    let viewer = Viewer::new(&cx.node, &state, asker.room)?;
-    let is_from_here =
-        |claim: &Claim| here.is_some_and(|here| names::worktrees(claim).contains(&here));
-    let is_ours = |claim: &Claim| {
-        if cx.caller.agent && asker.holds(claim) {
-            return true;
+    let claims = call.room_claims(&state)?;
+    let mut conflicts = Vec::new();
+    for claim in claims.live() {
+        if committer.may_commit_under(&claims, claim) {
+            continue;
         }
-        let is_operator = !cx.caller.agent && !by_agent;
-        is_from_here(claim) && (is_operator || !is_held_by_working_agent(&viewer, claim))
-    };
-    let theirs = viewer.live().into_iter().filter(|claim| !is_ours(claim));
-    let conflict = |claim| {
-        let files = staged.under(&viewer, claim);
-        let view = || {
-            if by_agent {
-                without_text(&viewer, claim)
-            } else {
-                viewer.view(claim)
-            }
+        let files = staged.under(&claims, claim);
+        if files.is_empty() {
+            continue;
+        }
+        let claim = if request.by_agent {
+            without_text(&claims, claim)
+        } else {
+            claims.view(claim)
         };
-        (!files.is_empty()).then(|| Conflict {
-            files,
-            claim: view(),
-        })
-    };
-    let conflicts = theirs.filter_map(conflict).collect();
+        conflicts.push(Conflict { files, claim });
+    }
     Ok(Guarded {
         repository: root.place.repository.clone(),
         conflicts,
@@ -70,16 +58,28 @@ pub fn check(
     })
 }
 
+impl Committer<'_> {
+    fn may_commit_under(&self, claims: &RoomClaims, claim: &Claim) -> bool {
+        if self.call.cx.caller.agent && self.call.holds(claim) {
+            return true;
+        }
+        let is_from_here = self
+            .worktree
+            .is_some_and(|here| labels::worktrees(claim).contains(&here));
+        is_from_here && (self.is_operator || !is_held_by_working_agent(claims, claim))
+    }
+}
+
 /// A holder of whom nothing is known may be one.
-fn is_held_by_working_agent(viewer: &Viewer, claim: &Claim) -> bool {
-    let session = names::open_session(viewer.state, viewer.room, claim);
+fn is_held_by_working_agent(claims: &RoomClaims, claim: &Claim) -> bool {
+    let session = labels::open_session(claims.state, claims.room, claim);
     let is_operator = session.is_some_and(|session| session.id == Caller::TERMINAL);
-    !is_operator && viewer.idle(claim) != Some(Idle::Ended)
+    !is_operator && claims.idle(claim) != Some(Idle::Ended)
 }
 
 /// For an agent that the room does not reach.
-fn without_text(viewer: &Viewer, claim: &Claim) -> ClaimView {
-    let mut view = viewer.view(claim);
+fn without_text(claims: &RoomClaims, claim: &Claim) -> ClaimView {
+    let mut view = claims.view(claim);
     view.work = names::sealed_name(claim.name);
     view.paths.clear();
     view.holder.session = None;

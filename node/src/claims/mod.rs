@@ -1,90 +1,109 @@
 //! Claims: runs each room's [`Register`](parlor_sync::claims::Register), and answers for it.
 //!
-//! One thread, the [`driver`], feeds every register with what arrives over [`links`] and writes its
-//! votes to a [`store`]. A call turns its words into hashes and sealed labels ([`names`], [`paths`],
-//! [`aliases`]), submits an operation and waits ([`ask`]), with the state unlocked. The state's lock may be held
-//! while taking the registers' lock, and never the other way round.
+//! A [`call`] turns its words into hashes and sealed labels ([`names`]), submits an operation to the
+//! register ([`agreement`]) and waits, with the state unlocked. The state's lock may be held while
+//! taking the registers' lock, and never the other way round.
 //!
 //! [`tasks`] is the interface for tasks. A task is claimed under its id, naming the end of the chain
-//! of finished tasks that the caller has read. Finishing frees it and extends the chain in one decision.
+//! of finished tasks that the caller has read. Finishing frees it and extends the chain in one
+//! decision.
 
-mod aliases;
-mod ask;
+mod agreement;
+mod background;
 mod board;
-mod boot_clock;
-mod calls;
-mod driver;
+mod call;
+mod claim;
+mod grant;
 mod guard;
 mod handoff;
-mod handoff_notes;
-mod identities;
-mod links;
-mod matching;
+mod handoff_messages;
+mod handoff_texts;
+mod held;
+mod idle;
 mod names;
 mod notices;
-mod paths;
-mod patterns;
 mod references;
 mod refusals;
-mod registers;
-mod spelling;
+mod release;
+mod request;
 mod staged;
-mod stakes;
-mod store;
 pub mod tasks;
-mod tend;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod voters;
 
-use std::sync::{Arc, mpsc};
+use std::{sync::Arc, time::Instant};
 
 pub use notices::notices;
 use parking_lot::Mutex;
 use parlor_api::Result;
-use tokio::sync::Notify;
+use parlor_sync::{RoomId, claims::Value};
 pub use voters::after_departure;
 
+use self::{
+    agreement::{Inputs, Registers},
+    names::identities::Identities,
+};
 use crate::core::{Node, Routes, State};
 
+/// What claims keep in memory.
 pub struct ClaimsState {
-    registers: Mutex<registers::Registers>,
-    events: mpsc::Sender<driver::Event>,
-    /// Until the driver takes it.
-    inbox: Mutex<Option<mpsc::Receiver<driver::Event>>>,
-    /// Fires when a decision has been learned or a peer has connected.
-    news: Notify,
+    registers: Mutex<Registers>,
+    inputs: Inputs,
     timeline: timeline::Queue,
-    repositories: identities::Identities,
-    started: std::time::Instant,
+    repositories: Identities,
+    started: Instant,
 }
 
 impl ClaimsState {
     pub fn open(state: &State) -> Result<Self> {
-        let (events, inbox) = mpsc::channel();
         Ok(Self {
-            registers: Mutex::new(registers::Registers::new(state.me)),
-            events,
-            inbox: Mutex::new(Some(inbox)),
-            news: Notify::new(),
+            registers: Mutex::new(Registers::new(state.me, state.clock.clone())),
+            inputs: Inputs::new(),
             timeline: timeline::Queue::default(),
-            repositories: identities::Identities::default(),
-            started: std::time::Instant::now(),
+            repositories: Identities::default(),
+            started: Instant::now(),
         })
+    }
+
+    fn of(node: &Node) -> &Self {
+        node.feature()
+    }
+
+    /// The last decision that this node has heard of in a room.
+    fn decided(&self, room: RoomId) -> Result<Arc<Value>> {
+        let registers = self.registers.lock();
+        Ok(registers.room(room)?.register()?.decided().clone())
+    }
+
+    /// Opens the room's register, or tells it the members as they are now. A failure is left for
+    /// whoever next needs the claims to report.
+    pub fn follow_or_warn(&self, state: &mut State, room: RoomId) {
+        if let Err(error) = self.update_room(state, room) {
+            tracing::warn!(%error, "cannot open a room's claims");
+        }
     }
 }
 
+/// Makes a room's claims ready for use, without waiting for the event that its founding or joining
+/// emits.
+pub fn open_room(node: &Node, state: &mut State, room: RoomId) {
+    ClaimsState::of(node).follow_or_warn(state, room);
+}
+
 pub fn start(node: &Arc<Node>, routes: &mut Routes) {
-    routes.add(calls::claim);
-    routes.add(calls::renew);
-    routes.add(calls::release);
+    routes.add(claim::claim);
+    routes.add(claim::renew);
+    routes.add(release::release);
     routes.add(handoff::handoff);
     routes.add(handoff::decline);
     routes.add(board::board);
     routes.add(voters::show);
     routes.add(voters::set);
     routes.add(guard::check);
-    tend::start(node);
-    driver::start(node);
-    links::start(node);
+    background::start(node);
+    agreement::start(node);
     timeline::start(node);
+    voters::start_other_nodes(node);
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use parlor_api::{
-    claims::Idle,
+    claims::{ClaimView, Idle},
     sessions::Notice,
     text::{count, listed, quote_within, shell_word},
     time::roughly,
@@ -11,10 +11,10 @@ use parlor_api::{
 use parlor_crypto::Hash;
 use parlor_sync::{
     RoomId,
-    claims::{Claim, Millis},
+    claims::{Claim, Lease, Millis, millis},
 };
 
-use super::{board::Viewer, boot_clock, names, stakes::Stake};
+use super::{board::RoomClaims, held::HeldClaim, names};
 use crate::{
     core::{LocalRecord, Node},
     sessions::Session,
@@ -22,230 +22,252 @@ use crate::{
 
 /// A claim is about to lapse in the last quarter of its time, or the last this much if that is less.
 const WARNING: Millis = 10 * 60_000;
-/// A hook may be killed before it prints, so the end of a claim is offered to a few.
-const OFFERS: u8 = 3;
-const NAMED_ORPHANS: usize = 5;
-
-struct Teller<'a> {
-    viewer: Viewer<'a>,
-    session: Hash,
-    notices: &'a mut Vec<Notice>,
-    notes: &'a mut Vec<LocalRecord>,
-}
+/// A hook may be killed before it prints, so this many are told of the end of a claim.
+const TIMES_TO_TELL: u8 = 3;
+/// How many of an idle session's claims a notice names.
+const MAX_NAMED: usize = 5;
+/// The most bytes of a claim's work that a notice repeats.
+const MAX_QUOTED: usize = 200;
 
 pub fn notices(node: &Node, session: &Session, rooms: &[RoomId]) -> Vec<Notice> {
     let mut state = node.lock();
-    let (session, mut notices, mut notes) = (
-        names::session_id(&state, &session.id),
-        Vec::new(),
-        Vec::new(),
-    );
-    let stakes = match Stake::of(&state, session) {
-        Ok(stakes) => stakes,
+    let session = names::session_id(&state, &session.id);
+    let held = match HeldClaim::of_session(&state, session) {
+        Ok(held) => held,
         Err(error) => {
+            let key = "claims unreadable".to_owned();
             let text = format!("Parlor cannot tell whether your claims still stand: {error}");
-            return vec![Notice {
-                key: "claims unreadable".to_owned(),
-                text,
-            }];
+            return vec![Notice { key, text }];
         }
     };
-    for viewer in rooms
-        .iter()
-        .filter_map(|room| Viewer::new(node, &state, *room).ok())
-    {
-        let (decided, room) = (viewer.decided.clone(), viewer.room.id);
-        let mut stakes: BTreeMap<_, _> = stakes
-            .iter()
-            .filter(|stake| stake.room == room)
-            .map(|stake| (stake.name, stake))
-            .collect();
-        let mut teller = Teller {
-            viewer,
+    let mut notices = Vec::new();
+    let mut records = Vec::new();
+    for room in rooms {
+        let Ok(claims) = RoomClaims::new(node, &state, *room) else {
+            continue;
+        };
+        let mut for_room = RoomNotices {
+            claims: &claims,
             session,
             notices: &mut notices,
-            notes: &mut notes,
+            records: &mut records,
         };
-        let mut others: BTreeMap<Hash, Vec<&Claim>> = BTreeMap::new();
-        for claim in decided.claims().filter(|claim| claim.node == node.me) {
-            match claim.session().map(|holder| holder.id) {
-                Some(holder) if holder == session => teller.held(claim, stakes.remove(&claim.name)),
-                Some(holder) => others.entry(holder).or_default().push(claim),
-                None => {}
-            }
-        }
-        stakes.values().for_each(|stake| teller.ended(stake));
-        others.values().for_each(|claims| teller.orphans(claims));
+        for_room.gather(&held);
     }
-    if !notes.is_empty() {
-        _ = state.commit_unsynced(notes);
+    if !records.is_empty() {
+        _ = state.commit_unsynced(records);
     }
     notices
 }
 
-impl Teller<'_> {
-    fn tell(&mut self, key: String, text: String) {
-        let (state, room) = (self.viewer.state, self.viewer.room);
-        let text = format!("In {}, {text}", state.name(room));
+/// Gathers one session's notices about one room.
+struct RoomNotices<'a> {
+    claims: &'a RoomClaims<'a>,
+    session: Hash,
+    notices: &'a mut Vec<Notice>,
+    /// To be committed afterwards.
+    records: &'a mut Vec<LocalRecord>,
+}
+
+impl RoomNotices<'_> {
+    /// `held` is what the session was told that it holds, in any room.
+    fn gather(&mut self, held: &[HeldClaim]) {
+        let claims = self.claims;
+        let in_room = held.iter().filter(|held| held.room == claims.room.id);
+        let mut unmatched: BTreeMap<_, _> = in_room.map(|held| (held.name, held)).collect();
+        let mut of_other_sessions: BTreeMap<Hash, Vec<&Claim>> = BTreeMap::new();
+        for claim in claims.on_this_node() {
+            let Some(holder) = claim.session() else {
+                continue;
+            };
+            if holder.id != self.session {
+                of_other_sessions.entry(holder.id).or_default().push(claim);
+                continue;
+            }
+            match unmatched.remove(&claim.name) {
+                Some(held) if held.token == claim.token.0 => self.about_expiry(claim, held),
+                _ => self.about_unconfirmed(claim),
+            }
+        }
+        for held in unmatched.values() {
+            self.about_ended(held);
+        }
+        for (holder, claims) in of_other_sessions {
+            self.about_other_session(holder, &claims);
+        }
+    }
+
+    fn add(&mut self, key: String, text: String) {
+        let room = self.claims.room;
         self.notices.push(Notice {
             key: format!("claim {} {key}", room.id),
-            text,
+            text: format!("In {}, {text}", self.claims.state.name(room)),
         });
     }
 
-    /// A command that names `work`. A name that could pose as anything else is left for the agent to fill in.
+    /// A command that names `work`. A name that could pose as anything else is left for the agent
+    /// to fill in.
     fn command(&self, verb: &str, option: &str, work: &str) -> String {
-        let plain = work.len() <= 200
-            && work
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "#/:._-@".contains(c));
-        let (parlor, room) = (self.viewer.state.dir.command(), self.viewer.room.id.short());
-        format!(
-            "{parlor} room {verb} {room} {option}{}",
-            if plain {
-                shell_word(work)
-            } else {
-                "REF".into()
-            }
-        )
+        let is_harmless = |c: char| c.is_ascii_alphanumeric() || "#/:._-@".contains(c);
+        let is_plain = work.len() <= MAX_QUOTED && work.chars().all(is_harmless);
+        let work = if is_plain {
+            shell_word(work)
+        } else {
+            "REF".into()
+        };
+        let parlor = self.claims.state.dir.command();
+        let room = self.claims.room.id.short();
+        format!("{parlor} room {verb} {room} {option}{work}")
     }
 
-    fn held(&mut self, claim: &Claim, stake: Option<&Stake>) {
-        let (now, estimate) = (boot_clock::now(), self.viewer.time_left(claim));
-        let known = stake.filter(|stake| stake.token == claim.token.0);
-        let Some(stake) = known else {
-            return self.unconfirmed(claim, estimate);
-        };
-        let Some((lease, estimate)) = claim.lease.zip(estimate) else {
+    fn about_expiry(&mut self, claim: &Claim, held: &HeldClaim) {
+        let (Some(lease), Some(by_voters)) = (claim.lease, self.claims.time_left(claim)) else {
             return;
         };
-        let (work, renew) = (
-            quote_within(&stake.work, 200).0,
-            self.command("renew", "", &stake.work),
-        );
-        let left = match stake.until {
-            Some((until, boot)) if boot == boot_clock::id() => {
-                until.saturating_sub(now).min(estimate)
+        let clock = &self.claims.state.clock;
+        let left = match held.until {
+            Some((until, boot)) if boot == clock.boot() => {
+                until.saturating_sub(millis(clock.uptime())).min(by_voters)
             }
-            Some(_) if estimate > 0 => {
-                let text = format!(
-                    "your claim on {work} may have lapsed while this machine was off. Before you go on with it, \
-                     run `{renew}`."
-                );
-                return self.tell(format!("reboot {} {}", stake.token, boot_clock::id()), text);
-            }
-            _ => estimate,
+            Some(_) if by_voters > 0 => return self.about_reboot(held),
+            _ => by_voters,
         };
         if left == 0 {
-            self.lapsed(stake, String::new());
+            self.about_lapsed(held, "");
         } else if left <= WARNING.min(lease.length / 4) {
-            let text = format!(
-                "your claim on {work} lapses in {}. To keep it, run `{renew}`.",
-                roughly(Duration::from_millis(left))
-            );
-            self.tell(format!("lapsing {} {:?}", stake.token, lease.stamp), text);
+            self.about_to_lapse(held, lease, Duration::from_millis(left));
         }
     }
 
-    /// The register says that the session holds it, and no command has told it so.
-    fn unconfirmed(&mut self, claim: &Claim, left: Option<Millis>) {
-        if left != Some(0) {
-            let view = self.viewer.view(claim);
-            let text = format!(
-                "this session holds {} after all, with token {}, though its last command on it was not confirmed. \
-                 Run `{}` to go on with it, or `{}`.",
-                view.quoted(),
-                view.token,
-                self.command("renew", "", &view.work),
-                self.command("release", "", &view.work),
-            );
-            self.tell(format!("unconfirmed {}", view.token), text);
-        }
-    }
-
-    fn lapsed(&mut self, stake: &Stake, since: String) {
+    fn about_reboot(&mut self, held: &HeldClaim) {
         let text = format!(
-            "your claim on {} has lapsed{since}. Stop work on it, or claim it again.",
-            quote_within(&stake.work, 200).0
+            "your claim on {} may have lapsed while this machine was off. Before you go on with \
+             it, run `{}`.",
+            quoted(held),
+            self.command("renew", "", &held.work)
         );
-        self.tell(format!("ended {} {:?}", stake.token, stake.until), text);
+        let boot = self.claims.state.clock.boot();
+        self.add(format!("reboot {} {boot}", held.token), text);
     }
 
-    fn ended(&mut self, stake: &Stake) {
-        let successor = self
-            .viewer
-            .decided
-            .claim(stake.name)
-            .map(|claim| self.viewer.view(claim).standing());
-        let since = successor
-            .map(|standing| format!(", and is now {standing}"))
-            .unwrap_or_default();
-        if stake
+    fn about_to_lapse(&mut self, held: &HeldClaim, lease: Lease, left: Duration) {
+        let text = format!(
+            "your claim on {} lapses in {}. To keep it, run `{}`.",
+            quoted(held),
+            roughly(left),
+            self.command("renew", "", &held.work)
+        );
+        self.add(format!("lapsing {} {:?}", held.token, lease.stamp), text);
+    }
+
+    /// The register says that the session holds it, and no call has told it so.
+    fn about_unconfirmed(&mut self, claim: &Claim) {
+        if !self.claims.is_live(claim) {
+            return;
+        }
+        let view = self.claims.view(claim);
+        let text = format!(
+            "this session holds {} after all, with token {}, though its last command on it was \
+             not confirmed. Run `{}` to go on with it, or `{}`.",
+            view.quoted(),
+            view.token,
+            self.command("renew", "", &view.work),
+            self.command("release", "", &view.work),
+        );
+        self.add(format!("unconfirmed {}", view.token), text);
+    }
+
+    /// `since` is a clause on who has it now, or empty.
+    fn about_lapsed(&mut self, held: &HeldClaim, since: &str) {
+        let work = quoted(held);
+        let text =
+            format!("your claim on {work} has lapsed{since}. Stop work on it, or claim it again.");
+        self.add(end_key(held), text);
+    }
+
+    /// The session was told that it holds it, and the register says otherwise.
+    fn about_ended(&mut self, held: &HeldClaim) {
+        let since = match self.claims.decided.claim(held.name) {
+            Some(successor) => format!(", and is now {}", self.claims.view(successor).standing()),
+            None => String::new(),
+        };
+        let clock = &self.claims.state.clock;
+        let has_lapsed = held
             .until
-            .is_some_and(|(until, boot)| boot != boot_clock::id() || boot_clock::now() >= until)
-        {
-            self.lapsed(stake, since);
+            .is_some_and(|(until, boot)| boot != clock.boot() || millis(clock.uptime()) >= until);
+        if has_lapsed {
+            self.about_lapsed(held, &since);
         } else {
-            let work = quote_within(&stake.work, 200).0;
+            let work = quoted(held);
             let text = format!(
                 "your claim on {work} was taken from this session{since}. Stop work on it."
             );
-            self.tell(format!("ended {} {:?}", stake.token, stake.until), text);
+            self.add(end_key(held), text);
         }
-        self.notes.push(match stake.offered + 1 {
-            OFFERS.. => stake.remove(self.session),
-            offered => Stake {
-                offered,
-                ..stake.clone()
-            }
-            .put(self.viewer.state, self.session),
-        });
+        self.count_telling(held);
     }
 
-    /// `claims` are those of one other session of this node.
-    fn orphans(&mut self, claims: &[&Claim]) {
-        let Some(idle) = claims.first().and_then(|claim| self.viewer.idle(claim)) else {
+    fn count_telling(&mut self, held: &HeldClaim) {
+        let times_told = held.times_told + 1;
+        let record = if times_told >= TIMES_TO_TELL {
+            held.remove(self.session)
+        } else {
+            let told = HeldClaim {
+                times_told,
+                ..held.clone()
+            };
+            told.put(self.claims.state, self.session)
+        };
+        self.records.push(record);
+    }
+
+    /// Offers the claims of another session of this node, if that is idle.
+    fn about_other_session(&mut self, holder: Hash, its_claims: &[&Claim]) {
+        let claims = self.claims;
+        let Some(idle) = its_claims.first().and_then(|claim| claims.idle(claim)) else {
             return;
         };
-        let live: Vec<_> = claims
+        let live: Vec<_> = its_claims
             .iter()
-            .filter(|claim| self.viewer.time_left(claim) != Some(0))
+            .filter(|claim| claims.is_live(claim))
             .collect();
         let named: Vec<_> = live
             .iter()
-            .take(NAMED_ORPHANS)
-            .map(|claim| self.viewer.view(claim))
+            .take(MAX_NAMED)
+            .map(|claim| claims.view(claim))
             .collect();
         let Some(first) = named.first() else { return };
+        let session = match &first.holder.session {
+            Some(name) => format!("session {}", quote_within(name, 66).0),
+            None => "a session".to_owned(),
+        };
+        let state = if idle == Idle::Ended {
+            "has ended"
+        } else {
+            "has long been silent"
+        };
+        let more = if live.len() > named.len() {
+            " and more"
+        } else {
+            ""
+        };
         let text = format!(
-            "{} of this node {}, and still holds {}: {}{}. If that work is now yours, take each over, as with \
-             `{} --adopt`.",
-            first
-                .holder
-                .session
-                .as_ref()
-                .map_or("a session".to_owned(), |name| format!(
-                    "session {}",
-                    quote_within(name, 66).0
-                )),
-            if idle == Idle::Ended {
-                "has ended"
-            } else {
-                "has long been silent"
-            },
+            "{session} of this node {state}, and still holds {}: {}{more}. If that work is now \
+             yours, take each over, as with `{} --adopt`.",
             count(live.len(), "claim"),
-            listed(named.iter().map(|view| view.quoted())),
-            if live.len() > named.len() {
-                " and more"
-            } else {
-                ""
-            },
+            listed(named.iter().map(ClaimView::quoted)),
             self.command("claim", "--work ", &first.work),
         );
-        let holder = claims
-            .first()
-            .and_then(|claim| claim.session())
-            .map(|session| session.id);
-        self.tell(format!("orphans {holder:?}"), text);
+        // Sessions have stored this key, so its form stays.
+        self.add(format!("orphans Some({holder:?})"), text);
     }
+}
+
+fn quoted(held: &HeldClaim) -> String {
+    quote_within(&held.work, MAX_QUOTED).0
+}
+
+/// The same whether the claim has lapsed or was taken, so that its end is told once.
+fn end_key(held: &HeldClaim) -> String {
+    format!("ended {} {:?}", held.token, held.until)
 }

@@ -1,6 +1,6 @@
-//! Which claim a command's words refer to: work in any spelling, a path, a task's id, or a sealed name.
+//! Which claim a call's words refer to: work in any spelling, a path, a task's id, or a sealed name.
 
-use parlor_api::{Result, fail, text::listed};
+use parlor_api::{Result, fail, reasons::ClaimReason, text::listed};
 use parlor_crypto::Hash;
 use parlor_sync::{
     DocumentId, TaskId,
@@ -8,16 +8,19 @@ use parlor_sync::{
 };
 
 use super::{
-    ClaimsState,
-    ask::Asker,
-    board::{Viewer, glance},
-    matching::{Matcher, TypedPath, TypedWork},
-    names::{self, TASK},
-    paths::Located,
+    board::RoomClaims,
+    call::ClaimCall,
+    names::{
+        self, TASK, labels,
+        matching::{Matcher, TypedPath, TypedWork},
+        paths::Located,
+    },
 };
 
 /// A shorter word is likelier to be other work than the start of a task's id.
 const SHORTEST_ID: usize = 4;
+/// How many tasks the error for an ambiguous id lists.
+const MAX_LISTED: usize = 20;
 
 /// What a claim is to be called.
 pub struct Title {
@@ -26,199 +29,198 @@ pub struct Title {
     pub is_task: bool,
 }
 
-impl Asker<'_> {
-    /// The name of the live claim that `work` refers to, this session's or this node's if there is a choice.
-    pub fn find(&self, work: &str) -> Result<Hash> {
-        let work = work.trim();
-        let named = self.names.work(work);
-        if self
-            .decided()?
-            .claim(named)
-            .is_some_and(|claim| self.holds(claim))
-        {
-            return Ok(named);
-        }
-        let located = self
-            .cx
-            .node
-            .feature::<ClaimsState>()
-            .repositories
-            .locate(&self.cx.caller, work)
-            .ok();
-        if let Some(found) = self.search(work, located.as_slice())? {
-            return Ok(found);
-        }
-        self.ask(Op::Read)?;
-        Ok(self.search(work, located.as_slice())?.unwrap_or(named))
-    }
+/// How well a claim fits a reference. An earlier field counts for more than all later ones.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    is_this_sessions: bool,
+    is_this_nodes: bool,
+    by_name: bool,
+    by_label: bool,
+}
 
-    fn search(&self, work: &str, as_path: &[Located]) -> Result<Option<Hash>> {
-        let task = self
-            .task_called(work)?
-            .map(|task| self.names.task(&task.to_string()));
-        let typed_work = TypedWork::new(&self.names, work);
-        let typed_path = as_path
-            .first()
-            .map(|located| TypedPath::new(&self.names, located));
-        let decided = self.decided()?;
-        let state = self.cx.node.lock();
-        let room = state.room(self.room)?;
-        let closeness = |claim: &Claim| {
-            let matcher = Matcher::new(&state, room, &self.names, claim, as_path);
-            let by_name = Some(claim.name) == task
-                || names::sealed_name(claim.name) == work
-                || matcher.is_work(&typed_work)
-                || typed_path
-                    .as_ref()
-                    .is_some_and(|path| matcher.is_named_after(path));
-            let by_path = typed_path
-                .as_ref()
-                .is_some_and(|path| matcher.has_path(path));
-            let by_label =
-                names::open_text(&state, room, &claim.label).is_some_and(|label| label == work);
-            (by_name || by_path || by_label)
-                .then(|| (self.holds(claim), claim.node == state.me, by_name, by_label))
-        };
-        let found = decided
-            .claims()
-            .filter_map(|claim| Some((closeness(claim)?, claim.name)));
-        Ok(found.max().map(|(_, name)| name))
+/// The name of the claim that `work` refers to, this session's or this node's if there is a choice.
+pub fn find(call: &ClaimCall, work: &str) -> Result<Hash> {
+    let work = work.trim();
+    let as_typed = call.names.work(work);
+    let decided = call.decided()?;
+    if decided
+        .claim(as_typed)
+        .is_some_and(|claim| call.holds(claim))
+    {
+        return Ok(as_typed);
     }
-
-    /// The task with this id or this start of one, with or without `task:` before it.
-    fn task_called(&self, work: &str) -> Result<Option<TaskId>> {
-        let lowered = work.to_lowercase();
-        let start = lowered.strip_prefix(TASK).unwrap_or(&lowered);
-        if let Ok(task) = start.parse::<TaskId>() {
-            // Its claim can arrive before the task does.
-            let is_claimed = self.decided()?.claim(self.names.task(start)).is_some();
-            if is_claimed || lowered.starts_with(TASK) {
-                return Ok(Some(task));
-            }
-        }
-        if start.len() < SHORTEST_ID || !could_start_a_task_id(start) {
-            return Ok(None);
-        }
-        let state = self.cx.node.lock();
-        let tasks =
-            state
-                .rows(state.room(self.room)?)
-                .tasks()
-                .filter_map(|document| match document {
-                    DocumentId::Task(task) if task.to_string().starts_with(start) => Some(task),
-                    _ => None,
-                });
-        match tasks.take(20).collect::<Vec<_>>()[..] {
-            [] => Ok(None),
-            [task] => Ok(Some(task)),
-            ref tasks => fail!(
-                Ambiguous,
-                "{start} could be the tasks {}. Give more of the id.",
-                listed(tasks.iter().map(ToString::to_string))
-            ),
-        }
+    let as_path = call.locate(work).ok();
+    if let Some(found) = best_fit(call, work, &as_path)? {
+        return Ok(found);
     }
+    // It may be newer than the last decision that this node has heard of.
+    call.ask(Op::Read)?;
+    Ok(best_fit(call, work, &as_path)?.unwrap_or(as_typed))
+}
 
-    /// For `claim --work`. A claim that this node has already keeps its name and its spelling. To take up
-    /// a handoff or adopt, `work` may also be whatever the board shows for it.
-    pub fn title_of_work(&self, work: &str, adopt: bool) -> Result<Title> {
-        let typed = Title {
-            name: self.names.work(work),
-            work: work.to_owned(),
-            is_task: false,
-        };
-        if self.decided()?.claim(typed.name).is_some() {
-            return Ok(typed);
-        }
-        if let Some(task) = self.task_called(work)? {
-            return self.title_of_task(task, adopt);
-        }
-        let typed_work = TypedWork::new(&self.names, work);
-        let own = self.own_title(&[], |claim, matcher, shown| {
-            let is_takeable = adopt || claim.session().is_none();
-            let is_shown_so =
-                || names::sealed_name(claim.name) == work || shown().as_deref() == Some(work);
-            matcher.is_work(&typed_work) || (is_takeable && is_shown_so())
-        })?;
-        Ok(own.unwrap_or(typed))
-    }
-
-    /// For a claim of paths alone, which is called after the first.
-    pub fn title_of_path(&self, first: &Located) -> Result<Title> {
-        let name = self
-            .names
-            .path(&first.place.repository, &first.place.path)
-            .item;
-        let typed = Title {
-            name,
-            work: first.shown().to_owned(),
-            is_task: false,
-        };
-        if self.decided()?.claim(name).is_some() {
-            return Ok(typed);
-        }
-        let typed_path = TypedPath::new(&self.names, first);
-        let own = self.own_title(std::slice::from_ref(first), |_, matcher, _| {
-            matcher.is_named_after(&typed_path)
-        })?;
-        Ok(own.unwrap_or(typed))
-    }
-
-    /// The title of the first of this node's claims that `is_meant`, which is also given a way to read its work.
-    fn own_title(
-        &self,
-        near: &[Located],
-        is_meant: impl Fn(&Claim, &Matcher, &dyn Fn() -> Option<String>) -> bool,
-    ) -> Result<Option<Title>> {
-        let decided = self.decided()?;
-        let state = self.cx.node.lock();
-        let room = state.room(self.room)?;
-        let shown = |claim: &Claim| names::open_text(&state, room, &claim.label);
-        let mut own = decided.claims().filter(|claim| claim.node == state.me);
-        let found = own.find(|claim| {
-            is_meant(
-                claim,
-                &Matcher::new(&state, room, &self.names, claim, near),
-                &|| shown(claim),
-            )
-        });
-        Ok(found.map(|claim| Title {
-            name: claim.name,
-            work: shown(claim).unwrap_or_else(|| names::sealed_name(claim.name)),
-            is_task: false,
-        }))
-    }
-
-    /// Only `task claim` starts a task, since it checks that the task is ready and claims its paths.
-    fn title_of_task(&self, task: TaskId, adopt: bool) -> Result<Title> {
-        let (name, work) = (self.names.task(&task.to_string()), format!("{TASK}{task}"));
-        glance(self)?;
-        let state = self.cx.node.lock();
-        let viewer = Viewer::new(&self.cx.node, &state, self.room)?;
-        let live = viewer
-            .decided
-            .claim(name)
-            .filter(|claim| viewer.time_left(claim) != Some(0));
-        let is_takeable =
-            |claim: &Claim| claim.node == state.me && (adopt || claim.session().is_none());
-        if !live.is_some_and(|claim| is_takeable(claim) || self.holds(claim)) {
-            fail!(
-                Usage,
-                "{work} is a task. Start it with `{} {task}`.",
-                self.command("task claim")
-            );
-        }
-        Ok(Title {
-            name,
-            work,
-            is_task: true,
+fn best_fit(call: &ClaimCall, work: &str, as_path: &Option<Located>) -> Result<Option<Hash>> {
+    let task = task_called(call, work)?.map(|task| call.names.task(&task.to_string()));
+    let typed_work = TypedWork::new(&call.names, work);
+    let typed_path = as_path
+        .as_ref()
+        .map(|path| TypedPath::new(&call.names, path));
+    let state = call.cx.node.lock();
+    let claims = call.room_claims(&state)?;
+    let fit = |claim: &Claim| {
+        let matcher = Matcher::new(&state, claims.room, &call.names, claim, as_path.as_slice());
+        let by_name = Some(claim.name) == task
+            || names::sealed_name(claim.name) == work
+            || matcher.is_work(&typed_work)
+            || typed_path.iter().any(|path| matcher.is_named_after(path));
+        let by_path = typed_path.iter().any(|path| matcher.has_path(path));
+        let by_label = is_shown_as(&claims, claim, work);
+        (by_name || by_path || by_label).then(|| Fit {
+            is_this_sessions: call.holds(claim),
+            is_this_nodes: claim.node == state.me,
+            by_name,
+            by_label,
         })
+    };
+    let fitting = claims
+        .decided
+        .claims()
+        .filter_map(|claim| Some((fit(claim)?, claim.name)));
+    Ok(fitting.max().map(|(_, name)| name))
+}
+
+/// Whether this is what the board shows for the claim, or shows to those who cannot read it.
+fn is_shown_as(claims: &RoomClaims, claim: &Claim, work: &str) -> bool {
+    let label = labels::open_text(claims.state, claims.room, &claim.label);
+    label.as_deref() == Some(work) || names::sealed_name(claim.name) == work
+}
+
+/// The task with this id or this start of one, with or without `task:` before it.
+fn task_called(call: &ClaimCall, work: &str) -> Result<Option<TaskId>> {
+    let lowered = work.to_lowercase();
+    let start = lowered.strip_prefix(TASK).unwrap_or(&lowered);
+    if let Ok(task) = start.parse::<TaskId>() {
+        // Its claim can arrive before the task does.
+        let is_claimed = call.decided()?.claim(call.names.task(start)).is_some();
+        if is_claimed || lowered.starts_with(TASK) {
+            return Ok(Some(task));
+        }
+    }
+    if start.len() < SHORTEST_ID || !could_start_a_task_id(start) {
+        return Ok(None);
+    }
+    match tasks_starting_with(call, start)?[..] {
+        [] => Ok(None),
+        [task] => Ok(Some(task)),
+        ref tasks => {
+            let tasks = listed(tasks.iter().map(ToString::to_string));
+            fail!(
+                Ambiguous,
+                "{start} could be the tasks {tasks}. Give more of the id."
+            )
+        }
     }
 }
 
 fn could_start_a_task_id(start: &str) -> bool {
     let zeros = TaskId([0; 10]).to_string();
-    zeros
-        .get(start.len()..)
-        .is_some_and(|rest| format!("{start}{rest}").parse::<TaskId>().is_ok())
+    let Some(padding) = zeros.get(start.len()..) else {
+        return false;
+    };
+    format!("{start}{padding}").parse::<TaskId>().is_ok()
+}
+
+fn tasks_starting_with(call: &ClaimCall, start: &str) -> Result<Vec<TaskId>> {
+    let state = call.cx.node.lock();
+    let documents = state.rows(state.room(call.room)?).tasks();
+    let tasks = documents.filter_map(|document| match document {
+        DocumentId::Task(task) if task.to_string().starts_with(start) => Some(task),
+        _ => None,
+    });
+    Ok(tasks.take(MAX_LISTED).collect())
+}
+
+/// For a claim on work. One that this node has already keeps its name and its spelling. To take up
+/// a handoff or adopt, `work` may also be whatever the board shows for it.
+pub fn title_of_work(call: &ClaimCall, work: &str, adopt: bool) -> Result<Title> {
+    let as_typed = Title {
+        name: call.names.work(work),
+        work: work.to_owned(),
+        is_task: false,
+    };
+    if call.decided()?.claim(as_typed.name).is_some() {
+        return Ok(as_typed);
+    }
+    if let Some(task) = task_called(call, work)? {
+        return title_of_task(call, task, adopt);
+    }
+    let typed_work = TypedWork::new(&call.names, work);
+    let state = call.cx.node.lock();
+    let claims = call.room_claims(&state)?;
+    let standing = claims.on_this_node().find(|claim| {
+        let matcher = Matcher::new(&state, claims.room, &call.names, claim, &[]);
+        matcher.is_work(&typed_work)
+            || (is_takeable(claim, adopt) && is_shown_as(&claims, claim, work))
+    });
+    Ok(standing.map_or(as_typed, |claim| title_of_claim(&claims, claim)))
+}
+
+/// For a claim of paths alone, which is called after the first.
+pub fn title_of_path(call: &ClaimCall, first: &Located) -> Result<Title> {
+    let as_typed = Title {
+        name: call
+            .names
+            .path(&first.place.repository, &first.place.path)
+            .item,
+        work: first.shown().to_owned(),
+        is_task: false,
+    };
+    if call.decided()?.claim(as_typed.name).is_some() {
+        return Ok(as_typed);
+    }
+    let typed_path = TypedPath::new(&call.names, first);
+    let near = std::slice::from_ref(first);
+    let state = call.cx.node.lock();
+    let claims = call.room_claims(&state)?;
+    let standing = claims.on_this_node().find(|claim| {
+        Matcher::new(&state, claims.room, &call.names, claim, near).is_named_after(&typed_path)
+    });
+    Ok(standing.map_or(as_typed, |claim| title_of_claim(&claims, claim)))
+}
+
+fn title_of_claim(claims: &RoomClaims, claim: &Claim) -> Title {
+    Title {
+        name: claim.name,
+        work: labels::shown(claims.state, claims.room, &claim.label, claim.name),
+        is_task: false,
+    }
+}
+
+/// Only the tasks' own call starts a task, since it checks that the task is ready and claims its
+/// paths. So the task must have a claim already that the session holds or can take.
+fn title_of_task(call: &ClaimCall, task: TaskId, adopt: bool) -> Result<Title> {
+    let name = call.names.task(&task.to_string());
+    call.try_to_refresh()?;
+    let state = call.cx.node.lock();
+    let claims = call.room_claims(&state)?;
+    let is_available = claims.on_this_node().any(|claim| {
+        claim.name == name
+            && claims.is_live(claim)
+            && (call.holds(claim) || is_takeable(claim, adopt))
+    });
+    if !is_available {
+        fail!(ClaimReason::IsTask {
+            room: call.room,
+            task
+        });
+    }
+    Ok(Title {
+        name,
+        work: format!("{TASK}{task}"),
+        is_task: true,
+    })
+}
+
+/// For a claim on this node: whether it is being adopted, or is a handoff.
+fn is_takeable(claim: &Claim, adopt: bool) -> bool {
+    adopt || claim.session().is_none()
 }

@@ -1,118 +1,117 @@
-//! Puts the register's no, and its silence, into words that say what to do next.
+//! Turns the register's no, and its silence, into errors.
 
 use parlor_api::{
-    Code, Error,
-    text::{listed, quote_within, shell_word},
-    time::roughly,
+    Code, Error, Result,
+    claims::{ClaimView, Obstacle},
+    reasons::ClaimReason,
 };
 use parlor_crypto::{Hash, PublicKey};
-use parlor_sync::claims::{MAX_CLAIMS, MAX_DEPTH, MAX_PATHS, Outcome, Refusal};
+use parlor_sync::claims::{Claim, MAX_DEPTH, MAX_PATHS, Outcome, Refusal};
+use serde_json::json;
 
-use super::{ask::Asker, names};
+use super::{call::ClaimCall, names, voters};
 
-impl Asker<'_> {
-    pub fn unconfirmed(&self, silent: &[PublicKey]) -> Error {
-        let state = self.cx.node.lock();
-        let who: Vec<_> = silent.iter().map(|node| state.who(*node)).collect();
-        let cause = match &who[..] {
-            [] => "other members' requests kept getting in first".to_owned(),
-            who => format!(
-                "{} did not answer",
-                listed(who.iter().map(ToString::to_string))
-            ),
-        };
-        let remedy = state.room(self.room).ok().filter(|_| !silent.is_empty());
-        let remedy = remedy
-            .map(|room| super::voters::remedy(&state, room))
-            .unwrap_or_default();
-        let message = format!(
-            "not confirmed in {}: {cause}. It may yet take effect; run the same command again to settle it. {remedy}",
-            roughly(self.timeout)
-        );
-        Code::Timeout
-            .error(message.trim_end())
-            .with_data(&serde_json::json!({ "silent": who }))
+/// `silent` are the members that did not answer.
+pub fn unconfirmed(call: &ClaimCall, silent: &[PublicKey]) -> Error {
+    let state = call.cx.node.lock();
+    let silent: Vec<_> = silent.iter().map(|member| state.who(*member)).collect();
+    let data = json!({ "silent": silent });
+    let reason = ClaimReason::Unconfirmed {
+        room: call.room,
+        waited: call.timeout,
+        silent,
+        agreement: state
+            .find_room(call.room)
+            .map(voters::agreement)
+            .unwrap_or_default(),
+    };
+    Error::from(reason).with_data(&data)
+}
+
+/// `clause` says which protocol `member` speaks.
+pub fn incompatible(call: &ClaimCall, member: PublicKey, clause: String) -> Error {
+    let member = call.cx.node.lock().who(member);
+    let data = json!({ "member": member });
+    Error::from(ClaimReason::Incompatible { member, clause }).with_data(&data)
+}
+
+/// For any outcome but the one that the call was after.
+pub fn not_done(call: &ClaimCall, outcome: Outcome, name: Hash, work: &str) -> Error {
+    match outcome {
+        Outcome::Refused(refusal) => refused(call, refusal, name, work),
+        other => unexpected(&other),
     }
+}
 
-    /// Words a no to a request about `work`, which the register knows as `name`.
-    pub fn refusal(&self, outcome: Outcome, name: Hash, work: &str) -> Error {
-        let (state, quoted) = (self.cx.node.lock(), quote_within(work, 200).0);
-        let (claim, entangled) = match outcome {
-            Outcome::Refused(Refusal::Held(claim)) => (claim, false),
-            Outcome::Refused(Refusal::Entangled(claim)) => (claim, true),
-            Outcome::Refused(Refusal::Free) => {
-                return Code::Refused.error(format_args!(
-                    "nobody holds {quoted}: it has lapsed, was released, or was never claimed. `{}` lists the claims.",
-                    self.command("board")
-                ));
-            }
-            Outcome::Refused(Refusal::Behind { .. }) => {
-                return Code::Refused
-                    .error("a task was finished meanwhile, which may be this one. Run it again.");
-            }
-            Outcome::Refused(Refusal::Full) => {
-                return Code::TooLarge.error(format_args!(
-                    "the room is full: it holds {MAX_CLAIMS} live claims, or 2 MiB of their paths. Release some; \
-                     `{}` lists them.",
-                    self.command("board")
-                ));
-            }
-            Outcome::Refused(Refusal::TooLarge) => {
-                return Code::TooLarge.error(format_args!(
-                    "a claim can have {MAX_PATHS} paths, each {MAX_DEPTH} folders deep. Claim a folder above them."
-                ));
-            }
-            Outcome::Refused(Refusal::NotMember(node)) => {
-                return Code::NotFound.error(format_args!(
-                    "{} is no longer a member of the room.",
-                    state.who(node)
-                ));
-            }
-            other => {
-                return Code::Failed.error(format_args!(
-                    "the register gave an answer that does not fit: {other:?}"
-                ));
-            }
-        };
-        let mut view = match self.view(&state, &claim) {
-            Ok(view) => view,
-            Err(error) => return error,
-        };
-        if claim.name == name && view.work == names::sealed_name(name) {
-            view.work = work.to_owned();
+pub fn unexpected(outcome: &Outcome) -> Error {
+    Code::Failed.error(format_args!(
+        "the register gave an answer that does not fit: {outcome:?}"
+    ))
+}
+
+/// For a no to a request about `work`, which the register knows as `name`.
+pub fn refused(call: &ClaimCall, refusal: Refusal, name: Hash, work: &str) -> Error {
+    let room = call.room;
+    let held = |claim: &Claim, obstacle| {
+        held(call, claim, obstacle, name, work).unwrap_or_else(|error| error)
+    };
+    match refusal {
+        Refusal::Held(claim) => held(&claim, None),
+        Refusal::Entangled(claim) => held(&claim, Some(Obstacle::OverlappingOwnClaim)),
+        Refusal::Free => ClaimReason::NotHeld {
+            room,
+            work: work.to_owned(),
         }
-        let subject = if claim.name == name {
-            quoted
-        } else {
-            format!("{quoted} overlaps {}, which", view.quoted())
-        };
-        let is_out_of_reach = self.cx.caller.agent && view.idle.is_none();
-        let next = if entangled {
-            "A handoff cannot split one session's overlapping claims: release one of them first."
-                .to_owned()
-        } else if self.holds(&claim) {
-            format!(
-                "To give it up, run `{} {}`.",
-                self.command("release"),
-                shell_word(work)
-            )
-        } else if claim.node == state.me && claim.session().is_some() && is_out_of_reach {
-            "That session of this node is still at work, so only the operator can adopt its claim. Choose other \
-             work, or ask it to release the claim."
-                .to_owned()
-        } else if claim.node == state.me && claim.session().is_some() {
-            "That is another session of this node; if it is gone, claim it with --adopt.".to_owned()
-        } else if claim.node == state.me {
-            format!(
-                "Take it with `{}`, or turn it down with `{}`.",
-                self.command("claim"),
-                self.command("decline")
-            )
-        } else {
-            "Choose other work, or ask for a handoff.".to_owned()
-        };
-        Code::Refused
-            .error(format_args!("{subject} is {}. {next}", view.standing()))
-            .with_data(&view)
+        .into(),
+        Refusal::Full => ClaimReason::RoomFull { room }.into(),
+        Refusal::Behind { .. } => Code::Refused
+            .error("a task was finished meanwhile, which may be this one. Run it again."),
+        Refusal::TooLarge => Code::TooLarge.error(format_args!(
+            "a claim can have {MAX_PATHS} paths, each {MAX_DEPTH} folders deep. Claim a folder \
+             above them."
+        )),
+        Refusal::NotMember(node) => {
+            let who = call.cx.node.lock().who(node);
+            Code::NotFound.error(format_args!("{who} is no longer a member of the room."))
+        }
+        Refusal::Unexamined => unexpected(&Outcome::Refused(refusal)),
+    }
+}
+
+/// The error that `claim` is in the way. Without an `obstacle`, that follows from who holds it.
+fn held(
+    call: &ClaimCall,
+    claim: &Claim,
+    obstacle: Option<Obstacle>,
+    name: Hash,
+    work: &str,
+) -> Result<Error> {
+    let mut view = call.view(&call.cx.node.lock(), claim)?;
+    let is_same = claim.name == name;
+    if is_same && view.work == names::sealed_name(name) {
+        // The label is sealed against this node, but the caller has just named it.
+        view.work = work.to_owned();
+    }
+    let reason = ClaimReason::Held {
+        room: call.room,
+        work: work.to_owned(),
+        is_same,
+        obstacle: obstacle.unwrap_or_else(|| holder_as_obstacle(call, claim, &view)),
+        claim: Box::new(view.clone()),
+    };
+    Ok(Error::from(reason).with_data(&view))
+}
+
+fn holder_as_obstacle(call: &ClaimCall, claim: &Claim, view: &ClaimView) -> Obstacle {
+    if call.holds(claim) {
+        Obstacle::ThisSession
+    } else if claim.node != call.cx.node.me {
+        Obstacle::OtherMember
+    } else if claim.session().is_none() {
+        Obstacle::HandoffToThisNode
+    } else if call.cx.caller.agent && view.idle.is_none() {
+        Obstacle::WorkingSession
+    } else {
+        Obstacle::AdoptableSession
     }
 }

@@ -1,78 +1,63 @@
-//! Claims, releases and handoffs as messages in the room. They tell the story; the register decides.
+//! Claims, releases and handoffs as messages in the room. They only inform: the register decides.
 
 use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use parlor_api::{claims::ClaimView, text::clip};
+use parlor_api::{
+    claims::{ClaimView, MAX_WORK},
+    text::clip,
+};
 use parlor_crypto::PublicKey;
 use parlor_sync::{Message, Recipient, RoomId};
 use tokio::sync::Notify;
 
-use super::{ClaimsState, ask::Asker};
+use super::{ClaimsState, call::ClaimCall};
 use crate::core::{Node, State};
 
 /// Lets the answer go out before the message is signed and synced.
 const DELAY: Duration = Duration::from_millis(1);
-const MAX_WORK: usize = 1024;
-const PER_GROUP: usize = 64;
-
-pub struct Entry {
-    room: RoomId,
-    pub message: Message,
-}
+const MESSAGES_PER_COMMIT: usize = 64;
 
 #[derive(Default)]
 pub struct Queue {
-    unwritten: Mutex<BTreeMap<RoomId, Vec<Message>>>,
+    unposted: Mutex<BTreeMap<RoomId, Vec<Message>>>,
     filled: Notify,
 }
 
-impl Entry {
-    pub fn new(asker: &Asker, kind: &str, claim: &ClaimView, text: String) -> Self {
-        let session = &asker.session;
-        let message = Message {
-            session: session.id.clone(),
-            session_name: asker.session_name.clone(),
-            kind: kind.to_owned(),
-            work: Some(clip(&claim.work, MAX_WORK).to_owned()),
-            hops: session.hops,
-            text,
-            ..Message::default()
-        };
-        Self {
-            room: asker.room,
-            message,
-        }
-    }
-
-    pub fn to(mut self, node: PublicKey, session: Option<String>) -> Self {
-        self.message.to.push(Recipient {
-            fingerprint: node.fingerprint(),
-            session,
-        });
-        self
-    }
-
-    pub fn queue(self, node: &Node) {
-        let queue = &node.feature::<ClaimsState>().timeline;
-        queue
-            .unwritten
-            .lock()
-            .entry(self.room)
-            .or_default()
-            .push(self.message);
-        queue.filled.notify_one();
+/// A message from the calling session about `claim`.
+pub fn message(call: &ClaimCall, kind: &str, claim: &ClaimView, text: String) -> Message {
+    Message {
+        session: call.session.id.clone(),
+        session_name: call.session_name.clone(),
+        kind: kind.to_owned(),
+        work: Some(clip(&claim.work, MAX_WORK).to_owned()),
+        hops: call.session.hops,
+        text,
+        ..Message::default()
     }
 }
 
-impl Queue {
-    pub fn write(&self, state: &mut State) {
-        let unwritten = mem::take(&mut *self.unwritten.lock());
-        for (room, messages) in unwritten
-            .iter()
-            .flat_map(|(room, all)| all.chunks(PER_GROUP).map(|some| (*room, some)))
-        {
-            if let Err(error) = state.post(room, messages, Vec::new()) {
+pub fn addressed(mut message: Message, to: PublicKey, session: Option<String>) -> Message {
+    message.to.push(Recipient {
+        fingerprint: to.fingerprint(),
+        session,
+    });
+    message
+}
+
+/// Has it posted in a moment.
+pub fn queue(call: &ClaimCall, message: Message) {
+    let queue = &call.claims().timeline;
+    let mut unposted = queue.unposted.lock();
+    unposted.entry(call.room).or_default().push(message);
+    queue.filled.notify_one();
+}
+
+pub fn post_queued(node: &Node, state: &mut State) {
+    let unposted = mem::take(&mut *ClaimsState::of(node).timeline.unposted.lock());
+    for (room, messages) in unposted {
+        for batch in messages.chunks(MESSAGES_PER_COMMIT) {
+            if let Err(error) = state.post(room, batch, Vec::new()) {
                 tracing::warn!(%error, "cannot put a claim in the timeline");
             }
         }
@@ -80,18 +65,14 @@ impl Queue {
 }
 
 pub fn start(node: &Arc<Node>) {
-    let node = node.clone();
-    tokio::spawn(async move {
-        loop {
-            node.feature::<ClaimsState>()
-                .timeline
-                .filled
-                .notified()
-                .await;
-            tokio::time::sleep(DELAY).await;
-            let writer = node.clone();
-            node.with(move |state| writer.feature::<ClaimsState>().timeline.write(state))
-                .await;
-        }
-    });
+    node.background.spawn(keep_posting(node.clone()));
+}
+
+async fn keep_posting(node: Arc<Node>) {
+    loop {
+        ClaimsState::of(&node).timeline.filled.notified().await;
+        tokio::time::sleep(DELAY).await;
+        let poster = node.clone();
+        node.with(move |state| post_queued(&poster, state)).await;
+    }
 }

@@ -12,7 +12,7 @@ use super::{
     summary::{ASSIGNEE, NOTES, STARTED},
 };
 use crate::{
-    claims::tasks::{Finish, TaskWish, Tasks},
+    claims::tasks::{Finish, TaskRequest, Tasks},
     core::{Context, LocalRecord, State, Table},
 };
 
@@ -76,7 +76,7 @@ impl<'a> Agreement<'a> {
             tasks.require_startable(task)?;
             Ok((task.paths.clone(), tasks.last_link()))
         })?;
-        let request = TaskWish {
+        let request = TaskRequest {
             task: &id.to_string(),
             paths: &paths,
             ttl,

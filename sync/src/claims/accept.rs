@@ -7,11 +7,11 @@ use parlor_crypto::PublicKey;
 use super::{Millis, Register, Value, Version, Voter, message::Body, register::Phase};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Flight {
+pub(super) struct Proposal {
     pub value: Arc<Value>,
     base: Version,
-    /// Whether a prepare has just judged its leases.
-    judged: bool,
+    /// Whether it follows a prepare, which has removed the leases that are over.
+    follows_prepare: bool,
     accepted: BTreeSet<Voter>,
 }
 
@@ -24,12 +24,12 @@ impl Register {
             && self.proposed == self.votes.newest.version
             && self.proposed.ballot == self.top_ballot();
         let only_claims = || {
-            !self.must_judge
+            !self.must_check_expiry
                 && !self.upkeep.ages_lag
                 && self.change(&decided.voters).is_none()
                 && !self.votes.sees_lease_over(now)
                 // A prepare that fails leaves nothing behind to take effect later.
-                && decided.voters.is_quorum(|voter| self.can_reach(voter))
+                && self.can_reach_majority()
         };
         kept && (decided.voters.next.is_some() || only_claims())
     }
@@ -49,7 +49,7 @@ impl Register {
         &mut self,
         mut value: Value,
         base: &Arc<Value>,
-        judged: bool,
+        follows_prepare: bool,
         now: Millis,
     ) {
         self.free_departed(&mut value);
@@ -58,12 +58,9 @@ impl Register {
         self.votes.remember(base);
         self.proposed = value.version;
         // A voter that has just promised has also said which value it has.
-        let has = |voter: &Voter| {
-            self.replies
-                .get(voter)
-                .filter(|_| judged)
-                .copied()
-                .unwrap_or(base.version)
+        let has = |voter: &Voter| match self.replies.get(voter) {
+            Some(newest) if follows_prepare => *newest,
+            _ => base.version,
         };
         let mut bases: Vec<_> = value
             .voters
@@ -73,70 +70,73 @@ impl Register {
         bases.sort_unstable();
         bases.dedup_by_key(|(node, _)| *node);
         self.begin_request(value.version.request(), now);
-        self.phase = Phase::Accepting(Flight {
+        self.phase = Phase::Accepting(Proposal {
             value,
             base: base.version,
-            judged,
+            follows_prepare,
             accepted: BTreeSet::new(),
         });
-        bases
-            .into_iter()
-            .for_each(|(node, base)| self.send_accept(node, base));
+        for (node, base) in bases {
+            self.send_accept(node, base);
+        }
     }
 
     pub(super) fn send_accept(&mut self, to: PublicKey, base: Version) {
-        if let Phase::Accepting(flight) = &self.phase {
-            self.send(to, Body::Accept(self.votes.delta(&flight.value, base)));
+        if let Phase::Accepting(proposal) = &self.phase {
+            self.send(to, Body::Accept(self.votes.delta(&proposal.value, base)));
         }
     }
 
     pub(super) fn resend_accept(&mut self) {
-        let Phase::Accepting(flight) = &self.phase else {
+        let Phase::Accepting(proposal) = &self.phase else {
             return;
         };
-        let silent = flight
+        let silent = proposal
             .value
             .voters
             .all()
-            .filter(|voter| !flight.accepted.contains(voter));
+            .filter(|voter| !proposal.accepted.contains(voter));
         let nodes: BTreeSet<_> = silent
             .map(|voter| voter.node)
             .filter(|node| *node != self.me.node)
             .collect();
-        let base = flight.base;
-        nodes
-            .into_iter()
-            .for_each(|node| self.send_accept(node, base));
+        let base = proposal.base;
+        for node in nodes {
+            self.send_accept(node, base);
+        }
     }
 
     pub(super) fn on_accepted(&mut self, voter: Voter, lease_over: bool, now: Millis) {
-        let Phase::Accepting(flight) = &mut self.phase else {
+        let Phase::Accepting(proposal) = &mut self.phase else {
             return;
         };
-        if flight.value.voters.all().any(|known| *known == voter) {
-            flight.accepted.insert(voter);
+        if proposal.value.voters.all().any(|known| *known == voter) {
+            proposal.accepted.insert(voter);
         }
-        if lease_over && !flight.judged {
+        if lease_over && !proposal.follows_prepare {
             // What stood in the way may have expired by the voters' timers, though not by this node's.
-            self.must_judge = true;
-            self.waiting
-                .iter_mut()
-                .for_each(|waiting| waiting.forget_refusals());
+            self.must_check_expiry = true;
+            for waiting in &mut self.waiting {
+                waiting.forget_refusals();
+            }
         }
-        if !flight
-            .value
+        let value = proposal.value.clone();
+        let base = proposal.base;
+        if value
             .voters
-            .is_quorum(|voter| flight.accepted.contains(voter))
+            .is_quorum(|voter| proposal.accepted.contains(voter))
         {
-            return;
+            self.on_own_decision(value, base, now);
         }
-        let (value, base) = (flight.value.clone(), flight.base);
+    }
+
+    fn on_own_decision(&mut self, value: Arc<Value>, base: Version, now: Millis) {
         let half_way = value.voters.next.is_some();
         if half_way && self.top_ballot() > value.version.ballot {
             // Two proposers that each bid again at once could take turns at this for ever.
             self.on_outbid(self.top_ballot(), now);
         } else {
-            (self.phase, self.losses) = (Phase::Idle, 0);
+            self.stop_proposing();
         }
         self.announce(&value, base);
         if half_way {

@@ -49,6 +49,15 @@ pub struct RequestId {
     pub sequence: u64,
 }
 
+impl RequestId {
+    pub(super) fn prepare(ballot: Ballot) -> Self {
+        Self {
+            ballot,
+            sequence: 0,
+        }
+    }
+}
+
 impl Version {
     pub(super) fn request(&self) -> RequestId {
         RequestId {

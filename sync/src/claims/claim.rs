@@ -137,6 +137,18 @@ impl Claim {
         })
     }
 
+    /// Replaces those that it has already. One spelling can stand for two files, as from two folders
+    /// outside a repository, and then both stay.
+    pub(super) fn add_paths(&mut self, paths: &[Path]) {
+        let is_replaced = |own: &Path| {
+            paths
+                .iter()
+                .any(|path| path.item == own.item && path.covers(own))
+        };
+        self.paths.retain(|own| !is_replaced(own));
+        self.paths.extend_from_slice(paths);
+    }
+
     fn labels(&self) -> impl Iterator<Item = &Label> {
         let paths = self.paths.iter().map(|path| &path.label);
         paths

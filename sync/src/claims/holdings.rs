@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use parlor_crypto::Hash;
 
-use super::{Claim, Millis, Value, op::Cut};
+use super::{Claim, Millis, Value, op::EarlyEnd};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Holding {
@@ -19,9 +19,12 @@ pub(super) struct Holdings(BTreeMap<Hash, Holding>);
 
 impl Holding {
     /// Takes effect when an operation is asked, since it may be decided without our hearing of it.
-    pub(super) fn cut(&mut self, cut: &Cut) {
-        if cut.applies_to(&self.claim) {
-            self.until = Some(self.until.map_or(cut.end, |until| until.min(cut.end)));
+    pub(super) fn shorten(&mut self, early_end: &EarlyEnd) {
+        if early_end.applies_to(&self.claim) {
+            self.until = Some(
+                self.until
+                    .map_or(early_end.end, |until| until.min(early_end.end)),
+            );
         }
     }
 
@@ -30,7 +33,7 @@ impl Holding {
     }
 
     /// A claim that has grown has a new token and the same holder.
-    fn stands_in(&self, value: &Value) -> bool {
+    fn is_still_in(&self, value: &Value) -> bool {
         let session = self.claim.session().map(|session| session.id);
         let same =
             |claim: &Arc<Claim>| session.is_some_and(|id| claim.is_held_by(self.claim.node, id));
@@ -40,14 +43,14 @@ impl Holding {
 
 impl Holdings {
     pub fn confirm(&mut self, holding: Holding, decided: &Value) {
-        if holding.stands_in(decided) {
+        if holding.is_still_in(decided) {
             self.0.insert(holding.claim.name, holding);
         }
     }
 
-    pub fn cut(&mut self, cut: &Cut) {
-        if let Some(holding) = self.0.get_mut(&cut.name) {
-            holding.cut(cut);
+    pub fn shorten(&mut self, early_end: &EarlyEnd) {
+        if let Some(holding) = self.0.get_mut(&early_end.name) {
+            holding.shorten(early_end);
         }
     }
 
@@ -57,7 +60,7 @@ impl Holdings {
             if self
                 .0
                 .get(name)
-                .is_some_and(|holding| !holding.stands_in(decided))
+                .is_some_and(|holding| !holding.is_still_in(decided))
             {
                 self.0.remove(name);
             }

@@ -19,21 +19,14 @@ impl Register {
         );
     }
 
-    /// A departed node is told too, for as long as it stays connected: it may be waiting to be relieved.
+    /// A departed node is told too, for as long as it stays connected: it may be waiting to stop voting.
     pub(super) fn announce(&mut self, value: &Value, base: Version) {
         let push = Body::Decided {
             value: self.votes.delta(value, base),
             late: false,
         };
-        let nodes: Vec<_> = self
-            .peers
-            .keys()
-            .copied()
-            .filter(|node| self.roster.knows(*node))
-            .collect();
-        nodes
-            .into_iter()
-            .for_each(|node| self.send(node, push.clone()));
+        let nodes = self.peers_that(|node| self.roster.knows(node));
+        self.send_to_each(nodes, &push);
     }
 
     pub(super) fn on_have(&mut self, from: PublicKey, theirs: Version) {
@@ -75,12 +68,9 @@ impl Register {
         if delta.version > self.votes.decided.version {
             match self.votes.resolve(delta) {
                 Ok(value) => {
-                    self.upkeep.ages_lag |= late
-                        && delta
-                            .claims
-                            .put
-                            .iter()
-                            .any(|(_, claim)| claim.lease.is_some());
+                    let mut claims = delta.claims.put.iter();
+                    let has_leases = claims.any(|(_, claim)| claim.lease.is_some());
+                    self.upkeep.ages_lag |= late && has_leases;
                     self.learn(value, now);
                 }
                 Err(Unusable::NoBase) => return self.greet(from),
@@ -97,13 +87,9 @@ impl Register {
             return;
         }
         let changes = value.claims.changes_since(&self.votes.decided.claims);
-        self.holdings.check(
-            changes
-                .removed
-                .iter()
-                .chain(changes.put.iter().map(|(name, _)| name)),
-            &value,
-        );
+        let replaced = changes.put.iter().map(|(name, _)| name);
+        self.holdings
+            .check(changes.removed.iter().chain(replaced), &value);
         let overtaken = value.version.ballot >= self.top;
         if overtaken && value.version >= self.proposed {
             self.on_outbid(value.version.ballot, now);

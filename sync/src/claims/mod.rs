@@ -24,7 +24,7 @@ mod prepare;
 mod register;
 mod roster;
 mod rules;
-mod table;
+mod shared_map;
 mod timers;
 mod upkeep;
 mod value;
@@ -40,7 +40,7 @@ pub use label::{Envelope, Label};
 pub use message::{BadMessage, MAX_MESSAGE, Message, PROTOCOL};
 pub use op::{Adopt, Examined, Op, Outcome, Refusal, Want};
 pub use register::{Output, Register, Setup};
-pub use roster::{Member, Roster};
+pub use roster::{ENOUGH_HOMES, Member, Roster};
 pub use value::{Finish, MAX_CLAIMS, MAX_FINISH, Value};
 pub use voters::{MAX_VOTERS, StoreId, Voter, Voters};
 pub use votes::{DamagedVotes, Record};
@@ -48,3 +48,7 @@ pub use waiting::Answer;
 
 /// Milliseconds: a length, or a reading of a clock that counts sleep and ignores the date.
 pub type Millis = u64;
+
+pub fn millis(span: std::time::Duration) -> Millis {
+    span.as_millis().try_into().unwrap_or(Millis::MAX)
+}

@@ -122,7 +122,7 @@ pub enum Refusal {
 
 /// How an operation may cut short a claim, from the moment that it is asked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Cut {
+pub(super) struct EarlyEnd {
     pub name: Hash,
     /// `None` for whichever session holds it.
     pub session: Option<Hash>,
@@ -150,7 +150,7 @@ impl Adopt {
 }
 
 impl Op {
-    pub(super) fn cut(&self, asked: Millis) -> Option<Cut> {
+    pub(super) fn early_end(&self, asked: Millis) -> Option<EarlyEnd> {
         let (name, session, left) = match self {
             Op::Claim { want, session, .. } => (want.name, Some(session.id), want.ttl?),
             Op::Renew { name, session, ttl } => (*name, Some(*session), (*ttl)?),
@@ -168,7 +168,7 @@ impl Op {
             } => (*name, (!any).then_some(*session), 0),
             Op::Decline { .. } | Op::Voters { .. } | Op::Read => return None,
         };
-        Some(Cut {
+        Some(EarlyEnd {
             name,
             session,
             end: asked.saturating_add(left),
@@ -184,7 +184,7 @@ impl Op {
     }
 }
 
-impl Cut {
+impl EarlyEnd {
     pub fn applies_to(&self, claim: &Claim) -> bool {
         claim.name == self.name
             && self

@@ -1,4 +1,5 @@
-//! The first step of a proposal: win a ballot, find the newest value, and judge its leases.
+//! The first step of a proposal: win a ballot, find the newest value, and see which of its leases
+//! are over.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -13,6 +14,7 @@ use super::{
     ballot::{Ballot, RequestId},
     message::Body,
     register::Phase,
+    upkeep::VoterChange,
     value::Delta,
     voters::is_majority,
 };
@@ -30,7 +32,14 @@ pub(super) struct Prepare {
     pub highest: Arc<Value>,
     asked: BTreeSet<PublicKey>,
     promises: BTreeMap<Voter, BTreeMap<OpId, Millis>>,
-    pub patient_until: Option<Millis>,
+    pub wait_for_all_until: Option<Millis>,
+}
+
+/// The voters of the value that is to be proposed.
+struct NextVoters {
+    voters: Voters,
+    /// The present voters have not agreed to them.
+    forced: bool,
 }
 
 impl Prepare {
@@ -56,7 +65,7 @@ impl Prepare {
     }
 
     /// The leases that at least one voter takes to be over.
-    fn suspects(&self) -> impl Iterator<Item = Lease> {
+    fn leases_reported_over(&self) -> impl Iterator<Item = Lease> {
         self.highest.leases().filter(|lease| {
             self.promises.values().any(|ages| {
                 ages.get(&lease.stamp)
@@ -66,16 +75,16 @@ impl Prepare {
     }
 
     /// The highest value, without the leases that a majority takes to be over.
-    fn judged(&self) -> Value {
+    fn without_expired(&self) -> Value {
         let mut value = Value::clone(&self.highest);
         let over = self
-            .suspects()
+            .leases_reported_over()
             .filter(|lease| lease.is_over_at(self.agreed_age(*lease)));
         let over: BTreeSet<_> = over.map(|lease| (lease.stamp, lease.length)).collect();
         value.claims.remove_where(|claim| {
             claim
                 .lease
-                .is_some_and(|l| over.contains(&(l.stamp, l.length)))
+                .is_some_and(|lease| over.contains(&(lease.stamp, lease.length)))
         });
         if self.all_ages {
             value.ages = value
@@ -84,6 +93,18 @@ impl Prepare {
                 .collect();
         }
         value
+    }
+
+    /// Whether a voter takes some lease to be over, and a majority does not yet.
+    fn has_disputed_lease(&self) -> bool {
+        self.leases_reported_over()
+            .any(|lease| !lease.is_over_at(self.agreed_age(lease)))
+    }
+
+    /// The voters that `change` asks for, once a majority of them has promised.
+    fn ready_voters(&self, change: &VoterChange) -> Option<Vec<Voter>> {
+        let answered = |set: &Vec<Voter>| is_majority(set, |voter| self.has_promised(voter));
+        change.voters.clone().filter(answered)
     }
 
     pub fn consider(&mut self, value: &Arc<Value>) {
@@ -119,13 +140,7 @@ impl Register {
         };
         let highest = self.votes.newest.clone();
         self.top = ballot;
-        self.begin_request(
-            RequestId {
-                ballot,
-                sequence: 0,
-            },
-            now,
-        );
+        self.begin_request(RequestId::prepare(ballot), now);
         self.phase = Phase::Preparing(Prepare {
             ballot,
             have: highest.version,
@@ -133,13 +148,13 @@ impl Register {
             highest,
             asked: BTreeSet::new(),
             promises: BTreeMap::new(),
-            patient_until: Some(now.saturating_add(PATIENCE.max(3 * self.round_trip))),
+            wait_for_all_until: Some(now.saturating_add(PATIENCE.max(3 * self.round_trip))),
         });
         self.ask_voters();
     }
 
     /// Those whose promise is of use: the voters of the highest value so far, and any that are to be.
-    fn useful(&self, prepare: &Prepare) -> Vec<PublicKey> {
+    fn nodes_to_ask(&self, prepare: &Prepare) -> Vec<PublicKey> {
         let voters = &prepare.highest.voters;
         let wanted = self
             .change(voters)
@@ -152,15 +167,13 @@ impl Register {
         let Phase::Preparing(prepare) = &self.phase else {
             return;
         };
-        let mut nodes = self.useful(prepare);
+        let mut nodes = self.nodes_to_ask(prepare);
         let Phase::Preparing(prepare) = &mut self.phase else {
             return;
         };
         nodes.retain(|node| prepare.asked.insert(*node));
         let request = prepare.request();
-        nodes
-            .into_iter()
-            .for_each(|node| self.send(node, request.clone()));
+        self.send_to_each(nodes, &request);
     }
 
     /// Asks every member: the voters remembered here may all have been replaced.
@@ -168,16 +181,9 @@ impl Register {
         let Phase::Preparing(prepare) = &self.phase else {
             return;
         };
-        let nodes: Vec<_> = self
-            .peers
-            .keys()
-            .copied()
-            .filter(|node| !prepare.has_heard(*node))
-            .collect();
+        let nodes = self.peers_that(|node| !prepare.has_heard(node));
         let request = prepare.request();
-        nodes
-            .into_iter()
-            .for_each(|node| self.send(node, request.clone()));
+        self.send_to_each(nodes, &request);
     }
 
     pub(super) fn on_promise(
@@ -203,24 +209,24 @@ impl Register {
             .promises
             .retain(|earlier, _| earlier.node != voter.node);
         prepare.promises.insert(voter, ages.into_iter().collect());
-        self.must_judge |= prepare.suspects().next().is_some();
+        self.must_check_expiry |= prepare.leases_reported_over().next().is_some();
     }
 
     pub(super) fn try_finish_prepare(&mut self, now: Millis) {
         self.ask_voters();
         if let Phase::Preparing(prepare) = &mut self.phase {
-            prepare.patient_until.take_if(|until| now >= *until);
+            prepare.wait_for_all_until.take_if(|until| now >= *until);
         }
         let Phase::Preparing(prepare) = &self.phase else {
             return;
         };
-        let Some((voters, forced)) = self.conclude(prepare, now) else {
+        let Some(NextVoters { voters, forced }) = self.next_voters(prepare, now) else {
             return;
         };
         let Phase::Preparing(prepare) = mem::replace(&mut self.phase, Phase::Idle) else {
             return;
         };
-        let mut value = prepare.judged();
+        let mut value = prepare.without_expired();
         if forced {
             value.start_epoch(self.boot ^ prepare.ballot.round);
         }
@@ -230,7 +236,7 @@ impl Register {
             ..value.version
         };
         value.voters = voters;
-        self.must_judge = false;
+        self.must_check_expiry = false;
         self.upkeep.ages_lag &= !prepare.all_ages;
         self.start_accept(value, &prepare.highest, true, now);
     }
@@ -243,53 +249,70 @@ impl Register {
                 .is_some_and(|change| change.force)
     }
 
-    /// The voters of the value to propose and whether they are forced, or `None` to keep waiting.
-    fn conclude(&self, prepare: &Prepare, now: Millis) -> Option<(Voters, bool)> {
+    /// `None` to keep waiting for promises.
+    fn next_voters(&self, prepare: &Prepare, now: Millis) -> Option<NextVoters> {
         // The voters that count are those of the highest value, not those remembered beforehand.
         let voters = &prepare.highest.voters;
         let change = self.change(voters);
-        let answered = |set: &Vec<Voter>| is_majority(set, |voter| prepare.has_promised(voter));
-        let target = change
-            .as_ref()
-            .and_then(|change| Some((change.voters.clone().filter(answered)?, change)));
-        let expected = |node: PublicKey| self.is_online(node) && !prepare.has_heard(node);
-        let more_to_hear =
-            || prepare.patient_until.is_some() && self.useful(prepare).into_iter().any(expected);
         if !voters.is_quorum(|voter| prepare.has_promised(voter)) {
-            let (current, change) = target?;
-            let forced = Voters {
-                current,
-                next: None,
-                named: change.named.clone(),
-            };
-            // Counted from the asking, since a member that keeps bidding makes every prepare a short one.
-            let waited = self.waiting.iter().any(|waiting| {
-                matches!(waiting.op, Op::Voters { force: true, .. })
-                    && now >= waiting.asked.saturating_add(FORCE_AFTER)
+            let voters = self.forced_voters(prepare, change?, now)?;
+            return Some(NextVoters {
+                voters,
+                forced: true,
             });
-            return (change.force && waited && !more_to_hear()).then_some((forced, true));
         }
-        let in_doubt = || {
-            prepare
-                .suspects()
-                .any(|lease| !lease.is_over_at(prepare.agreed_age(lease)))
-        };
-        if (prepare.all_ages || change.is_some() || in_doubt()) && more_to_hear() {
+        let wants_every_promise =
+            prepare.all_ages || change.is_some() || prepare.has_disputed_lease();
+        if wants_every_promise && self.expects_more_promises(prepare) {
             return None;
         }
-        let Some((next, change)) = target.filter(|_| voters.next.is_none()) else {
-            let of_use =
-                voters.next.is_some() || change.is_none() || self.waits_for_more_than_voters();
-            return of_use.then(|| (voters.clone(), false));
+        let voters = self.agreed_voters(prepare, change)?;
+        Some(NextVoters {
+            voters,
+            forced: false,
+        })
+    }
+
+    /// For when no majority of the present voters has promised.
+    fn forced_voters(&self, prepare: &Prepare, change: VoterChange, now: Millis) -> Option<Voters> {
+        // Counted from the asking, since a member that keeps bidding makes every prepare a short one.
+        let has_waited = self.waiting.iter().any(|waiting| {
+            matches!(waiting.op, Op::Voters { force: true, .. })
+                && now >= waiting.asked.saturating_add(FORCE_AFTER)
+        });
+        if !change.force || !has_waited || self.expects_more_promises(prepare) {
+            return None;
+        }
+        Some(Voters {
+            current: prepare.ready_voters(&change)?,
+            next: None,
+            named: change.named,
+        })
+    }
+
+    /// For when a majority has promised. `None` if all that waits is a change that cannot start yet.
+    fn agreed_voters(&self, prepare: &Prepare, change: Option<VoterChange>) -> Option<Voters> {
+        let voters = &prepare.highest.voters;
+        let is_changing_already = voters.next.is_some();
+        let change = match change {
+            Some(change) if !is_changing_already => change,
+            _ => return Some(voters.clone()),
+        };
+        let Some(next) = prepare.ready_voters(&change) else {
+            return self.waits_for_more_than_voters().then(|| voters.clone());
         };
         let next = Some(next).filter(|next| *next != voters.current);
-        Some((
-            Voters {
-                current: voters.current.clone(),
-                next,
-                named: change.named.clone(),
-            },
-            false,
-        ))
+        Some(Voters {
+            current: voters.current.clone(),
+            next,
+            named: change.named,
+        })
+    }
+
+    /// Whether a connected node that was asked may still answer in time.
+    fn expects_more_promises(&self, prepare: &Prepare) -> bool {
+        let is_expected = |node: PublicKey| self.is_online(node) && !prepare.has_heard(node);
+        prepare.wait_for_all_until.is_some()
+            && self.nodes_to_ask(prepare).into_iter().any(is_expected)
     }
 }

@@ -11,7 +11,7 @@ use parlor_crypto::{Hash, PublicKey};
 use super::{
     Answer, Claim, DamagedVotes, Holding, Message, Millis, Op, OpId, Record, Roster, StoreId,
     Value, Version, Voter, Voters,
-    accept::Flight,
+    accept::Proposal,
     ballot::{Ballot, RequestId},
     holdings::Holdings,
     message::{Body, Reply, Verdict},
@@ -76,8 +76,8 @@ pub struct Register {
     /// Ballots lost in a row.
     pub(super) losses: u32,
     pub(super) round_trip: Millis,
-    /// A voter has said that a lease is over, and no prepare has judged it since.
-    pub(super) must_judge: bool,
+    /// A voter has said that a lease is over, and no prepare has checked that since.
+    pub(super) must_check_expiry: bool,
     pub(super) upkeep: Upkeep,
     resend_at: Millis,
     save_ages_at: Option<Millis>,
@@ -96,7 +96,7 @@ pub(super) struct Peer {
 pub(super) enum Phase {
     Idle,
     Preparing(Prepare),
-    Accepting(Flight),
+    Accepting(Proposal),
     /// Leaving the winner time to decide.
     Outbid {
         until: Millis,
@@ -132,7 +132,7 @@ impl Register {
             replies: BTreeMap::new(),
             losses: 0,
             round_trip: 2,
-            must_judge: false,
+            must_check_expiry: false,
             resend_at: 0,
             save_ages_at: None,
             to_self: VecDeque::new(),
@@ -151,23 +151,17 @@ impl Register {
     pub fn set_roster(&mut self, roster: Roster, now: Millis) {
         let before = mem::replace(&mut self.roster, Arc::new(roster));
         // What they said before they were known as members was ignored.
-        let admitted = self
-            .peers
-            .keys()
-            .filter(|node| self.roster.has(**node) && !before.has(**node));
-        admitted
-            .copied()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|node| self.greet(node));
-        self.upkeep.hurry();
+        for admitted in self.peers_that(|node| self.roster.has(node) && !before.has(node)) {
+            self.greet(admitted);
+        }
+        self.upkeep.retry_at_once();
         self.tick(now);
     }
 
     pub fn connected(&mut self, node: PublicKey, now: Millis) {
         self.peers.insert(node, Peer::default());
         self.greet(node);
-        self.upkeep.hurry();
+        self.upkeep.retry_at_once();
         self.resend_at = now;
         self.tick(now);
     }
@@ -214,7 +208,7 @@ impl Register {
 
     pub fn next_tick(&self) -> Option<Millis> {
         let phase = match &self.phase {
-            Phase::Preparing(prepare) => prepare.patient_until,
+            Phase::Preparing(prepare) => prepare.wait_for_all_until,
             Phase::Outbid { until } => Some(*until),
             Phase::Idle | Phase::Accepting(_) => None,
         };
@@ -268,6 +262,13 @@ impl Register {
                 .is_none_or(|store| store == voter.store)
     }
 
+    /// Whether enough voters are connected for a decision.
+    pub fn can_reach_majority(&self) -> bool {
+        self.decided()
+            .voters
+            .is_quorum(|voter| self.can_reach(voter))
+    }
+
     /// Whether to be connected to this node: a member, or one that has departed and still votes.
     pub fn deals_with(&self, node: PublicKey) -> bool {
         let votes = [&self.votes.decided, &self.votes.newest]
@@ -296,12 +297,29 @@ impl Register {
         }
     }
 
+    pub(super) fn send_to_each(&mut self, nodes: Vec<PublicKey>, body: &Body) {
+        for node in nodes {
+            self.send(node, body.clone());
+        }
+    }
+
+    /// The connected nodes that `wanted` picks.
+    pub(super) fn peers_that(&self, wanted: impl Fn(PublicKey) -> bool) -> Vec<PublicKey> {
+        self.peers
+            .keys()
+            .copied()
+            .filter(|node| wanted(*node))
+            .collect()
+    }
+
     pub(super) fn begin_request(&mut self, request: RequestId, now: Millis) {
-        (self.request, self.requested, self.resend_at) = (request, now, now.saturating_add(RESEND));
+        self.request = request;
+        self.requested = now;
+        self.resend_at = now.saturating_add(RESEND);
         self.replies.clear();
-        self.waiting
-            .iter_mut()
-            .for_each(|waiting| waiting.predates_request = true);
+        for waiting in &mut self.waiting {
+            waiting.predates_request = true;
+        }
     }
 
     /// Keeps one message from using up the rounds or the epochs. If the others really are that far
@@ -312,15 +330,8 @@ impl Register {
         if round > furthest {
             self.top.round = furthest;
         }
-        round <= furthest
-            && epoch
-                <= self
-                    .votes
-                    .newest
-                    .version
-                    .epoch
-                    .number
-                    .saturating_add(EPOCH_STRIDE)
+        let known_epoch = self.votes.newest.version.epoch.number;
+        round <= furthest && epoch <= known_epoch.saturating_add(EPOCH_STRIDE)
     }
 
     fn handle(&mut self, from: PublicKey, body: Body, now: Millis) {
@@ -337,14 +348,7 @@ impl Register {
                 all_ages,
             } if member && ballot.node == from => {
                 let verdict = self.votes.prepare(ballot, have, all_ages, now);
-                self.reply(
-                    from,
-                    RequestId {
-                        ballot,
-                        sequence: 0,
-                    },
-                    verdict,
-                );
+                self.reply(from, RequestId::prepare(ballot), verdict);
             }
             Body::Accept(delta) if member && delta.version.ballot.node == from => {
                 if let Some(verdict) = self.votes.accept(&delta, now) {
@@ -366,7 +370,7 @@ impl Register {
     pub(super) fn voters_asked(&self) -> &Voters {
         match &self.phase {
             Phase::Preparing(prepare) => &prepare.highest.voters,
-            Phase::Accepting(flight) => &flight.value.voters,
+            Phase::Accepting(proposal) => &proposal.value.voters,
             Phase::Idle | Phase::Outbid { .. } => &self.votes.newest.voters,
         }
     }
@@ -389,12 +393,10 @@ impl Register {
             node: from,
             store: reply.store,
         };
-        if from != self.me.node
-            && self
-                .replies
-                .keys()
-                .all(|earlier| earlier.node == self.me.node)
-        {
+        let mut earlier = self.replies.keys();
+        let is_first_of_a_peer =
+            from != self.me.node && earlier.all(|voter| voter.node == self.me.node);
+        if is_first_of_a_peer {
             let sample = now.saturating_sub(self.requested).clamp(1, RESEND);
             self.round_trip = (self.round_trip + sample) / 2;
         }
@@ -408,10 +410,14 @@ impl Register {
         }
     }
 
+    pub(super) fn stop_proposing(&mut self) {
+        self.phase = Phase::Idle;
+        self.losses = 0;
+    }
+
     fn propose(&mut self, now: Millis) {
         if !self.waiting.iter().any(|waiting| self.is_ready(waiting)) {
-            (self.phase, self.losses) = (Phase::Idle, 0);
-            return;
+            return self.stop_proposing();
         }
         match &self.phase {
             Phase::Outbid { until } if now < *until => {}

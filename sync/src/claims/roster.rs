@@ -7,7 +7,7 @@ use parlor_crypto::{Hash, PublicKey};
 use super::{Claim, MAX_VOTERS, Voters};
 
 /// With this many machines voting, claims go on while any one of them is away.
-const ENOUGH_HOMES: usize = 3;
+pub const ENOUGH_HOMES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Member {

@@ -81,20 +81,7 @@ impl Edit<'_> {
         self.check_task(want)?;
         let took = self.take_over(want, session, adopt)?;
         self.check_examined(want, session)?;
-        let paths_alone = want
-            .paths
-            .first()
-            .is_some_and(|first| first.item == want.name);
-        let covering = || {
-            self.value
-                .claims()
-                .find(|claim| claim.covers_as_spelled(&want.paths))
-        };
-        let own = match self.value.claim(want.name) {
-            None if paths_alone && want.ttl.is_none() => covering(),
-            named => named,
-        };
-        let Some(mut claim) = own.map(|own| Claim::clone(own)) else {
+        let Some(mut claim) = self.claim_to_reuse(want) else {
             let claim = self.grant(want, self.node, Holder::Session(session.clone()))?;
             return Ok(Outcome::Granted {
                 claim,
@@ -104,14 +91,7 @@ impl Edit<'_> {
         let grows = !claim.covers(&want.paths);
         if claim.name == want.name {
             claim.label = want.label.clone();
-            // One spelling can stand for two files, as from two folders outside a repository.
-            claim.paths.retain(|own| {
-                !want
-                    .paths
-                    .iter()
-                    .any(|path| path.item == own.item && path.covers(own))
-            });
-            claim.paths.extend(want.paths.iter().cloned());
+            claim.add_paths(&want.paths);
         }
         if grows {
             // The new paths may have had holders since this claim's token was given.
@@ -123,6 +103,21 @@ impl Edit<'_> {
             claim: self.put(claim)?,
             already: !took && !grows,
         })
+    }
+
+    /// The claim of that name, or for paths alone with no expiry, one that covers them. Whatever was
+    /// in the way is the session's own by now.
+    fn claim_to_reuse(&self, want: &Want) -> Option<Claim> {
+        if let Some(named) = self.value.claim(want.name) {
+            return Some(Claim::clone(named));
+        }
+        let is_paths_alone = want.paths.first()?.item == want.name;
+        if !is_paths_alone || want.ttl.is_some() {
+            return None;
+        }
+        let mut claims = self.value.claims();
+        let covering = claims.find(|claim| claim.covers_as_spelled(&want.paths))?;
+        Some(Claim::clone(covering))
     }
 
     /// Makes everything in the way the session's own, or refuses. A session's claims may overlap
@@ -149,7 +144,10 @@ impl Edit<'_> {
                 return Err(Refusal::Held(other.clone()));
             }
             let mut claim = Claim::clone(other);
-            claim.lease = claim.lease.filter(|_| !reserved);
+            if reserved {
+                // That was the time to take it up in.
+                claim.lease = None;
+            }
             claim.holder = Holder::Session(session.clone());
             claim.token = self.value.next_token();
             self.restamp(&mut claim, want.ttl);
@@ -306,12 +304,11 @@ impl Edit<'_> {
             .get(&node)
             .ok_or(Refusal::NotMember(node))?
             .admitted;
-        let (name, label, paths) = (want.name, want.label.clone(), want.paths.clone());
         let token = self.value.next_token();
         let mut claim = Claim {
-            name,
-            label,
-            paths,
+            name: want.name,
+            label: want.label.clone(),
+            paths: want.paths.clone(),
             node,
             admitted,
             holder,

@@ -24,7 +24,7 @@ pub(super) struct Upkeep {
 }
 
 /// A change of voters that is being asked for.
-pub(super) struct Change {
+pub(super) struct VoterChange {
     pub nodes: Vec<PublicKey>,
     /// `None` until it is known which store each node votes with.
     pub voters: Option<Vec<Voter>>,
@@ -42,8 +42,9 @@ impl Upkeep {
     }
 
     /// Something has changed, so what failed before may work now.
-    pub fn hurry(&mut self) {
-        (self.at, self.attempts) = (None, 0);
+    pub fn retry_at_once(&mut self) {
+        self.at = None;
+        self.attempts = 0;
     }
 }
 
@@ -54,7 +55,7 @@ impl Register {
             return;
         }
         let Some(delay) = self.upkeep_needed_in() else {
-            return self.upkeep.hurry();
+            return self.upkeep.retry_at_once();
         };
         let turn = self
             .peers
@@ -83,14 +84,16 @@ impl Register {
         if newest.version > self.votes.decided.version || newest.voters.next.is_some() {
             return Some(ABANDONED);
         }
-        let possible = |change: Change| {
+        let possible = |change: VoterChange| {
             change
                 .voters
-                .is_some_and(|set| is_majority(&set, |v| self.can_reach(v)))
+                .is_some_and(|set| is_majority(&set, |voter| self.can_reach(voter)))
         };
         let needed = self.upkeep.ages_lag
             || self.has_claims_to_free(newest)
-            || self.following(&newest.voters).is_some_and(possible);
+            || self
+                .change_for_membership(&newest.voters)
+                .is_some_and(possible);
         needed.then_some(0)
     }
 
@@ -110,7 +113,7 @@ impl Register {
     }
 
     /// The change that a waiting operation asks for, an admin's before the register's own.
-    pub(super) fn change(&self, voters: &Voters) -> Option<Change> {
+    pub(super) fn change(&self, voters: &Voters) -> Option<VoterChange> {
         let asked = self.waiting.iter().find_map(|waiting| match &waiting.op {
             Op::Voters { named, force } if rules::check_named(&self.roster, named).is_ok() => {
                 Some((named, *force))
@@ -119,14 +122,16 @@ impl Register {
         });
         match asked {
             Some((named, force)) => {
-                let change = Change {
+                let change = VoterChange {
                     force,
                     ..self.change_to(named, voters)
                 };
                 // If they are the voters already and do not answer, forcing them would not help.
                 (!self.voters_are(named, voters)).then_some(change)
             }
-            None if self.waiting.iter().any(|waiting| waiting.upkeep) => self.following(voters),
+            None if self.waiting.iter().any(|waiting| waiting.upkeep) => {
+                self.change_for_membership(voters)
+            }
             None => None,
         }
     }
@@ -148,7 +153,7 @@ impl Register {
 
     /// The change that the membership calls for. A node that has not yet heard of some voter or
     /// named member is behind, and would undo the work of those who have.
-    fn following(&self, voters: &Voters) -> Option<Change> {
+    fn change_for_membership(&self, voters: &Voters) -> Option<VoterChange> {
         let mut mentioned = voters.all().map(|voter| &voter.node).chain(voters.named());
         if !mentioned.all(|node| self.roster.knows(*node)) {
             return None;
@@ -175,7 +180,7 @@ impl Register {
     }
 
     /// A member picked by the rule joins once its store is known; one that was named must be known.
-    fn change_to(&self, named: &[PublicKey], voters: &Voters) -> Change {
+    fn change_to(&self, named: &[PublicKey], voters: &Voters) -> VoterChange {
         let nodes = self.pick_voters(named, voters);
         let voter = |node: &PublicKey| {
             let voting = || voters.all().find(|voter| voter.node == *node).copied();
@@ -191,7 +196,7 @@ impl Register {
         } else {
             named.to_vec()
         };
-        Change {
+        VoterChange {
             nodes,
             voters: complete.then_some(set),
             named,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Claim, Lease, Millis, OpId, Token, Version, Voters,
     ballot::Epoch,
-    table::{Changes, Table},
+    shared_map::{Changes, SharedMap},
 };
 use crate::EntryId;
 
@@ -39,12 +39,12 @@ pub struct Value {
     pub(super) version: Version,
     pub(super) voters: Voters,
     grants: u64,
-    pub(super) claims: Table<Hash, Arc<Claim>>,
+    pub(super) claims: SharedMap<Hash, Arc<Claim>>,
     /// Each node's last batch of operations, by which a retry sees that it has already taken effect.
-    pub(super) batches: Table<PublicKey, Version>,
+    pub(super) batches: SharedMap<PublicKey, Version>,
     /// Ages that a majority has reached, by stamp.
-    pub(super) ages: Table<OpId, Millis>,
-    finished: Table<u64, Arc<Finish>>,
+    pub(super) ages: SharedMap<OpId, Millis>,
+    finished: SharedMap<u64, Arc<Finish>>,
 }
 
 /// A value as its difference from `base`, or from nothing.

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, mem};
 use parlor_crypto::PublicKey;
 
 use super::{
-    Holding, Millis, Op, OpId, Outcome, Refusal, Register, Value, Version, op::Cut, rules,
+    Holding, Millis, Op, OpId, Outcome, Refusal, Register, Value, Version, op::EarlyEnd, rules,
     voters::Voter,
 };
 
@@ -30,7 +30,7 @@ pub(super) struct Waiting {
     /// Its outcome in each batch that was proposed. At most one of them counts.
     tries: Vec<(Version, Outcome)>,
     /// What other operations may do afterwards to what this one is granted.
-    overtaken_by: BTreeSet<Cut>,
+    overtaken_by: BTreeSet<EarlyEnd>,
     /// Decided, and waiting until every member has the decision.
     pub agreed: Option<(Version, Outcome)>,
 }
@@ -54,7 +54,9 @@ impl Waiting {
             claim: claim.clone(),
             until,
         };
-        self.overtaken_by.iter().for_each(|cut| holding.cut(cut));
+        for early_end in &self.overtaken_by {
+            holding.shorten(early_end);
+        }
         Some(holding)
     }
 
@@ -76,19 +78,8 @@ impl Register {
             named.sort_unstable();
             named.dedup();
         }
-        if let Some(cut) = op.cut(now) {
-            self.holdings.cut(&cut);
-            for earlier in &mut self.waiting {
-                // A claim of paths alone may be answered with a claim of another name that covers them.
-                let related = match &earlier.op {
-                    Op::Claim { want, .. } => want.name == cut.name || !want.paths.is_empty(),
-                    Op::Renew { name, .. } => *name == cut.name,
-                    _ => false,
-                };
-                if related {
-                    earlier.overtaken_by.insert(cut);
-                }
-            }
+        if let Some(early_end) = op.early_end(now) {
+            self.end_early(early_end);
         }
         self.ops += 1;
         let id = OpId {
@@ -107,6 +98,22 @@ impl Register {
             agreed: None,
         });
         id
+    }
+
+    /// Applies it to what is held now, and to what earlier operations may yet be granted.
+    fn end_early(&mut self, early_end: EarlyEnd) {
+        self.holdings.shorten(&early_end);
+        for earlier in &mut self.waiting {
+            // A claim of paths alone may be answered with a claim of another name that covers them.
+            let related = match &earlier.op {
+                Op::Claim { want, .. } => want.name == early_end.name || !want.paths.is_empty(),
+                Op::Renew { name, .. } => *name == early_end.name,
+                _ => false,
+            };
+            if related {
+                earlier.overtaken_by.insert(early_end);
+            }
+        }
     }
 
     /// Where every member must answer, a claim is not even proposed while one is known to be away.
@@ -145,54 +152,56 @@ impl Register {
     /// Gives every answer that can be given.
     pub(super) fn answer_waiting(&mut self, now: Millis) {
         let decided = self.votes.decided.clone();
-        let last_batch = decided.batches.get(&self.me.node);
         let mut all = mem::take(&mut self.waiting);
+        self.find_outcomes(&mut all, &decided, now);
+        note_open_early_ends(&mut all, decided.version);
+        for waiting in all {
+            match self.final_outcome(&waiting, now) {
+                Some(outcome) => self.answer(&waiting, outcome, &decided),
+                None => self.waiting.push(waiting),
+            }
+        }
+    }
+
+    fn find_outcomes(&self, all: &mut [Waiting], decided: &Value, now: Millis) {
+        let last_batch = decided.batches.get(&self.me.node);
         for waiting in all.iter_mut().filter(|waiting| waiting.agreed.is_none()) {
-            let outcome = waiting
-                .outcome_in(last_batch)
-                .cloned()
-                .or_else(|| self.settled(waiting, now));
+            let in_batch = waiting.outcome_in(last_batch).cloned();
+            let outcome = in_batch.or_else(|| self.outcome_without_proposing(waiting, now));
             waiting.agreed = outcome.map(|outcome| (decided.version, outcome));
         }
-        // What was asked earlier and is still open will be applied after these grants, if at all.
-        let mut open = Vec::new();
-        for waiting in &mut all {
-            match waiting.agreed {
-                None => open.extend(waiting.op.cut(waiting.asked)),
-                Some((version, Outcome::Granted { .. })) if version == decided.version => {
-                    waiting.overtaken_by.extend(&open);
-                }
-                _ => {}
+    }
+
+    /// `None` if it must wait longer.
+    fn final_outcome(&self, waiting: &Waiting, now: Millis) -> Option<Outcome> {
+        match &waiting.agreed {
+            Some((_, outcome)) if self.uninformed(waiting).next().is_none() => {
+                Some(outcome.clone())
             }
+            _ if now >= waiting.deadline => Some(Outcome::Unconfirmed {
+                silent: self.silent(waiting),
+            }),
+            _ => None,
         }
-        for waiting in all {
-            let outcome = match &waiting.agreed {
-                Some((_, outcome)) if self.uninformed(&waiting).next().is_none() => outcome.clone(),
-                _ if now >= waiting.deadline => Outcome::Unconfirmed {
-                    silent: self.silent(&waiting),
-                },
-                _ => {
-                    self.waiting.push(waiting);
-                    continue;
-                }
-            };
-            let holding = waiting.holding(&outcome);
-            if let Some(holding) = &holding {
-                self.holdings.confirm(holding.clone(), &decided);
-            }
-            if !waiting.upkeep {
-                self.output.answers.push(Answer {
-                    op: waiting.id,
-                    outcome,
-                    holding,
-                });
-            }
+    }
+
+    fn answer(&mut self, waiting: &Waiting, outcome: Outcome, decided: &Value) {
+        let holding = waiting.holding(&outcome);
+        if let Some(holding) = &holding {
+            self.holdings.confirm(holding.clone(), decided);
+        }
+        if !waiting.upkeep {
+            self.output.answers.push(Answer {
+                op: waiting.id,
+                outcome,
+                holding,
+            });
         }
     }
 
     /// An answer that needs no new decision: the decided value gives it, and since the operation was
     /// asked a majority has shown that it had nothing newer. This is how the losers of a race hear.
-    fn settled(&self, waiting: &Waiting, now: Millis) -> Option<Outcome> {
+    fn outcome_without_proposing(&self, waiting: &Waiting, now: Millis) -> Option<Outcome> {
         let decided = &self.votes.decided;
         let had_nothing_newer = |voter: &Voter| {
             self.replies
@@ -204,7 +213,7 @@ impl Register {
             && waiting.predates_request
             && self.proposed <= decided.version
             && decided.voters.is_quorum(had_nothing_newer)
-            && !self.must_judge
+            && !self.must_check_expiry
             && !self.votes.sees_lease_over(now)
             && !self.has_claims_to_free(decided);
         if !current {
@@ -275,5 +284,19 @@ impl Register {
             );
         }
         silent.into_iter().collect()
+    }
+}
+
+/// What was asked earlier and is still open will be applied after the grants of `decided`, if at all.
+fn note_open_early_ends(all: &mut [Waiting], decided: Version) {
+    let mut open = Vec::new();
+    for waiting in all {
+        match waiting.agreed {
+            None => open.extend(waiting.op.early_end(waiting.asked)),
+            Some((version, Outcome::Granted { .. })) if version == decided => {
+                waiting.overtaken_by.extend(&open);
+            }
+            _ => {}
+        }
     }
 }

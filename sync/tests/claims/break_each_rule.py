@@ -17,8 +17,8 @@ from pathlib import Path
 FAULTS = [
     ("a lost store still counts as its voter", "prepare.rs",
      "self.promises.contains_key(voter)", "self.has_heard(voter.node)",
-     "accept.rs", "*known == voter) {\n            flight.accepted.insert(voter);",
-     "known.node == voter.node) {\n flight.accepted.extend(flight.value.voters.all().filter(|v| v.node == voter.node));"),
+     "accept.rs", "*known == voter) {\n            proposal.accepted.insert(voter);",
+     "known.node == voter.node) {\n proposal.accepted.extend(proposal.value.voters.all().filter(|v| v.node == voter.node));"),
     ("ballots have no boot id", "prepare.rs", "boot: self.boot }", "boot: 0 }"),
     ("a lower ballot is accepted", "votes.rs", "delta.version.ballot < self.promised ||", ""),
     ("an accept is not a promise", "votes.rs", "self.promised = self.promised.max(value.version.ballot);", "",
@@ -45,14 +45,14 @@ FAULTS = [
      "let next = Some(next).filter(|next| *next != voters.current);",
      "let voters = &Voters { current: next, ..voters.clone() }; let next = None;"),
     ("joint is entered before the new voters answer", "prepare.rs",
-     "change.voters.clone().filter(answered)?", "change.voters.clone()?"),
+     "change.voters.clone().filter(answered)", "change.voters.clone()"),
     ("joint is left under any ballot", "prepare.rs", "value.voters = voters;",
      ("value.voters = voters; if prepare.highest.voters.next.is_some() "
      "{ value.voters.current = value.voters.next.take().unwrap(); }")),
     ("force starts no epoch", "prepare.rs", "if forced {", "if false {"),
     ("a ballot is kept without a decision", "accept.rs",
      "&& self.proposed == decided.version\n            && self.proposed == self.votes.newest.version", ""),
-    ("a kept ballot skips judging an expiry", "accept.rs", "!self.must_judge\n", "true\n",
+    ("a kept ballot skips judging an expiry", "accept.rs", "!self.must_check_expiry && !self.upkeep", "!self.upkeep",
      "accept.rs", "&& !self.votes.sees_lease_over(now)", ""),
     ("renewing does not stamp the lease", "rules.rs", "Lease { length, stamp: self.stamp }",
      "Lease { length, stamp: claim.lease.map_or(self.stamp, |lease| lease.stamp) }"),
@@ -65,7 +65,7 @@ FAULTS = [
      ".saturating_add(self.length / 500).saturating_add(50)", ""),
     ("a holder counts from the answer", "waiting.rs",
      "self.asked.saturating_add(lease.length)", "self.deadline.saturating_add(lease.length)"),
-    ("a holder holds until its release is answered", "waiting.rs", "self.holdings.cut(&cut);", ""),
+    ("a holder holds until its release is answered", "waiting.rs", "self.holdings.shorten(&early_end);", ""),
     ("a grant ignores the release that overtook it", "waiting.rs", "if related {", "if false {"),
     ("a grant ignores an earlier release that is still open", "waiting.rs", "waiting.overtaken_by.extend(&open);", ""),
     ("any round is believed", "register.rs", "round <= furthest &&", ""),
@@ -79,6 +79,12 @@ FAULTS = [
 ROOT = Path(__file__).resolve().parents[3]
 COPY = ROOT / "target" / "broken-rules" / "source"
 CARGO = shlex.split(os.environ.get("CARGO", "cargo"))
+
+
+def any_layout(code: str) -> re.Pattern[str]:
+    """Matches the code however rustfmt has broken it into lines."""
+    tokens = re.findall(r"\w+|\S", code)
+    return re.compile(r"\s*".join(r",?\s*}" if token == "}" else re.escape(token) for token in tokens))
 
 
 def failures() -> list[str]:
@@ -112,9 +118,10 @@ def main() -> None:
         files = [Path("sync/src/claims", file) for file in edits[::3]]
         for file, rule, broken in zip(files, edits[1::3], edits[2::3]):
             source = (COPY / file).read_text()
-            if source.count(rule) != 1:
+            pattern = any_layout(rule)
+            if len(pattern.findall(source)) != 1:
                 sys.exit(f"{name}: {file} does not hold this exactly once: {rule}")
-            (COPY / file).write_text(source.replace(rule, broken))
+            (COPY / file).write_text(pattern.sub(broken.replace("\\", r"\\"), source))
         failed = failures()
         groups = sorted({test.split("::")[0] for test in failed})
         print(f"{name}: {'caught by ' + ', '.join(groups) if failed else 'NOT NOTICED'}", flush=True)

@@ -10,7 +10,7 @@ use parlor_crypto::Hash;
 use parlor_sync::claims::{Alias, Claim, Examined, Path, Value, may_contain, may_overlap};
 
 use super::{
-    names::{self, Names},
+    Names, labels,
     paths::{Located, Place},
     spelling::{Work, fold},
 };
@@ -71,11 +71,11 @@ impl<'a> Matcher<'a> {
         near: &[Located],
     ) -> Self {
         let read_work = || {
-            let work = names::open_text(state, room, &claim.label)?;
+            let work = labels::open_text(state, room, &claim.label)?;
             (names.work(&work) == claim.name).then(|| names.work_aliases(&work))
         };
         let read_path = |path: &Path| {
-            let words = names::open_text(state, room, &path.label)?;
+            let words = labels::open_text(state, room, &path.label)?;
             let place = place_of(names, claim, path, &words, near)?;
             Some(names.path_aliases(&place.into()))
         };
@@ -166,7 +166,7 @@ fn place_of(
         .iter()
         .flat_map(Located::places)
         .map(|place| place.repository.as_str());
-    let was_in_a_repository = !names::worktrees(claim).is_empty();
+    let was_in_a_repository = !labels::worktrees(claim).is_empty();
     let repository = identified
         .filter(|repository| !repository.is_empty())
         .chain(was_in_a_repository.then_some(""))

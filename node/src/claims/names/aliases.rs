@@ -8,7 +8,7 @@ use parlor_sync::{
 use serde::Serialize;
 
 use super::{
-    names::Names,
+    Names,
     paths::{Located, Place},
     spelling::{Work, fold},
 };

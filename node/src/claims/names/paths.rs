@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use parlor_api::{Caller, Result, fail, repository::Repository, text::quote};
+use parlor_api::{Caller, Result, fail, reasons::ClaimReason, repository::Repository, text::quote};
 
 use super::{identities::Identities, patterns::is_pattern};
 
@@ -101,11 +101,9 @@ impl Identities {
             .find(|above| above.exists())
             .and_then(Repository::around);
         if repository.is_none() && Repository::around(&folder).is_some() {
-            fail!(
-                Usage,
-                "{} is outside the repository. Claim it by name with --work.",
-                quote(typed)
-            );
+            fail!(ClaimReason::OutsideRepository {
+                path: typed.to_owned()
+            });
         }
         match repository {
             Some(repository) => self.locate_in(repository, full),

@@ -8,7 +8,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use parlor_api::{Code, Explain, Result, fail, git, repository::Repository, text::shell_word};
+use parlor_api::{Code, Explain, Result, fail, git, reasons::ClaimReason, repository::Repository};
 
 /// Finding the first commit walks the history, so the answer is kept this long.
 const REMEMBERED: Duration = Duration::from_secs(600);
@@ -28,17 +28,14 @@ pub struct Identities(Mutex<HashMap<Checkout, (Instant, String)>>);
 
 impl Identities {
     /// `None` while there is no commit. It may run git, so call it with the state unlocked.
-    pub(super) fn of(&self, repository: &Repository) -> Result<Option<String>> {
+    pub fn of(&self, repository: &Repository) -> Result<Option<String>> {
         let configured =
             fs::metadata(repository.common.join("config")).and_then(|file| file.modified());
         let key = (repository.common.clone(), configured.ok());
-        if let Some((_, known)) = self
-            .0
-            .lock()
-            .get(&key)
-            .filter(|(since, _)| since.elapsed() < REMEMBERED)
+        if let Some((since, identity)) = self.0.lock().get(&key)
+            && since.elapsed() < REMEMBERED
         {
-            return Ok(Some(known.clone()));
+            return Ok(Some(identity.clone()));
         }
         let Some(identity) = identify(repository)? else {
             return Ok(None);
@@ -69,13 +66,9 @@ fn identify_shallow(repository: &Repository) -> Result<String> {
     if let Some(noted) = first_line(repository, &["config", "--get", "parlor.firstCommit"])? {
         return Ok(noted);
     }
-    let git = format!("git -C {}", shell_word(&repository.root.to_string_lossy()));
-    fail!(
-        Failed,
-        "this clone is shallow, so it cannot tell which repository it is. Run `{git} fetch --unshallow`, or \
-         `{git} config parlor.repository COMMIT` with what `git rev-list --first-parent --max-parents=0 \
-         origin/HEAD` prints in a full clone."
-    )
+    fail!(ClaimReason::ShallowClone {
+        root: repository.root.clone()
+    })
 }
 
 fn first_commit(repository: &Repository, options: &[&str]) -> Result<Option<String>> {

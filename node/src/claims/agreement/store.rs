@@ -43,33 +43,21 @@ impl VoteStore {
     fn read(folder: &Path) -> io::Result<Option<(Self, Vec<Record>)>> {
         for generation in generations(folder)?.into_iter().rev() {
             let mut log = Log::open(&folder.join(generation.to_string()))?;
-            let (mut at, mut first, mut records) = (0, None, Vec::new());
-            while let Step::Frame { summary, next, .. } = log.step(at)? {
-                let Ok((id, more)) = decode::<(StoreId, Vec<Record>)>(&summary) else {
-                    return Ok(None);
-                };
-                first.get_or_insert((id, next));
-                records.extend(more);
-                at = next;
-            }
-            if at < log.end() {
-                if !log.is_tail(at)? {
-                    return Ok(None);
-                }
-                log.cut(at)?;
-            }
+            let Some(frames) = read_frames(&mut log)? else {
+                return Ok(None);
+            };
             // With no snapshot, a crash cut its writing short, and the log before it still stands.
-            if let Some((id, snapshot_end)) = first {
-                return Ok(Some((
-                    Self {
-                        id,
-                        folder: folder.to_owned(),
-                        log,
-                        snapshot_end,
-                    },
-                    records,
-                )));
-            }
+            let Some(snapshot) = frames.first() else {
+                continue;
+            };
+            let store = Self {
+                id: snapshot.id,
+                folder: folder.to_owned(),
+                log,
+                snapshot_end: snapshot.end,
+            };
+            let records = frames.into_iter().flat_map(|frame| frame.records);
+            return Ok(Some((store, records.collect())));
         }
         Ok(None)
     }
@@ -110,6 +98,36 @@ impl VoteStore {
         }
         Ok(())
     }
+}
+
+struct Frame {
+    id: StoreId,
+    records: Vec<Record>,
+    end: u64,
+}
+
+/// `None` if the log is damaged. A write that a crash left unfinished is cut off.
+fn read_frames(log: &mut Log) -> io::Result<Option<Vec<Frame>>> {
+    let mut frames = Vec::new();
+    let mut at = 0;
+    while let Step::Frame { summary, next, .. } = log.step(at)? {
+        let Ok((id, records)) = decode(&summary) else {
+            return Ok(None);
+        };
+        frames.push(Frame {
+            id,
+            records,
+            end: next,
+        });
+        at = next;
+    }
+    if at < log.end() {
+        if !log.is_tail(at)? {
+            return Ok(None);
+        }
+        log.cut(at)?;
+    }
+    Ok(Some(frames))
 }
 
 fn generations(folder: &Path) -> io::Result<Vec<u64>> {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Deref, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Table<K, V>(Arc<BTreeMap<K, V>>);
+pub struct SharedMap<K, V>(Arc<BTreeMap<K, V>>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Changes<K, V> {
@@ -13,13 +13,13 @@ pub struct Changes<K, V> {
     pub put: Vec<(K, V)>,
 }
 
-impl<K, V> Default for Table<K, V> {
+impl<K, V> Default for SharedMap<K, V> {
     fn default() -> Self {
         Self(Arc::default())
     }
 }
 
-impl<K, V> Deref for Table<K, V> {
+impl<K, V> Deref for SharedMap<K, V> {
     type Target = BTreeMap<K, V>;
 
     fn deref(&self) -> &Self::Target {
@@ -27,13 +27,13 @@ impl<K, V> Deref for Table<K, V> {
     }
 }
 
-impl<K: Ord, V> FromIterator<(K, V)> for Table<K, V> {
+impl<K: Ord, V> FromIterator<(K, V)> for SharedMap<K, V> {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(rows: I) -> Self {
         Self(Arc::new(rows.into_iter().collect()))
     }
 }
 
-impl<K: Copy + Ord, V: Clone + Eq> Table<K, V> {
+impl<K: Copy + Ord, V: Clone + Eq> SharedMap<K, V> {
     pub fn insert(&mut self, key: K, value: V) {
         Arc::make_mut(&mut self.0).insert(key, value);
     }
@@ -78,12 +78,13 @@ impl<K: Copy + Ord, V: Clone + Eq> Table<K, V> {
     }
 
     pub fn with(&self, changes: &Changes<K, V>) -> Self {
-        let mut table = self.clone();
-        changes.removed.iter().for_each(|key| table.remove(key));
-        changes
-            .put
-            .iter()
-            .for_each(|(key, value)| table.insert(*key, value.clone()));
-        table
+        let mut map = self.clone();
+        for key in &changes.removed {
+            map.remove(key);
+        }
+        for (key, value) in &changes.put {
+            map.insert(*key, value.clone());
+        }
+        map
     }
 }
