@@ -11,6 +11,7 @@ mod formats;
 mod garbage;
 mod harness;
 mod hostile;
+mod library;
 mod limits;
 mod messages;
 mod nodes;

@@ -2,9 +2,15 @@
 
 use std::{fs, io, path::PathBuf};
 
-use parlor_api::{Code, Error, Explain, Home, Result, text::listed, write_atomically};
+use parlor_api::{
+    Code, Explain, Home, Result,
+    agents::{Engine, Llm, Provider},
+    fail,
+    reasons::AgentReason,
+    write_atomically,
+};
 
-use crate::{Engine, Harness, Llm, Provider};
+use crate::{address, harness, keys};
 
 /// What the operator's options say, each of which may be missing.
 #[derive(Default)]
@@ -12,7 +18,7 @@ pub struct Choice {
     pub provider: Option<String>,
     pub model: Option<String>,
     pub base_url: Option<String>,
-    pub harness: Option<Harness>,
+    pub harness: Option<String>,
 }
 
 impl Choice {
@@ -25,32 +31,29 @@ impl Choice {
 
     /// The saved default fills in what is missing, unless the options name another provider, address or harness.
     pub fn engine(self, home: &Home) -> Result<Engine> {
-        let Self {
-            provider,
-            model,
-            base_url,
-            harness,
-        } = self;
-        if let Some(program) = harness {
+        let model = self.model;
+        if let Some(program) = self.harness {
             return Ok(Engine::Harness { program, model });
         }
-        let provider = provider.as_deref().map(Provider::named).transpose()?;
-        if base_url.is_some() || (provider.is_some() && model.is_some()) {
-            let provider = provider.unwrap_or(Provider::Compatible);
-            return Llm::new(provider, model, base_url.as_deref()).map(Engine::Llm);
+        let provider = self.provider.as_deref().map(Provider::named).transpose()?;
+        if self.base_url.is_some() || (provider.is_some() && model.is_some()) {
+            return llm(
+                provider.unwrap_or(Provider::Compatible),
+                model,
+                self.base_url.as_deref(),
+            );
         }
         match (provider, saved(home)?) {
             (_, Some(Engine::Llm(saved)))
                 if provider.is_none_or(|provider| provider == saved.provider) =>
             {
-                Llm::new(
+                llm(
                     saved.provider,
                     model.or(Some(saved.model)),
                     Some(&saved.base_url),
                 )
-                .map(Engine::Llm)
             }
-            (Some(provider), _) => Llm::new(provider, model, None).map(Engine::Llm),
+            (Some(provider), _) => llm(provider, model, None),
             (
                 None,
                 Some(Engine::Harness {
@@ -61,9 +64,31 @@ impl Choice {
                 program,
                 model: model.or(saved),
             }),
-            (None, _) => Err(nothing_chosen()),
+            // A key alone chooses nothing: it would send room text to a provider that the operator has not named.
+            (None, _) => fail!(AgentReason::NoModelChosen {
+                keys: keys::found(),
+                harnesses: harness::installed()
+            }),
         }
     }
+}
+
+/// With no address, the provider's own.
+fn llm(provider: Provider, model: Option<String>, address: Option<&str>) -> Result<Engine> {
+    let address = address
+        .or(provider.default_address())
+        .ok_or(AgentReason::NoAddress)?;
+    let base_url = address::checked(provider, address)?;
+    keys::key_of(provider)?;
+    let model = model.unwrap_or_default();
+    if model.trim().is_empty() {
+        fail!(AgentReason::NoModelName { provider });
+    }
+    Ok(Engine::Llm(Llm {
+        provider,
+        model,
+        base_url,
+    }))
 }
 
 fn path(home: &Home) -> PathBuf {
@@ -71,38 +96,24 @@ fn path(home: &Home) -> PathBuf {
 }
 
 pub fn saved(home: &Home) -> Result<Option<Engine>> {
-    let path = path(home);
-    let unreadable = format!(
-        "cannot read {}; run `parlor agent default --clear`",
-        path.display()
-    );
-    let text = match fs::read_to_string(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        text => text.explain(Code::Storage, &unreadable)?,
+    let unreadable = |cause: String| AgentReason::DefaultUnreadable {
+        path: path(home),
+        cause,
     };
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).explain(Code::Storage, &unreadable)
+    let text = match fs::read_to_string(path(home)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        text => text.map_err(|error| unreadable(error.to_string()))?,
+    };
+    let engine = serde_json::from_str(text.trim_start_matches('\u{feff}'));
+    Ok(engine.map_err(|error| unreadable(error.to_string()))?)
 }
 
 /// It holds no key.
 pub fn save(home: &Home, engine: Option<&Engine>) -> Result<()> {
-    if let Some(Engine::Harness { program, .. }) = engine {
-        program.check()?;
+    if let Some(engine) = engine {
+        harness::check_installed(engine)?;
     }
     let text =
         serde_json::to_string_pretty(&engine).explain(Code::Failed, "cannot save the default")?;
     write_atomically(&path(home), text.as_bytes())
-}
-
-/// A key alone chooses nothing: it would send room text to a provider that the operator has not named.
-fn nothing_chosen() -> Error {
-    let keys = Provider::with_keys()
-        .map(|(provider, variable)| format!("{variable} (--llm-provider {provider})"));
-    let harnesses = Harness::installed().map(|harness| format!("{harness} (--harness {harness})"));
-    Code::Usage.error(format_args!(
-        "say where the model is: --llm-provider ({}), --llm-base-url or --harness. Keys found: {}. \
-         Harnesses found: {}. `parlor agent default` with the same options saves them for next time.",
-        Provider::names(),
-        listed(keys),
-        listed(harnesses)
-    ))
 }

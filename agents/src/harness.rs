@@ -1,144 +1,28 @@
 //! A turn that a coding harness takes, headless, in place of our loop. It keeps its own settings,
 //! permissions and history; we keep the id of its session.
 
-use std::{fmt, process::Command, time::Duration};
+use std::{io, process::ExitStatus, time::Duration};
 
 use parlor_api::{
-    Result, fail,
+    Result,
+    agents::{Engine, Usage},
+    fail,
+    reasons::AgentReason,
     text::{clip, count, printable},
 };
-use parlor_hooks::install::on_path;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use crate::{
-    Engine, Step, Usage, prompt,
-    provider::without_keys,
-    runner::Running,
-    subprocess::{self, Line},
+use parlor_hooks::{
+    Harness,
+    harness::{Headless, Report},
+    install::on_path,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Harness {
-    Claude,
-    Codex,
-    OpenCode,
-}
-
-/// What one line of a harness's output says.
-#[derive(Default)]
-struct Report<'a> {
-    session: Option<&'a str>,
-    text: Option<&'a str>,
-    tool: Option<&'a str>,
-    usage: Usage,
-    error: Option<&'a str>,
-}
-
-impl fmt::Display for Harness {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl Harness {
-    pub(crate) fn installed() -> impl Iterator<Item = Self> {
-        [Self::Claude, Self::Codex, Self::OpenCode]
-            .into_iter()
-            .filter(|harness| harness.check().is_ok())
-    }
-
-    pub(crate) fn check(self) -> Result<()> {
-        if on_path(&self.to_string()).is_none() {
-            fail!(
-                NotFound,
-                "`{self}` is not on PATH. Install it, or use --llm-provider."
-            );
-        }
-        Ok(())
-    }
-
-    /// The prompt goes to standard input, where no option can hide in it and no other user sees it.
-    fn arguments(self, command: &mut Command, model: Option<&str>, session: Option<&str>) {
-        command.args(match self {
-            Self::Claude => &["--print", "--verbose", "--output-format", "stream-json"][..],
-            Self::Codex => &["exec", "--json", "--skip-git-repo-check"],
-            Self::OpenCode => &["run", "--format", "json"],
-        });
-        command.args(model.map(|model| format!("--model={model}")));
-        match self {
-            Self::Claude => command.args(session.map(|id| format!("--resume={id}"))),
-            Self::Codex => command
-                .args(session.iter().flat_map(|id| ["resume", id]))
-                .arg("-"),
-            Self::OpenCode => command.args(session.map(|id| format!("--session={id}"))),
-        };
-    }
-
-    fn read(self, event: &Value) -> Report<'_> {
-        let text = |pointer| event.pointer(pointer).and_then(Value::as_str);
-        let sum = |within, fields: &[&str]| {
-            fields
-                .iter()
-                .filter_map(|field| event.pointer(&format!("{within}/{field}"))?.as_u64())
-                .sum()
-        };
-        let usage = |within, input, output| Usage {
-            input_tokens: sum(within, input),
-            output_tokens: sum(within, output),
-        };
-        let session = ["/session_id", "/thread_id", "/sessionID"]
-            .into_iter()
-            .find_map(text);
-        let mut report = Report {
-            session,
-            ..Report::default()
-        };
-        match (self, text("/type").unwrap_or_default()) {
-            (Self::Claude, "assistant") => {
-                let blocks = || event["message"]["content"].as_array().into_iter().flatten();
-                report.text = blocks().find_map(|block| block["text"].as_str());
-                report.tool = blocks().find_map(|block| block["name"].as_str());
-            }
-            (Self::Claude, "result") => {
-                let input = [
-                    "input_tokens",
-                    "cache_creation_input_tokens",
-                    "cache_read_input_tokens",
-                ];
-                report.usage = usage("/usage", &input, &["output_tokens"]);
-                report.error = text("/result")
-                    .or(text("/errors/0"))
-                    .or(text("/subtype"))
-                    .filter(|_| event["is_error"] == true);
-            }
-            (Self::Codex, "item.completed") => match text("/item/type") {
-                Some("agent_message") => report.text = text("/item/text"),
-                Some("reasoning" | "error") => {}
-                tool => report.tool = tool,
-            },
-            (Self::Codex, "turn.completed") => {
-                report.usage = usage("/usage", &["input_tokens"], &["output_tokens"])
-            }
-            (Self::Codex, "turn.failed") => report.error = text("/error/message"),
-            (Self::OpenCode, "text") => report.text = text("/part/text"),
-            (Self::OpenCode, "tool_use") => report.tool = text("/part/tool"),
-            (Self::OpenCode, "step_finish") => {
-                report.usage = usage(
-                    "/part/tokens",
-                    &["input", "cache/read", "cache/write"],
-                    &["output", "reasoning"],
-                );
-            }
-            (Self::OpenCode, "error") => {
-                report.error = text("/error/data/message").or(text("/error/name"))
-            }
-            _ => {}
-        }
-        report
-    }
-}
+use crate::{
+    Step,
+    keys::without_keys,
+    prompt,
+    runner::Runner,
+    subprocess::{self, Line},
+};
 
 /// How one run of the harness ended.
 enum Run {
@@ -148,133 +32,180 @@ enum Run {
     Outdated,
 }
 
+/// What a harness has said about its own failure.
+#[derive(Default)]
+struct Complaints {
+    reported: Option<String>,
+    last_on_stderr: String,
+}
+
+/// The names of the harnesses that can take an agent's turns.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    let headless = Harness::all().filter(|harness| harness.headless().is_some());
+    headless.map(|harness| harness.name())
+}
+
+/// Those of them that are on `PATH`.
+pub(crate) fn installed() -> Vec<String> {
+    names()
+        .filter(|name| on_path(name).is_some())
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Fails for a harness that is not on `PATH`.
+pub fn check_installed(engine: &Engine) -> Result<()> {
+    if let Engine::Harness { program, .. } = engine {
+        find(program)?;
+    }
+    Ok(())
+}
+
+fn find(name: &str) -> Result<&'static dyn Headless> {
+    match name.parse::<Harness>()?.headless() {
+        Some(harness) if on_path(name).is_some() => Ok(harness),
+        _ => fail!(AgentReason::HarnessMissing {
+            harness: name.to_owned()
+        }),
+    }
+}
+
 /// Returns why the turn stopped early, if it did.
-pub(crate) fn take_turn(running: &mut Running) -> Result<Option<String>> {
+pub(crate) fn take_turn(runner: &mut Runner) -> Result<Option<String>> {
+    let Engine::Harness { program, model } = runner.agent.spec.engine.clone() else {
+        fail!(Failed, "the agent has no harness.")
+    };
+    let harness = match find(&program) {
+        Ok(harness) => harness,
+        Err(error) => return Ok(Some(format!("{program} failed: {error}"))),
+    };
     loop {
-        running.journal.forget_erased()?;
-        if let Some(why) = running.work_is_erased().or(over_a_limit(running)?) {
+        runner.journal.forget_erased()?;
+        if let Some(why) = runner.work_is_erased().or(over_a_limit(runner)?) {
             return Ok(Some(why));
         }
-        if let Run::Ended(stopped) = run(running)? {
+        if let Run::Ended(stopped) = run(runner, &program, harness, model.as_deref())? {
             return Ok(stopped);
         }
     }
 }
 
-fn run(running: &mut Running) -> Result<Run> {
-    let Engine::Harness { program, model } = running.agent.spec.engine.clone() else {
-        fail!(Failed, "the agent has no harness.")
-    };
-    let (open, conversation) = running.journal.current()?;
-    let session = conversation.harness_session.as_deref();
+/// It goes to standard input, where no option can hide in it and no other user sees it.
+fn input(runner: &Runner) -> Result<String> {
+    let (open, conversation) = runner.journal.history.current()?;
     let asked = open.turn.prompt();
-    let input = match session {
+    Ok(match conversation.harness_session {
         // It may have died before it stored the prompt.
-        Some(_) if open.interrupted => {
-            format!(
-                "{}\nThis is what you had been given:\n\n{asked}",
-                prompt::INTERRUPTED
-            )
-        }
+        Some(_) if open.interrupted => format!(
+            "{}\nThis is what you had been given:\n\n{asked}",
+            prompt::INTERRUPTED
+        ),
         Some(_) => asked,
-        None => format!("{}\n\n{asked}", prompt::system(&running.agent.spec)),
-    };
-    let mut command = subprocess::command(&running.agent, &program.to_string());
-    program.arguments(
-        command.env("PARLOR_ROOM", open.work.room.to_string()),
-        model.as_deref(),
-        session,
-    );
+        None => format!("{}\n\n{asked}", prompt::system(&runner.agent.spec)),
+    })
+}
 
-    let (mut outcome, mut error, mut complaint) = (Ok(None), None, String::new());
-    let status = subprocess::run(
-        subprocess::alive(&running.agent)?,
-        command,
-        input,
-        Duration::MAX,
-        |line| {
-            match line {
-                Line::Err(line) if !line.trim().is_empty() => complaint = line,
-                Line::Err(_) => {}
-                Line::Out(line) => {
-                    let event = serde_json::from_str(&without_keys(line)).unwrap_or_default();
-                    let report = program.read(&event);
-                    error = report.error.map(str::to_owned).or(error.take());
-                    outcome = record(running, report);
+fn run(
+    runner: &mut Runner,
+    program: &str,
+    harness: &dyn Headless,
+    model: Option<&str>,
+) -> Result<Run> {
+    let agent = runner.agent.clone();
+    let (open, conversation) = runner.journal.history.current()?;
+    let mut command = subprocess::command(&agent, open.work.room, program);
+    command.args(harness.arguments(model, conversation.harness_session.as_deref()));
+
+    let mut complaints = Complaints::default();
+    let mut early_end = Ok(None);
+    let status = subprocess::run(&agent, command, input(runner)?, Duration::MAX, |line| {
+        match line {
+            Line::Err(line) if line.trim().is_empty() => {}
+            Line::Err(line) => complaints.last_on_stderr = line,
+            Line::Out(line) => {
+                let event = serde_json::from_str(&without_keys(line)).unwrap_or_default();
+                let report = harness.read(&event);
+                if let Some(error) = report.error {
+                    complaints.reported = Some(error.to_owned());
                 }
+                early_end = record(runner, report);
             }
-            matches!(outcome, Ok(None))
-        },
-    );
-    let cause = match status {
-        Err(error) => Some(error.to_string()),
-        Ok(Some(status)) if !status.success() => {
-            error.or(Some(format!("{status}: {}", complaint.trim())))
         }
-        Ok(_) => error,
-    };
-    let cause = cause.map(|cause| {
+        matches!(early_end, Ok(None))
+    });
+    let describe = |cause| {
         format!(
             "{program} failed: {}",
             printable(clip(&without_keys(cause), 500))
         )
-    });
-    Ok(outcome?.unwrap_or(Run::Ended(cause)))
+    };
+    let stopped = complaints.failure(status).map(describe);
+    Ok(early_end?.unwrap_or(Run::Ended(stopped)))
+}
+
+impl Complaints {
+    /// Why a run that ended with `status` failed, if it did.
+    fn failure(self, status: io::Result<Option<ExitStatus>>) -> Option<String> {
+        match status {
+            Err(error) => Some(error.to_string()),
+            Ok(Some(status)) if !status.success() && self.reported.is_none() => {
+                Some(format!("{status}: {}", self.last_on_stderr.trim()))
+            }
+            Ok(_) => self.reported,
+        }
+    }
 }
 
 /// Whether an erasure has just reached the conversation that the harness is in.
-fn is_outdated(running: &mut Running) -> Result<bool> {
-    let observe = |running: &Running| -> Result<_> {
-        let (open, conversation) = running.journal.current()?;
+fn is_outdated(runner: &mut Runner) -> Result<bool> {
+    let observe = |runner: &Runner| -> Result<_> {
+        let (open, conversation) = runner.journal.history.current()?;
         Ok((open.erased_steps, conversation.harness_session.clone()))
     };
-    let before = observe(running)?;
-    Ok(running.journal.forget_erased()? && observe(running)? != before)
+    let before = observe(runner)?;
+    Ok(runner.journal.forget_erased()? && observe(runner)? != before)
 }
 
 /// Returns how the run ends, if the harness must stop.
-fn record(
-    running: &mut Running,
-    Report {
-        session,
-        text,
-        tool,
-        usage,
-        ..
-    }: Report,
-) -> Result<Option<Run>> {
-    if is_outdated(running)? {
+fn record(runner: &mut Runner, report: Report) -> Result<Option<Run>> {
+    if is_outdated(runner)? {
         return Ok(Some(Run::Outdated));
     }
-    let conversation = running.journal.current()?.1;
-    if let Some(id) = session.filter(|id| conversation.harness_session.as_deref() != Some(id)) {
-        running
+    let (_, conversation) = runner.journal.history.current()?;
+    if let Some(id) = report.session
+        && conversation.harness_session.as_deref() != Some(id)
+    {
+        runner
             .journal
             .record(Step::HarnessSession { id: id.to_owned() })?;
     }
-    if text.is_some() || tool.is_some() || usage.total() > 0 {
-        running.journal.record(Step::Harness {
-            text: text.map(str::to_owned),
-            tool: tool.map(str::to_owned),
+    let usage = Usage {
+        input_tokens: report.input_tokens,
+        output_tokens: report.output_tokens,
+    };
+    if report.text.is_some() || report.tool.is_some() || usage.total() > 0 {
+        runner.journal.record(Step::Harness {
+            text: report.text.map(str::to_owned),
+            tool: report.tool.map(str::to_owned),
             usage,
         })?;
     }
-    let stopped = if tool.is_some() {
-        over_a_limit(running)?
-    } else {
-        None
-    };
-    Ok(stopped.map(|why| Run::Ended(Some(why))))
+    if report.tool.is_some()
+        && let Some(why) = over_a_limit(runner)?
+    {
+        return Ok(Some(Run::Ended(Some(why))));
+    }
+    Ok(None)
 }
 
-fn over_a_limit(running: &Running) -> Result<Option<String>> {
-    let limit = running.agent.spec.limits.max_iterations;
-    let over = running.journal.current()?.0.iterations > limit;
-    let why = over.then(|| {
-        format!(
-            "it made more than {} in this turn (--max-iterations)",
-            count(limit, "tool call")
-        )
-    });
-    Ok(why.or_else(|| running.over_budget()))
+fn over_a_limit(runner: &Runner) -> Result<Option<String>> {
+    let limit = runner.agent.spec.limits.max_iterations;
+    let (open, _) = runner.journal.history.current()?;
+    if open.iterations > limit {
+        let calls = count(limit, "tool call");
+        return Ok(Some(format!(
+            "it made more than {calls} in this turn (--max-iterations)"
+        )));
+    }
+    Ok(runner.over_budget())
 }

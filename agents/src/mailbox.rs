@@ -9,24 +9,15 @@ use std::{
 
 use parlor_api::{
     Caller, Client, DeliveryPosition, Error, Result, Who,
+    agents::{
+        ANSWER, Agent, BLOCKED, Spec, conversation_of, process, retrying::across_restarts,
+        work_reference,
+    },
     messages::{Draft, MessageView, Tail},
 };
 
-use crate::{
-    Spec,
-    journal::Work,
-    process,
-    registry::{Agent, across_restarts},
-    spec::check_word,
-};
+use crate::{journal::Work, prompt::NOTHING};
 
-pub const MAIN: &str = "main";
-/// A message names its conversation in its work reference.
-const CONVERSATION: &str = "conversation:";
-/// The type of the reply that ends a turn.
-pub const ANSWER: &str = "answer";
-/// The type of a reply that is only partial.
-pub const BLOCKED: &str = "blocked";
 /// These types report and ask for nothing, so two agents never answer each other's answers.
 const REPORTS: [&str; 5] = [ANSWER, "result", BLOCKED, "status", "ack"];
 
@@ -50,86 +41,73 @@ pub struct Mailbox {
     watched: HashSet<String>,
 }
 
-impl Spec {
-    /// Why `message` is work, if it is. Its author is proven, and a session is that author's word.
-    pub(crate) fn authority(&self, message: &MessageView) -> Option<Authority> {
-        if !self.is_addressed(message) || REPORTS.contains(&message.kind.as_str()) {
-            return None;
-        }
-        let own = message.from().is_self();
-        let accepted = self.accept_from.iter().any(|member| {
-            let is_named =
-                |session: &String| [&message.session, &message.session_name].contains(&session);
-            member.fingerprint == message.author && member.session.as_ref().is_none_or(is_named)
-        });
-        if message.session == Caller::TERMINAL
-            && (own || message.author == self.operator.fingerprint)
-        {
-            Some(Authority::Operator)
-        } else if own && self.parent.as_ref() == Some(&message.session) {
-            Some(Authority::Parent)
-        } else {
-            accepted.then_some(Authority::Accepted)
-        }
+/// Why `message` is work, if it is. Its author is proven, and a session is that author's word.
+pub fn authority(spec: &Spec, message: &MessageView) -> Option<Authority> {
+    if !is_addressed(spec, message) || REPORTS.contains(&message.kind.as_str()) {
+        return None;
     }
-
-    /// What is for the whole node is not for a child.
-    fn is_addressed(&self, message: &MessageView) -> bool {
-        let is_meant = |to: &Who| match &to.session {
-            Some(session) => *session == self.agent_id || *session == self.name,
-            None => self.parent.is_none(),
-        };
-        let wrote = message.from().is_self() && message.session == self.agent_id;
-        !wrote && message.to.iter().any(|to| to.is_self() && is_meant(to))
+    let is_own_node = message.from().is_self();
+    let is_operators_node = message.author == spec.operator.fingerprint;
+    if message.session == Caller::TERMINAL && (is_own_node || is_operators_node) {
+        return Some(Authority::Operator);
     }
-
-    pub(crate) fn work(
-        &self,
-        mark: DeliveryPosition,
-        message: &MessageView,
-    ) -> Option<(Work, Authority)> {
-        self.rooms
-            .iter()
-            .find(|seat| seat.room == message.room && seat.since < mark)?;
-        let authority = self.authority(message)?;
-        let named = message
-            .work
-            .as_deref()
-            .and_then(|work| work.strip_prefix(CONVERSATION));
-        let work = Work {
-            room: message.room,
-            conversation: named
-                .filter(|id| check_word("an id", id).is_ok())
-                .unwrap_or(MAIN)
-                .to_owned(),
-            message: Some((mark, message.id)),
-            automatic: authority == Authority::Accepted && message.session != Caller::TERMINAL,
-        };
-        Some((work, authority))
+    if is_own_node && spec.parent.as_ref() == Some(&message.session) {
+        return Some(Authority::Parent);
     }
+    let is_authors =
+        |session: &String| [&message.session, &message.session_name].contains(&session);
+    let is_accepted = spec.accept_from.iter().any(|member| {
+        member.fingerprint == message.author && member.session.as_ref().is_none_or(is_authors)
+    });
+    is_accepted.then_some(Authority::Accepted)
 }
 
-pub fn work_reference(conversation: &str) -> Option<String> {
-    (conversation != MAIN).then(|| format!("{CONVERSATION}{conversation}"))
+/// What is for the whole node is not for a child.
+fn is_addressed(spec: &Spec, message: &MessageView) -> bool {
+    let is_meant = |to: &Who| match &to.session {
+        Some(session) => *session == spec.agent_id || *session == spec.name,
+        None => spec.parent.is_none(),
+    };
+    let wrote_it = message.from().is_self() && message.session == spec.agent_id;
+    !wrote_it && message.to.iter().any(|to| to.is_self() && is_meant(to))
+}
+
+/// The work that `message` is, if it came after the agent joined its room.
+pub fn work(
+    spec: &Spec,
+    position: DeliveryPosition,
+    message: &MessageView,
+) -> Option<(Work, Authority)> {
+    let joined = spec
+        .rooms
+        .iter()
+        .find(|joined| joined.room == message.room)?;
+    if position <= joined.since {
+        return None;
+    }
+    let authority = authority(spec, message)?;
+    let work = Work {
+        room: message.room,
+        conversation: conversation_of(message).to_owned(),
+        message: Some((position, message.id)),
+        automatic: authority == Authority::Accepted && message.session != Caller::TERMINAL,
+    };
+    Some((work, authority))
 }
 
 /// How a turn's end is posted. One that the agent began itself may end in silence.
 pub fn reply(work: &Work, said: &str, stopped: Option<&str>) -> Option<Draft> {
-    let (said, re) = (said.trim(), work.message.map(|(_, id)| id.to_string()));
+    let said = said.trim();
+    let re = work.message.map(|(_, id)| id.to_string());
     let (kind, text) = match (stopped, &re) {
-        (Some(why), _) => (
-            BLOCKED,
-            format!("{said}\n\n[Stopped: {why}]")
-                .trim_start()
-                .to_owned(),
-        ),
-        (None, None) if said.is_empty() || said == crate::prompt::NOTHING => return None,
+        (Some(why), _) => (BLOCKED, format!("{said}\n\n[Stopped: {why}]")),
+        (None, None) if said.is_empty() || said == NOTHING => return None,
         (None, None) => ("status", said.to_owned()),
         (None, Some(_)) if said.is_empty() => (ANSWER, "[The model said nothing.]".to_owned()),
         (None, Some(_)) => (ANSWER, said.to_owned()),
     };
     Some(Draft {
-        text,
+        text: text.trim_start().to_owned(),
         kind: Some(kind.to_owned()),
         re,
         work: work_reference(&work.conversation),
@@ -138,12 +116,15 @@ pub fn reply(work: &Work, said: &str, stopped: Option<&str>) -> Option<Draft> {
 }
 
 impl Mailbox {
-    /// Listens for what is addressed to `agent` after `mark`. The thread ends with the process.
-    pub fn open(agent: &Agent, mark: DeliveryPosition) -> Self {
+    /// Listens for what is addressed to `agent` after `position`. The thread ends with the process.
+    pub fn open(agent: &Agent, position: DeliveryPosition) -> Self {
         let (sender, events) = mpsc::channel();
-        let (client, spec, listener) = (agent.client.clone(), agent.spec.clone(), sender.clone());
+        let client = agent.client.clone();
+        let spec = agent.spec.clone();
+        let listener = sender.clone();
         thread::spawn(move || {
-            _ = listener.send(Event::Closed(listen(client, &spec, mark, &listener)))
+            let error = listen(client, &spec, position, &listener);
+            _ = listener.send(Event::Closed(error));
         });
         Self {
             events,
@@ -168,7 +149,7 @@ impl Mailbox {
             deadline.saturating_duration_since(Instant::now())
         });
         match self.events.recv_timeout(left) {
-            Ok(Event::Message(mark, message)) => self.waiting.push_back((mark, *message)),
+            Ok(Event::Message(position, message)) => self.waiting.push_back((position, *message)),
             Ok(Event::ChildExited(child)) => _ = self.watched.remove(&child),
             Ok(Event::Closed(error)) => return Err(error),
             Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => return Ok(false),
@@ -178,7 +159,9 @@ impl Mailbox {
 
     pub fn watch(&mut self, client: &Client, child: &str) {
         if self.watched.insert(child.to_owned()) {
-            let (dir, child, sender) = (client.dir.clone(), child.to_owned(), self.sender.clone());
+            let dir = client.dir.clone();
+            let child = child.to_owned();
+            let sender = self.sender.clone();
             thread::spawn(move || {
                 process::wait_for_exit(&dir, &child);
                 _ = sender.send(Event::ChildExited(child));
@@ -191,27 +174,27 @@ impl Mailbox {
 fn listen(
     mut client: Client,
     spec: &Spec,
-    mut mark: DeliveryPosition,
+    mut position: DeliveryPosition,
     sender: &Sender<Event>,
 ) -> Error {
     across_restarts(&mut client, |client| {
-        client.stream(
-            &Tail {
-                room: None,
-                after: Some(mark),
-            },
-            |tailed| {
-                mark = tailed.mark;
-                if let Some(message) = tailed.message.filter(|message| spec.is_addressed(message)) {
-                    // Its text is read when its turn comes, so that a flood takes little memory.
-                    let envelope = MessageView {
-                        text: String::new(),
-                        ..message
-                    };
-                    _ = sender.send(Event::Message(mark, Box::new(envelope)));
-                }
-                Ok(())
-            },
-        )
+        let tail = Tail {
+            room: None,
+            after: Some(position),
+        };
+        client.stream(&tail, |report| {
+            position = report.mark;
+            if let Some(message) = report.message
+                && is_addressed(spec, &message)
+            {
+                // Its text is read when its turn comes, so that a flood takes little memory.
+                let envelope = MessageView {
+                    text: String::new(),
+                    ..message
+                };
+                _ = sender.send(Event::Message(position, Box::new(envelope)));
+            }
+            Ok(())
+        })
     })
 }

@@ -44,7 +44,7 @@ pub struct Memory {
 }
 
 /// `text` in about `limit` bytes, cut where a line ends so that no quotation is left open.
-pub fn within(text: String, limit: usize) -> String {
+pub fn cut_to_fit(text: String, limit: usize) -> String {
     if text.len() <= limit {
         return text;
     }
@@ -73,6 +73,26 @@ pub fn tokens_of_request(request: &ChatRequest) -> u64 {
     fixed.div_ceil(BYTES_PER_TOKEN) as u64 + tokens_of(&request.messages)
 }
 
+/// Has the model work `record` into `notes`, a piece at a time.
+fn merge<E>(
+    notes: &mut String,
+    mut record: &str,
+    space: usize,
+    summarize: &mut impl FnMut(ChatRequest) -> Result<String, E>,
+) -> Result<(), E> {
+    let longest = space / SHARE;
+    let words = longest / 8;
+    while !record.is_empty() {
+        let piece = clip(record, (space / 2).max(4));
+        record = &record[piece.len()..];
+        let question =
+            format!("Notes:\n{notes}\n\nRecord:\n{piece}\n\nWrite at most {words} words.");
+        let summary = summarize(ChatRequest::from_user(question).with_system(SUMMARIZE))?;
+        *notes = clip(summary.trim(), longest).to_owned();
+    }
+    Ok(())
+}
+
 impl Conversation {
     /// How many of the oldest turns must be summarised before `open` goes on, in `space` bytes. Once any
     /// must, enough go to leave half the space free, so that this is seldom.
@@ -81,12 +101,12 @@ impl Conversation {
         if size <= space {
             return 0;
         }
-        let goes = |turn: &&Turn| {
-            let over = size > space / 2;
-            size -= bytes_of(&turn.messages);
-            over
-        };
-        self.turns.iter().take_while(goes).count()
+        let mut turns = 0;
+        while size > space / 2 && turns < self.turns.len() {
+            size -= bytes_of(&self.turns[turns].messages);
+            turns += 1;
+        }
+        turns
     }
 
     /// The memory with the oldest `turns` in it. No request for `summarize` is longer than `space`.
@@ -96,22 +116,6 @@ impl Conversation {
         space: usize,
         mut summarize: impl FnMut(ChatRequest) -> Result<String, E>,
     ) -> Result<Memory, E> {
-        let longest = space / SHARE;
-        let mut merge = |notes: &mut String, mut record: &str| {
-            while !record.is_empty() {
-                let piece = clip(record, (space / 2).max(4));
-                record = &record[piece.len()..];
-                let words = longest / 8;
-                let ask =
-                    format!("Notes:\n{notes}\n\nRecord:\n{piece}\n\nWrite at most {words} words.");
-                *notes = clip(
-                    summarize(ChatRequest::from_user(ask).with_system(SUMMARIZE))?.trim(),
-                    longest,
-                )
-                .into();
-            }
-            Ok(())
-        };
         let mut memory = self.memory.clone();
         let turns: Vec<&Turn> = self.turns[..turns]
             .iter()
@@ -122,33 +126,34 @@ impl Conversation {
         }
         for day in turns.chunk_by(|a, b| a.date() == b.date()) {
             let date = day[0].date();
-            let mut notes = memory
+            let (_, mut notes) = memory
                 .days
                 .pop_if(|(last, _)| *last == date)
-                .unwrap_or_default()
-                .1;
-            merge(
-                &mut notes,
-                &day.iter()
-                    .map(|turn| turn.transcript(space))
-                    .collect::<String>(),
-            )?;
+                .unwrap_or_default();
+            let record: String = day.iter().map(|turn| turn.transcript(space)).collect();
+            merge(&mut notes, &record, space, &mut summarize)?;
             memory.days.push((date, notes));
         }
-        let old = memory.days.drain(..memory.days.len().saturating_sub(DAYS));
-        let old: String = old
+        let old_days = memory.days.drain(..memory.days.len().saturating_sub(DAYS));
+        let record: String = old_days
             .map(|(date, notes)| format!("{date}: {notes}\n"))
             .collect();
-        merge(&mut memory.distilled, &old).map(|()| memory)
+        merge(&mut memory.distilled, &record, space, &mut summarize)?;
+        Ok(memory)
+    }
+
+    pub fn drop_oldest(&mut self, turns: usize) {
+        self.turns.drain(..turns.min(self.turns.len()));
     }
 
     /// What the model is given, or `None` if that cannot be made to fit. Where the open turn alone is too
     /// long, its oldest results are left out, and then its last ones are cut.
     pub fn fit(&self, open: &Turn, space: usize) -> Option<Vec<ChatMessage>> {
         let mut messages = self.messages(open);
-        let (mut size, earlier) = (bytes_of(&messages), messages.len() - 1);
+        let mut size = bytes_of(&messages);
+        let last = messages.len() - 1;
         let gone = "(left out to save space)";
-        for part in messages[..earlier]
+        for part in messages[..last]
             .iter_mut()
             .flat_map(|message| &mut message.content)
         {
@@ -162,9 +167,9 @@ impl Conversation {
         }
         if size > space {
             // They were cut for a larger space, before the provider refused that.
-            for part in &mut messages[earlier].content {
+            for part in &mut messages[last].content {
                 if let ContentPart::ToolResponse(response) = part {
-                    response.content = within(std::mem::take(&mut response.content), space / 4);
+                    response.content = cut_to_fit(std::mem::take(&mut response.content), space / 4);
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 use parlor_api::{
     Client, Result,
+    agents::{Engine, Mode, Spec},
     messages::MessageView,
     sessions::{Commit, Fetch, Host, Moment, Process},
     text::quote,
@@ -9,7 +10,7 @@ use parlor_api::{
 use parlor_hooks::context;
 use parlor_sync::RoomId;
 
-use crate::{Engine, Mode, Spec, mailbox::Authority};
+use crate::mailbox::{self, Authority};
 
 /// What a proactive agent says when it has nothing to post.
 pub const NOTHING: &str = "NOTHING";
@@ -87,30 +88,33 @@ pub fn news(session: &mut Client, spec: &Spec, room: RoomId) -> Result<context::
         .retain(|notice| notice.text.contains(&room.short()));
     for news in &mut waiting.rooms {
         news.urgent
-            .retain(|(mark, message)| spec.work(*mark, message).is_none());
+            .retain(|(position, message)| mailbox::work(spec, *position, message).is_none());
         news.addressed
-            .retain(|(mark, message)| spec.work(*mark, message).is_none());
+            .retain(|(position, message)| mailbox::work(spec, *position, message).is_none());
         // A briefing may list such a message among the others.
         news.others
-            .retain(|message| spec.authority(message).is_none());
+            .retain(|message| mailbox::authority(spec, message).is_none());
         news.briefing.take_if(|_| {
             news.urgent.is_empty() && news.addressed.is_empty() && news.others.is_empty()
         });
     }
     let mut context = context::render(&session.dir.command(), &waiting);
-    // The rest of the hook's heading says how to answer, which is otherwise for a spawned agent.
-    let rows = context
-        .text
+    context.text = with_short_heading(&context.text);
+    Ok(context)
+}
+
+/// The rest of the hook's heading says how to answer, which is otherwise for a spawned agent.
+fn with_short_heading(text: &str) -> String {
+    let is_row = |line: &str| line.starts_with("Parlor: ") || line.starts_with("- ");
+    let rows: Vec<&str> = text
         .lines()
         .skip(1)
-        .skip_while(|line| !line.starts_with("Parlor: ") && !line.starts_with("- "));
-    let rows: String = rows.flat_map(|row| ["\n", row]).collect();
-    context.text = if rows.is_empty() {
-        rows
-    } else {
-        format!("{}{rows}", context::HEADING)
-    };
-    Ok(context)
+        .skip_while(|line| !is_row(line))
+        .collect();
+    if rows.is_empty() {
+        return String::new();
+    }
+    format!("{}\n{}", context::HEADING, rows.join("\n"))
 }
 
 fn fetch(moment: Moment) -> Fetch {

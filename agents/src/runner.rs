@@ -6,23 +6,25 @@ use std::{
 };
 
 use parlor_api::{
-    Client, DeliveryPosition, Result, fail,
+    Client, Code, DeliveryPosition, Result,
+    agents::{Agent, Engine, MAIN_CONVERSATION, process, retrying::with_retries},
+    callers, fail,
     messages::{MessageView, Show},
+    reasons::AgentReason,
     sessions::{Moment, Rename},
 };
+use parlor_platform::this_process;
 
 use crate::{
-    Engine, Step, control, harness,
+    Step, harness,
     journal::{Journal, Work},
-    mailbox::{MAIN, Mailbox},
+    mailbox::{self, Mailbox},
     model::Model,
-    process, prompt,
-    registry::{Agent, persistently},
-    turn,
+    prompt, turn,
 };
 
 /// All that a turn works with.
-pub(crate) struct Running {
+pub(crate) struct Runner {
     pub agent: Agent,
     pub session: Client,
     pub journal: Journal,
@@ -33,64 +35,69 @@ pub(crate) struct Running {
 
 /// Runs `agent` in this process, and calls `ready` once it listens. It returns only an error.
 pub fn run(mut agent: Agent, ready: impl FnOnce()) -> Result<()> {
-    let _only_process = process::take(&agent.client.dir, &agent.spec.agent_id)?;
-    parlor_api::callers::mark_spawned_agent(&agent.client.dir, &agent.spec.agent_id)?;
+    let _only_process = process::lock_agent(&agent.client.dir, &agent.spec.agent_id)?;
+    callers::mark_spawned_agent(&agent.client.dir, &agent.spec.agent_id)?;
     agent.client.starts = false;
     agent.reload()?;
     if agent.spec.killed {
-        fail!(
-            Refused,
-            "the agent was killed. Bring it back with `agent resume`."
-        );
+        fail!(AgentReason::WasKilled);
     }
     process::wait_for_programs(&agent.client.dir, &agent.spec.agent_id);
+    harness::check_installed(&agent.spec.engine)?;
     let model = match &agent.spec.engine {
         Engine::Llm(llm) => Some(Model::new(llm, &agent.spec.agent_id)?),
-        Engine::Harness { program, .. } => program.check().map(|()| None)?,
+        Engine::Harness { .. } => None,
     };
-    let mut journal = Journal::open(agent.client.clone(), &agent.spec.agent_id)?;
-    journal.record(Step::Started {
-        pid: std::process::id(),
-    })?;
-    let mut session = agent.session();
-    prompt::announce(&mut session, Moment::Open)?;
-    session.call(&Rename {
-        name: agent.spec.name.clone(),
-    })?;
-    control::start_children(&agent)?;
-    let mailbox = Mailbox::open(&agent, journal.mark.max(agent.spec.rooms[0].since));
+    let mut runner = Runner::start(agent)?;
     ready();
-    let mut running = Running {
-        agent,
-        session,
-        journal,
-        mailbox,
-        accepted_bytes: usize::MAX,
-    };
-    running.serve(model.as_ref()).inspect_err(|error| {
-        _ = running.journal.record(Step::Stopped {
+    runner.serve(model.as_ref()).inspect_err(|error| {
+        _ = runner.journal.record(Step::Stopped {
             why: error.message.clone(),
         });
     })
 }
 
-/// [`run`] for a process that a command started: see `process::launch` for the other side.
+/// [`run`] for a process that a command started: see [`Agent::start`] for the other side.
 pub fn run_in_background(agent: Result<Agent>) -> Result<()> {
     let report = |result: Result<()>| {
         _ = serde_json::to_string(&result).map(|line| writeln!(io::stdout(), "{line}"));
-        _ = std::fs::File::create("/dev/null").map(rustix::stdio::dup2_stdout);
+        this_process::close_output();
     };
-    // Out of reach of the terminal's signals.
-    _ = rustix::process::setsid();
+    this_process::leave_terminal();
     agent
         .and_then(|agent| run(agent, || report(Ok(()))))
         .inspect_err(|error| report(Err(error.clone())))
 }
 
-impl Running {
+impl Runner {
+    /// Reads the agent's history, opens its session, and starts its children and its mailbox.
+    fn start(agent: Agent) -> Result<Self> {
+        let mut journal = Journal::open(agent.client.clone(), &agent.spec.agent_id)?;
+        journal.record(Step::Started {
+            pid: std::process::id(),
+        })?;
+        let mut session = agent.session();
+        prompt::announce(&mut session, Moment::Open)?;
+        session.call(&Rename {
+            name: agent.spec.name.clone(),
+        })?;
+        for child in agent.living_children()? {
+            child.start()?;
+        }
+        let position = journal.history.position.max(agent.spec.rooms[0].since);
+        let mailbox = Mailbox::open(&agent, position);
+        Ok(Self {
+            agent,
+            session,
+            journal,
+            mailbox,
+            accepted_bytes: usize::MAX,
+        })
+    }
+
     fn serve(&mut self, model: Option<&Model>) -> Result<()> {
         loop {
-            while self.journal.open.is_none() {
+            while self.journal.history.open.is_none() {
                 self.wait_for_work()?;
             }
             let stopped = match (self.over_auto_turns(), model) {
@@ -99,7 +106,7 @@ impl Running {
                 (None, None) => harness::take_turn(self)?,
             };
             self.journal.end_turn(&mut self.session, stopped)?;
-            persistently(&mut self.session, |session| {
+            with_retries(&mut self.session, |session| {
                 prompt::announce(session, Moment::End)
             })?;
         }
@@ -107,23 +114,20 @@ impl Running {
 
     fn wait_for_work(&mut self) -> Result<()> {
         // After the turn that said why, an agent at its limit waits for a person.
-        let rests = self.over_auto_turns().is_none() && self.over_budget().is_none();
-        let deadline = self
-            .agent
-            .spec
-            .every
-            .filter(|_| rests)
-            .map(|every| Instant::now() + every);
-        while let Some((mark, message)) = self.mailbox.next(deadline)? {
-            if self.begin_for(mark, message)? {
+        let is_at_a_limit = self.over_auto_turns().is_some() || self.over_budget().is_some();
+        let deadline = match self.agent.spec.every {
+            Some(every) if !is_at_a_limit => Some(Instant::now() + every),
+            _ => None,
+        };
+        while let Some((position, message)) = self.mailbox.next(deadline)? {
+            if self.begin_for(position, message)? {
                 return Ok(());
             }
         }
-        let (room, conversation) = (self.agent.spec.room(), MAIN.to_owned());
         self.journal.forget_erased()?;
         let work = Work {
-            room,
-            conversation,
+            room: self.agent.spec.room(),
+            conversation: MAIN_CONVERSATION.to_owned(),
             message: None,
             automatic: true,
         };
@@ -136,10 +140,10 @@ impl Running {
     }
 
     /// Returns whether the message was work.
-    fn begin_for(&mut self, mark: DeliveryPosition, mut message: MessageView) -> Result<bool> {
+    fn begin_for(&mut self, position: DeliveryPosition, mut message: MessageView) -> Result<bool> {
         // The operator may since have given it another room, sender or budget.
         self.agent.reload()?;
-        let Some((work, authority)) = self.agent.spec.work(mark, &message) else {
+        let Some((work, authority)) = mailbox::work(&self.agent.spec, position, &message) else {
             return Ok(false);
         };
         self.journal.forget_erased()?;
@@ -148,9 +152,9 @@ impl Running {
             room: message.room.to_string(),
             id: message.id,
         };
-        message = match persistently(&mut self.session, |session| session.call(&show)) {
-            Ok(shown) if shown.message.alias.is_some() => shown.message,
-            Err(error) if error.code != parlor_api::Code::NotFound => return Err(error),
+        message = match with_retries(&mut self.session, |session| session.call(&show)) {
+            Ok(shown) if shown.message.from().is_trusted() => shown.message,
+            Err(error) if error.code != Code::NotFound => return Err(error),
             _ => return Ok(false),
         };
         let asked = prompt::work(authority, &message);
@@ -159,7 +163,7 @@ impl Running {
     }
 
     fn begin(&mut self, work: Work, from: String, text: String, asked: String) -> Result<()> {
-        let news = persistently(&mut self.session, |session| {
+        let news = with_retries(&mut self.session, |session| {
             prompt::news(session, &self.agent.spec, work.room)
         })?;
         self.journal.record(Step::Began {
@@ -172,12 +176,12 @@ impl Running {
         if !news.text.is_empty() {
             self.journal.record(Step::News { text: news.text })?;
         }
-        persistently(&mut self.session, |session| session.call(&news.commit))
+        with_retries(&mut self.session, |session| session.call(&news.commit))
     }
 
     fn over_auto_turns(&self) -> Option<String> {
         let limit = self.agent.spec.limits.max_auto_turns;
-        (self.journal.tally.auto_turns > limit).then(|| {
+        (self.journal.history.totals.auto_turns > limit).then(|| {
             format!("it has taken {limit} turns in a row that no person asked for (--max-auto-turns), and waits for one")
         })
     }
@@ -185,6 +189,7 @@ impl Running {
     pub fn work_is_erased(&self) -> Option<String> {
         let erased = self
             .journal
+            .history
             .open
             .as_ref()
             .is_some_and(|open| open.work_is_erased);
@@ -197,7 +202,7 @@ impl Running {
             .spec
             .limits
             .max_tokens
-            .filter(|budget| self.journal.tally.spent() >= *budget)?;
+            .filter(|budget| self.journal.history.totals.spent() >= *budget)?;
         Some(format!(
             "its budget of {budget} tokens is spent (--max-tokens)"
         ))

@@ -4,109 +4,149 @@
 use std::thread;
 
 use genai::chat::{ChatMessage, ChatRequest, ToolCall};
-use parlor_api::{Result, text::count};
+use parlor_api::{Result, agents::Usage, text::count};
+use parlor_hooks::tools::describe_error;
 
 use crate::{
-    Step, Usage,
-    memory::{self, BYTES_PER_TOKEN, within},
+    Step,
+    keys::without_keys,
+    memory::{self, BYTES_PER_TOKEN, cut_to_fit},
     model::{Answer, Failure, FailureKind, Model},
     prompt,
-    provider::without_keys,
-    runner::Running,
-    tools::{self, children},
+    runner::Runner,
+    tools::{self, reports},
 };
 
-const UNKNOWN: &str = "You were interrupted while this call ran. It was not run again, and may or may not have \
+const OUTCOME_UNKNOWN: &str = "You were interrupted while this call ran. It was not run again, and may or may not have \
                        taken effect: check before you repeat it.";
 /// In fewer bytes than this, summaries would take a great many calls and hold nothing.
 const LEAST_FOR_SUMMARIES: usize = 1000;
 
+/// What a turn does next.
+enum Next {
+    UseTool {
+        call: ToolCall,
+        was_started: bool,
+    },
+    WaitForChildren,
+    Summarize {
+        turns: usize,
+    },
+    Ask(Vec<ChatMessage>),
+    /// With why, if that is early.
+    End(Option<String>),
+}
+
 /// Returns why the turn stopped early, if it did.
-pub fn take(running: &mut Running, model: &Model) -> Result<Option<String>> {
-    let spec = &running.agent.spec;
-    let (limits, offered) = (spec.limits, tools::offered(spec));
-    let mut frame = ChatRequest::default().with_system(prompt::system(spec));
-    frame.tools = Some(offered).filter(|offered| !offered.is_empty());
-    let allowed_tokens = limits
+pub fn take(runner: &mut Runner, model: &Model) -> Result<Option<String>> {
+    let spec = &runner.agent.spec;
+    let mut empty_request = ChatRequest::default().with_system(prompt::system(spec));
+    let offered = tools::offered(spec);
+    if !offered.is_empty() {
+        empty_request.tools = Some(offered);
+    }
+    let allowed_tokens = spec
+        .limits
         .max_context_tokens
-        .saturating_sub(memory::tokens_of_request(&frame));
+        .saturating_sub(memory::tokens_of_request(&empty_request));
     let allowed_bytes = usize::try_from(allowed_tokens)
         .unwrap_or(usize::MAX)
         .saturating_mul(BYTES_PER_TOKEN);
     loop {
-        running.journal.forget_erased()?;
-        let space = allowed_bytes.min(running.accepted_bytes);
-        let (open, conversation) = running.journal.current()?;
-        if let Some(why) = running.work_is_erased() {
-            return Ok(Some(why));
-        } else if let Some(call) = open.calls.first() {
-            use_tool(running, call.clone(), open.calling, space)?;
-        } else if open.is_answered() && open.errands.is_empty() {
-            return Ok(None);
-        } else if open.is_answered() {
-            children::hear(running, space)?;
-        } else if open.iterations >= limits.max_iterations {
-            let calls = count(limits.max_iterations, "model call");
-            return Ok(Some(format!(
-                "it made {calls} in this turn (--max-iterations)"
-            )));
-        } else if let Some(why) = running.over_budget() {
-            return Ok(Some(why));
-        } else if let turns @ 1.. = conversation.overflow(&open.turn, space)
-            && space >= LEAST_FOR_SUMMARIES
-        {
-            if let Some(why) = summarize(running, model, turns, space)? {
-                return Ok(Some(why));
+        runner.journal.forget_erased()?;
+        let space = allowed_bytes.min(runner.accepted_bytes);
+        let mut stopped = None;
+        match decide(runner, space)? {
+            Next::UseTool { call, was_started } => use_tool(runner, call, was_started, space)?,
+            Next::WaitForChildren => reports::wait_for_any(runner, space)?,
+            Next::Summarize { turns } => stopped = summarize(runner, model, turns, space)?,
+            Next::Ask(messages) => {
+                stopped = ask(
+                    runner,
+                    model,
+                    ChatRequest {
+                        messages,
+                        ..empty_request.clone()
+                    },
+                )?
             }
-        } else if let Some(messages) = conversation.fit(&open.turn, space) {
-            if let Some(why) = ask(
-                running,
-                model,
-                ChatRequest {
-                    messages,
-                    ..frame.clone()
-                },
-            )? {
-                return Ok(Some(why));
-            }
-        } else if space < allowed_bytes {
-            return Ok(Some(
-                "this turn alone is longer than the model's context".to_owned(),
-            ));
-        } else {
-            let limit = limits.max_context_tokens;
-            return Ok(Some(format!(
-                "this turn does not fit in {limit} tokens (--max-context-tokens)"
-            )));
+            Next::End(why) => return Ok(why),
+        }
+        if stopped.is_some() {
+            return Ok(stopped);
         }
     }
 }
 
+/// `space` is how many bytes of history a request may have.
+fn decide(runner: &Runner, space: usize) -> Result<Next> {
+    let (open, conversation) = runner.journal.history.current()?;
+    if let Some(why) = runner.work_is_erased() {
+        return Ok(Next::End(Some(why)));
+    }
+    if let Some(call) = open.calls.first() {
+        return Ok(Next::UseTool {
+            call: call.clone(),
+            was_started: open.calling,
+        });
+    }
+    if open.is_answered() {
+        return Ok(if open.delegations.is_empty() {
+            Next::End(None)
+        } else {
+            Next::WaitForChildren
+        });
+    }
+    let max_iterations = runner.agent.spec.limits.max_iterations;
+    if open.iterations >= max_iterations {
+        let calls = count(max_iterations, "model call");
+        return Ok(Next::End(Some(format!(
+            "it made {calls} in this turn (--max-iterations)"
+        ))));
+    }
+    if let Some(why) = runner.over_budget() {
+        return Ok(Next::End(Some(why)));
+    }
+    let turns = conversation.overflow(&open.turn, space);
+    if turns > 0 && space >= LEAST_FOR_SUMMARIES {
+        return Ok(Next::Summarize { turns });
+    }
+    Ok(match conversation.fit(&open.turn, space) {
+        Some(messages) => Next::Ask(messages),
+        None => Next::End(Some(why_too_long(runner, space))),
+    })
+}
+
+fn why_too_long(runner: &Runner, space: usize) -> String {
+    if space == runner.accepted_bytes {
+        return "this turn alone is longer than the model's context".to_owned();
+    }
+    let limit = runner.agent.spec.limits.max_context_tokens;
+    format!("this turn does not fit in {limit} tokens (--max-context-tokens)")
+}
+
 /// `None` if part of the history is erased meanwhile, which the request may hold.
 fn call(
-    running: &mut Running,
+    runner: &mut Runner,
     model: &Model,
     request: ChatRequest,
 ) -> Option<Result<Answer, Failure>> {
-    // If the journal is failing, the next step that matters says so.
-    let is_current =
-        |running: &mut Running| running.journal.forget_erased().is_ok_and(|forgot| !forgot);
     let mut current = true;
     let outcome = model.call(request, |cause, pause| {
-        _ = running.journal.record(Step::Retrying {
+        _ = runner.journal.record(Step::Retrying {
             cause: cause.to_owned(),
             pause_ms: pause.as_millis() as u64,
         });
         thread::sleep(pause);
-        current = is_current(running);
+        current = is_history_current(runner);
         current
     });
     current.then_some(outcome)
 }
 
-fn ask(running: &mut Running, model: &Model, request: ChatRequest) -> Result<Option<String>> {
+fn ask(runner: &mut Runner, model: &Model, request: ChatRequest) -> Result<Option<String>> {
     let sent_bytes = memory::bytes_of(&request.messages);
-    let Some(outcome) = call(running, model, request) else {
+    let Some(outcome) = call(runner, model, request) else {
         return Ok(None);
     };
     let (message, usage, stopped) = match outcome {
@@ -124,7 +164,7 @@ fn ask(running: &mut Running, model: &Model, request: ChatRequest) -> Result<Opt
             cause,
             ..
         }) => {
-            return send_less(running, sent_bytes, cause);
+            return send_less(runner, sent_bytes, cause);
         }
         Err(Failure { cause, partial, .. }) if partial.is_empty() => return Ok(Some(cause)),
         Err(Failure { cause, partial, .. }) => (
@@ -133,92 +173,112 @@ fn ask(running: &mut Running, model: &Model, request: ChatRequest) -> Result<Opt
             Some(cause),
         ),
     };
-    running
+    runner
         .journal
         .record(Step::Answered { message, usage })
         .map(|()| stopped)
 }
 
 /// The model takes less than `--max-context-tokens` says. With less space, the turn summarises and goes on.
-fn send_less(running: &mut Running, refused_bytes: usize, cause: String) -> Result<Option<String>> {
+fn send_less(runner: &mut Runner, refused_bytes: usize, cause: String) -> Result<Option<String>> {
     let space = refused_bytes / 3 * 2;
     if space < LEAST_FOR_SUMMARIES {
         return Ok(Some(cause));
     }
-    running.accepted_bytes = space;
-    running
+    runner.accepted_bytes = space;
+    runner
         .journal
         .record(Step::Retrying { cause, pause_ms: 0 })
         .map(|()| None)
 }
 
+/// Why a summary was given up.
+enum Unfinished {
+    HistoryErased,
+    Failed(Failure),
+}
+
 fn summarize(
-    running: &mut Running,
+    runner: &mut Runner,
     model: &Model,
     turns: usize,
     space: usize,
 ) -> Result<Option<String>> {
-    let conversation = running.journal.current()?.1.clone();
+    let (_, conversation) = runner.journal.history.current()?;
+    let conversation = conversation.clone();
     let mut usage = Usage::default();
-    // An error of `None` means that some of the history has been erased.
     let remembered = conversation.remember(turns, space, |request| {
-        let answer = call(running, model, request).ok_or(None)?.map_err(Some)?;
-        usage += answer.usage;
-        match running.journal.forget_erased() {
-            Ok(false) => Ok(answer.message.content.joined_texts().unwrap_or_default()),
-            _ => Err(None::<Failure>),
-        }
+        summarize_piece(runner, model, request, &mut usage)
     });
-    let failure = match remembered {
+    let unfinished = match remembered {
         Ok(memory) => {
-            return running
-                .journal
-                .record(Step::Summarized {
-                    turns,
-                    memory,
-                    usage,
-                })
-                .map(|()| None);
+            runner.journal.record(Step::Summarized {
+                turns,
+                memory,
+                usage,
+            })?;
+            return Ok(None);
         }
-        Err(failure) => failure,
+        Err(unfinished) => unfinished,
     };
-    let memory = running.journal.current()?.1.memory.clone();
-    running.journal.record(Step::Summarized {
+    // The tokens are spent all the same.
+    let (_, conversation) = runner.journal.history.current()?;
+    let memory = conversation.memory.clone();
+    runner.journal.record(Step::Summarized {
         turns: 0,
         memory,
         usage,
     })?;
-    match failure {
-        Some(Failure {
-            kind: FailureKind::TooLong,
-            cause,
-            ..
-        }) => send_less(running, space, cause),
-        failure => Ok(failure.map(|failure| failure.cause)),
+    match unfinished {
+        Unfinished::HistoryErased => Ok(None),
+        Unfinished::Failed(failure) if failure.kind == FailureKind::TooLong => {
+            send_less(runner, space, failure.cause)
+        }
+        Unfinished::Failed(failure) => Ok(Some(failure.cause)),
     }
 }
 
+fn summarize_piece(
+    runner: &mut Runner,
+    model: &Model,
+    request: ChatRequest,
+    usage: &mut Usage,
+) -> Result<String, Unfinished> {
+    let outcome = call(runner, model, request).ok_or(Unfinished::HistoryErased)?;
+    let answer = outcome.map_err(Unfinished::Failed)?;
+    *usage += answer.usage;
+    if !is_history_current(runner) {
+        return Err(Unfinished::HistoryErased);
+    }
+    Ok(answer.message.content.joined_texts().unwrap_or_default())
+}
+
+/// If the journal is failing, the next step that matters says so.
+fn is_history_current(runner: &mut Runner) -> bool {
+    runner.journal.forget_erased().is_ok_and(|forgot| !forgot)
+}
+
 /// A call is recorded before it runs, so that it runs at most once whatever becomes of the process.
-fn use_tool(running: &mut Running, call: ToolCall, interrupted: bool, space: usize) -> Result<()> {
+fn use_tool(runner: &mut Runner, call: ToolCall, interrupted: bool, space: usize) -> Result<()> {
     let ToolCall {
         fn_name: tool,
         fn_arguments: arguments,
         ..
     } = call;
     let (result, failed) = if interrupted {
-        (UNKNOWN.to_owned(), true)
+        (OUTCOME_UNKNOWN.to_owned(), true)
     } else {
-        running.journal.record(Step::Calling {
+        runner.journal.record(Step::Calling {
             tool: tool.clone(),
             arguments: arguments.clone(),
         })?;
-        match tools::call(running, &tool, arguments) {
+        match tools::call(runner, &tool, arguments) {
             Ok(result) => (result, false),
-            Err(error) => (format!("Error: {error}"), true),
+            Err(error) => (format!("Error: {}", describe_error(&error)), true),
         }
     };
-    let result = within(without_keys(result), space / 4);
-    running.journal.record(Step::Returned {
+    let result = cut_to_fit(without_keys(result), space / 4);
+    runner.journal.record(Step::Returned {
         tool,
         result,
         failed,

@@ -1,17 +1,24 @@
+//! The blocking client.
+
 use std::{
     io::{self, BufRead, BufReader, ErrorKind, Write},
-    os::unix::net::UnixStream,
     path::PathBuf,
     time::Duration,
 };
 
+use parlor_platform::socket::{self, Stream};
+
 use crate::{
     Call, Caller, Code, Error, Explain, NodeDir, Result, Supervisor, fail, launch,
-    wire::{Build, Request, Response, at_socket},
+    reasons::NodeReason,
+    wire::{Build, Request, Response, SOCKET},
 };
 
 /// How long a daemon may stay silent before it is taken to be stuck.
 const PATIENCE: Duration = Duration::from_secs(30);
+
+/// How often a request is sent that no daemon has read.
+const ATTEMPTS: usize = 4;
 
 /// A blocking connection to one node's daemon. It connects on first use, and again after a restart.
 pub struct Client {
@@ -23,19 +30,23 @@ pub struct Client {
     pub starts: bool,
     /// Lets another thread follow and cancel the calls.
     pub supervisor: Option<Supervisor>,
-    stream: Option<BufReader<UnixStream>>,
+    stream: Option<BufReader<Stream>>,
 }
 
 impl Clone for Client {
     /// Another connection to the same node, as the same caller.
     fn clone(&self) -> Self {
-        let (passphrase_file, starts) = (self.passphrase_file.clone(), self.starts);
-        Self {
-            passphrase_file,
-            starts,
-            ..Self::new(self.dir.clone(), self.caller.clone())
-        }
+        self.for_node(self.dir.clone())
     }
+}
+
+/// How one attempt at a call ended, if it did not fail.
+enum Attempt<R> {
+    Answered(Result<R>),
+    /// The daemon went away before it read the request, so it is safe to send it again.
+    Unread,
+    /// The daemon did nothing, and is making way for a newer one.
+    Upgrading,
 }
 
 impl Client {
@@ -50,6 +61,15 @@ impl Client {
         }
     }
 
+    /// A client for another node of the same home, as the same caller.
+    pub fn for_node(&self, dir: NodeDir) -> Self {
+        Self {
+            passphrase_file: self.passphrase_file.clone(),
+            starts: self.starts,
+            ..Self::new(dir, self.caller.clone())
+        }
+    }
+
     pub fn call<C: Call>(&mut self, call: &C) -> Result<C::Reply> {
         self.stream(call, |_| Ok(()))
     }
@@ -61,8 +81,8 @@ impl Client {
         mut on_progress: impl FnMut(C::Progress) -> Result<()>,
     ) -> Result<C::Reply> {
         let request = self.request(call)?;
-        let (mut line, mut upgrading) = (Vec::new(), false);
-        for _attempt in 0..4 {
+        let mut upgrading = false;
+        for _ in 0..ATTEMPTS {
             let mut stream = self.connection(upgrading)?;
             if let Some(supervisor) = &self.supervisor {
                 supervisor.begin(stream.get_ref())?;
@@ -71,44 +91,50 @@ impl Client {
             _ = stream
                 .get_ref()
                 .set_read_timeout(PATIENCE.checked_add(call.waits()));
-            match stream.get_mut().write_all(&request) {
-                Err(error) if went_unread(&error) => continue,
-                written => written.map_err(|error| self.broken(error))?,
-            }
-            for first in std::iter::successors(Some(true), |_| Some(false)) {
-                line.clear();
-                match stream.read_until(b'\n', &mut line) {
-                    Err(error) if first && went_unread(&error) => break,
-                    Err(error) => return Err(self.broken(error)),
-                    Ok(_) if !line.ends_with(b"\n") => {
-                        return Err(self.broken(ErrorKind::UnexpectedEof.into()));
+            match self.attempt::<C>(&mut stream, &request, &mut on_progress)? {
+                Attempt::Unread => {}
+                Attempt::Upgrading => upgrading = true,
+                Attempt::Answered(result) => {
+                    if let Some(supervisor) = &self.supervisor {
+                        supervisor.end();
                     }
-                    Ok(_) => {}
+                    self.stream = Some(stream);
+                    return result;
                 }
-                let unknown = "the daemon is of another version; start this program again";
-                let result = match serde_json::from_slice(&line).explain(Code::Version, unknown)? {
-                    Response::Ok(reply) => Ok(reply),
-                    Response::Error(error) => Err(error.on_node(&self.dir.name)),
-                    Response::Progress(progress) => {
-                        if let Some(supervisor) = &self.supervisor {
-                            supervisor.report(&progress);
-                        }
-                        on_progress(progress)?;
-                        continue;
-                    }
-                    Response::Upgrading => {
-                        upgrading = true;
-                        break;
-                    }
-                };
-                if let Some(supervisor) = &self.supervisor {
-                    supervisor.end();
-                }
-                self.stream = Some(stream);
-                return result;
             }
         }
         Err(self.broken(ErrorKind::ConnectionReset.into()))
+    }
+
+    /// Sends the request, and reads until the daemon's last line about it.
+    fn attempt<C: Call>(
+        &self,
+        stream: &mut BufReader<Stream>,
+        request: &[u8],
+        on_progress: &mut impl FnMut(C::Progress) -> Result<()>,
+    ) -> Result<Attempt<C::Reply>> {
+        let mut line = Vec::new();
+        let sent = stream.get_mut().write_all(request);
+        match sent.and_then(|()| read_line(stream, &mut line)) {
+            Err(error) if went_unread(&error) => return Ok(Attempt::Unread),
+            first => first.map_err(|error| self.broken(error))?,
+        }
+        let unknown = "the daemon is of another version; start this program again";
+        loop {
+            let progress = match serde_json::from_slice(&line).explain(Code::Version, unknown)? {
+                Response::Ok(reply) => return Ok(Attempt::Answered(Ok(reply))),
+                Response::Error(error) => {
+                    return Ok(Attempt::Answered(Err(error.on_node(&self.dir.name))));
+                }
+                Response::Upgrading => return Ok(Attempt::Upgrading),
+                Response::Progress(progress) => progress,
+            };
+            if let Some(supervisor) = &self.supervisor {
+                supervisor.report(&progress);
+            }
+            on_progress(progress)?;
+            read_line(stream, &mut line).map_err(|error| self.broken(error))?;
+        }
     }
 
     /// Makes a last call on this connection, and does not wait for its result.
@@ -155,7 +181,7 @@ impl Client {
         lines.explain(Code::Usage, "cannot pass that to the daemon")
     }
 
-    fn connection(&mut self, upgrading: bool) -> Result<BufReader<UnixStream>> {
+    fn connection(&mut self, upgrading: bool) -> Result<BufReader<Stream>> {
         if let Some(stream) = self.stream.take() {
             return Ok(stream);
         }
@@ -172,12 +198,9 @@ impl Client {
             connect(&self.dir)?
         };
         let Some(stream) = stream else {
-            fail!(
-                Unreachable,
-                "node `{}` is not running. Start it with `{} node attach`.",
-                self.dir.name,
-                self.dir.command()
-            )
+            fail!(NodeReason::NotRunning {
+                name: self.dir.name.clone()
+            })
         };
         _ = stream.set_write_timeout(Some(PATIENCE));
         Ok(BufReader::new(stream))
@@ -197,6 +220,17 @@ impl Client {
     }
 }
 
+/// Replaces `line` with the next one, which must be whole.
+fn read_line(stream: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<()> {
+    line.clear();
+    stream.read_until(b'\n', line)?;
+    if line.ends_with(b"\n") {
+        Ok(())
+    } else {
+        Err(ErrorKind::UnexpectedEof.into())
+    }
+}
+
 /// The daemon went away with the request still in the socket, so it is safe to send it again.
 fn went_unread(error: &io::Error) -> bool {
     matches!(
@@ -206,30 +240,23 @@ fn went_unread(error: &io::Error) -> bool {
 }
 
 /// `None` if no daemon is listening.
-pub(crate) fn connect(dir: &NodeDir) -> Result<Option<UnixStream>> {
-    match at_socket(dir, UnixStream::connect) {
-        Ok(stream) => Ok(Some(stream)),
-        Err(error)
-            if matches!(
-                error.kind(),
-                ErrorKind::NotFound | ErrorKind::ConnectionRefused
-            ) =>
-        {
-            Ok(None)
-        }
-        Err(error) if error.raw_os_error() == Some(rustix::io::Errno::PERM.raw_os_error()) => {
-            fail!(
-                Sandbox,
-                "a sandbox forbids this command to reach the node's socket. Use Parlor's MCP tools, which run \
-             outside it, or have the operator exempt `parlor` from the sandbox."
-            )
-        }
-        Err(error) => Err(Code::Unreachable.error_from(
-            &error,
-            format_args!(
-                "cannot reach the node in {}: {error}. Check PARLOR_HOME.",
-                dir.path().display()
-            ),
-        )),
+pub(crate) fn connect(dir: &NodeDir) -> Result<Option<Stream>> {
+    let error = match socket::connect(&dir.file(SOCKET)) {
+        Ok(stream) => return Ok(Some(stream)),
+        Err(error) => error,
+    };
+    if matches!(
+        error.kind(),
+        ErrorKind::NotFound | ErrorKind::ConnectionRefused
+    ) {
+        return Ok(None);
     }
+    if socket::is_forbidden_by_sandbox(&error) {
+        fail!(NodeReason::Sandboxed);
+    }
+    let reason = NodeReason::CannotReach {
+        folder: dir.path().display().to_string(),
+        cause: error.to_string(),
+    };
+    Err(Error::from(reason).unless_out_of_descriptors(&error))
 }

@@ -19,10 +19,10 @@ call!(Save, "journal/save", Operator => ());
 /// An agent's session is not told of agents that are in a room of another project.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct List;
-call!(List, "journal/list", Anyone => Vec<Kept>);
+call!(List, "journal/list", Anyone => Vec<StoredAgent>);
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Kept {
+pub struct StoredAgent {
     pub spec: String,
     /// From the last [`Append`].
     pub tally: Option<String>,

@@ -1,14 +1,47 @@
-//! The local API: what the CLI, the hooks and every other client ask of a node's daemon.
+//! Parlor as a library: the calls, events and errors of a node, and a blocking client for them.
 //!
-//! Each request is a type that implements [`Call`]. On the socket it is one line of JSON, answered by
-//! any number of progress lines and then one result.
+//! # The model
+//!
+//! A *node* is one identity with its rooms. It lives in a folder, a [`NodeDir`], under the machine's [`Home`].
+//! Its *daemon* is the only process that opens that folder or speaks to peers. Everything else, Parlor's own
+//! command line included, makes calls to the daemon through a [`Client`]:
+//!
+//! ```no_run
+//! use parlor_api::{Caller, Client, Home, NodeDir, messages::{Draft, Post}};
+//!
+//! let node = Home::locate()?.node(NodeDir::DEFAULT)?;
+//! let mut client = Client::new(node, Caller::terminal());
+//! let draft = Draft { text: "The build is green.".into(), ..Draft::default() };
+//! client.call(&Post::one("launch".to_owned(), draft))?;
+//! # Ok::<(), parlor_api::Error>(())
+//! ```
+//!
+//! - **A call** is a type that implements [`Call`], which names its reply and its reports of progress. Each
+//!   module holds the calls of one area, and [`calls::ListCalls`] lists them all with their JSON Schemas.
+//! - **A [`Caller`]** says who is asking. The daemon checks that against the process that connected, and
+//!   refuses an agent what only the operator may do.
+//! - **An event** says that something has changed, and where to look. [`following::Follow`] streams them, as
+//!   `examples/follow.rs` shows.
+//! - **An [`Error`]** has a stable [`Code`] and names its cause. Where there is something to do about it, it
+//!   also has a typed [reason](reasons), for which each front end words its own remedy.
+//! - **A workflow** is several calls that belong together, such as [spawning an agent](agents).
+//!
+//! What peers wrote is untrusted: pass it through [`text`] before it reaches a terminal or a prompt.
+//!
+//! # Your process
+//!
+//! The library needs no async runtime, and changes no signal handler, descriptor or variable of the process
+//! that links it. If the daemon is not running, the client starts `parlor` from `PATH`.
 
+pub mod agents;
 pub mod callers;
+pub mod calls;
 pub mod claims;
 mod client;
 pub mod error;
 pub mod events;
 pub mod files;
+pub mod following;
 pub mod git;
 pub mod home;
 pub mod journals;
@@ -133,6 +166,11 @@ impl Who {
         self.alias
             .clone()
             .unwrap_or_else(|| self.fingerprint.short())
+    }
+
+    /// Whether this node trusts it, as the daemon found when it answered.
+    pub fn is_trusted(&self) -> bool {
+        self.alias.is_some()
     }
 
     pub fn is_self(&self) -> bool {

@@ -2,10 +2,10 @@
 
 use std::{
     net::Shutdown,
-    os::unix::net::UnixStream,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
+use parlor_platform::socket::Stream;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Code, Explain, Result, fail};
@@ -17,7 +17,7 @@ pub struct Supervisor(Arc<Mutex<Supervised>>);
 #[derive(Default)]
 struct Supervised {
     is_cancelled: bool,
-    connection: Option<UnixStream>,
+    connection: Option<Stream>,
     progress: Option<serde_json::Value>,
 }
 
@@ -37,7 +37,7 @@ impl Supervisor {
     }
 
     /// A call is about to be sent on `connection`.
-    pub(super) fn begin(&self, connection: &UnixStream) -> Result<()> {
+    pub(super) fn begin(&self, connection: &Stream) -> Result<()> {
         let mut supervised = self.lock();
         if supervised.is_cancelled {
             fail!(Failed, "the call was cancelled.");

@@ -86,11 +86,3 @@ fn modified(file: &Path) -> Option<u64> {
     let time = file.metadata().ok()?.modified().ok()?;
     Some(Time::from(time).0)
 }
-
-/// Runs `act` with the address of the node's socket.
-pub fn at_socket<T>(
-    dir: &crate::NodeDir,
-    act: fn(std::path::PathBuf) -> std::io::Result<T>,
-) -> std::io::Result<T> {
-    parlor_platform::socket::with_address(&dir.file(SOCKET), act)
-}

@@ -1,15 +1,12 @@
 //! `agent default`: the model that a new agent gets when its options name none.
 
 use clap::Args;
-use parlor_agents::{
-    Engine, Harness,
-    choice::{self, Choice},
-};
-use parlor_api::{Home, Result, text::printable};
+use parlor_agents::choice::{self, Choice};
+use parlor_api::{Home, Result, agents::Engine, text::printable};
 use serde::Serialize;
 
-use super::options::HARNESSES;
-use crate::{app::App, input::one_of};
+use super::options::harness_name;
+use crate::app::App;
 
 #[derive(Args)]
 pub struct DefaultOptions {
@@ -23,8 +20,8 @@ pub struct DefaultOptions {
     #[arg(long, value_name = "URL")]
     llm_base_url: Option<String>,
     /// As for `agent spawn`
-    #[arg(long, conflicts_with_all = ["llm_provider", "llm_base_url"], value_parser = one_of::<Harness>(HARNESSES))]
-    harness: Option<Harness>,
+    #[arg(long, conflicts_with_all = ["llm_provider", "llm_base_url"], value_parser = harness_name())]
+    harness: Option<String>,
     /// Forget the default
     #[arg(long, conflicts_with_all = ["llm_provider", "llm_model", "llm_base_url", "harness"])]
     clear: bool,

@@ -1,7 +1,9 @@
 //! `parlor agent`: agents that the operator spawns.
 
 mod default;
+mod details;
 mod options;
+mod steps;
 mod view;
 
 use std::{sync::mpsc, thread, time::Duration};
@@ -9,14 +11,12 @@ use std::{sync::mpsc, thread, time::Duration};
 use clap::{Args, Subcommand};
 use default::DefaultOptions;
 use options::Options;
-use parlor_agents::{
-    control::{self, Address},
-    registry::{self, Agent, Status},
-    spawn,
-};
+use parlor_agents::{control, harness};
 use parlor_api::{
-    Result, fail,
-    text::{listed, quote},
+    Error, Result,
+    agents::{Address, Agent, Status, registry, spawn},
+    reasons::AgentReason,
+    text::{listed, quote, shell_word},
 };
 use serde::Serialize;
 use view::{Tree, View};
@@ -129,93 +129,62 @@ struct Agents<T> {
 
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
-        if matches!(
-            self,
-            Self::Spawn(_)
-                | Self::Default(_)
-                | Self::Run { .. }
-                | Self::Join { .. }
-                | Self::Resume { .. }
-                | Self::Kill { .. }
-        ) {
+        if !self.is_open_to_agents() {
             app.require_operator()?;
         }
         match self {
             Self::Spawn(options) => start(app, *options),
             Self::Default(options) => options.run(app),
             Self::Run {
-                agent: Some(name),
-                background: true,
-                ..
-            } => parlor_agents::run_in_background(find(app, &name)),
-            Self::Run {
-                agent: Some(name), ..
-            } => foreground(app, find(app, &name)?),
-            Self::Run { options, .. } => foreground(app, create(app, *options)?),
+                agent,
+                background,
+                options,
+            } => match agent {
+                Some(name) if background => parlor_agents::run_in_background(find(app, &name)),
+                Some(name) => foreground(app, find(app, &name)?),
+                None => foreground(app, create(app, *options)?),
+            },
             Self::Join {
                 agent,
                 room,
                 accept_from,
-            } => {
-                let mut agent = find(app, &agent)?;
-                let room = spawn::join(&mut agent, room, &accept_from, &|advice| {
-                    app.out.hint(advice)
-                })?;
-                app.out.done(&room, |room| {
-                    format!("{} now takes work in {room}.", agent.spec.name)
-                })
-            }
-            Self::List { all } => {
-                let agents = visible(app)?
-                    .iter()
-                    .filter(|agent| all || !agent.spec.killed)
-                    .map(View::of)
-                    .collect();
-                app.out
-                    .done(&Agents { agents }, |found| view::list(&found.agents))
-            }
-            Self::Info { agent } => app.out.done(&View::of(&find(app, &agent)?), View::details),
+            } => join(app, &agent, room, &accept_from),
+            Self::List { all } => list(app, all),
+            Self::Info { agent } => app.out.done(&View::of(&find(app, &agent)?), details::of),
             Self::Watch { agent, last } => watch(app, find(app, &agent)?, last),
             Self::Ask {
                 agent,
                 question,
                 room,
                 delivery,
-            } => delivery.send(
-                app,
-                address(app, &agent, room)?,
-                options::text(app, question)?,
-            ),
-            Self::Resume { agent: None, .. } => resume_all(app),
+            } => {
+                let address = address(app, &agent, room)?;
+                delivery.send(app, address, options::text(app, question)?)
+            }
             Self::Resume {
-                agent: Some(name),
+                agent,
                 prompt,
                 max_tokens,
                 delivery,
                 ..
-            } => {
-                let (mut agent, prompt) = (
-                    find(app, &name)?,
-                    prompt.map(|given| options::text(app, given)).transpose()?,
-                );
-                control::revive(&mut agent, max_tokens)?;
-                control::start(&agent)?;
-                match prompt {
-                    Some(prompt) => delivery.send(app, agent.address()?, prompt),
-                    None => app.out.done(&View::of(&agent), |_| {
-                        format!("{} is running.", agent.spec.name)
-                    }),
-                }
-            }
+            } => match agent {
+                Some(name) => resume(app, &name, prompt, max_tokens, delivery),
+                None => resume_all(app),
+            },
             Self::Hierarchy { agent } => hierarchy(app, agent),
-            Self::Kill { agent } => app.out.done(&control::kill(find(app, &agent)?)?, |done| {
-                let freed = listed(done.released.iter().map(|work| quote(work)));
-                format!(
-                    "Ended {}. Claims freed: {freed}.",
-                    listed(done.killed.clone())
-                )
-            }),
+            Self::Kill { agent } => kill(app, &agent),
         }
+    }
+
+    fn is_open_to_agents(&self) -> bool {
+        matches!(
+            self,
+            Self::List { .. }
+                | Self::Info { .. }
+                | Self::Watch { .. }
+                | Self::Ask { .. }
+                | Self::Hierarchy { .. }
+        )
     }
 }
 
@@ -224,7 +193,7 @@ impl Delivery {
         let look = format!(
             "{} room read {}",
             address.client.dir.command(),
-            parlor_api::text::shell_word(&address.room)
+            shell_word(&address.room)
         );
         let asked = address.ask(
             text,
@@ -249,19 +218,71 @@ fn find(app: &App, name: &str) -> Result<Agent> {
 
 /// The prompt waits in its mailbox until it runs.
 fn create(app: &App, options: Options) -> Result<Agent> {
-    let (order, prompt) = options.read(app)?;
-    let agent = spawn::create(&app.client()?, order, &|advice| app.out.hint(advice))?;
-    prompt
-        .map(|prompt| agent.address()?.ask(prompt, None, None))
-        .transpose()?;
+    let (options, prompt) = options.read(app)?;
+    // Options that contradict each other are reported before a harness that is missing.
+    options.mode()?;
+    harness::check_installed(&options.engine)?;
+    let agent = spawn::create(&app.client()?, options, &|advice| app.out.hint(advice))?;
+    if let Some(prompt) = prompt {
+        agent.address()?.ask(prompt, None, None)?;
+    }
     Ok(agent)
+}
+
+fn join(app: &App, name: &str, room: String, accept_from: &[String]) -> Result<()> {
+    let mut agent = find(app, name)?;
+    let room = spawn::join(&mut agent, room, accept_from, &|advice| {
+        app.out.hint(advice)
+    })?;
+    app.out.done(&room, |room| {
+        format!("{} now takes work in {room}.", agent.spec.name)
+    })
+}
+
+fn list(app: &App, with_killed: bool) -> Result<()> {
+    let mut agents = visible(app)?;
+    agents.retain(|agent| with_killed || !agent.spec.killed);
+    let agents = agents.iter().map(View::of).collect();
+    app.out
+        .done(&Agents { agents }, |found| view::list(&found.agents))
+}
+
+fn resume(
+    app: &App,
+    name: &str,
+    prompt: Option<String>,
+    max_tokens: Option<u64>,
+    delivery: Delivery,
+) -> Result<()> {
+    let mut agent = find(app, name)?;
+    let prompt = prompt.map(|given| options::text(app, given)).transpose()?;
+    control::prepare_resume(&mut agent, max_tokens)?;
+    agent.start()?;
+    match prompt {
+        Some(prompt) => delivery.send(app, agent.address()?, prompt),
+        None => app.out.done(&View::of(&agent), |_| {
+            format!("{} is running.", agent.spec.name)
+        }),
+    }
+}
+
+fn kill(app: &App, name: &str) -> Result<()> {
+    let done = control::kill(find(app, name)?)?;
+    let ended = listed(done.killed.clone());
+    let freed = listed(done.released.iter().map(|work| quote(work)));
+    app.out
+        .done(&done, |_| format!("Ended {ended}. Claims freed: {freed}."))
 }
 
 fn start(app: &App, options: Options) -> Result<()> {
     let agent = create(app, options)?;
-    // One that never ran does not keep its name.
-    control::start(&agent).inspect_err(|_| _ = control::kill(agent.clone()))?;
-    let (parlor, name) = (app.parlor(), &agent.spec.name);
+    if let Err(error) = agent.start() {
+        // One that never ran does not keep its name.
+        _ = control::kill(agent);
+        return Err(error);
+    }
+    let parlor = app.parlor();
+    let name = &agent.spec.name;
     app.out.hint(format!(
         "{name} is running. Follow it with `{parlor} agent watch {name}`, or ask it something with \
          `{parlor} agent ask {name} --wait --question TEXT`."
@@ -271,11 +292,12 @@ fn start(app: &App, options: Options) -> Result<()> {
 }
 
 fn foreground(app: &App, mut agent: Agent) -> Result<()> {
-    control::revive(&mut agent, None)?;
-    let (running, (ready, is_ready)) = (agent.clone(), mpsc::channel());
+    control::prepare_resume(&mut agent, None)?;
+    let running = agent.clone();
+    let (ready, is_ready) = mpsc::channel();
     let runner = thread::spawn(move || parlor_agents::run(running, || _ = ready.send(())));
     if is_ready.recv().is_ok() {
-        agent.watch(0, |step| app.out.progress(&step, view::step))?;
+        control::watch(&agent, 0, |step| app.out.progress(&step, steps::line))?;
     }
     runner
         .join()
@@ -283,7 +305,7 @@ fn foreground(app: &App, mut agent: Agent) -> Result<()> {
 }
 
 fn watch(app: &App, agent: Agent, last: u64) -> Result<()> {
-    agent.watch(last, |step| app.out.progress(&step, view::step))?;
+    control::watch(&agent, last, |step| app.out.progress(&step, steps::line))?;
     let agent = find(app, &agent.spec.agent_id)?;
     app.out.done(&View::of(&agent), |view| {
         format!("{} is {}.", view.spec.name, view.status)
@@ -300,26 +322,25 @@ fn address(app: &App, name: &str, room: Option<String>) -> Result<Address> {
     }
     let agent = find(app, name)?;
     if agent.pid().is_none() {
-        let (status, parlor) = (agent.status(), app.parlor());
-        fail!(
-            Unreachable,
-            "{name} is {status}. Start it again with `{parlor} agent resume {name}`."
-        );
+        let reason = AgentReason::NotRunning {
+            agent: name.to_owned(),
+            status: agent.status(),
+        };
+        return Err(Error::from(reason).on_node(&app.client()?.dir.name));
     }
-    agent.address()?.within(&agent, room)
+    match room {
+        Some(room) => agent.address_in(room),
+        None => agent.address(),
+    }
 }
 
 fn resume_all(app: &App) -> Result<()> {
     let mut stopped = visible(app)?;
     stopped.retain(|agent| agent.status() == Status::Stopped);
     // One whose key is missing does not keep the others from starting.
-    let started: Vec<Result<()>> = stopped.iter().map(control::start).collect();
+    let started: Vec<Result<()>> = stopped.iter().map(Agent::start).collect();
     for (agent, result) in stopped.iter().zip(started) {
-        result.map_err(|error| {
-            error
-                .code
-                .error(format_args!("{}: {error}", agent.spec.name))
-        })?;
+        result.map_err(|error| error.within(&agent.spec.name))?;
     }
     let agents = stopped.iter().map(View::of).collect();
     app.out.done(&Agents { agents }, |_| {

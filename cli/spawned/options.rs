@@ -2,9 +2,14 @@
 
 use std::{fs, path::PathBuf, time::Duration};
 
-use clap::{Args, value_parser};
-use parlor_agents::{Harness, Limits, Mode, Permissions, choice::Choice, spawn::Order};
-use parlor_api::{Code, Explain, Home, Result, fail, files::ReadText};
+use clap::{Args, builder::PossibleValuesParser, value_parser};
+use parlor_agents::choice::Choice;
+use parlor_api::{
+    Code, Explain, Home, Result,
+    agents::{Limits, Mode, Permissions, spawn::SpawnOptions},
+    fail,
+    files::ReadText,
+};
 use parlor_hooks::identity;
 
 use crate::{
@@ -12,7 +17,10 @@ use crate::{
     input::{self, one_of},
 };
 
-pub const HARNESSES: &[&str] = &["claude", "codex", "opencode"];
+/// Takes the name of a harness that can run headless.
+pub fn harness_name() -> PossibleValuesParser {
+    PossibleValuesParser::new(parlor_agents::harness::names())
+}
 
 #[derive(Args)]
 #[group(id = "new")]
@@ -53,8 +61,8 @@ pub struct Options {
     llm_base_url: Option<String>,
     /// Run this program headless, with its own settings and permissions
     #[arg(long, help_heading = "Model", conflicts_with_all = ["llm_provider", "llm_base_url"])]
-    #[arg(value_parser = one_of::<Harness>(HARNESSES))]
-    harness: Option<Harness>,
+    #[arg(value_parser = harness_name())]
+    harness: Option<String>,
 
     /// The one folder that it can read and search
     #[arg(
@@ -95,8 +103,8 @@ pub struct Options {
 }
 
 impl Options {
-    /// The order, and the first prompt.
-    pub fn read(self, app: &App) -> Result<(Order, Option<String>)> {
+    /// The options to spawn with, and the first prompt.
+    pub fn read(self, app: &App) -> Result<(SpawnOptions, Option<String>)> {
         let choice = Choice {
             provider: self.llm_provider,
             model: self.llm_model,
@@ -104,7 +112,7 @@ impl Options {
             harness: self.harness,
         };
         let engine = choice.engine(&Home::locate()?)?;
-        let order = Order {
+        let options = SpawnOptions {
             name: self.name,
             role: self.role,
             system_prompt: self
@@ -130,10 +138,8 @@ impl Options {
             room: self.room,
             accept_from: self.accept_from,
         };
-        Ok((
-            order,
-            self.prompt.map(|given| text(app, given)).transpose()?,
-        ))
+        let prompt = self.prompt.map(|given| text(app, given)).transpose()?;
+        Ok((options, prompt))
     }
 }
 

@@ -15,6 +15,7 @@ mod core;
 pub mod daemon;
 mod documents;
 mod files;
+mod following;
 mod inbox;
 mod journals;
 mod messages;

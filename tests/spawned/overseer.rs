@@ -162,7 +162,7 @@ fn depth_children_budget_and_permissions_only_shrink_down_the_tree() {
         .unwrap();
     assert!(
         boss.texts("tool")[0].contains("a permission that you lack")
-            && boss.texts("tool")[3].contains("--max-children")
+            && boss.texts("tool")[3].contains("no more than 2 children")
     );
 
     let agents = stage.agent(&["list"]).data();

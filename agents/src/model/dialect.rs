@@ -6,10 +6,13 @@ use genai::{
     chat::{CacheControl, ChatOptions, ChatRequest, ReasoningEffort},
     resolver::{AuthData, Endpoint},
 };
-use parlor_api::Result;
+use parlor_api::{
+    Result,
+    agents::{Llm, Provider},
+};
 use serde_json::json;
 
-use crate::{Llm, Provider};
+use crate::keys;
 
 pub struct Dialect {
     pub target: ServiceTarget,
@@ -43,7 +46,7 @@ impl Dialect {
         }
         let target = ServiceTarget {
             endpoint: Endpoint::from_owned(llm.base_url.as_str()),
-            auth: AuthData::from_single(llm.key()?),
+            auth: AuthData::from_single(keys::key_of(llm.provider)?),
             model: ModelIden::new(adapter, opaque_name(&llm.model)),
         };
         Ok(Self {

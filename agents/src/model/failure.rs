@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use parlor_api::text::{clip, printable};
+use parlor_api::{
+    agents::Llm,
+    text::{clip, printable},
+};
 use serde_json::Value;
 
-use crate::{Llm, provider::without_keys};
+use crate::keys::without_keys;
 
 /// How providers and local servers say that a request is more than the model takes, in lower case.
 const TOO_LONG: [&str; 10] = [

@@ -18,10 +18,13 @@ use genai::{
         StreamEnd,
     },
 };
-use parlor_api::{Code, Explain, Result};
+use parlor_api::{
+    Code, Explain, Result,
+    agents::{Llm, Usage},
+};
 use tokio::runtime::Runtime;
 
-use crate::{Llm, Usage, memory};
+use crate::{address, memory};
 
 const ATTEMPTS: u32 = 6;
 /// It doubles with each attempt.
@@ -47,6 +50,8 @@ pub struct Answer {
 impl Model {
     /// Requests with the same `cache_key` start alike.
     pub fn new(llm: &Llm, cache_key: &str) -> Result<Self> {
+        // A program that spawns agents through the client library may not have checked it.
+        address::checked(llm.provider, &llm.base_url)?;
         // A worker of its own sees the server close an idle connection, so that no call goes to a dead one.
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
@@ -160,7 +165,7 @@ impl Model {
 fn http_client(llm: &Llm) -> Result<reqwest::Client> {
     let mut builder = WebConfig::default().apply_to_builder(reqwest::Client::builder());
     // A proxy would be given the key in the clear, and could not reach the server anyway.
-    if llm.is_on_this_machine() {
+    if address::is_on_this_machine(&llm.base_url) {
         builder = builder.no_proxy();
     }
     builder.build().explain(

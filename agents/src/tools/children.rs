@@ -2,24 +2,21 @@
 //! its parent's.
 
 use parlor_api::{
-    Result, fail,
-    messages::{Draft, MessageView, Post, Read, Show},
-    text::{listed, quote, quote_within},
+    Result,
+    agents::{
+        Agent, JoinedRoom, Limits, Mode, OVERSEER, Permissions, Spec, check_word, process, registry,
+    },
+    fail,
+    messages::{Draft, Post},
+    reasons::AgentReason,
+    text::listed,
     time::Time,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Arguments, Tool, tool};
-use crate::{
-    Limits, Mode, OVERSEER, Permissions, Spec, Step, control,
-    journal::Errand,
-    mailbox::{ANSWER, BLOCKED},
-    process,
-    registry::{self, Agent, persistently},
-    runner::Running,
-    spec::{Seat, check_word},
-};
+use crate::{Step, control, journal::Delegation, runner::Runner};
 
 pub(super) fn tools() -> [Tool; 3] {
     [
@@ -50,11 +47,46 @@ struct SpawnAgent {
 }
 
 impl SpawnAgent {
+    fn spec(&self, runner: &Runner) -> Result<Spec> {
+        let parent = &runner.agent;
+        let limits = parent.spec.limits;
+        let role = self.role.as_deref().unwrap_or("worker");
+        check_word("a name", &self.name)?;
+        check_word("a role", role)?;
+        // An overseer needs a level below its own.
+        let levels_needed = if role == OVERSEER { 2 } else { 1 };
+        if limits.max_depth <= levels_needed {
+            fail!(AgentReason::TooDeep {
+                worker_fits: limits.max_depth > 1
+            });
+        }
+        let children = parent.living_children()?.len() as u32;
+        if children >= limits.max_children {
+            fail!(AgentReason::TooManyChildren { limit: children });
+        }
+        let history = &runner.journal.history;
+        Ok(Spec {
+            agent_id: Spec::new_id(),
+            name: self.name.clone(),
+            role: role.to_owned(),
+            exec_mode: Mode::Autonomous,
+            every: None,
+            permissions: self.permissions(parent.spec.permissions)?,
+            limits: self.limits(limits, history.totals.spent(), children),
+            rooms: vec![JoinedRoom {
+                room: history.room()?,
+                since: registry::latest_position(&parent.client)?,
+            }],
+            accept_from: Vec::new(),
+            parent: Some(parent.spec.agent_id.clone()),
+            created: Time::now(),
+            ..parent.spec.clone()
+        })
+    }
+
     fn permissions(&self, own: Permissions) -> Result<Permissions> {
-        let (write, commands) = (
-            self.allow_write.unwrap_or(own.write),
-            self.allow_commands.unwrap_or(own.commands),
-        );
+        let write = self.allow_write.unwrap_or(own.write);
+        let commands = self.allow_commands.unwrap_or(own.commands);
         if (write && !own.write) || (commands && !own.commands) {
             fail!(Forbidden, "a child cannot have a permission that you lack.");
         }
@@ -88,65 +120,20 @@ impl Arguments for SpawnAgent {
         spec.is_overseer()
     }
 
-    fn run(self, running: &mut Running) -> Result<String> {
-        let (parent, room) = (&running.agent, running.journal.current()?.0.work.room);
-        let (own, role) = (parent.spec.limits, self.role.as_deref().unwrap_or("worker"));
-        check_word("a name", &self.name)
-            .and(check_word("a role", role))
-            .and(check_prompt(&self.prompt))?;
-        if own.max_depth <= 1 + u32::from(role == OVERSEER) {
-            let remedy = if own.max_depth > 1 {
-                "Give the child another role"
-            } else {
-                "Do the work yourself"
-            };
-            fail!(
-                Forbidden,
-                "the tree of agents may grow no deeper (--max-depth). {remedy}."
-            );
-        }
-        let children = living(parent)?.len() as u32;
-        if children >= own.max_children {
-            fail!(
-                Forbidden,
-                "you may have no more than {children} children (--max-children). Instruct or kill one."
-            );
-        }
-        let spec = Spec {
-            agent_id: Spec::new_id(),
-            name: self.name.clone(),
-            role: role.to_owned(),
-            exec_mode: Mode::Autonomous,
-            every: None,
-            permissions: self.permissions(parent.spec.permissions)?,
-            limits: self.limits(own, running.journal.tally.spent(), children),
-            rooms: vec![Seat {
-                room,
-                since: registry::mark(&parent.client)?,
-            }],
-            accept_from: Vec::new(),
-            parent: Some(parent.spec.agent_id.clone()),
-            created: Time::now(),
-            ..parent.spec.clone()
-        };
-        let mut child = Agent {
-            spec,
-            tally: Default::default(),
-            client: parent.client.clone(),
-        };
-        process::lock_registry(&child.client.dir).and_then(|_alone| child.save())?;
-        if let Some(tokens) = child
-            .spec
-            .limits
-            .max_tokens
-            .filter(|_| own.max_tokens.is_some())
-        {
-            running.journal.record(Step::Allotted {
+    fn run(self, runner: &mut Runner) -> Result<String> {
+        check_prompt(&self.prompt)?;
+        let mut child = Agent::new(self.spec(runner)?, runner.agent.client.clone());
+        let registry = process::lock_registry(&child.client.dir)?;
+        child.save()?;
+        drop(registry);
+        let has_budget = runner.agent.spec.limits.max_tokens.is_some();
+        if has_budget && let Some(tokens) = child.spec.limits.max_tokens {
+            runner.journal.record(Step::Allotted {
                 child: self.name,
                 tokens,
             })?;
         }
-        delegate(running, &child, self.prompt)
+        delegate(runner, &child, self.prompt)
     }
 }
 
@@ -165,16 +152,16 @@ impl Arguments for InstructAgent {
         spec.is_overseer()
     }
 
-    fn run(self, running: &mut Running) -> Result<String> {
+    fn run(self, runner: &mut Runner) -> Result<String> {
         check_prompt(&self.prompt)?;
-        let child = child(&running.agent, &self.name)?;
-        if child.spec.room() != running.journal.current()?.0.work.room {
+        let child = child(&runner.agent, &self.name)?;
+        if child.spec.room() != runner.journal.history.room()? {
             fail!(
                 Forbidden,
                 "that child works in another room. Spawn one here."
             );
         }
-        delegate(running, &child, self.prompt)
+        delegate(runner, &child, self.prompt)
     }
 }
 
@@ -192,8 +179,8 @@ impl Arguments for KillAgent {
         spec.is_overseer()
     }
 
-    fn run(self, running: &mut Running) -> Result<String> {
-        let killed = control::kill(child(&running.agent, &self.name)?)?;
+    fn run(self, runner: &mut Runner) -> Result<String> {
+        let killed = control::kill(child(&runner.agent, &self.name)?)?;
         Ok(format!("Ended {}.", listed(killed.killed)))
     }
 }
@@ -205,33 +192,24 @@ fn check_prompt(prompt: &str) -> Result<()> {
     Ok(())
 }
 
-fn living(parent: &Agent) -> Result<Vec<Agent>> {
-    Ok(parent
-        .children()?
-        .into_iter()
-        .filter(|child| !child.spec.killed)
-        .collect())
-}
-
 fn child(parent: &Agent, name: &str) -> Result<Agent> {
-    registry::find(living(parent)?, name)
+    registry::find(parent.living_children()?, name)
 }
 
-fn delegate(running: &mut Running, child: &Agent, text: String) -> Result<String> {
+fn delegate(runner: &mut Runner, child: &Agent, text: String) -> Result<String> {
     let Spec { agent_id, name, .. } = &child.spec;
-    control::start(child)?;
+    child.start()?;
     let draft = Draft {
         text,
         kind: Some("instruction".to_owned()),
         to: vec![format!("self/{name}")],
         ..Draft::default()
     };
-    for message in running
+    let posted = runner
         .session
-        .call(&Post::one(child.spec.room().to_string(), draft))?
-        .ids
-    {
-        running.journal.record(Step::Delegated(Errand {
+        .call(&Post::one(child.spec.room().to_string(), draft))?;
+    for message in posted.ids {
+        runner.journal.record(Step::Delegated(Delegation {
             child: agent_id.clone(),
             name: name.clone(),
             message,
@@ -240,100 +218,4 @@ fn delegate(running: &mut Running, child: &Agent, text: String) -> Result<String
     Ok(format!(
         "`{name}` is at work. To wait for its result, end your message without calling a tool."
     ))
-}
-
-/// Sleeps until at least one child has reported or stopped, and records that for the model.
-pub fn hear(running: &mut Running, space: usize) -> Result<()> {
-    let open = running.journal.current()?.0;
-    let (room, errands) = (open.work.room.to_string(), open.errands.clone());
-    loop {
-        let (mut settled, mut text) = (Vec::new(), String::new());
-        for errand in &errands {
-            if let Some(report) = report(running, &room, errand, space / 4 / errands.len())? {
-                settled.push(errand.message);
-                text += &format!("Parlor: your child `{}` {report}\n", errand.name);
-            }
-        }
-        if !settled.is_empty() {
-            let busy = errands
-                .iter()
-                .filter(|errand| !settled.contains(&errand.message));
-            text += &format!(
-                "Still at work: {}.",
-                listed(busy.map(|errand| quote(&errand.name)))
-            );
-            return running.journal.record(Step::Heard {
-                errands: settled,
-                text,
-            });
-        }
-        errands
-            .iter()
-            .for_each(|errand| running.mailbox.watch(&running.session, &errand.child));
-        running.mailbox.sleep(None)?;
-    }
-}
-
-fn report(
-    running: &mut Running,
-    room: &str,
-    errand: &Errand,
-    limit: usize,
-) -> Result<Option<String>> {
-    // Looked at first, since a child may answer and then die.
-    let runs = process::pid(&running.session.dir, &errand.child).is_some();
-    let answer = match find_answer(running, room, errand) {
-        Err(error) if error.code == parlor_api::Code::NotFound => {
-            return Ok(Some(
-                "cannot be heard: your message to it is gone.".to_owned(),
-            ));
-        }
-        answer => answer?,
-    };
-    let Some(answer) = answer else {
-        return Ok((!runs).then(|| {
-            "has stopped without a result. `instruct_agent` starts it again.".to_owned()
-        }));
-    };
-    let whole = running
-        .session
-        .call(&Show {
-            room: room.to_owned(),
-            id: answer.id,
-        })?
-        .message
-        .text;
-    let (quoted, all) = quote_within(&whole, limit.max(200));
-    let rest = if all {
-        String::new()
-    } else {
-        format!(" (cut; `show` {} has all of it)", answer.id)
-    };
-    Ok(Some(format!("reports, as information: {quoted}{rest}")))
-}
-
-/// Reads the errand's thread from its start, a page at a time.
-fn find_answer(running: &mut Running, room: &str, errand: &Errand) -> Result<Option<MessageView>> {
-    let is_answer = |reply: &MessageView| {
-        let is_childs = reply.from().is_self() && reply.session == errand.child;
-        is_childs
-            && reply.re == Some(errand.message)
-            && [ANSWER, BLOCKED].contains(&reply.kind.as_str())
-    };
-    let thread = Some(errand.message);
-    let mut read = Read {
-        room: room.to_owned(),
-        limit: usize::MAX,
-        thread,
-        after: thread,
-        ..Read::default()
-    };
-    loop {
-        let page = persistently(&mut running.session, |session| session.call(&read))?;
-        read.after = page.messages.last().map(|last| last.id);
-        let answer = page.messages.into_iter().find(is_answer);
-        if answer.is_some() || !page.more || read.after.is_none() {
-            return Ok(answer);
-        }
-    }
 }

@@ -1,16 +1,15 @@
-//! Running a shell command.
+//! Runner a shell command.
 
 use std::{collections::VecDeque, time::Duration};
 
-use parlor_api::{Code, Explain, Result, time::roughly};
+use parlor_api::{Code, Explain, Result, agents::Spec, time::roughly};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Arguments, Tool, clip_line, tool};
 use crate::{
-    Spec,
-    provider::key_variables,
-    runner::Running,
+    keys::key_variables,
+    runner::Runner,
     subprocess::{self, Line},
 };
 
@@ -37,48 +36,61 @@ impl Arguments for RunCommand {
         spec.permissions.commands
     }
 
-    fn run(self, running: &mut Running) -> Result<String> {
-        let mut command = subprocess::command(&running.agent, "/bin/sh");
-        command.args(["-c", &self.command]).env(
-            "PARLOR_ROOM",
-            running.journal.current()?.0.work.room.to_string(),
-        );
-        key_variables().for_each(|name| _ = command.env_remove(name));
+    fn run(self, runner: &mut Runner) -> Result<String> {
+        let room = runner.journal.history.room()?;
+        let mut command = subprocess::command(&runner.agent, room, "/bin/sh");
+        command.args(["-c", &self.command]);
+        for name in key_variables() {
+            command.env_remove(name);
+        }
         let limit = Duration::from_secs(self.timeout_seconds.unwrap_or(120).min(3600));
-        let (mut start, mut end, mut held, mut dropped) = (String::new(), VecDeque::new(), 0, 0);
-        let status = subprocess::run(
-            subprocess::alive(&running.agent)?,
-            command,
-            String::new(),
-            limit,
-            |(Line::Out(line) | Line::Err(line))| {
-                let line = clip_line(&line, KEPT / 2);
-                if start.len() < KEPT {
-                    start += &line;
-                } else {
-                    held += line.len();
-                    end.push_back(line);
-                }
-                while held > KEPT {
-                    held -= end.pop_front().map_or(held, |line| line.len());
-                    dropped += 1;
-                }
-                true
-            },
-        );
-        let status = status.explain(Code::Failed, "cannot run a shell in the workspace")?;
-        let status = status.map_or_else(
-            || format!("ended after {}", roughly(limit)),
-            |status| status.to_string(),
-        );
-        let gap = if dropped > 0 {
-            format!("({dropped} lines left out)\n")
-        } else {
-            String::new()
+        let mut output = Output::default();
+        let keep = |(Line::Out(line) | Line::Err(line))| {
+            output.add(&line);
+            true
         };
-        Ok(format!(
-            "({status})\n{start}{gap}{}",
-            String::from_iter(end)
-        ))
+        let status = subprocess::run(&runner.agent, command, String::new(), limit, keep)
+            .explain(Code::Failed, "cannot run a shell in the workspace")?;
+        let status = match status {
+            Some(status) => status.to_string(),
+            None => format!("ended after {}", roughly(limit)),
+        };
+        Ok(format!("({status})\n{}", output.into_text()))
+    }
+}
+
+/// The start and the end of what a command prints.
+#[derive(Default)]
+struct Output {
+    start: String,
+    end: VecDeque<String>,
+    end_bytes: usize,
+    lines_left_out: usize,
+}
+
+impl Output {
+    fn add(&mut self, line: &str) {
+        let line = clip_line(line, KEPT / 2);
+        if self.start.len() < KEPT {
+            self.start += &line;
+            return;
+        }
+        self.end_bytes += line.len();
+        self.end.push_back(line);
+        while self.end_bytes > KEPT
+            && let Some(oldest) = self.end.pop_front()
+        {
+            self.end_bytes -= oldest.len();
+            self.lines_left_out += 1;
+        }
+    }
+
+    fn into_text(self) -> String {
+        let mut text = self.start;
+        if self.lines_left_out > 0 {
+            text += &format!("({} lines left out)\n", self.lines_left_out);
+        }
+        text.extend(self.end);
+        text
     }
 }

@@ -1,13 +1,17 @@
 //! The tools of our own loop: the room's, which the MCP server also serves, and those of this folder.
 
-pub mod children;
+mod children;
 mod command;
+pub mod reports;
 mod workspace;
 
 use std::sync::LazyLock;
 
 use parlor_api::{
-    Result, fail,
+    Result,
+    agents::{Mode, Spec},
+    fail,
+    reasons::AgentReason,
     rooms::Status,
     text::{clip, listed, quote, quote_within},
 };
@@ -16,7 +20,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::{Mode, Spec, runner::Running};
+use crate::runner::Runner;
 
 /// The one tool of the room's that writes files.
 const FETCHES: &str = "get_file";
@@ -29,7 +33,7 @@ trait Arguments: DeserializeOwned + JsonSchema {
         true
     }
 
-    fn run(self, running: &mut Running) -> Result<String>;
+    fn run(self, runner: &mut Runner) -> Result<String>;
 }
 
 struct Tool {
@@ -37,13 +41,13 @@ struct Tool {
     description: String,
     schema: Map<String, Value>,
     is_allowed: fn(&Spec) -> bool,
-    run: fn(&mut Running, &Tool, Value) -> Result<String>,
+    run: fn(&mut Runner, &Tool, Value) -> Result<String>,
 }
 
 fn tool<A: Arguments>() -> Tool {
     let (description, schema) = describe::<A>();
-    let run = |running: &mut Running, _: &Tool, arguments| {
-        room_tools::parse::<A>(A::NAME, arguments)?.run(running)
+    let run = |runner: &mut Runner, _: &Tool, arguments| {
+        room_tools::parse::<A>(A::NAME, arguments)?.run(runner)
     };
     Tool {
         name: A::NAME,
@@ -86,9 +90,8 @@ pub fn offered(spec: &Spec) -> Vec<genai::chat::Tool> {
     allowed(spec).map(offer).collect()
 }
 
-/// An error's message is for the model.
-pub fn call(running: &mut Running, name: &str, arguments: Value) -> Result<String> {
-    let spec = &running.agent.spec;
+pub fn call(runner: &mut Runner, name: &str, arguments: Value) -> Result<String> {
+    let spec = &runner.agent.spec;
     let Some(tool) = allowed(spec).find(|tool| tool.name == name) else {
         let names = listed(allowed(spec).map(|tool| tool.name.to_owned()));
         fail!(
@@ -102,20 +105,17 @@ pub fn call(running: &mut Running, name: &str, arguments: Value) -> Result<Strin
         Value::Null => json!({}),
         Value::String(text) if text.trim().is_empty() => json!({}),
         other => {
-            let given = quote_within(
-                &other
-                    .as_str()
-                    .map_or_else(|| other.to_string(), str::to_owned),
-                200,
-            )
-            .0;
+            let text = other
+                .as_str()
+                .map_or_else(|| other.to_string(), str::to_owned);
+            let (given, _) = quote_within(&text, 200);
             fail!(
                 Usage,
                 "the arguments of `{name}` are not a JSON object: {given}. Call it again."
             )
         }
     };
-    (tool.run)(running, tool, arguments)
+    (tool.run)(runner, tool, arguments)
 }
 
 /// `line` in about `limit` bytes. One that is cut says so, and keeps its end of line.
@@ -134,38 +134,25 @@ fn clip_line(line: &str, limit: usize) -> String {
 
 /// Runs one of the room's tools: in the turn's room unless it names another of the agent's, and never in one
 /// that only its node is in.
-fn in_room(running: &mut Running, tool: &Tool, mut arguments: Value) -> Result<String> {
-    if tool
+fn in_room(runner: &mut Runner, tool: &Tool, mut arguments: Value) -> Result<String> {
+    let takes_room = tool
         .schema
         .get("properties")
-        .is_some_and(|properties| properties.get("room").is_some())
-    {
+        .is_some_and(|properties| properties.get("room").is_some());
+    if takes_room {
         let room = match arguments["room"].as_str().map(str::trim) {
-            None | Some("" | ".") => running.journal.current()?.0.work.room,
+            None | Some("" | ".") => runner.journal.history.room()?,
             Some(named) => {
-                running
-                    .session
-                    .call(&Status {
-                        room: named.to_owned(),
-                    })?
-                    .summary
-                    .name
-                    .room
+                let status = runner.session.call(&Status {
+                    room: named.to_owned(),
+                })?;
+                status.summary.name.room
             }
         };
-        if running
-            .agent
-            .spec
-            .rooms
-            .iter()
-            .all(|seat| seat.room != room)
-        {
-            fail!(
-                Forbidden,
-                "you are not in that room. Your operator can add you with `parlor agent join`."
-            );
+        if !runner.agent.spec.is_in(room) {
+            fail!(AgentReason::RoomNotJoined);
         }
         arguments["room"] = room.to_string().into();
     }
-    room_tools::call(&mut running.session, tool.name, arguments)
+    room_tools::call(&mut runner.session, tool.name, arguments)
 }

@@ -3,7 +3,9 @@
 use std::io::{self, ErrorKind};
 
 use parlor_api::{
-    Code, Explain, Result, fail, files,
+    Code, Explain, Result,
+    agents::Spec,
+    fail, files,
     files::{OpenFolder, ReadText, Writable},
     text::quote,
 };
@@ -11,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Arguments, Tool, clip_line, tool};
-use crate::{Spec, runner::Running};
+use crate::runner::Runner;
 
 /// The most of a file or a listing that one call returns, in bytes.
 const PAGE: usize = 32_000;
@@ -26,12 +28,12 @@ pub fn tools() -> [Tool; 5] {
     ]
 }
 
-fn read(running: &mut Running, path: &str) -> Result<String> {
-    running.session.call(&ReadText { path: path.into() })
+fn read(runner: &mut Runner, path: &str) -> Result<String> {
+    runner.session.call(&ReadText { path: path.into() })
 }
 
-fn write(running: &mut Running, path: &str, text: &str) -> Result<String> {
-    let file = running.session.call(&Writable { path: path.into() })?;
+fn write(runner: &mut Runner, path: &str, text: &str) -> Result<String> {
+    let file = runner.session.call(&Writable { path: path.into() })?;
     let write = || -> io::Result<()> {
         let (folder, name) = file
             .parent()
@@ -77,8 +79,8 @@ struct ReadFile {
 impl Arguments for ReadFile {
     const NAME: &str = "read_file";
 
-    fn run(self, running: &mut Running) -> Result<String> {
-        let text = read(running, &self.path)?;
+    fn run(self, runner: &mut Runner) -> Result<String> {
+        let text = read(runner, &self.path)?;
         let first = self.line.unwrap_or(1).max(1);
         let lines = text.lines().skip(first - 1).map(str::to_owned);
         Ok(page(lines, |shown| {
@@ -98,8 +100,8 @@ struct ListFiles {
 impl Arguments for ListFiles {
     const NAME: &str = "list_files";
 
-    fn run(self, running: &mut Running) -> Result<String> {
-        let names = running.session.call(&files::ListFiles {
+    fn run(self, runner: &mut Runner) -> Result<String> {
+        let names = runner.session.call(&files::ListFiles {
             path: named_or_whole(self.path),
             limit: PAGE,
         })?;
@@ -121,13 +123,13 @@ struct SearchFiles {
 impl Arguments for SearchFiles {
     const NAME: &str = "search_files";
 
-    fn run(self, running: &mut Running) -> Result<String> {
+    fn run(self, runner: &mut Runner) -> Result<String> {
         let search = files::SearchFiles {
             path: named_or_whole(self.path),
             pattern: self.pattern,
             limit: PAGE,
         };
-        Ok(page(running.session.call(&search)?.into_iter(), |_| {
+        Ok(page(runner.session.call(&search)?.into_iter(), |_| {
             "(there are more: narrow the search)".to_owned()
         }))
     }
@@ -148,8 +150,8 @@ impl Arguments for WriteFile {
         spec.permissions.write
     }
 
-    fn run(self, running: &mut Running) -> Result<String> {
-        write(running, &self.path, &self.text)
+    fn run(self, runner: &mut Runner) -> Result<String> {
+        write(runner, &self.path, &self.text)
     }
 }
 
@@ -170,8 +172,8 @@ impl Arguments for EditFile {
         spec.permissions.write
     }
 
-    fn run(self, running: &mut Running) -> Result<String> {
-        let text = read(running, &self.path)?;
+    fn run(self, runner: &mut Runner) -> Result<String> {
+        let text = read(runner, &self.path)?;
         // `read_file` shows plain line ends, whichever the file has.
         let has_returns = text
             .split_once('\n')
@@ -184,7 +186,7 @@ impl Arguments for EditFile {
             }
         });
         match text.matches(&old).count() {
-            1 => write(running, &self.path, &text.replacen(&old, &new, 1)),
+            1 => write(runner, &self.path, &text.replacen(&old, &new, 1)),
             times => fail!(
                 Usage,
                 "`old` is in the file {times} times, and must be there once."

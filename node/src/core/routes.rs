@@ -1,6 +1,13 @@
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use parlor_api::{Access, Call, Code, Explain, Result, fail, time::LONGEST, wire::Response};
+use parking_lot::Mutex;
+use parlor_api::{
+    Access, Call, Code, Explain, Result,
+    calls::{CallSchema, ListCalls},
+    fail,
+    time::LONGEST,
+    wire::Response,
+};
 
 use super::Context;
 
@@ -9,7 +16,13 @@ pub type Route = Box<dyn Fn(&Context, &[u8]) -> Result<Vec<u8>> + Send + Sync>;
 
 /// Which function answers which call.
 #[derive(Default)]
-pub struct Routes(HashMap<&'static str, Route>);
+pub struct Routes {
+    by_name: HashMap<&'static str, Route>,
+    /// Shared with the route that lists them. A schema is made only when it is asked for.
+    schemas: Arc<Mutex<Vec<MakeSchema>>>,
+}
+
+type MakeSchema = fn() -> CallSchema;
 
 impl Routes {
     /// `answer` runs on the connection's own thread, and may block.
@@ -32,10 +45,21 @@ impl Routes {
             serde_json::to_vec(&Response::<_, ()>::Ok(answer(cx, call)?))
                 .explain(Code::Failed, "cannot answer")
         };
-        self.0.insert(C::NAME, Box::new(route));
+        self.by_name.insert(C::NAME, Box::new(route));
+        self.schemas.lock().push(CallSchema::of::<C>);
+    }
+
+    /// Answers [`ListCalls`], also with the routes that are added later.
+    pub fn add_listing(&mut self) {
+        let schemas = self.schemas.clone();
+        self.add(move |_: &Context, ListCalls| {
+            let mut calls: Vec<CallSchema> = schemas.lock().iter().map(|make| make()).collect();
+            calls.sort_by(|a, b| a.name.cmp(&b.name));
+            Ok(calls)
+        });
     }
 
     pub fn find(&self, call: &str) -> Option<&Route> {
-        self.0.get(call)
+        self.by_name.get(call)
     }
 }

@@ -50,10 +50,12 @@ pub fn start(node: &Arc<Node>) -> Routes {
         crate::search::start,
         crate::adoption::start,
         crate::journals::start,
+        crate::following::start,
         crate::terminal::start,
     ] {
         start(node, &mut routes);
     }
+    routes.add_listing();
     crate::replication::connect(node);
     routes
 }

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use parlor_api::{DeliveryPosition, Result};
+use parlor_api::{DeliveryPosition, Result, events::Event};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -24,7 +24,7 @@ use crate::core::{Blind, Node, State, Table};
 /// By agent.
 const PROGRESS: Table<Progress> = Table::new("agent erasures");
 /// So that a busy node looks for erasures once for many changes.
-const REST: Duration = Duration::from_secs(1);
+const PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Default, Serialize, Deserialize)]
 struct Progress {
@@ -36,14 +36,14 @@ struct Progress {
 
 /// When a source was last erased, and last redacted.
 #[derive(Default)]
-struct Taken {
+struct LastErasure {
     erased: DeliveryPosition,
     redacted: DeliveryPosition,
 }
 
-/// What erased sources have reached in one history.
+/// The parts of one history that had a source which is now erased.
 #[derive(Default)]
-struct Reach {
+struct Affected {
     /// The steps that quote one.
     steps: BTreeSet<u64>,
     /// The turns of those steps, each by its first step.
@@ -53,15 +53,16 @@ struct Reach {
 }
 
 pub async fn follow_erasures(node: Arc<Node>) {
-    let mut changes = node.changes();
+    // Each erasure makes a message or an edit unreadable.
+    let events = node
+        .events
+        .follow(|event| matches!(event, Event::Messages { .. } | Event::Document { .. }));
     loop {
         if let Err(error) = node.with(catch_up_all).await {
             tracing::warn!(%error, "cannot erase from a spawned agent's history");
         }
-        tokio::time::sleep(REST).await;
-        if changes.changed().await.is_err() {
-            return;
-        }
+        tokio::time::sleep(PAUSE).await;
+        events.next().await;
     }
 }
 
@@ -84,13 +85,13 @@ pub fn catch_up(state: &mut State, agent: &str) -> Result<u64> {
 /// As [`catch_up`], for the erasures after `mark`.
 pub fn apply_since(state: &mut State, agent: &str, mark: DeliveryPosition) -> Result<u64> {
     let mut erasures = progress(state, agent)?.erasures;
-    let taken = taken_since(state, mark);
-    if taken.is_empty() {
+    let erased = erased_sources(state, mark);
+    if erased.is_empty() {
         return Ok(erasures);
     }
     let mut texts = TEXTS.list(state, &state.blind(agent))?;
-    let reach = Reach::of(&taken, &texts);
-    texts.retain(|text| reach.includes(text));
+    let affected = Affected::of(&erased, &texts);
+    texts.retain(|text| affected.includes(text));
     if !texts.is_empty() {
         // First, so that after a crash the rows still say what is left to overwrite.
         state.overwrite_erasables(texts.iter().map(|text| text.place))?;
@@ -107,11 +108,11 @@ pub fn apply_since(state: &mut State, agent: &str, mark: DeliveryPosition) -> Re
             erasures,
         },
     );
-    let notes: Vec<_> = removals.chain([progress]).collect();
+    let records: Vec<_> = removals.chain([progress]).collect();
     if texts.is_empty() {
-        state.commit_unsynced_or_remember(notes);
+        state.commit_unsynced_or_remember(records);
     } else {
-        state.commit(notes.into())?;
+        state.commit(records.into())?;
     }
     Ok(erasures)
 }
@@ -122,24 +123,24 @@ fn progress(state: &State, agent: &str) -> Result<Progress> {
         .unwrap_or_default())
 }
 
-fn taken_since(state: &State, mark: DeliveryPosition) -> BTreeMap<Source, Taken> {
-    let mut all = BTreeMap::<Source, Taken>::new();
+fn erased_sources(state: &State, mark: DeliveryPosition) -> BTreeMap<Source, LastErasure> {
+    let mut all = BTreeMap::<Source, LastErasure>::new();
     for erasure in state.erasures(mark) {
-        for source in Source::taken_by(&erasure) {
-            let taken = all.entry(source).or_default();
-            taken.erased = erasure.mark;
+        for source in Source::erased_by(&erasure) {
+            let erased = all.entry(source).or_default();
+            erased.erased = erasure.mark;
             if !erasure.expired {
-                taken.redacted = erasure.mark;
+                erased.redacted = erasure.mark;
             }
         }
     }
     all
 }
 
-impl Reach {
+impl Affected {
     /// `texts` are in order.
-    fn of(taken: &BTreeMap<Source, Taken>, texts: &[StepText]) -> Self {
-        let mut reach = Self::default();
+    fn of(erased: &BTreeMap<Source, LastErasure>, texts: &[StepText]) -> Self {
+        let mut affected = Self::default();
         for StepText {
             at,
             turn,
@@ -148,24 +149,24 @@ impl Reach {
             ..
         } in texts
         {
-            for taken in sources.iter().filter_map(|source| taken.get(source)) {
-                if taken.erased > *since {
-                    reach.steps.insert(*at);
-                    reach
+            for erased in sources.iter().filter_map(|source| erased.get(source)) {
+                if erased.erased > *since {
+                    affected.steps.insert(*at);
+                    affected
                         .turns
                         .entry(turn.conversation)
                         .or_default()
                         .insert(turn.first_step);
                 }
-                if taken.redacted > *since {
-                    reach
+                if erased.redacted > *since {
+                    affected
                         .first_redacted
                         .entry(turn.conversation)
                         .or_insert(turn.first_step);
                 }
             }
         }
-        reach
+        affected
     }
 
     fn includes(&self, text: &StepText) -> bool {

@@ -8,13 +8,15 @@ mod erasing;
 mod sources;
 mod step;
 mod store;
+#[cfg(test)]
+mod tests;
 mod upgrade;
 
 use std::{sync::Arc, time::Duration};
 
 use parlor_api::{
     Result, fail,
-    journals::{Append, Check, Kept, List, Revision, Save, Steps},
+    journals::{Append, Check, List, Revision, Save, Steps, StoredAgent},
 };
 
 use crate::{
@@ -28,29 +30,30 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     routes.add(check);
     routes.add(append);
     routes.add(steps);
-    node.runtime.spawn(erasing::follow_erasures(node.clone()));
+    node.background
+        .spawn(erasing::follow_erasures(node.clone()));
 }
 
 fn save(cx: &Context, Save { agent, spec }: Save) -> Result<()> {
     let mut state = cx.node.lock();
     // While there is no agent, this takes no reading of the log.
     upgrade::convert_steps(&mut state)?;
-    let note = store::SPECS.put(&state, &state.blind(&agent), &(agent, spec));
-    state.commit(vec![note].into())
+    let record = store::SPECS.put(&state, &state.blind(&agent), &(agent, spec));
+    state.commit(vec![record].into())
 }
 
-fn list(cx: &Context, List: List) -> Result<Vec<Kept>> {
+fn list(cx: &Context, List: List) -> Result<Vec<StoredAgent>> {
     let state = cx.node.lock();
-    let mut kept = Vec::new();
+    let mut agents = Vec::new();
     for (agent, spec) in store::SPECS.list(&state, &[])? {
         if access::may_list(&state, &cx.caller, &spec) {
-            kept.push(Kept {
+            agents.push(StoredAgent {
                 spec,
                 tally: store::TALLIES.get(&state, &state.blind(agent))?,
             });
         }
     }
-    Ok(kept)
+    Ok(agents)
 }
 
 fn check(cx: &Context, Check { agent }: Check) -> Result<Revision> {
@@ -62,16 +65,14 @@ fn check(cx: &Context, Check { agent }: Check) -> Result<Revision> {
     })
 }
 
-fn append(
-    cx: &Context,
-    Append {
+fn append(cx: &Context, call: Append) -> Result<()> {
+    let Append {
         agent,
         at,
         step,
         tally,
         seen,
-    }: Append,
-) -> Result<()> {
+    } = call;
     let mut state = cx.node.lock();
     let erasures = erasing::catch_up(&mut state, &agent)?;
     if seen.is_none() && erasures > 0 {

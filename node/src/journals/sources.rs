@@ -34,16 +34,16 @@ pub enum Source {
 
 impl Source {
     /// The sources that `erasure` takes away.
-    pub fn taken_by(erasure: &Erasure) -> Vec<Self> {
-        let mut taken = vec![match erasure.what {
+    pub fn erased_by(erasure: &Erasure) -> Vec<Self> {
+        let mut erased = vec![match erasure.what {
             Erased::Message(id) => Self::Message(id),
             Erased::Task(id) => Self::Task(id),
             Erased::Note => Self::AnyNote,
         }];
         if !erasure.expired {
-            taken.push(Self::AnythingIn(erasure.room));
+            erased.push(Self::AnythingIn(erasure.room));
         }
-        taken
+        erased
     }
 }
 
@@ -69,7 +69,7 @@ pub fn of(state: &State, agent: &str, turn: &Turn, step: &Step) -> Result<Vec<So
             sources.extend(anything(state, agent)?);
         }
         Event::HarnessSession => sources.extend(anything(state, agent)?),
-        Event::Heard { errands } => sources.extend(own_replies(state, turn.room, errands)),
+        Event::Heard { delegations } => sources.extend(own_replies(state, turn.room, delegations)),
         Event::Ended => sources.extend(own_replies(state, turn.room, turn.message.as_slice())),
         _ => {}
     }

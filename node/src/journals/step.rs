@@ -36,7 +36,8 @@ pub enum Event {
         memory: Memory,
     },
     Heard {
-        errands: Vec<ShortId>,
+        #[serde(rename = "errands")]
+        delegations: Vec<ShortId>,
     },
     HarnessSession,
     Ended,

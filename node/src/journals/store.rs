@@ -76,11 +76,11 @@ pub fn read(state: &State, agent: &str, at: u64) -> Result<Option<String>> {
     }
 }
 
-/// Stores a step and the `notes` together.
+/// Stores a step and the `records` together.
 pub fn add(
     state: &mut State,
     new: NewStep,
-    mut notes: Vec<LocalRecord>,
+    mut records: Vec<LocalRecord>,
     durability: Durability,
 ) -> Result<()> {
     let NewStep {
@@ -92,10 +92,10 @@ pub fn add(
     } = new;
     let step = Step::parse(json)?;
     let key = step_key(state, agent, at);
-    notes.push(OUTLINES.put(state, &key, &step.outline()));
+    records.push(OUTLINES.put(state, &key, &step.outline()));
     if let Some(repeated) = TEXTS.get(state, &key)? {
         state.overwrite_erasables([repeated.place].into_iter())?;
-        notes.push(TEXTS.remove(&key));
+        records.push(TEXTS.remove(&key));
     }
     let turn = match &step.event {
         Event::Began { work, .. } => {
@@ -105,7 +105,7 @@ pub fn add(
                 conversation: state.blind(format!("{}/{}", work.room, work.conversation)),
                 message: work.message.map(|(_, id)| id),
             };
-            notes.push(TURNS.put(state, &state.blind(agent), &turn));
+            records.push(TURNS.put(state, &state.blind(agent), &turn));
             Some(turn)
         }
         _ => TURNS.get(state, &state.blind(agent))?,
@@ -114,7 +114,7 @@ pub fn add(
         Some((turn, origin)) if origin == Origin::Room || !is_outdated => {
             let sources = sources::of(state, agent, &turn, &step)?;
             state.store_erasable(json, durability, |state, place| {
-                notes.push(TEXTS.put(
+                records.push(TEXTS.put(
                     state,
                     &key,
                     &StepText {
@@ -126,10 +126,10 @@ pub fn add(
                         place,
                     },
                 ));
-                notes
+                records
             })
         }
-        _ if durability == Durability::Synced => state.commit(notes.into()),
-        _ => state.commit_unsynced(notes),
+        _ if durability == Durability::Synced => state.commit(records.into()),
+        _ => state.commit_unsynced(records),
     }
 }

@@ -2,18 +2,19 @@
 
 use std::{fmt, path::PathBuf, time::Duration};
 
-use parlor_api::{DeliveryPosition, Result, fail, text::quote, time::Time};
 use parlor_crypto::Fingerprint;
 use parlor_sync::RoomId;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Harness, Llm};
+use super::Engine;
+use crate::{DeliveryPosition, Result, fail, text::quote, time::Time};
 
 /// The one role that means something to Parlor: it may spawn children.
 pub const OVERSEER: &str = "overseer";
 
 /// All that is fixed about an agent. It holds no key.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Spec {
     /// Also the id of its session.
     pub agent_id: String,
@@ -28,7 +29,7 @@ pub struct Spec {
     pub permissions: Permissions,
     pub limits: Limits,
     /// The first is where the operator speaks to it.
-    pub rooms: Vec<Seat>,
+    pub rooms: Vec<JoinedRoom>,
     /// The node of this home whose terminal spawned it.
     pub operator: Member,
     pub accept_from: Vec<Member>,
@@ -37,14 +38,14 @@ pub struct Spec {
     pub killed: bool,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Seat {
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub struct JoinedRoom {
     pub room: RoomId,
     /// Nothing that was there before is work.
     pub since: DeliveryPosition,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Member {
     /// As the operator gave it.
     pub name: String,
@@ -53,7 +54,7 @@ pub struct Member {
     pub session: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     Reactive,
@@ -61,23 +62,13 @@ pub enum Mode {
     Proactive,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Engine {
-    Llm(Llm),
-    Harness {
-        program: Harness,
-        model: Option<String>,
-    },
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Permissions {
     pub write: bool,
     pub commands: bool,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 pub struct Limits {
     /// Model calls in one turn.
     pub max_iterations: u32,
@@ -103,12 +94,21 @@ impl Limits {
 }
 
 impl Spec {
-    pub(crate) fn new_id() -> String {
+    pub fn new_id() -> String {
         format!("agent-{:010x}", parlor_crypto::random::<u64>() >> 24)
     }
 
+    /// The room in which the operator speaks to it.
     pub fn room(&self) -> RoomId {
         self.rooms[0].room
+    }
+
+    pub fn is_in(&self, room: RoomId) -> bool {
+        self.rooms.iter().any(|joined| joined.room == room)
+    }
+
+    pub fn is_child_of(&self, parent: &Self) -> bool {
+        self.parent.as_ref() == Some(&parent.agent_id)
     }
 
     pub fn is_overseer(&self) -> bool {
@@ -117,7 +117,7 @@ impl Spec {
 }
 
 /// A name, a role or a conversation's id: safe in a path, a prompt and a command.
-pub(crate) fn check_word(what: &str, word: &str) -> Result<()> {
+pub fn check_word(what: &str, word: &str) -> Result<()> {
     let plain = word
         .chars()
         .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
@@ -134,21 +134,5 @@ pub(crate) fn check_word(what: &str, word: &str) -> Result<()> {
 impl fmt::Display for Mode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
-    }
-}
-
-impl fmt::Display for Engine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Llm(llm) => write!(f, "{} {}", llm.provider, llm.model),
-            Self::Harness {
-                program,
-                model: None,
-            } => program.fmt(f),
-            Self::Harness {
-                program,
-                model: Some(model),
-            } => write!(f, "{program} {model}"),
-        }
     }
 }
