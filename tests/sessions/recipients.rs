@@ -38,7 +38,7 @@ fn urgent_question_or_offer_that_wakes_nobody_says_why() {
             "--timeout",
             "1",
         ];
-        a.run(&[&ask, options].concat())
+        Outcome::of(&mut a.command(&[&ask, options].concat()))
     };
     ask(&["--urgent"]).refused(5, WARNING);
     assert!(ask(&["--urgent", "--json"]).stdout.contains(WARNING));

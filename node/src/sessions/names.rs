@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use parlor_api::{Caller, Result, fail, git, repository::Repository, text};
+use parlor_api::{Caller, Result, events::Event, fail, git, repository::Repository, text};
 use parlor_crypto::Hash;
 
 use super::Session;
@@ -153,6 +153,7 @@ impl Session {
         self.last_active = state.clock.date();
         records.extend(self.records(state));
         state.commit(records.into())?;
+        state.events.emit(Event::Sessions);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, path::PathBuf};
 
-use parlor_api::{Caller, DeliveryPosition, Result, sessions::Host, time::Time};
+use parlor_api::{Caller, DeliveryPosition, Result, events::Event, sessions::Host, time::Time};
 use parlor_sync::{Role, RoomId};
 use serde::{Deserialize, Serialize};
 
@@ -122,6 +122,7 @@ impl Session {
     pub(super) fn save_with(&self, state: &mut State, mut records: Vec<LocalRecord>) {
         records.extend(self.records(state));
         state.commit_unsynced_or_remember(records);
+        state.events.emit(Event::Sessions);
     }
 
     /// What to commit in order to store the session.

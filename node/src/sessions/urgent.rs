@@ -46,7 +46,7 @@ struct UrgentMessage {
 pub async fn watch(node: Arc<Node>, seen: DeliveryPosition) {
     let events = node
         .events
-        .follow(|event| matches!(event, Event::Messages { .. }));
+        .follow(|event| matches!(event, Event::Messages { .. } | Event::Sessions));
     let mut watcher = Watcher {
         node: node.clone(),
         seen,
