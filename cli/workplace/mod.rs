@@ -1,6 +1,7 @@
 //! `parlor room` as a workplace: tasks, notes, questions, search and export.
 
 mod export;
+mod markdown;
 mod note;
 mod search;
 pub mod task;
@@ -12,7 +13,7 @@ use clap::Subcommand;
 use parlor_api::{
     Result,
     text::count,
-    workplace::{Ack, Adopt, Adopted, Ask, Debt, Inbox, Owed, OwedMessage, Redact},
+    workplace::{Ack, Adopt, Adopted, Ask, Inbox, Needs, Owed, OwedMessage, Redact},
 };
 use parlor_sync::ShortId;
 use serde_json::json;
@@ -160,9 +161,9 @@ fn inbox_entry(parlor: &str, OwedMessage { message, owed }: &OwedMessage) -> Str
     let room = message.room.short();
     let id = message.id;
     let next_step = match owed {
-        Debt::Answer => format!("To answer: {parlor} room post {room} --re {id} TEXT"),
-        Debt::Ack => format!("To acknowledge: {parlor} room ack {room} {id}"),
-        Debt::Read => format!("Unread, until: {parlor} room read {room}"),
+        Needs::Answer => format!("To answer: {parlor} room post {room} --re {id} TEXT"),
+        Needs::Ack => format!("To acknowledge: {parlor} room ack {room} {id}"),
+        Needs::Read => format!("Unread, until: {parlor} room read {room}"),
     };
     format!("{}\n  {}", describe(message), paint(BOLD, next_step))
 }

@@ -54,12 +54,12 @@ pub struct Owed {
 pub struct OwedMessage {
     #[serde(flatten)]
     pub message: MessageView,
-    pub owed: Debt,
+    pub owed: Needs,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Debt {
+pub enum Needs {
     Answer,
     Ack,
     Read,

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use parlor_api::{
     Caller, Result,
     messages::{MAX_PAGE, MessageView},
-    workplace::{Debt, Inbox, OpenQuestions, Owed, OwedMessage},
+    workplace::{Inbox, Needs, OpenQuestions, Owed, OwedMessage},
 };
 use parlor_sync::Message;
 
@@ -106,11 +106,11 @@ impl Item<'_> {
     fn open(&self, state: &State) -> Result<OwedMessage> {
         let message = state.listed(self.room, &self.row)?;
         let owed = if !self.needs_reply {
-            Debt::Read
+            Needs::Read
         } else if message.kind == Message::ASK {
-            Debt::Answer
+            Needs::Answer
         } else {
-            Debt::Ack
+            Needs::Ack
         };
         Ok(OwedMessage { message, owed })
     }

@@ -4,7 +4,7 @@ use parlor_api::{
     Caller, Code,
     messages::{Draft, Post},
     sessions::Notice,
-    workplace::{Ack, Ask, Debt, Inbox, Owed},
+    workplace::{Ack, Ask, Inbox, Needs, Owed},
 };
 
 use crate::{
@@ -39,7 +39,7 @@ fn what_needs_a_reply_is_kept_before_what_is_newer_and_only_unread() {
     until("both arrive", || inbox(&b, 9).messages.len() == 2);
     let Owed { messages, more } = inbox(&b, 1);
     assert!(more);
-    assert_eq!(messages[0].owed, Debt::Ack);
+    assert_eq!(messages[0].owed, Needs::Ack);
 
     b.call(&Ack {
         room: ROOM.into(),
@@ -63,7 +63,7 @@ fn unanswered_question_stays_in_the_inbox_after_its_time_out() {
         inbox(&b, 9)
             .messages
             .iter()
-            .any(|item| item.owed == Debt::Answer)
+            .any(|item| item.owed == Needs::Answer)
     });
 }
 

@@ -20,74 +20,106 @@ const RAW: u64 = 7;
 
 struct Reader<'a>(&'a [u8]);
 
+/// Some rows of a column: `values` values follow, and they stand `repeats` times. A run of nulls or of
+/// booleans has no values.
+struct Run {
+    values: u64,
+    repeats: u64,
+}
+
 /// Returns the change's message.
 pub fn check(change: &[u8]) -> Result<&[u8], BadChange> {
+    let mut input = open_chunk(change)?;
+    let message = read_header(&mut input)?;
+    let mut columns = Vec::new();
+    for _ in 0..input.unsigned()? {
+        let specification = input.unsigned()?;
+        let len = input.unsigned()?;
+        columns.push((specification, len));
+    }
+    for (specification, len) in columns {
+        check_column(specification, Reader(input.take(len)?))?;
+    }
+    Ok(message)
+}
+
+/// The content of the chunk that holds a change.
+fn open_chunk(change: &[u8]) -> Result<Reader<'_>, BadChange> {
     let mut input = Reader(change);
     let _magic_and_checksum = input.take(8)?;
     match input.take(1)? {
-        [CHANGE_CHUNK] => {}
-        [COMPRESSED_CHUNK] => return Err(BadChange::Compressed),
-        _ => return Err(BadChange::Malformed),
+        [CHANGE_CHUNK] => Ok(Reader(input.prefixed()?)),
+        [COMPRESSED_CHUNK] => Err(BadChange::Compressed),
+        _ => Err(BadChange::Malformed),
     }
-    let mut input = Reader(input.prefixed()?);
+}
+
+/// Reads all that comes before the columns, and returns the message in it.
+fn read_header<'a>(input: &mut Reader<'a>) -> Result<&'a [u8], BadChange> {
     let dependencies = input.unsigned()?;
     input.take(dependencies.saturating_mul(32))?;
-    let _actor_number_start_time = (
-        input.prefixed()?,
-        input.unsigned()?,
-        input.unsigned()?,
-        input.signed()?,
-    );
+    let _actor = input.prefixed()?;
+    let _number = input.unsigned()?;
+    let _first_operation = input.unsigned()?;
+    let _time = input.signed()?;
     let message = input.prefixed()?;
     for _other_actor in 0..input.unsigned()? {
         input.prefixed()?;
     }
-    let mut columns = Vec::new();
-    for _ in 0..input.unsigned()? {
-        columns.push((input.unsigned()?, input.unsigned()?));
-    }
-    columns
-        .into_iter()
-        .try_for_each(|(spec, len)| check_column(spec, Reader(input.take(len)?)))?;
     Ok(message)
 }
 
-fn check_column(spec: u64, mut column: Reader) -> Result<(), BadChange> {
-    if spec & DEFLATED != 0 {
+fn check_column(specification: u64, mut column: Reader) -> Result<(), BadChange> {
+    if specification & DEFLATED != 0 {
         return Err(BadChange::Compressed);
     }
-    let kind = spec & 0b111;
-    // `weight` is what the values themselves stand for: rows of a group, or bytes of a string.
-    let (mut rows, mut weight) = (0u64, 0u64);
+    let kind = specification & 0b111;
+    let mut rows = 0u64;
+    let mut weight = 0u64;
     while kind != RAW && !column.0.is_empty() {
-        let (values, repeats) = match kind {
-            BOOLEAN => (0, column.unsigned()?),
-            _ => match column.signed()? {
-                0 => (0, column.unsigned()?),
-                run @ 1.. => (1, run.unsigned_abs()),
-                literals => (literals.unsigned_abs(), 1),
-            },
-        };
+        let Run { values, repeats } = read_run(kind, &mut column)?;
         rows = rows.saturating_add(repeats.saturating_mul(values.max(1)));
         for _ in 0..values {
-            let each = match kind {
-                GROUP => column.unsigned()?,
-                STRING => column.prefixed()?.len() as u64,
-                DELTA => column.signed().map(|_| 0)?,
-                _ => column.unsigned().map(|_| 0)?,
-            };
+            let each = read_weight(kind, &mut column)?;
             weight = weight.saturating_add(each.saturating_mul(repeats));
         }
     }
-    let heaviest = if kind == GROUP {
+    let max_weight = if kind == GROUP {
         MAX_OPERATIONS
     } else {
         MAX_STRINGS
     };
-    if rows > MAX_OPERATIONS || weight > heaviest {
-        Err(BadChange::TooManyOperations)
-    } else {
-        Ok(())
+    if rows > MAX_OPERATIONS || weight > max_weight {
+        return Err(BadChange::TooManyOperations);
+    }
+    Ok(())
+}
+
+fn read_run(kind: u64, column: &mut Reader) -> Result<Run, BadChange> {
+    let length = if kind == BOOLEAN { 0 } else { column.signed()? };
+    Ok(match length {
+        0 => Run {
+            values: 0,
+            repeats: column.unsigned()?,
+        },
+        1.. => Run {
+            values: 1,
+            repeats: length.unsigned_abs(),
+        },
+        _ => Run {
+            values: length.unsigned_abs(),
+            repeats: 1,
+        },
+    })
+}
+
+/// Reads one value, and returns what it stands for: the rows of a group, or the bytes of a string.
+fn read_weight(kind: u64, column: &mut Reader) -> Result<u64, BadChange> {
+    match kind {
+        GROUP => column.unsigned(),
+        STRING => column.prefixed().map(|string| string.len() as u64),
+        DELTA => column.signed().map(|_| 0),
+        _ => column.unsigned().map(|_| 0),
     }
 }
 

@@ -45,14 +45,16 @@ pub fn compare(unit: Unit, base: &[&str], text: &str) -> Vec<Hunk> {
         .zip(&new)
         .take_while(|(old, new)| old == new)
         .count();
-    let (old, new) = (&base[start..], &new[start..]);
+    let old = &base[start..];
+    let new = &new[start..];
     let end = old
         .iter()
         .rev()
         .zip(new.iter().rev())
         .take_while(|(old, new)| old == new)
         .count();
-    let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
+    let old = &old[..old.len() - end];
+    let new = &new[..new.len() - end];
 
     let hunk = |replaces: Range<usize>, with: Range<usize>| Hunk {
         replaces: start + replaces.start..start + replaces.end,
@@ -61,11 +63,14 @@ pub fn compare(unit: Unit, base: &[&str], text: &str) -> Vec<Hunk> {
     if old.len().max(new.len()) > unit.most_compared() {
         return vec![hunk(0..old.len(), 0..new.len())];
     }
-    let (mut hunks, mut old_at, mut new_at) = (Vec::new(), 0, 0);
+    let mut hunks = Vec::new();
+    let mut old_at = 0;
+    let mut new_at = 0;
     for step in capture_diff_slices(Algorithm::Myers, old, new) {
         let replaces = old_at..old_at + step.old_range().len();
         let with = new_at..new_at + step.new_range().len();
-        (old_at, new_at) = (replaces.end, with.end);
+        old_at = replaces.end;
+        new_at = with.end;
         if step.tag() != DiffTag::Equal {
             hunks.push(hunk(replaces, with));
         }

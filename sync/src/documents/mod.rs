@@ -123,7 +123,7 @@ impl Document {
         if let Some(text) = edit.text.filter(|text| text.len() > MAX_DOCUMENT) {
             return Err(BadChange::TooLong(text.len()));
         }
-        let changes = contained(|| {
+        let changes = catching_panics(|| {
             let mut copy = self.automerge.clone().with_actor(ActorId::from(actor));
             let mut changes = Vec::new();
             if let Some(text) = edit.text {
@@ -188,7 +188,7 @@ impl Document {
             return;
         }
         if let Ok(Some((text, others))) =
-            contained(|| self.history.reconcile(&mut self.automerge, &self.text))
+            catching_panics(|| self.history.reconcile(&mut self.automerge, &self.text))
         {
             self.content.text = text;
             self.content.other_versions = others;
@@ -213,37 +213,19 @@ impl Document {
     /// Applies all of `changes` to a copy, and keeps the copy only if it can still be read.
     /// `first` is the position of the first of them.
     fn apply(&mut self, first: usize, changes: &[Vec<u8>]) -> Result<(), BadChange> {
-        changes
+        for change in changes {
+            bound::check(change)?;
+        }
+        let changes: Vec<Change> = changes
             .iter()
-            .try_for_each(|change| bound::check(change).map(drop))?;
-        let decode = |bytes: &Vec<u8>| {
-            contained(|| Ok(Change::from_bytes(bytes.clone()).ok()))
-                .ok()
-                .flatten()
-        };
-        let changes = changes
-            .iter()
-            .map(decode)
-            .collect::<Option<Vec<_>>>()
-            .ok_or(BadChange::Malformed)?;
-        (self.automerge, self.content) = contained(|| {
-            let mut copy = self.automerge.clone();
+            .map(|bytes| decode(bytes))
+            .collect::<Result<_, _>>()?;
+        let mut copy = self.automerge.clone();
+        self.content = catching_panics(|| {
             copy.apply_changes(changes.clone())?;
-            let mut content = Content {
-                text: copy.text(&self.text)?,
-                ..Content::default()
-            };
-            for name in copy.keys(ROOT).filter(|name| name != TEXT) {
-                let values = copy.get_all(ROOT, &name)?.into_iter();
-                content.fields.insert(
-                    name,
-                    values
-                        .filter_map(|(value, _)| value.into_string().ok())
-                        .collect(),
-                );
-            }
-            Ok((copy, content))
+            Content::read(&copy, &self.text)
         })?;
+        self.automerge = copy;
         for (position, change) in (first..).zip(changes) {
             self.history.add(position, change);
         }
@@ -252,6 +234,21 @@ impl Document {
 }
 
 impl Content {
+    /// As Automerge has it, with the letters of all versions in the one text.
+    fn read(automerge: &AutoCommit, text: &ObjId) -> Result<Self, AutomergeError> {
+        let mut fields = BTreeMap::new();
+        for name in automerge.keys(ROOT).filter(|name| name != TEXT) {
+            let values = automerge.get_all(ROOT, &name)?.into_iter();
+            let strings = values.filter_map(|(value, _)| value.into_string().ok());
+            fields.insert(name, strings.collect());
+        }
+        Ok(Self {
+            text: automerge.text(text)?,
+            other_versions: Vec::new(),
+            fields,
+        })
+    }
+
     pub fn field(&self, name: &str) -> Option<&str> {
         self.fields.get(name)?.last().map(String::as_str)
     }
@@ -262,6 +259,13 @@ impl Content {
     }
 }
 
+fn decode(bytes: &[u8]) -> Result<Change, BadChange> {
+    match catch_unwind(|| Change::from_bytes(bytes.to_vec())) {
+        Ok(Ok(change)) => Ok(change),
+        _ => Err(BadChange::Malformed),
+    }
+}
+
 /// The change that holds what was done to `copy` since its last one, if anything was.
 fn commit(copy: &mut AutoCommit, what: &str) -> Option<Vec<u8>> {
     copy.commit_with(CommitOptions::default().with_message(what))?;
@@ -269,7 +273,7 @@ fn commit(copy: &mut AutoCommit, what: &str) -> Option<Vec<u8>> {
         .map(|change| change.raw_bytes().to_vec())
 }
 
-fn contained<T>(work: impl FnOnce() -> Result<T, AutomergeError>) -> Result<T, BadChange> {
+fn catching_panics<T>(work: impl FnOnce() -> Result<T, AutomergeError>) -> Result<T, BadChange> {
     catch_unwind(AssertUnwindSafe(work))
         .ok()
         .and_then(Result::ok)

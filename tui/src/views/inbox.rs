@@ -1,6 +1,6 @@
 //! Messages picked out of the timeline: those that wait for the operator, and those that a search found.
 
-use parlor_api::{messages::MessageView, workplace::Debt};
+use parlor_api::{messages::MessageView, workplace::Needs};
 use ratatui::layout::{
     Constraint::{Fill, Length},
     Rect,
@@ -72,9 +72,9 @@ pub fn draw(ui: &UiState, canvas: &mut Canvas, area: Rect) {
     }
     .draw(ui, canvas, area, |owed, _| {
         let need = match owed.owed {
-            Debt::Answer => "answer",
-            Debt::Ack => "ack",
-            Debt::Read => "reading",
+            Needs::Answer => "answer",
+            Needs::Ack => "ack",
+            Needs::Read => "reading",
         };
         let need = if owed.message.urgent {
             row(format!("!{need}"), BAD.bold())

@@ -36,7 +36,7 @@ enum Cause {
     Expired,
 }
 
-/// By mark, for all rooms: [`Erasure`].
+/// By position, for all rooms: [`Erasure`].
 fn erasures() -> Key {
     Key::new(b'E')
 }
@@ -80,82 +80,91 @@ impl State {
             Kind::Edit(DocumentId::Note(_)) => Erased::Note,
             Kind::Edit(DocumentId::Description) | Kind::Other => return,
         };
-        let mark = DeliveryPosition(self.checkpoint.applied, room.number, seq);
+        self.list_erasure(room, seq, what, cause);
+        if let Body::Held(len) = row.body {
+            let body_at = row.at + u64::from(row.slot.len);
+            self.checkpoint.to_scrub.push((body_at, len));
+        }
+        self.stop_expecting(room, &row);
+        row.body = Body::Erased;
+        self.review(room, &mut row, None);
+        self.index.put(Keys(room.number).rows().number(seq), &row);
+    }
+
+    fn list_erasure(&mut self, room: &Room, seq: u64, what: Erased, cause: Cause) {
+        let position = DeliveryPosition(self.checkpoint.applied, room.number, seq);
         let erasure = Erasure {
-            mark,
+            mark: position,
             room: room.id,
             what,
             expired: cause == Cause::Expired,
         };
-        self.index.put(erasures().at(mark), &erasure);
-
-        let keys = Keys(room.number);
-        match row.body {
-            Body::Held(len) => self
-                .checkpoint
-                .to_scrub
-                .push((row.at + u64::from(row.slot.len), len)),
-            _ => self.index.remove(keys.wanted().number(row.seq())),
-        }
-        for list in [List::Unread, List::Owed, List::Questions] {
-            if self.rows(room).is_on(list, row.id.short()) {
-                self.index.remove(keys.list(list).and(row.id.short().0));
-            }
-        }
-        row.body = Body::Erased;
-        self.review(room, &mut row, None);
-        self.index.put(keys.rows().number(row.seq()), &row);
+        self.index.put(erasures().at(position), &erasure);
     }
 
-    pub(super) fn expire(&mut self, room: &mut Room, before: Time) {
-        let Some((_, first)) = room.oldest.take() else {
-            return;
-        };
-        let mut expired = Vec::new();
-        for row in self
-            .rows(room)
-            .from(first)
-            .filter(|row| row.kind == Kind::Message && row.body != Body::Erased)
-        {
-            if row.time < before {
-                expired.push(row)
-            } else {
-                room.keep(row.time, row.seq())
+    /// Nobody is asked for an erased body, and no reply to it is owed.
+    fn stop_expecting(&mut self, room: &Room, row: &Row) {
+        let keys = Keys(room.number);
+        if row.body == Body::Missing {
+            self.index.remove(keys.wanted().number(row.seq()));
+        }
+        let id = row.id.short();
+        for list in [List::Unread, List::Owed, List::Questions] {
+            if self.rows(room).is_on(list, id) {
+                self.index.remove(keys.list(list).and(id.0));
             }
         }
-        expired
-            .iter()
-            .for_each(|row| self.erase_message(room, row, Cause::Expired));
+    }
+
+    /// Erases the messages that were written before `before`.
+    pub(super) fn expire(&mut self, room: &mut Room, before: Time) {
+        let Some((_, first_row)) = room.oldest.take() else {
+            return;
+        };
+        let is_kept = |row: &Row| row.kind == Kind::Message && row.body != Body::Erased;
+        let mut expired = Vec::new();
+        for row in self.rows(room).from(first_row).filter(is_kept) {
+            if row.time < before {
+                expired.push(row);
+            } else {
+                room.keep(row.time, row.seq());
+            }
+        }
+        for row in &expired {
+            self.erase_message(room, row, Cause::Expired);
+        }
     }
 
     /// The date is read here, and the log records what it was, so that applying needs no clock.
     pub(super) fn enforce_retention(&mut self) -> Result<()> {
         let now = self.certain_time();
-        let due = self
-            .rooms()
-            .filter(|room| room.next_expiry().is_some_and(|expiry| expiry <= now));
-        let notes: Vec<LocalRecord> = due
-            .filter_map(|room| Some(LocalRecord::Expired(room.id, now.minus(room.retention()?))))
-            .collect();
-        if notes.is_empty() {
-            Ok(())
-        } else {
-            self.append(notes.into(), Durability::Synced)
+        let mut expiries = Vec::new();
+        for room in self.rooms() {
+            if let Some(retention) = room.retention()
+                && room.next_expiry().is_some_and(|expiry| expiry <= now)
+            {
+                expiries.push(LocalRecord::Expired(room.id, now.minus(retention)));
+            }
         }
+        if expiries.is_empty() {
+            return Ok(());
+        }
+        self.append(expiries.into(), Durability::Synced)
     }
 
     /// Overwrites the bodies that were erased.
     pub(super) fn scrub(&mut self) -> Result<()> {
-        if !self.checkpoint.to_scrub.is_empty() {
-            self.last_erasure = Some(Instant::now());
-            // In the log's last frame a blank body would pass for a write that a crash cut short.
-            self.append(Change::default(), Durability::Synced)?;
-            self.log
-                .blank(&self.checkpoint.to_scrub)
-                .explain(Code::Storage, "cannot overwrite an erased text")?;
-            (self.rules.after_erasing)(&self.dir)?;
-            self.checkpoint.to_scrub.clear();
+        if self.is_scrubbed() {
+            return Ok(());
         }
+        self.last_erasure = Some(Instant::now());
+        // In the log's last frame a blank body would pass for a write that a crash cut short.
+        self.append(Change::default(), Durability::Synced)?;
+        self.log
+            .blank(&self.checkpoint.to_scrub)
+            .explain(Code::Storage, "cannot overwrite an erased text")?;
+        (self.rules.after_erasing)(&self.dir)?;
+        self.checkpoint.to_scrub.clear();
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Erasing the edits of tasks and notes.
 
-use parlor_sync::{DocumentId, EntryId, Known, Origin, Record, Role};
+use parlor_api::Result;
+use parlor_sync::{DocumentId, EntryId, Header, Known, Origin, Record, Role};
 use serde::{Deserialize, Serialize};
 
 use super::Cause;
@@ -55,34 +56,36 @@ impl State {
             .index
             .scan(table.clone().all(), Order::Forward)
             .collect();
-        for Redaction {
-            origin,
-            document,
-            edits,
-            by_admin,
-        } in waiting
-        {
-            if !room
-                .replica
-                .counts(origin, if by_admin { Role::Admin } else { Role::Member })
-            {
+        for redaction in waiting {
+            let needs = if redaction.by_admin {
+                Role::Admin
+            } else {
+                Role::Member
+            };
+            if room.replica.counts(redaction.origin, needs) {
+                self.index
+                    .remove(table.clone().number(redaction.origin.seq));
+                self.apply_redaction(room, &redaction);
+            }
+        }
+    }
+
+    fn apply_redaction(&mut self, room: &mut Room, redaction: &Redaction) {
+        let redactor = room.replica.author(redaction.origin);
+        for id in &redaction.edits {
+            let Some(edit) = self.rows(room).find(id) else {
+                continue;
+            };
+            let is_own = room.replica.author(edit.slot.origin) == redactor;
+            if edit.kind != Kind::Edit(redaction.document) || !(is_own || redaction.by_admin) {
                 continue;
             }
-            self.index.remove(table.clone().number(origin.seq));
-            for id in &edits {
-                let Some(row) = self.rows(room).find(id) else {
-                    continue;
-                };
-                let is_own = room.replica.author(row.slot.origin) == room.replica.author(origin);
-                if row.kind == Kind::Edit(document) && (by_admin || is_own) {
-                    self.erase_body(room, row.seq(), Cause::Redacted);
-                    if let Some(message) = self.message_with_notes(room, &row) {
-                        self.erase_body(room, message.seq(), Cause::Redacted);
-                    }
-                }
+            self.erase_body(room, edit.seq(), Cause::Redacted);
+            if let Some(message) = self.message_with_notes(room, &edit) {
+                self.erase_body(room, message.seq(), Cause::Redacted);
             }
-            self.erase_adoptions(room, document, Cause::Redacted);
         }
+        self.erase_adoptions(room, redaction.document, Cause::Redacted);
     }
 
     /// Erases the notes that `message` announced, if it is the one that completed a task.
@@ -150,13 +153,11 @@ impl State {
     }
 
     /// Reads an entry without its body.
-    fn header(&self, row: &Row) -> parlor_api::Result<parlor_sync::Header> {
-        Ok(self
-            .read(&Row {
-                body: Body::None,
-                ..*row
-            })?
-            .entry
-            .header)
+    fn header(&self, row: &Row) -> Result<Header> {
+        let bodiless = Row {
+            body: Body::None,
+            ..*row
+        };
+        Ok(self.read(&bodiless)?.entry.header)
     }
 }
