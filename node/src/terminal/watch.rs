@@ -1,6 +1,6 @@
 //! Tells the client when to look again.
 
-use std::{thread, time::Duration};
+use std::{sync::Arc, thread, time::Duration};
 
 use parlor_api::{
     Caller, DeliveryPosition, Result, Who,
@@ -8,9 +8,13 @@ use parlor_api::{
     terminal::{Changed, Watch},
 };
 use parlor_sync::Message;
+use tokio::{
+    task::{JoinSet, spawn_blocking},
+    time::sleep,
+};
 
 use crate::{
-    core::{Context, State},
+    core::{Context, Node, State},
     sessions::Session,
     store::Order,
 };
@@ -20,6 +24,7 @@ const PACE: Duration = Duration::from_millis(30);
 
 pub fn watch(cx: &Context, _: Watch) -> Result<()> {
     let events = cx.node.events.follow(|_| true);
+    let _waking = wake_on_events(&cx.node);
     let mut since = cx.node.lock().mark();
     loop {
         let state = cx.node.lock();
@@ -32,6 +37,24 @@ pub fn watch(cx: &Context, _: Watch) -> Result<()> {
         thread::sleep(PACE);
         cx.wait(Duration::MAX, |_| events.take().pop_first())?;
     }
+}
+
+/// A waiting call looks again only when the state changes, and some events, such as those of claims, come
+/// with no such change. The task ends when the result is dropped.
+fn wake_on_events(node: &Arc<Node>) -> JoinSet<()> {
+    let events = node.events.follow(|_| true);
+    let waking = node.clone();
+    let task = async move {
+        loop {
+            events.next().await;
+            let node = waking.clone();
+            _ = spawn_blocking(move || node.notify_waiters()).await;
+            sleep(PACE).await;
+        }
+    };
+    let mut tasks = JoinSet::new();
+    tasks.spawn_on(task, &node.runtime);
+    tasks
 }
 
 fn last_to_address(
