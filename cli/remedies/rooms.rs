@@ -32,6 +32,10 @@ pub fn remedy(reason: &RoomReason, parlor: &str) -> Option<String> {
             "It goes on by itself: see `{parlor} room status {}`.",
             room.short()
         ),
+        NeedsUpgrade { room, .. } => format!(
+            "Upgrade there, or have an admin go on without them: `{parlor} room upgrade {} --force`.",
+            room.short()
+        ),
         StillJoining { room } => format!(
             "`{parlor} room status {}` shows how far it is.",
             room.short()

@@ -63,6 +63,13 @@ pub enum RoomReason {
     CatchUpStalled { room: RoomId },
     #[error("this node is still joining room {}.", .room.short())]
     StillJoining { room: RoomId },
+    /// `what` names an act, and `members` lists those that run an older version.
+    #[error("{what} needs a later version of Parlor on {members}.")]
+    NeedsUpgrade {
+        room: RoomId,
+        what: String,
+        members: String,
+    },
     #[error("nobody could invite or remove anyone after you.")]
     LastAdmin { room: RoomId },
     #[error("that is this node.")]
@@ -122,6 +129,7 @@ impl RoomReason {
             | Self::RemovingSelf { .. } => Code::Usage,
             Self::IssuerUnreachable { .. } | Self::CatchUpStalled { .. } => Code::Timeout,
             Self::StillJoining { .. } => Code::Failed,
+            Self::NeedsUpgrade { .. } => Code::Version,
         }
     }
 }

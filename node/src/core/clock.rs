@@ -29,6 +29,7 @@ pub trait Clock: Send + Sync {
 pub struct SystemClock;
 
 impl Clock for SystemClock {
+    #[expect(clippy::disallowed_methods, reason = "this is the node's clock")]
     fn date(&self) -> Time {
         Time::now()
     }

@@ -13,7 +13,7 @@ use std::{
 use parking_lot::{Condvar, Mutex, MutexGuard, RwLock, RwLockReadGuard};
 use parlor_api::{NodeDir, Result};
 use parlor_crypto::{Identity, PublicKey};
-use tokio::{runtime::Handle, sync::watch};
+use tokio::runtime::Handle;
 
 use super::{Background, Clock, Events, State};
 use crate::net::Net;
@@ -34,7 +34,6 @@ pub struct Node {
     state: Mutex<State>,
     /// Wakes the calls that [wait](Self::wait).
     changed: Condvar,
-    changes: watch::Sender<()>,
     /// Each call that is under way holds this for reading.
     calls: RwLock<()>,
     is_ending: AtomicBool,
@@ -92,7 +91,6 @@ impl Node {
             features,
             state: Mutex::new(state),
             changed: Condvar::new(),
-            changes: watch::Sender::new(()),
             calls: RwLock::new(()),
             is_ending: AtomicBool::new(false),
             on_fault: settings.on_fault,
@@ -156,14 +154,10 @@ impl Node {
         self.lock().has_changed = true;
     }
 
-    /// For a task: fires after every change of the state.
-    pub fn changes(&self) -> watch::Receiver<()> {
-        self.changes.subscribe()
-    }
-
     /// Hold the result while answering a call. `None` if the node takes no more.
     pub fn begin_call(&self) -> Option<RwLockReadGuard<'_, ()>> {
-        self.calls.try_read().filter(|_| !self.is_ending())
+        let call = self.calls.try_read()?;
+        (!self.is_ending()).then_some(call)
     }
 
     pub fn is_ending(&self) -> bool {
@@ -216,7 +210,6 @@ impl Drop for Locked<'_> {
         }
         if std::mem::take(&mut self.state.has_changed) {
             self.node.changed.notify_all();
-            self.node.changes.send_replace(());
         }
     }
 }

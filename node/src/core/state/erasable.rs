@@ -1,7 +1,7 @@
 //! Text that only this node keeps, and may have to erase. A row of a [`Table`](super::Table) stays in the
 //! log for good, so such a text goes in a frame's payload, which can be overwritten.
 
-use parlor_api::{Code, Explain, Result, fail};
+use parlor_api::{Code, Explain, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{LocalRecord, State};
@@ -60,13 +60,7 @@ impl State {
                 payload_at,
                 ..
             } => Ok((payload_at, payload)),
-            Step::End | Step::Broken => {
-                let parlor = self.dir.command();
-                fail!(
-                    Storage,
-                    "the node's log is damaged at byte {frame}. Run `{parlor} node repair`."
-                )
-            }
+            Step::End | Step::Broken => Err(self.damaged(frame)),
         }
     }
 }

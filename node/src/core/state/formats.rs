@@ -1,6 +1,6 @@
 //! Which format a room is in, while its members upgrade one by one.
 
-use parlor_api::{Result, fail, text};
+use parlor_api::{Result, fail, reasons::RoomReason, text};
 use parlor_crypto::PublicKey;
 use parlor_sync::FORMAT;
 
@@ -34,14 +34,11 @@ impl State {
     /// Fails unless the room can take an extension. `what` names the act, such as "redacting a note".
     pub fn require_upgraded(&self, room: &Room, what: &str) -> Result<()> {
         if !room.may_extend() {
-            fail!(
-                Version,
-                "{what} needs a later version of Parlor on {}. Upgrade there, or have an admin go on without \
-                 them: `{} room upgrade {} --force`.",
-                self.names_left_behind(room),
-                self.dir.command(),
-                room.id.short()
-            );
+            fail!(RoomReason::NeedsUpgrade {
+                room: room.id,
+                what: what.to_owned(),
+                members: self.names_left_behind(room)
+            });
         }
         Ok(())
     }

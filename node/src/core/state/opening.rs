@@ -151,7 +151,7 @@ impl State {
             .explain(Code::Storage, "cannot mend the node's log")
     }
 
-    fn damaged(&self, at: u64) -> Error {
+    pub(super) fn damaged(&self, at: u64) -> Error {
         Error::from(StoreReason::DamagedLog { at }).on_node(&self.dir.name)
     }
 
