@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that imports point one way: among the modules of `node`, and out of `api`."""
+"""Checks that imports point one way: among the modules of `node`, out of `api`, and into `platform`."""
 
 import re
 import subprocess
@@ -13,6 +13,7 @@ SOURCE = ROOT / "node" / "src"
 FOUNDATION: dict[str, set[str]] = {"store": set(), "net": set(), "core": {"store", "net"}}
 ABOVE_FEATURES = {"daemon", "testing"}
 NOT_FOR_CLIENTS = {"libp2p", "sled", "tokio", "parlor-node"}
+ABOVE_PLATFORM = ["crypto", "sync", "api", "node", "hooks", "agents", "tui", "cli"]
 
 
 def without_tests(path: Path) -> str:
@@ -62,5 +63,15 @@ def check_api() -> list[str]:
     return [f"api links {name}" for name in sorted(linked & NOT_FOR_CLIENTS)]
 
 
+def check_platform() -> list[str]:
+    """Outside `platform`, only tests may name a kind of system or its calls."""
+    paths = [path for folder in ABOVE_PLATFORM for path in sorted((ROOT / folder).rglob("*.rs"))]
+    return [
+        f"{path.relative_to(ROOT)} goes round platform"
+        for path in paths
+        if re.search(r"\b(rustix|libc|target_os)\b|\bos::(unix|fd|\{)", without_tests(path))
+    ]
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(check_node() + check_api()) or None)
+    sys.exit("\n".join(check_node() + check_api() + check_platform()) or None)

@@ -8,6 +8,7 @@ use std::{
 };
 
 use parlor_api::sessions::{Inbox, Moment};
+use parlor_platform::system::IS_MACOS;
 use serde_json::{Value, json};
 
 use super::{Adapter, Headless, Report, USUAL_PROMPT_EVENT, Wake, headless::sum};
@@ -28,7 +29,7 @@ use crate::{
 const SERVER_KEYS: &[&str] = &["mcpServers", SERVER];
 /// It allows a tool's call more than this.
 const TOOL_TIMEOUT: Duration = Duration::from_secs(300);
-const MANAGED_FOLDER: &str = if cfg!(target_os = "macos") {
+const MANAGED_FOLDER: &str = if IS_MACOS {
     "/Library/Application Support/ClaudeCode"
 } else {
     "/etc/claude-code"

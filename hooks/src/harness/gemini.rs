@@ -7,6 +7,7 @@ use std::{
 };
 
 use parlor_api::{repository::Repository, sessions::Moment};
+use parlor_platform::system::IS_MACOS;
 use serde_json::{Value, json};
 
 use super::{Adapter, adapter::HOOK_SECONDS};
@@ -25,7 +26,7 @@ use crate::{
 
 /// It allows a tool's call more than this.
 const TOOL_TIMEOUT: Duration = Duration::from_secs(300);
-const SYSTEM_FILE: &str = if cfg!(target_os = "macos") {
+const SYSTEM_FILE: &str = if IS_MACOS {
     "/Library/Application Support/GeminiCli/settings.json"
 } else {
     "/etc/gemini-cli/settings.json"
@@ -233,7 +234,7 @@ fn covers(rule: &Path, level: &Value, folder: &Path) -> bool {
     let real = |path: &Path| {
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         // Gemini CLI saves its rules in lower case there.
-        if cfg!(target_os = "macos") {
+        if IS_MACOS {
             real.to_string_lossy().to_lowercase().into()
         } else {
             real

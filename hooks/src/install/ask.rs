@@ -3,13 +3,12 @@
 use std::{
     fs::File,
     io::{self, Read, Seek, Write},
-    os::unix::process::CommandExt,
     process::Command,
     thread,
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use parlor_platform::children::{Launch, kill_group};
 
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -30,14 +29,14 @@ pub fn ask(program: &mut Command, input: &str) -> io::Result<Answer> {
         .stdin(stdin)
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?);
-    let mut child = program.env("NO_COLOR", "1").process_group(0).spawn()?;
+    let mut child = program.env("NO_COLOR", "1").in_group(0).spawn()?;
     let deadline = Instant::now() + PATIENCE;
     let status = loop {
         if let Some(status) = child.try_wait()? {
             break status;
         }
         if Instant::now() > deadline {
-            kill_process_group(Pid::from_child(&child), Signal::KILL)?;
+            kill_group(&child)?;
             child.wait()?;
             return Err(io::ErrorKind::TimedOut.into());
         }

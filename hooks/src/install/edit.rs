@@ -4,11 +4,11 @@
 use std::{
     fs,
     io::{self, ErrorKind},
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use parlor_api::{Code, Explain, Result, fail};
+use parlor_platform::files::MetadataExt;
 
 use super::save;
 

@@ -1,12 +1,15 @@
 //! Writes a file that is someone else's, so that it stays the same file to all who use it.
 
 use std::{
-    fs::{self, DirBuilder, File, Metadata},
+    fs::{self, File, Metadata},
     io::{self, ErrorKind, Write},
-    os::unix::fs::{DirBuilderExt, MetadataExt, chown, fchown},
     path::{Path, PathBuf},
 };
 
+use parlor_platform::{
+    files::{MetadataExt, chown, fchown, private_folder},
+    this_process,
+};
 use tempfile::NamedTempFile;
 
 /// Puts a whole new file in its place where it can, so that no reader and no crash meets half of one.
@@ -62,7 +65,7 @@ pub fn missing_folders(path: &Path) -> Vec<PathBuf> {
 /// Makes a file, and the folders for it, that only their owner can read.
 pub fn create(path: &Path, content: &[u8]) -> io::Result<()> {
     for folder in missing_folders(path).iter().rev() {
-        DirBuilder::new().mode(0o700).create(folder)?;
+        private_folder().create(folder)?;
         give_to_folders_owner(folder)?;
         sync_folder_of(folder)?;
     }
@@ -77,7 +80,7 @@ pub fn create(path: &Path, content: &[u8]) -> io::Result<()> {
 /// What root makes in a user's home, as under `sudo`, must be readable to that user's harness.
 fn give_to_folders_owner(path: &Path) -> io::Result<()> {
     let folder = fs::metadata(folder_of(path)?)?;
-    if !rustix::process::geteuid().is_root() || folder.uid() == 0 {
+    if !this_process::is_root() || folder.uid() == 0 {
         return Ok(());
     }
     match chown(path, Some(folder.uid()), Some(folder.gid())) {

@@ -2,7 +2,6 @@
 
 use std::{
     fs::{self, File},
-    os::unix::process::CommandExt,
     path::Path,
     process,
     sync::LazyLock,
@@ -17,6 +16,7 @@ use parlor_api::{
     nodes::Detach,
     wire::{Build, SOCKET},
 };
+use parlor_platform::children::Launch;
 
 use super::{SERVICE_VARIABLE, running::wait_for_lock, service};
 use crate::{
@@ -117,7 +117,7 @@ fn become_daemon(node: &Node, program: &Path, starting: Option<File>) -> ! {
             }
             command
                 .stdout(starting.map_or_else(process::Stdio::null, Into::into))
-                .exec()
+                .replace_this_process()
         },
     );
     tracing::error!(?failure, "cannot start again");

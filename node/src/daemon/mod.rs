@@ -16,6 +16,7 @@ use std::{
 };
 
 use parlor_api::{Code, Explain, NodeDir, Result, Unlock};
+use parlor_platform::this_process;
 pub(crate) use running::{FolderLock, RunningNode};
 pub use service::SERVICE_VARIABLE;
 use tokio::signal::unix::{SignalKind, signal};
@@ -29,7 +30,7 @@ pub fn run(dir: NodeDir, unlock: Unlock, foreground: bool, ready: impl FnOnce())
     drop(unlock);
     let folder = FolderLock::take(dir.clone())?;
     pinned::pin(&dir)?;
-    rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
+    this_process::make_new_files_private();
     service::detect(foreground);
     logging::start(&dir, service::current().is_some());
 
@@ -67,10 +68,9 @@ pub fn run_in_background(dir: NodeDir) -> Result<()> {
     let report = |result: Result<()>| {
         _ = serde_json::to_writer(io::stdout(), &result);
         _ = io::Write::flush(&mut io::stdout());
-        _ = std::fs::File::create("/dev/null").map(rustix::stdio::dup2_stdout);
+        this_process::close_output();
     };
-    // Out of reach of the terminal's and the harness's signals. It fails if that is so already.
-    _ = rustix::process::setsid();
+    this_process::leave_terminal();
     let mut secret = Zeroizing::new(Vec::new());
     _ = io::stdin().read_to_end(&mut secret);
     let unlock = serde_json::from_slice(&secret)

@@ -73,7 +73,7 @@ pub fn start(
         listening: Arc::new(Mutex::new(listening)),
         routes: driver.routes.subscribe(),
         addresses: driver.own.published.subscribe(),
-        sightings: driver.last_in_step.clone(),
+        last_in_step: driver.last_in_step.clone(),
     };
     tokio::spawn(driver.run(inbox, contacts, stop_requests));
     Ok(net)

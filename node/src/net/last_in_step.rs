@@ -48,11 +48,11 @@ impl LastInStep {
         }
     }
 
-    pub fn last(&self, peer: &PublicKey) -> Option<Time> {
+    pub fn time(&self, peer: &PublicKey) -> Option<Time> {
         self.inner.lock().times.get(peer).copied()
     }
 
-    pub fn in_step(&self, peer: PublicKey) {
+    pub fn caught_up(&self, peer: PublicKey) {
         let mut inner = self.inner.lock();
         if inner.in_step_now.insert(peer) {
             inner.save_at = Some(Instant::now());

@@ -79,7 +79,7 @@ pub struct Net {
     known: gate::KnownPeers,
     stop: mpsc::UnboundedSender<std::sync::mpsc::Sender<()>>,
     listening: Arc<Mutex<listen::Listening>>,
-    pub sightings: Arc<last_in_step::LastInStep>,
+    pub last_in_step: Arc<last_in_step::LastInStep>,
     /// Every peer that is connected, and every contact that is not.
     pub routes: watch::Receiver<BTreeMap<PublicKey, Route>>,
     /// Where this node can be reached. Empty until it knows.
@@ -199,7 +199,7 @@ impl Net {
     }
 
     /// Dials whoever is at these addresses, once, so that it can show a ticket.
-    pub async fn knock(&self, addresses: &[Multiaddr]) {
+    pub async fn dial_unknown_peer(&self, addresses: &[Multiaddr]) {
         for named in addresses.iter().filter(|address| self.may_dial(address)) {
             for address in address::resolve(named.clone()).await {
                 _ = self.commands.send(Command::DialUnknownPeer(address));
@@ -258,7 +258,7 @@ impl Net {
             .get(peer)
             .map(|route| route.reach.clone());
         Reach {
-            last_in_step: self.sightings.last(peer),
+            last_in_step: self.last_in_step.time(peer),
             ..reach.unwrap_or_default()
         }
     }

@@ -76,10 +76,10 @@ impl CutOff {
                 .clone()
                 .any(|member| state.peers.is_online(room.id, member))
             && room.role().is_some()
-            && node.net.sightings.settled_for() > GRACE;
+            && node.net.last_in_step.settled_for() > GRACE;
         cut_off.then(|| Self {
             since: members
-                .filter_map(|member| node.net.sightings.last(member))
+                .filter_map(|member| node.net.last_in_step.time(member))
                 .max(),
         })
     }

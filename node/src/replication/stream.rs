@@ -70,7 +70,7 @@ pub async fn run(
         })
     });
     if was_current.await {
-        node.net.sightings.lost(&peer);
+        node.net.last_in_step.lost(&peer);
     }
     fault
         .problem()
@@ -93,7 +93,7 @@ async fn read(
                 .with(move |state| take(state, peer, &shared, arrival))
                 .await?;
             if taken.caught_up {
-                node.net.sightings.in_step(peer);
+                node.net.last_in_step.caught_up(peer);
             }
             if let Some(wasted) = taken.wasted {
                 // While this waits only one more frame is read, which slows the sender down.

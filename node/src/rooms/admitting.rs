@@ -47,7 +47,7 @@ async fn answer_request(node: Arc<Node>, mut incoming: Incoming) -> io::Result<(
 
 /// Another admin may have removed someone while this node was away, which voids the ticket.
 async fn wait_for_other_admins(node: &Arc<Node>, token: Token) {
-    while node.net.sightings.settled_for() < CATCH_UP_TIME {
+    while node.net.last_in_step.settled_for() < CATCH_UP_TIME {
         if !node
             .with(move |state| is_behind_an_admin(state, token))
             .await

@@ -135,7 +135,7 @@ fn start_dialing(node: &Arc<Node>, invitation: Invitation) {
 async fn dial_joiner(node: Arc<Node>, key: Blind, addresses: Vec<Multiaddr>) {
     let began = Instant::now();
     while node.with(move |state| is_joiner_awaited(state, &key)).await {
-        node.net.knock(&addresses).await;
+        node.net.dial_unknown_peer(&addresses).await;
         let pause = began.elapsed() / DIAL_PAUSE_DIVISOR;
         tokio::time::sleep(pause.clamp(SHORTEST_DIAL_PAUSE, LONGEST_DIAL_PAUSE)).await;
     }

@@ -8,11 +8,10 @@ use std::{
     collections::BTreeMap,
     fs::{self, File, OpenOptions},
     io,
-    os::unix::fs::{FileExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
-use parlor_platform::files::create_private;
+use parlor_platform::files::{FileExt, create_private, private_file};
 
 const MAGIC: &[u8; 4] = b"PLR1";
 const HEADER: usize = 17;
@@ -298,12 +297,11 @@ impl Log {
     }
 
     fn open_segment(&mut self, start: u64) -> io::Result<()> {
-        let mut options = OpenOptions::new();
+        let mut options = private_file();
         let file = options
             .read(true)
             .write(true)
             .create(true)
-            .mode(0o600)
             .open(self.segment_path(start))?;
         File::open(&self.folder)?.sync_all()?;
         self.segments.insert(start, file);

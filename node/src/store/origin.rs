@@ -3,12 +3,11 @@
 use std::{
     fs::{self, File},
     io,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use parlor_api::{Code, Explain, Result, time::Time, write_atomically};
-use parlor_platform::files::create_private;
+use parlor_platform::files::{MetadataExt, create_private};
 
 /// While this file is among a room's votes, they are a copy, and must never be cast again.
 pub const COPIED: &str = "copied";

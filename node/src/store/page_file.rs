@@ -1,7 +1,8 @@
 //! A file of slots of one size, each of which holds a page of the index.
 
-use std::{fs::File, io, os::unix::fs::FileExt, path::Path};
+use std::{fs::File, io, path::Path};
 
+use parlor_platform::files::FileExt;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 

@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rustix::fs::{FallocateFlags, fallocate, statvfs};
+use parlor_platform::files::{DiskSpace, allocate, disk_space};
 
 const MIB: u64 = 1024 * 1024;
 const FILE: &str = "reserve";
@@ -44,12 +44,8 @@ pub struct Reserve {
 impl Space {
     /// `None` if the file system does not say.
     pub fn at(path: &Path) -> Option<Self> {
-        let disk = statvfs(path).ok().filter(|disk| disk.f_blocks > 0)?;
-        let bytes = |blocks: u64| blocks.saturating_mul(disk.f_frsize);
-        Some(Self {
-            free: bytes(disk.f_bavail),
-            total: bytes(disk.f_blocks),
-        })
+        let DiskSpace { free, total } = disk_space(path)?;
+        Some(Self { free, total })
     }
 
     /// How much a write of this priority must leave free.
@@ -112,7 +108,7 @@ impl Reserve {
             .truncate(false)
             .open(self.folder.join(FILE))?;
         if file.metadata()?.len() < FILE_SIZE {
-            fallocate(&file, FallocateFlags::empty(), 0, FILE_SIZE)?;
+            allocate(&file, FILE_SIZE)?;
         }
         Ok(())
     }
