@@ -16,7 +16,8 @@ pub trait Launch {
     /// Starts it in this process group, or with 0 in a new one that it leads.
     fn in_group(&mut self, group: i32) -> &mut Self;
 
-    /// Gives it no descriptor but its standard three, so that it keeps no pipe of our own parent's open.
+    /// Gives it no descriptor but its standard three, so that it keeps no pipe of our own parent's
+    /// open.
     fn without_inherited_descriptors(&mut self) -> &mut Self;
 
     /// Runs it in place of this program, with the same process id. It returns only an error.
@@ -30,7 +31,8 @@ impl Launch for Command {
 
     #[expect(unsafe_code, reason = "only the child's descriptors may change")]
     fn without_inherited_descriptors(&mut self) -> &mut Self {
-        // SAFETY: close_fds is made to run between fork and exec: it takes no lock and allocates nothing.
+        // SAFETY: close_fds is made to run between fork and exec: it takes no lock and allocates
+        // nothing.
         unsafe {
             self.pre_exec(|| {
                 close_fds::set_fds_cloexec(3, &[]);

@@ -36,7 +36,8 @@ pub fn private_file() -> OpenOptions {
     options
 }
 
-/// Makes a folder, and those above it, that only this user can enter. Their names are on disk after it.
+/// Makes a folder, and those above it, that only this user can enter. Their names are on disk after
+/// it.
 pub fn create_private(folder: &Path) -> io::Result<()> {
     // In a daemon whose folder has been moved, this would make it again at the old place.
     pinned::check()?;
@@ -74,7 +75,8 @@ pub fn allocate(file: &File, size: u64) -> io::Result<()> {
     )?)
 }
 
-/// From `offset` on, starts writing the pages that are dirty, without waiting, and drops the others.
+/// From `offset` on, starts writing the pages that are dirty, without waiting, and drops the
+/// others.
 #[cfg(target_os = "linux")]
 pub fn start_writing_back(file: &File, offset: u64) {
     _ = rustix::fs::fadvise(file, offset, None, rustix::fs::Advice::DontNeed);

@@ -37,7 +37,8 @@ pub fn is_forbidden_by_sandbox(error: &io::Error) -> bool {
 
 /// Returns once either end has closed the connection.
 pub fn wait_for_hang_up(stream: &Stream) {
-    // On macOS any data that arrives uses up a `poll`'s watch, so there a new one is set up each second.
+    // On macOS any data that arrives uses up a `poll`'s watch, so there a new one is set up each
+    // second.
     let renewal = Timespec {
         tv_sec: 1,
         tv_nsec: 0,
@@ -54,7 +55,7 @@ pub fn wait_for_hang_up(stream: &Stream) {
 }
 
 /// Runs `act` with `path`, or with a shorter way to it if that is too long.
-pub fn with_address<T>(path: &Path, act: fn(PathBuf) -> io::Result<T>) -> io::Result<T> {
+fn with_address<T>(path: &Path, act: fn(PathBuf) -> io::Result<T>) -> io::Result<T> {
     if fits(path) {
         return act(path.to_owned());
     }

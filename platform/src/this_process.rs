@@ -71,8 +71,9 @@ pub fn allow_open_files(wanted: u64) {
     _ = process::setrlimit(Resource::Nofile, Rlimit { current, maximum });
 }
 
-/// A static glibc would load the machine's plug-ins for looking up names, which are built for another
-/// glibc and can crash it. This keeps it to `/etc` and DNS. Call it before any thread starts.
+/// A static glibc would load the machine's plug-ins for looking up names, which are built for
+/// another glibc and can crash it. This keeps it to `/etc` and DNS. Call it before any thread
+/// starts.
 #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
 #[expect(unsafe_code, reason = "no library wraps this function of glibc")]
 pub fn restrict_name_lookup_if_static() {

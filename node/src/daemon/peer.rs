@@ -5,8 +5,8 @@ use std::io;
 use parlor_platform::socket::Stream;
 use tokio::runtime::Handle;
 
-/// Its id is `None` if it cannot be seen from here, as from inside a container. Of our libraries only
-/// tokio asks for it on every system, so the stream passes through its hands.
+/// Its id is `None` if it cannot be seen from here, as from inside a container. Of our libraries
+/// only tokio asks for it on every system, so the stream passes through its hands.
 pub fn identify_peer(runtime: &Handle, stream: Stream) -> io::Result<(Stream, Option<u32>)> {
     let _inside = runtime.enter();
     stream.set_nonblocking(true)?;

@@ -1,8 +1,8 @@
 //! A daemon that runs in the foreground, as under systemd or launchd.
 //!
-//! If it stopped for a newer program, that one's daemon would run outside the service manager. So it
-//! asks the program that the service names which file that now leads to, through any link or version
-//! manager's shim, and becomes that. No client has a say in what is run.
+//! If it stopped for a newer program, that one's daemon would run outside the service manager. So
+//! it asks the program that the service names which file that now leads to, through any link or
+//! version manager's shim, and becomes that. No client has a say in what is run.
 
 use std::{
     env, io,
@@ -16,7 +16,8 @@ use parking_lot::Mutex;
 use parlor_api::wire::Build;
 use serde::Deserialize;
 
-/// Names the program that the service starts. A unit sets it, and a daemon hands it to its successor.
+/// Names the program that the service starts. A unit sets it, and a daemon hands it to its
+/// successor.
 pub const SERVICE_VARIABLE: &str = "PARLOR_SERVICE";
 /// A newer client may call often, and each question starts a process.
 const ASK_EVERY: Duration = Duration::from_secs(2);

@@ -5,7 +5,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 pub const FIRST_WAIT: Duration = Duration::from_millis(100);
-/// The wait grows to a tenth of the time spent trying, within these bounds: a short outage ends quickly.
+/// The wait grows to a tenth of the time spent trying, within these bounds: a short outage ends
+/// quickly.
 const LOWEST_CAP: Duration = Duration::from_secs(2);
 const HIGHEST_CAP: Duration = Duration::from_secs(30);
 

@@ -1,5 +1,5 @@
-//! Fewer system calls on a busy TCP connection. Left alone, TLS reads 4 KiB at a time, and yamux has each
-//! frame's header and each 16 KiB written and flushed on their own.
+//! Fewer system calls on a busy TCP connection. Left alone, TLS reads 4 KiB at a time, and yamux
+//! has each frame's header and each 16 KiB written and flushed on their own.
 
 use std::{
     io,
@@ -53,7 +53,8 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Batched<S> {
         Poll::Ready(Ok(written))
     }
 
-    /// After a full frame it yields once, so that the frames that are queued go out in the same call.
+    /// After a full frame it yields once, so that the frames that are queued go out in the same
+    /// call.
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         if std::mem::take(&mut self.streaming) {
             cx.waker().wake_by_ref();

@@ -37,7 +37,8 @@ impl Budget {
         self.has_one() && self.spend(1.0).is_zero()
     }
 
-    /// Takes `amount` whether or not it is there, and returns how long it takes to make up for that.
+    /// Takes `amount` whether or not it is there, and returns how long it takes to make up for
+    /// that.
     pub fn spend(&mut self, amount: f64) -> Duration {
         self.left = self.left() - amount;
         self.counted = Instant::now();

@@ -1,6 +1,7 @@
 //! libp2p's DCUtR, with an event for each of its dials that fails.
 //!
-//! As it comes, it gives no cause for a failed dial, and at one end does not even report the failure.
+//! As it comes, it gives no cause for a failed dial, and at one end does not even report the
+//! failure.
 
 use std::{
     collections::{HashSet, VecDeque},

@@ -109,7 +109,8 @@ impl Driver {
         });
     }
 
-    /// Makes temporary contacts of the relays in these addresses. A joiner knows them from nowhere else.
+    /// Makes temporary contacts of the relays in these addresses. A joiner knows them from nowhere
+    /// else.
     pub(super) fn add_relays_of(&mut self, addresses: &[Multiaddr]) {
         let by_relay = addresses
             .iter()
@@ -179,7 +180,8 @@ impl Driver {
         self.dial_at(key, transport, addresses)
     }
 
-    /// Finds or makes a TCP connection to the host that QUIC reaches. With none, `reply` is dropped.
+    /// Finds or makes a TCP connection to the host that QUIC reaches. With none, `reply` is
+    /// dropped.
     pub(super) fn find_tcp_connection(
         &mut self,
         key: PublicKey,

@@ -1,4 +1,5 @@
-//! The task that owns the swarm. What it does is in the modules beside it; this hands them their work.
+//! The task that owns the swarm. What it does is in the modules beside it; this hands them their
+//! work.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -109,7 +110,8 @@ impl Driver {
         mut contacts: watch::Receiver<Contacts>,
         mut stop_requests: mpsc::UnboundedReceiver<std::sync::mpsc::Sender<()>>,
     ) {
-        // The first contacts come once every protocol has its acceptor, and no peer is heard before that.
+        // The first contacts come once every protocol has its acceptor, and no peer is heard before
+        // that.
         _ = contacts.changed().await;
         contacts.mark_changed();
         loop {

@@ -26,7 +26,8 @@ enum Outcome {
 }
 
 impl Outcome {
-    /// Each layer of the transport wraps the system's error in a type of its own, so only the text tells.
+    /// Each layer of the transport wraps the system's error in a type of its own, so only the text
+    /// tells.
     fn of(error: &TransportError<io::Error>) -> Self {
         let TransportError::Other(error) = error else {
             return Self::Other;
@@ -66,8 +67,8 @@ fn outcomes(error: &DialError) -> Vec<(Multiaddr, Outcome)> {
         .collect()
 }
 
-/// The cause, if the error shows more than [`SILENCE`]. `is_remote` is whether the peer has addresses besides
-/// its loopback ones, which then say nothing.
+/// The cause, if the error shows more than [`SILENCE`]. `is_remote` is whether the peer has
+/// addresses besides its loopback ones, which then say nothing.
 pub fn cause(error: &DialError, is_remote: bool, on_macos: bool) -> Option<&'static str> {
     let mut outcomes = outcomes(error);
     outcomes.retain(|(at, _)| is_remote != address::is_loopback(at));

@@ -21,7 +21,8 @@ use super::{Budget, address};
 const HANDSHAKES_PER_SOURCE: usize = 32;
 const STRANGERS: usize = 64;
 const STRANGERS_PER_SOURCE: usize = 16;
-/// Connections from one source that fail or bring a stranger: so many at once, and then so many a second.
+/// Connections from one source that fail or bring a stranger: so many at once, and then so many a
+/// second.
 const WASTED_AT_ONCE: f64 = 128.0;
 const WASTED_PER_SECOND: f64 = 8.0;
 const SOURCES_REMEMBERED: usize = 4096;

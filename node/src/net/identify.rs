@@ -1,7 +1,7 @@
 //! libp2p's identify, kept to one job: each side tells the other the address at which it sees it.
 //!
-//! As it comes, it would list this node's addresses and relays to anyone, and hand whatever a stranger
-//! claims to see to AutoNAT and hole punching. The driver decides whom to believe instead.
+//! As it comes, it would list this node's addresses and relays to anyone, and hand whatever a
+//! stranger claims to see to AutoNAT and hole punching. The driver decides whom to believe instead.
 
 use std::task::{Context, Poll, ready};
 

@@ -1,5 +1,6 @@
-//! Where a node listens, and where it says that it can be reached. The choice is remembered, so that a
-//! daemon which a hook starts, with none of the operator's environment, listens as the last one did.
+//! Where a node listens, and where it says that it can be reached. The choice is remembered, so
+//! that a daemon which a hook starts, with none of the operator's environment, listens as the last
+//! one did.
 
 use std::{
     fmt::Display,

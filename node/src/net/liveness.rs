@@ -1,4 +1,5 @@
-//! Noticing that a connection is dead or of no more use: after sleep, a change of address, or silence.
+//! Noticing that a connection is dead or of no more use: after sleep, a change of address, or
+//! silence.
 
 use std::time::Duration;
 
@@ -53,8 +54,8 @@ impl Connection {
 }
 
 impl Peer {
-    /// Whether `connection` is a circuit that a better connection has replaced. Of two circuits only one end
-    /// chooses, so that they do not each close another.
+    /// Whether `connection` is a circuit that a better connection has replaced. Of two circuits
+    /// only one end chooses, so that they do not each close another.
     fn is_spare_circuit(&self, connection: &Connection, this_end_chooses: bool) -> bool {
         let Some(best) = self.connections.last() else {
             return false;
@@ -72,7 +73,8 @@ impl Peer {
 }
 
 impl Driver {
-    /// The date, unlike `Instant`, runs on while the machine sleeps. If it is only set, little is lost.
+    /// The date, unlike `Instant`, runs on while the machine sleeps. If it is only set, little is
+    /// lost.
     pub(super) fn notice_sleep(&mut self) {
         let now = (self.date)();
         let gap = now.since(self.last_tick);
@@ -86,7 +88,8 @@ impl Driver {
         }
     }
 
-    /// Closes what `is_lost` or runs from an address that is gone, probes the rest, and dials everyone.
+    /// Closes what `is_lost` or runs from an address that is gone, probes the rest, and dials
+    /// everyone.
     pub(super) fn reconnect(&mut self, is_lost: impl Fn(&Connection) -> bool) {
         for key in self.keys() {
             self.close_if(key, |_, connection| {

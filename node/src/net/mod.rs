@@ -1,9 +1,9 @@
 //! libp2p, as the rest of the daemon sees it: who is connected, and streams to them.
 //!
-//! One task, the [`driver`], owns the swarm. It keeps a connection to every contact, and never waits for
-//! the node's state or for any one peer. [`dialing`] finds a direct path, [`relaying`] a way round when
-//! there is none, [`punching`] a direct path again, and [`liveness`] drops what has died. [`gate`] and
-//! [`metered`] keep strangers in bounds.
+//! One task, the [`driver`], owns the swarm. It keeps a connection to every contact, and never
+//! waits for the node's state or for any one peer. [`dialing`] finds a direct path, [`relaying`] a
+//! way round when there is none, [`punching`] a direct path again, and [`liveness`] drops what has
+//! died. [`gate`] and [`metered`] keep strangers in bounds.
 
 pub mod address;
 mod backoff;
@@ -117,9 +117,9 @@ impl Net {
         self.open_on(peer, None, protocol).await
     }
 
-    /// Opens a stream for many megabytes: beside a QUIC connection, on a TCP one if that is to be had.
-    /// The kernel's TCP costs less per byte and may cope far better with loss, and messages do not queue
-    /// behind the transfer.
+    /// Opens a stream for many megabytes: beside a QUIC connection, on a TCP one if that is to be
+    /// had. The kernel's TCP costs less per byte and may cope far better with loss, and messages do
+    /// not queue behind the transfer.
     pub async fn open_bulk(
         &self,
         peer: PublicKey,
@@ -145,7 +145,8 @@ impl Net {
         protocol: StreamProtocol,
     ) -> Result<Stream, OpenError> {
         match self.open_once(peer, on, protocol.clone()).await {
-            // A connection that ends under a new stream looks like a refusal. Only a real one repeats.
+            // A connection that ends under a new stream looks like a refusal. Only a real one
+            // repeats.
             Err(OpenError::Unsupported(_)) => self.open_once(peer, on, protocol).await,
             opened => opened,
         }
@@ -171,7 +172,8 @@ impl Net {
         self.acceptors.register(protocol)
     }
 
-    /// Dials `peer` at these addresses as well as its own, until it is connected or `limit` has passed.
+    /// Dials `peer` at these addresses as well as its own, until it is connected or `limit` has
+    /// passed.
     pub async fn connect(&self, peer: PublicKey, addresses: &[String], limit: Duration) -> bool {
         let addresses: Vec<Multiaddr> = addresses
             .iter()
@@ -244,7 +246,8 @@ impl Net {
         self.addresses.borrow().clone()
     }
 
-    /// Closes every connection, for good. Over QUIC nothing else tells peers that a process has ended.
+    /// Closes every connection, for good. Over QUIC nothing else tells peers that a process has
+    /// ended.
     pub fn hang_up(&self) {
         let (done, closed) = std::sync::mpsc::channel();
         _ = self.stop.send(done);

@@ -1,4 +1,5 @@
-//! This node's own addresses: those it listens on, is told to announce, and is found to be reachable at.
+//! This node's own addresses: those it listens on, is told to announce, and is found to be
+//! reachable at.
 
 use std::{
     cmp::Reverse,
@@ -46,7 +47,8 @@ pub struct OwnAddresses {
 
 impl OwnAddresses {
     pub fn add_listening(&mut self, address: Multiaddr) {
-        // A link-local address means nothing without its interface, which a multiaddr does not carry.
+        // A link-local address means nothing without its interface, which a multiaddr does not
+        // carry.
         let is_link_local =
             matches!(address::ip(&address), Some(IpAddr::V6(ip)) if ip.is_unicast_link_local());
         if address::parts(&address).is_some() && !is_link_local {
@@ -107,8 +109,8 @@ impl OwnAddresses {
     }
 }
 
-/// At most `limit` addresses, taken from each network in turn. A laptop can have dozens of temporary IPv6
-/// addresses on one network, and a build machine dozens of bridges for containers.
+/// At most `limit` addresses, taken from each network in turn. A laptop can have dozens of
+/// temporary IPv6 addresses on one network, and a build machine dozens of bridges for containers.
 fn from_each_network<'a>(
     addresses: impl Iterator<Item = &'a Multiaddr>,
     limit: usize,
@@ -129,7 +131,8 @@ fn from_each_network<'a>(
         .collect()
 }
 
-/// The /64 of an IPv6 address. For IPv4 the /8, which sets LANs, VPNs and containers apart by custom.
+/// The /64 of an IPv6 address. For IPv4 the /8, which sets LANs, VPNs and containers apart by
+/// custom.
 fn network(address: &Multiaddr) -> Option<IpAddr> {
     address::ip(address).map(|ip| match ip {
         IpAddr::V4(ip) => Ipv4Addr::from_bits(ip.to_bits() >> 24 << 24).into(),
@@ -167,7 +170,8 @@ impl Driver {
         Ok(())
     }
 
-    /// A member sees this node at `observed`. That is where to punch holes, and perhaps a public address.
+    /// A member sees this node at `observed`. That is where to punch holes, and perhaps a public
+    /// address.
     pub(super) fn on_observed(&mut self, observed: &Multiaddr) {
         if address::is_loopback(observed) {
             return;

@@ -12,7 +12,8 @@ use tokio::time::Instant;
 
 use super::{Contact, Route, address, backoff::Backoff, dialing::Dialing, liveness::Probe};
 
-/// A connection that ends sooner counts as a failed attempt, so that a peer who drops us is not hammered.
+/// A connection that ends sooner counts as a failed attempt, so that a peer who drops us is not
+/// hammered.
 const SHORTEST_SUCCESS: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
@@ -142,8 +143,8 @@ impl Peer {
             .find(|connection| connection.id == id)
     }
 
-    /// A new connection takes over from one of its kind, since the peer may have lost that. A new circuit
-    /// does not: it may be only another try at punching a hole.
+    /// A new connection takes over from one of its kind, since the peer may have lost that. A new
+    /// circuit does not: it may be only another try at punching a hole.
     pub fn add(&mut self, connection: Connection) {
         if connection.transport == Transport::Tcp {
             for waiter in self.dialing.waiting_for_tcp.drain(..) {

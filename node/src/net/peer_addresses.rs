@@ -1,4 +1,5 @@
-//! Where a peer can be dialled: what it has published, what its host names stand for, and what mDNS has found.
+//! Where a peer can be dialled: what it has published, what its host names stand for, and what mDNS
+//! has found.
 
 use futures::future::join_all;
 use itertools::Itertools;

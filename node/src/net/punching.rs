@@ -1,7 +1,7 @@
 //! Turning a circuit into a direct link, by punching a hole through the NATs at both ends.
 //!
-//! libp2p's DCUtR does the punching. It needs each end to know its own public address beforehand, and it
-//! tries only when a circuit opens.
+//! libp2p's DCUtR does the punching. It needs each end to know its own public address beforehand,
+//! and it tries only when a circuit opens.
 
 use std::time::Duration;
 

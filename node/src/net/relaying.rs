@@ -29,8 +29,8 @@ const ADDRESSES_IN_TICKET: usize = 4;
 const STRANGER_CIRCUITS: NonZeroU32 = NonZeroU32::MIN.saturating_add(15);
 const STRANGER_CIRCUIT_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Only members may reserve, so every circuit ends at one. A stranger's lasts only the few seconds for
-/// which its connection is put up with, so a member's needs no limit in time or bytes.
+/// Only members may reserve, so every circuit ends at one. A stranger's lasts only the few seconds
+/// for which its connection is put up with, so a member's needs no limit in time or bytes.
 pub fn server(me: PeerId, known: &KnownPeers) -> relay::Behaviour {
     let unlimited = || relay::Config {
         circuit_src_rate_limiters: Vec::new(),
@@ -95,7 +95,8 @@ impl Contact {
 }
 
 impl Peer {
-    /// Hole punching needs to know how the relay sees this node, so it is of no use before it has said.
+    /// Hole punching needs to know how the relay sees this node, so it is of no use before it has
+    /// said.
     fn relaying_connection(&self) -> Option<&Connection> {
         self.direct()
             .filter(|connection| connection.observed.is_some())
@@ -154,8 +155,8 @@ impl Driver {
         }
     }
 
-    /// Through the relays that its ticket names, the best of each shared room, and one more at random in
-    /// case it reaches none of those.
+    /// Through the relays that its ticket names, the best of each shared room, and one more at
+    /// random in case it reaches none of those.
     pub(super) fn circuits_to(&self, key: PublicKey) -> Vec<Multiaddr> {
         let Some(peer) = self.peers.get(&key) else {
             return Vec::new();

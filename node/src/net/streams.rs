@@ -1,5 +1,6 @@
-//! Plain streams as a libp2p behaviour. The `libp2p-stream` crate would do, but it opens a stream on a
-//! random connection to the peer, dead ones included, and drops one that is not accepted at once.
+//! Plain streams as a libp2p behaviour. The `libp2p-stream` crate would do, but it opens a stream
+//! on a random connection to the peer, dead ones included, and drops one that is not accepted at
+//! once.
 
 use std::{
     collections::{HashMap, VecDeque},
