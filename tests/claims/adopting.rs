@@ -23,7 +23,9 @@ fn agent_adopts_only_from_a_session_that_has_ended_and_the_operator_from_any() {
         })
     };
     a.hook("old");
-    _ = ["x", "y"].map(|work| claim(&a, work, &["--session", "old"]).data());
+    for work in ["x", "y"] {
+        claim(&a, work, &["--session", "old"]).data();
+    }
     claim(&a, "operator's", &[]).data();
     for work in ["x", "operator's"] {
         let refusal = adopt(work).unwrap_err();

@@ -5,7 +5,9 @@ fn handoff_reaches_the_member_that_the_sender_meant_and_nobody_gets_in_between()
     let [a, b, c] = voting(["a", "b", "c"]);
     a.ok(&["trust", "rename", "b", "laptop"]);
     b.ok(&["trust", "rename", "c", "laptop"]);
-    _ = [&b, &c].map(|node| node.hook("s"));
+    for node in [&b, &c] {
+        node.hook("s");
+    }
     let first = claim(&a, "x", &["--path", "src"]).data();
     let handed = act(
         &a,

@@ -17,7 +17,8 @@ fn eight_sessions_on_three_nodes_race_a_hundred_times_and_one_wins_each_time() {
     for race in 0..100 {
         let racers: Vec<_> = (0..8)
             .map(|session| {
-                let (work, name) = (format!("item {race}"), format!("s{session}"));
+                let work = format!("item {race}");
+                let name = format!("s{session}");
                 let words = words("claim", &["--work", &work, "--session", &name, "--json"]);
                 nodes[(session + race) % 3]
                     .command(&words)
@@ -95,7 +96,8 @@ fn dead_holders_claim_lapses_and_its_late_release_and_renewal_are_refused() {
 #[test]
 fn grant_that_comes_after_its_time_has_run_out_is_not_confirmed() {
     let [a, b] = voting(["a", "b"]);
-    let (frozen, before) = (b.freeze(), size_of_votes(&a));
+    let frozen = b.freeze();
+    let before = size_of_votes(&a);
     let late = thread::scope(|scope| {
         let claiming = scope.spawn(|| claim(&a, "x", &["--ttl", "1"]));
         until("it is proposed", || size_of_votes(&a) != before);
@@ -121,7 +123,9 @@ fn claims_outlive_the_death_of_every_daemon_and_many_compactions() {
         largest = largest.max(size());
         size() < largest / 2
     });
-    _ = [&a, &b].map(Node::kill);
+    for node in [&a, &b] {
+        node.kill();
+    }
     a.start();
     claim(&b, "kept", &[]).refused(1, "is held by a");
     assert_eq!(token(&claim(&a, "kept", &[]).data()), token(&held));

@@ -76,7 +76,8 @@ fn moved_home_keeps_its_votes_and_claims_on_another_disk_on_the_same_and_back() 
 #[test]
 fn move_that_cannot_be_made_changes_nothing() {
     let [a] = room(["a"]);
-    let (taken, disk) = (repository(&a, "taken"), empty_disk(&a, "disk"));
+    let taken = repository(&a, "taken");
+    let disk = empty_disk(&a, "disk");
     move_to(&a, &taken).refused(6, "is not empty");
     move_to(&a, &home_of(&a).join("inside")).refused(2, "lies inside it");
     move_to(&a, &a.home.path().join("unmounted/parlor")).refused(6, "nothing was moved");
@@ -92,18 +93,24 @@ fn move_that_cannot_be_made_changes_nothing() {
 #[test]
 fn copied_home_shows_the_claims_that_it_knew_and_grants_nothing_even_once_moved() {
     let [a, b] = sharing_a_home();
-    _ = [&a, &b].map(Node::stop);
+    for node in [&a, &b] {
+        node.stop();
+    }
     replace_with_copy(&a);
     move_to(&a, &empty_disk(&a, "disk")).data();
     for _restart in 0..2 {
-        _ = [&a, &b].map(Node::start);
+        for node in [&a, &b] {
+            node.start();
+        }
         let shown = b.ok(&["room", "board", ROOM]);
         assert_eq!(
             (&shown["claims"][0]["work"], &shown["confirmed"]),
             (&"deploy".into(), &false.into())
         );
         claim(&b, "new", &["--timeout", "1"]).refused(5, "not confirmed");
-        _ = [&a, &b].map(Node::stop);
+        for node in [&a, &b] {
+            node.stop();
+        }
     }
     b.start();
     act(&a, "voters", &["--set", "self", "--force"]).data();
@@ -124,7 +131,8 @@ fn board_that_knows_of_no_claims_does_not_say_that_there_are_none() {
 
 #[test]
 fn write_after_the_home_was_renamed_or_replaced_under_its_daemon_is_kept() {
-    let ([a], stranger) = (room(["a"]), Node::new("stranger"));
+    let [a] = room(["a"]);
+    let stranger = Node::new("stranger");
     let renamed = a.home.path().join("renamed");
     let in_renamed =
         |words: &[&str]| Outcome::of(a.command(words).arg("--json").env("PARLOR_HOME", &renamed));
@@ -132,7 +140,9 @@ fn write_after_the_home_was_renamed_or_replaced_under_its_daemon_is_kept() {
     let trusted = in_renamed(&["trust", "add", "stranger", &stranger.fingerprint]);
     let posted = in_renamed(&["room", "post", ROOM, "after the rename"]);
     in_renamed(&["node", "detach"]).data();
-    _ = [trusted, posted].map(|outcome| outcome.data());
+    for outcome in [trusted, posted] {
+        outcome.data();
+    }
     assert!(!home_of(&a).exists(), "the old folder was made again");
 
     fs::rename(&renamed, home_of(&a)).unwrap();

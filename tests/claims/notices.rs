@@ -46,7 +46,9 @@ fn renewals_and_a_sessions_own_release_add_nothing_to_any_turn() {
     let [a, b] = voting(["a", "b"]);
     claim(&a, "x", &["--ttl", "1h", "--session", "s"]).data();
     b.hears("claimed x");
-    _ = [&a, &b].map(|node| node.hook("s"));
+    for node in [&a, &b] {
+        node.hook("s");
+    }
     act(&a, "renew", &["x", "--session", "s"]).data();
     claim(&a, "x", &["--session", "s"]).data();
     in_step(&[&a, &b]);

@@ -8,9 +8,11 @@ pub fn claim_path(node: &Node, folder: &Path, path: &str) -> Outcome {
 fn path_is_the_same_however_typed_in_every_clone_and_worktree_and_apart_in_another_repository() {
     let [a, b] = voting(["a", "b"]);
     let origin = repository(&a, "api");
-    let (clone, other) = (clone(&b, &origin), repository(&b, "web"));
+    let clone = clone(&b, &origin);
+    let other = repository(&b, "web");
     git(&b, &clone, &["worktree", "add", "../tree"]);
-    let (tree, link) = (b.home.path().join("tree"), b.home.path().join("link"));
+    let tree = b.home.path().join("tree");
+    let link = b.home.path().join("link");
     std::os::unix::fs::symlink(clone.join("src"), &link).unwrap();
 
     assert_eq!(

@@ -66,7 +66,8 @@ fn path_is_one_claim_in_any_case_or_unicode_form() {
 #[test]
 fn submodule_is_one_claim_checked_out_or_not_and_in_a_clone_of_its_own() {
     let [a, b] = team(["a", "b"]);
-    let (origin, library) = (repository(&a, "api"), repository(&a, "library"));
+    let origin = repository(&a, "api");
+    let library = repository(&a, "library");
     let add = [
         "-c",
         "protocol.file.allow=always",
@@ -118,11 +119,9 @@ fn nested_repository_is_within_the_folder_around_it_but_a_worktree_is_not() {
 #[test]
 fn file_outside_a_repository_is_one_claim_from_any_folder_and_after_git_init() {
     let [a] = room(["a"]);
-    let (plain, inside, elsewhere) = (
-        folder(&a, "api"),
-        folder(&a, "api/src"),
-        folder(&a, "elsewhere/src"),
-    );
+    let plain = folder(&a, "api");
+    let inside = folder(&a, "api/src");
+    let elsewhere = folder(&a, "elsewhere/src");
     let other = |folder, path| act_in(&a, folder, "claim", &["--path", path, "--session", "other"]);
     claim_path(&a, &inside, "main.rs").data();
     other(&plain, "src/main.rs").refused(1, "is held by");

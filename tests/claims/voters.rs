@@ -42,7 +42,9 @@ fn one_of_three_away_stops_nothing_and_two_give_exit_five_in_time_until_forced()
 fn room_that_waits_for_all_gives_exit_five_with_one_away() {
     let [a, b, c] = ["a", "b", "c"].map(Node::new);
     a.ok(&["room", "create", ROOM, "--agreement", "all"]);
-    _ = [&b, &c].map(|node| node.join(&a, "member"));
+    for node in [&b, &c] {
+        node.join(&a, "member");
+    }
     trust_all(&[&a, &b, &c]);
     has_voters(&a, &[&a, &b, &c]);
     claim(&a, "x", &[]).data();
@@ -81,14 +83,17 @@ fn voters_follow_a_removal_and_a_departure_and_their_claims_are_freed() {
     assert_eq!(a.ok(&["room", "remove", ROOM, "c"])["advice"], Value::Null);
     has_voters(&a, &[&a, &b]);
     // It waits three seconds to be relieved, and gives advice only if that was not enough.
-    let (started, left) = (Instant::now(), b.ok(&["room", "leave", ROOM]));
+    let started = Instant::now();
+    let left = b.ok(&["room", "leave", ROOM]);
     assert!(
         left["advice"].is_null() || started.elapsed() >= Duration::from_secs(3),
         "{left}"
     );
     has_voters(&a, &[&a]);
     b.stop();
-    _ = ["x", "y"].map(|work| claim(&a, work, &[]).data());
+    for work in ["x", "y"] {
+        claim(&a, work, &[]).data();
+    }
 }
 
 #[test]
@@ -114,7 +119,8 @@ fn removing_a_needed_voter_that_is_away_prints_the_line_that_mends_it() {
 #[test]
 fn relay_votes_blind_and_one_node_votes_for_each_of_three_homes() {
     let [a, b] = voting(["a", "b"]);
-    let (relay, second) = (Node::new("relay"), a.home.node("second"));
+    let relay = Node::new("relay");
+    let second = a.home.node("second");
     a.trust(&second);
     second.join(&a, "member");
     relay.join(&a, "relay");
@@ -129,9 +135,15 @@ fn relay_votes_blind_and_one_node_votes_for_each_of_three_homes() {
 fn starting_a_node_starts_the_voters_of_its_home_unless_detached() {
     let [a] = room(["a"]);
     let [b, c] = ["b", "c"].map(|name| a.home.node(name));
-    _ = [&b, &c].map(|node| node.join(&a, "member"));
-    _ = [&b, &c].map(|node| a.trust(node));
-    _ = [&a, &b, &c].map(|node| has_voters(node, &[&a, &b, &c]));
+    for node in [&b, &c] {
+        node.join(&a, "member");
+    }
+    for node in [&b, &c] {
+        a.trust(node);
+    }
+    for node in [&a, &b, &c] {
+        has_voters(node, &[&a, &b, &c]);
+    }
     until("b knows that it votes", || {
         b.dir().join("votes/voting").exists()
     });
@@ -151,8 +163,12 @@ fn starting_a_node_starts_the_voters_of_its_home_unless_detached() {
 fn node_whose_votes_are_lost_or_damaged_does_not_vote_as_before() {
     let [a, b, c] = voting(["a", "b", "c"]);
     c.stop();
-    _ = ["w", "x"].map(|work| claim(&b, work, &[]).data());
-    _ = [&a, &b].map(Node::stop);
+    for work in ["w", "x"] {
+        claim(&b, work, &[]).data();
+    }
+    for node in [&a, &b] {
+        node.stop();
+    }
     fs::remove_dir_all(a.dir().join("votes").join(b.room_id().to_string())).unwrap();
     b.stop();
     a.start();

@@ -90,7 +90,9 @@ fn mixed_room_grants_no_item_twice_and_claims_live_at_the_upgrade_exclude_every_
     );
     claim(&b, &["--work", "DEPLOY"]).refused(1, "is held by c");
 
-    _ = [&a, &c].map(upgrade);
+    for node in [&a, &c] {
+        upgrade(node);
+    }
     excludes_every_spelling(&c);
     assert_eq!(
         claim(&a, &["--work", "acme/api#12"]).data()["already"],
@@ -106,7 +108,9 @@ fn older_members_choose_the_voters_until_all_have_upgraded_and_never_after() {
     let observer = released("observer");
     observer.join(&a, "observer");
     until("the observer votes", || voter_count(&a) == Some(3));
-    _ = [&a, &observer].map(upgrade);
+    for node in [&a, &observer] {
+        upgrade(node);
+    }
     in_step(&[&a, &b, &observer]);
     a.ok(&["room", "claim", ROOM, "--work", "mixed", "--timeout", "60"]);
     assert_eq!(voter_count(&a), Some(3));

@@ -76,20 +76,14 @@ impl ClaimsState {
         let registers = self.registers.lock();
         Ok(registers.room(room)?.register()?.decided().clone())
     }
-
-    /// Opens the room's register, or tells it the members as they are now. A failure is left for
-    /// whoever next needs the claims to report.
-    pub fn follow_or_warn(&self, state: &mut State, room: RoomId) {
-        if let Err(error) = self.update_room(state, room) {
-            tracing::warn!(%error, "cannot open a room's claims");
-        }
-    }
 }
 
-/// Makes a room's claims ready for use, without waiting for the event that its founding or joining
-/// emits.
+/// Opens the room's register, or tells it the members as they are now. A failure is left for whoever
+/// next needs the claims to report.
 pub fn open_room(node: &Node, state: &mut State, room: RoomId) {
-    ClaimsState::of(node).follow_or_warn(state, room);
+    if let Err(error) = ClaimsState::of(node).update_room(state, room) {
+        tracing::warn!(%error, "cannot open a room's claims");
+    }
 }
 
 pub fn start(node: &Arc<Node>, routes: &mut Routes) {

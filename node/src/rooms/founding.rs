@@ -9,7 +9,7 @@ use parlor_sync::{Agreement, Header, Record, RoomId};
 
 use super::settings::check_description;
 use crate::{
-    claims::ClaimsState,
+    claims,
     core::{Change, Context, Group, LocalRecord, State, StoredEntry, seal_title},
     documents::describe_room,
 };
@@ -26,9 +26,7 @@ pub fn create(cx: &Context, call: Create) -> Result<RoomName> {
     // The first key is made and granted now, so that the first post is as quick as any.
     drop(state.sealer(room)?);
     // The caller's next command may read the claims, as every task command does.
-    cx.node
-        .feature::<ClaimsState>()
-        .follow_or_warn(&mut state, room);
+    claims::open_room(&cx.node, &mut state, room);
     Ok(state.name(state.room(room)?))
 }
 

@@ -16,7 +16,7 @@ use super::{
     ticket::Ticket,
 };
 use crate::{
-    claims::ClaimsState,
+    claims,
     core::{Context, LocalRecord, Node, State},
     net::{OpenError, address, framing},
 };
@@ -34,9 +34,7 @@ pub fn join(cx: &Context, Join { ticket, timeout }: Join) -> Result<Joined> {
         enter(cx, &ticket, timeout)?;
     }
     let mut state = cx.node.lock();
-    cx.node
-        .feature::<ClaimsState>()
-        .follow_or_warn(&mut state, ticket.room);
+    claims::open_room(&cx.node, &mut state, ticket.room);
     let room = state.room(ticket.room)?;
     Ok(Joined {
         name: state.name(room),

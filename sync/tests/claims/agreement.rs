@@ -6,7 +6,8 @@ use crate::world::*;
 
 /// A hop takes a millisecond.
 fn round_trips(world: &mut World, node: usize, op: Op) -> Millis {
-    let (start, op) = (world.now, world.submit(node, op));
+    let start = world.now;
+    let op = world.submit(node, op);
     assert!(matches!(world.wait(op), Outcome::Granted { .. }));
     let trips = (world.now - start) / 2;
     world.run(10);
@@ -33,7 +34,8 @@ fn a_claim_takes_two_round_trips_and_the_next_from_that_node_one() {
 fn eight_racers_get_one_grant_and_all_hear_within_a_few_round_trips() {
     let mut world = World::of(3);
     for race in 0..50 {
-        let (start, work) = (world.now, race.to_string());
+        let start = world.now;
+        let work = race.to_string();
         let ops: Vec<_> = (0..8)
             .map(|n| {
                 world.submit(
@@ -64,8 +66,10 @@ fn eight_racers_get_one_grant_and_all_hear_within_a_few_round_trips() {
 #[test]
 fn without_a_majority_the_answer_comes_on_time_and_names_the_silent() {
     let mut world = World::of(3);
-    (world.asleep[1], world.asleep[2]) = (true, true);
-    let (start, op) = (world.now, world.submit(0, claim("x", None)));
+    world.asleep[1] = true;
+    world.asleep[2] = true;
+    let start = world.now;
+    let op = world.submit(0, claim("x", None));
     assert_eq!(
         (world.wait(op), world.now - start),
         (unconfirmed(&[1, 2]), TIMEOUT)
@@ -76,7 +80,8 @@ fn without_a_majority_the_answer_comes_on_time_and_names_the_silent() {
 fn nothing_is_answered_from_a_value_that_is_not_decided() {
     let mut world = World::of(3);
     world.granted(0, claim("y", None));
-    (world.asleep[1], world.asleep[2]) = (true, true);
+    world.asleep[1] = true;
+    world.asleep[2] = true;
     for op in [
         claim("x", None),
         claim("x", None),
@@ -190,7 +195,8 @@ fn a_holder_counts_from_before_it_asked_and_stops_before_it_lets_go() {
     let asked = world.clock(1);
     world.granted(1, claim("x", Some(HOUR)));
     assert_eq!(until(&world), asked + HOUR);
-    (world.asleep[0], world.asleep[2]) = (true, true);
+    world.asleep[0] = true;
+    world.asleep[2] = true;
     world.ask(1, renew("x", Some(2 * HOUR)));
     assert_eq!(until(&world), asked + HOUR);
     world.submit(1, renew("x", Some(1000)));

@@ -257,7 +257,8 @@ fn a_finished_task_is_freed_and_refused_to_a_node_that_has_not_read_of_it() {
     assert_eq!(world.ask(0, finish("t", None, false)), Outcome::Done);
     assert_eq!(world.ask(0, finish("t", None, false)), Outcome::Done);
     let head = world.register(0).decided().last_finished();
-    (world.asleep[0], world.asleep[2]) = (true, false);
+    world.asleep[0] = true;
+    world.asleep[2] = false;
     world.restart(1);
     assert_eq!(world.refused(2, task("t", None)), Refusal::Behind { head });
     let decided = world.register(2).decided();

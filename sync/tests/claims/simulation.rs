@@ -58,12 +58,10 @@ impl Schedule {
     }
 
     fn any_op(&mut self, node: usize) -> Op {
-        let (work, path, task, ttl) = (
-            self.pick(&WORK),
-            self.pick(&PATHS),
-            self.pick(&TASKS),
-            self.pick(&LENGTHS),
-        );
+        let work = self.pick(&WORK);
+        let path = self.pick(&PATHS);
+        let task = self.pick(&TASKS);
+        let ttl = self.pick(&LENGTHS);
         let spelling = self.pick(&SPELLINGS);
         let held = self.pick(&[work, work, work, path, task, spelling]);
         let decided = self.world.register(node).decided().clone();
@@ -136,7 +134,8 @@ impl Schedule {
     }
 
     fn mishap(&mut self) {
-        let (node, other) = (self.any_node(), self.any_node());
+        let node = self.any_node();
+        let other = self.any_node();
         match self.rng.random_range(0..18) {
             0..=2 => self.sides = (0..self.count).map(|_| self.rng.random()).collect(),
             3 => self.sides.fill(false),
@@ -185,7 +184,8 @@ impl Schedule {
             match self.rng.random_range(0..100) {
                 0..10 => {
                     let node = self.any_node();
-                    let (op, timeout) = (self.any_op(node), self.pick(&[50, 1000, TIMEOUT]));
+                    let op = self.any_op(node);
+                    let timeout = self.pick(&[50, 1000, TIMEOUT]);
                     if !self.world.asleep[node] {
                         self.world.submit_for(node, op, timeout);
                     }
@@ -313,13 +313,12 @@ fn run(seed: u64, starts: &[World], tally: &mut BTreeMap<&str, u64>) {
 fn no_schedule_gives_two_holders_or_stalls_a_connected_majority() {
     let number =
         |name, default| env::var(name).map_or(default, |text: String| text.parse().unwrap());
-    let (first, count) = (
-        number("PARLOR_FIRST_SEED", 0),
-        number("PARLOR_SCHEDULES", SCHEDULES),
-    );
+    let first = number("PARLOR_FIRST_SEED", 0);
+    let count = number("PARLOR_SCHEDULES", SCHEDULES);
     let threads = thread::available_parallelism().map_or(1, usize::from);
     let share = |offset: usize| {
-        let (starts, mut tally) = (starts(), BTreeMap::new());
+        let starts = starts();
+        let mut tally = BTreeMap::new();
         for seed in (first..first + count).skip(offset).step_by(threads) {
             let result =
                 panic::catch_unwind(panic::AssertUnwindSafe(|| run(seed, &starts, &mut tally)));

@@ -246,7 +246,8 @@ fn two_sides_that_force_at_once_give_different_tokens_and_the_greater_prevail() 
 #[test]
 fn force_does_not_wait_behind_a_proposal_that_the_old_voters_will_never_answer() {
     let mut world = World::of(3);
-    (world.asleep[1], world.asleep[2]) = (true, true);
+    world.asleep[1] = true;
+    world.asleep[2] = true;
     let stuck = world.submit(0, claim("x", None));
     assert_eq!(world.ask(0, name_voters(&[0], true)), Outcome::Done);
     assert!(matches!(world.wait(stuck), Outcome::Granted { .. }));

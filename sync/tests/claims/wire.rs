@@ -33,7 +33,8 @@ fn a_node_that_is_not_a_member_gets_no_vote() {
 #[test]
 fn damaged_messages_never_panic_a_register_or_spoil_its_store() {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
-    let (start, mut decoded) = (World::of(3), 0);
+    let start = World::of(3);
+    let mut decoded = 0;
     for _ in 0..1500 {
         let mut world = start.clone();
         world.submit(1, claim_of("s", want("x", &["a/b"], Some(10))));

@@ -171,7 +171,8 @@ pub fn roster(nodes: usize) -> Roster {
 pub fn on_homes(homes: &[u8]) -> Roster {
     let mut roster = roster(homes.len());
     for (member, home) in roster.members.values_mut().zip(homes) {
-        (member.home, member.relay) = (Hash([*home; 32]), false);
+        member.home = Hash([*home; 32]);
+        member.relay = false;
     }
     roster
 }
@@ -470,7 +471,8 @@ impl World {
     pub fn reboot(&mut self, at: usize, reading: Millis) {
         let skew = reading as i64 - self.now as i64;
         let node = self.node_mut(at);
-        (node.skew, node.setup.clock) = (skew, node.setup.clock + 1);
+        node.skew = skew;
+        node.setup.clock = node.setup.clock + 1;
         self.restart(at);
     }
 

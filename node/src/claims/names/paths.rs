@@ -144,7 +144,8 @@ impl Identities {
     }
 
     fn enclosing(&self, nearest: &Repository, full: &Path) -> Result<Vec<Place>> {
-        let (mut places, mut inner) = (Vec::new(), nearest.clone());
+        let mut places = Vec::new();
+        let mut inner = nearest.clone();
         while let Some(outer) = inner.enclosing() {
             match self.of(&outer) {
                 Ok(Some(repository)) => places.push(Place {

@@ -94,7 +94,9 @@ impl Work {
     pub fn usual_spellings(&self) -> Vec<String> {
         let plain = &self.plain;
         let mut spellings = vec![plain.clone(), plain.to_uppercase()];
-        if let Some((project, number)) = plain.split_once('#').filter(|_| !self.vaguer.is_empty()) {
+        if let Some((project, number)) = plain.split_once('#')
+            && !self.vaguer.is_empty()
+        {
             spellings.push(format!("gh:{plain}"));
             spellings.push(format!("https://github.com/{project}/issues/{number}"));
             spellings.push(format!("https://github.com/{project}/pull/{number}"));
