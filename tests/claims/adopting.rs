@@ -1,6 +1,10 @@
 //! Whose claims an agent may take over.
 
-use parlor_api::{Caller, Code, claims::Claim};
+use parlor_api::{
+    Caller,
+    claims::{Claim, Obstacle},
+    reasons::{ClaimReason, Reason},
+};
 use serde_json::json;
 
 use super::*;
@@ -29,10 +33,11 @@ fn agent_adopts_only_from_a_session_that_has_ended_and_the_operator_from_any() {
     claim(&a, "operator's", &[]).data();
     for work in ["x", "operator's"] {
         let refusal = adopt(work).unwrap_err();
-        assert!(
-            refusal.code == Code::Refused && refusal.message.contains("still at work"),
-            "{refusal}"
-        );
+        let Some(Reason::Claim(ClaimReason::Held { obstacle, .. })) = refusal.reason.as_deref()
+        else {
+            panic!("{refusal}");
+        };
+        assert_eq!(*obstacle, Obstacle::WorkingSession);
     }
     claim(&a, "y", &["--adopt"]).data();
 
