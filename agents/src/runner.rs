@@ -153,7 +153,7 @@ impl Runner {
             id: message.id,
         };
         message = match with_retries(&mut self.session, |session| session.call(&show)) {
-            Ok(shown) if shown.message.from().is_trusted() => shown.message,
+            Ok(shown) if !shown.untrusted => shown.message,
             Err(error) if error.code != Code::NotFound => return Err(error),
             _ => return Ok(false),
         };

@@ -58,6 +58,7 @@ mod supervisor;
 pub mod terminal;
 pub mod text;
 pub mod time;
+pub mod tools;
 pub mod trust;
 pub mod wire;
 pub mod workflows;
@@ -139,10 +140,7 @@ impl Caller {
     /// Spawned agents take work from the terminal's session, so no agent may speak as that.
     pub fn check(&self) -> crate::Result<()> {
         if self.agent && self.session == Self::TERMINAL {
-            crate::fail!(
-                Forbidden,
-                "the session `terminal` is the operator's. Set PARLOR_SESSION to your own."
-            );
+            fail!(reasons::SessionReason::OperatorsSession);
         }
         Ok(())
     }
@@ -166,11 +164,6 @@ impl Who {
         self.alias
             .clone()
             .unwrap_or_else(|| self.fingerprint.short())
-    }
-
-    /// Whether this node trusts it, as the daemon found when it answered.
-    pub fn is_trusted(&self) -> bool {
-        self.alias.is_some()
     }
 
     pub fn is_self(&self) -> bool {

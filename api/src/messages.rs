@@ -208,6 +208,9 @@ call!(Show, "room/show", Anyone => Shown);
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Shown {
     pub message: MessageView,
+    /// The message was readable once, and this node does not trust its author now.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub untrusted: bool,
 }
 
 /// Reports each message as it becomes readable, for as long as the caller listens.

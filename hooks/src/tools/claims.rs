@@ -4,9 +4,8 @@ use parlor_api::{
     Client, Result, claims,
     claims::{Attempt, ClaimView},
     text::{listed, quote},
+    tools::claims::{Board, Claim, Decline, Handoff, Release, Renew},
 };
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::{Arguments, QUOTED, Tool, duration, room, tool};
 
@@ -28,24 +27,6 @@ fn describe(claim: &ClaimView) -> String {
         subject = format!("{subject} (paths {paths})");
     }
     format!("{subject} is {}, token {}.", claim.standing(), claim.token)
-}
-
-/// Claim work before you start on it, so that nobody else does. Start only if this succeeds. If the members
-/// did not confirm in time, call it again. It also accepts a handoff.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Claim {
-    room: Option<String>,
-    /// The work, spelled as the others would, such as `gh:owner/repo#12`.
-    work: Option<String>,
-    /// Files or folders of this repository that you will change.
-    #[serde(default)]
-    paths: Vec<String>,
-    /// How long until it lapses unless renewed, such as `30m`.
-    ttl: Option<String>,
-    /// Take it over from a session of your own node that has ended or gone silent.
-    #[serde(default)]
-    adopt: bool,
 }
 
 impl Arguments for Claim {
@@ -78,16 +59,6 @@ impl Arguments for Claim {
     }
 }
 
-/// Start your claim's time afresh. One that has lapsed must be claimed again.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Renew {
-    room: Option<String>,
-    work: String,
-    /// For how long, such as `30m`. As long as before by default.
-    ttl: Option<String>,
-}
-
 impl Arguments for Renew {
     const NAME: &str = "renew";
     const ONLY_ADDS: bool = true;
@@ -106,14 +77,6 @@ impl Arguments for Renew {
     }
 }
 
-/// Give up your claim, when the work is done or you stop.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Release {
-    room: Option<String>,
-    work: String,
-}
-
 impl Arguments for Release {
     const NAME: &str = "release";
 
@@ -125,23 +88,6 @@ impl Arguments for Release {
         };
         Ok(format!("Released {}.", client.call(&release)?.quoted()))
     }
-}
-
-/// Pass your claim to another member. It is reserved for that member, who is told.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Handoff {
-    room: Option<String>,
-    work: String,
-    /// `alias` or `alias/session`.
-    to: String,
-    /// What the member should know.
-    note: Option<String>,
-    /// Wake the member if it is idle.
-    #[serde(default)]
-    urgent: bool,
-    /// How long it stays reserved. `1h` by default.
-    ttl: Option<String>,
 }
 
 impl Arguments for Handoff {
@@ -174,14 +120,6 @@ impl Arguments for Handoff {
     }
 }
 
-/// Turn down work that was handed to you, which frees it.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Decline {
-    room: Option<String>,
-    work: String,
-}
-
 impl Arguments for Decline {
     const NAME: &str = "decline";
 
@@ -196,13 +134,6 @@ impl Arguments for Decline {
             client.call(&decline)?.quoted()
         ))
     }
-}
-
-/// See who has claimed what.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Board {
-    room: Option<String>,
 }
 
 impl Arguments for Board {

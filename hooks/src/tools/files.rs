@@ -7,9 +7,8 @@ use parlor_api::{
     files::{Destination, Get, OfferState},
     messages::Draft,
     text::quote,
+    tools::files::{Files, GetFile, SendFile},
 };
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::{Arguments, QUOTED, Tool, room, tool};
 
@@ -23,21 +22,6 @@ fn room_to_send_to(given: Option<String>) -> String {
     given
         .filter(|given| !given.trim().is_empty())
         .unwrap_or_else(|| ".".to_owned())
-}
-
-/// Offer the room a file or folder from your workspace. A folder goes without what git ignores, and
-/// credentials never go.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct SendFile {
-    /// Needed unless a room is bound to your folder.
-    room: Option<String>,
-    path: String,
-    /// Members whose nodes should fetch it at once.
-    #[serde(default)]
-    to: Vec<String>,
-    /// What to say with it.
-    text: Option<String>,
 }
 
 impl Arguments for SendFile {
@@ -74,20 +58,6 @@ impl Arguments for SendFile {
     }
 }
 
-/// Fetch an offered file or folder into your download folder, and get its path. It never overwrites
-/// anything, and makes nothing under a hidden name or as a harness's instructions.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct GetFile {
-    room: Option<String>,
-    /// The offer's id or name.
-    offer: String,
-    /// A folder of your workspace to put it in instead.
-    dir: Option<String>,
-    /// Another name to give it.
-    name: Option<String>,
-}
-
 impl Arguments for GetFile {
     const NAME: &str = "get_file";
     const ONLY_ADDS: bool = true;
@@ -114,13 +84,6 @@ impl Arguments for GetFile {
             None => fetched,
         })
     }
-}
-
-/// List the files that are on offer.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Files {
-    room: Option<String>,
 }
 
 impl Arguments for Files {

@@ -6,9 +6,8 @@ use parlor_api::{
     Client, Result, rooms,
     sessions::Ping,
     text::{count, quote_within},
+    tools::members::Members,
 };
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::{Arguments, QUOTED, Tool, room, tool};
 
@@ -16,16 +15,6 @@ const PING_TIME: Duration = Duration::from_secs(5);
 
 pub fn tools() -> Vec<Tool> {
     vec![tool::<Members>()]
-}
-
-/// See a room's members, whose trust is missing and what else is wrong there. With `who`, see that member's
-/// live sessions instead.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Members {
-    room: Option<String>,
-    /// A member's alias.
-    who: Option<String>,
 }
 
 impl Arguments for Members {

@@ -7,10 +7,9 @@ use parlor_api::{
     messages::{Draft, Stashed, Unreached},
     rooms,
     text::{count, listed},
+    tools::messages::{Ask, Post, Read, Rooms, Show},
     workplace,
 };
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::{Arguments, QUOTED, Tool, duration, id, remedies, results, room, tool};
 
@@ -32,11 +31,6 @@ fn warnings(unreached: &Unreached) -> String {
     let line = |warning| format!("{}\n", remedies::describe(warning));
     unreached.warnings().iter().map(line).collect()
 }
-
-/// List your rooms, each with its description and members. Other tools take a room's id or title, and
-/// need none when there is only one.
-#[derive(Deserialize, JsonSchema)]
-struct Rooms {}
 
 impl Arguments for Rooms {
     const NAME: &str = "rooms";
@@ -65,21 +59,6 @@ fn describe_member(member: &rooms::Member) -> String {
     format!("{} ({}{away})", member.who, member.role)
 }
 
-/// Read a room's newest messages. New ones reach you by themselves, so this is for looking back.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Read {
-    room: Option<String>,
-    /// How many. 20 by default.
-    limit: Option<usize>,
-    /// The first messages after the one with this id.
-    after: Option<String>,
-    /// The last messages before the one with this id.
-    before: Option<String>,
-    /// Only the conversation that the message with this id is part of.
-    thread: Option<String>,
-}
-
 impl Arguments for Read {
     const NAME: &str = "read";
     const READ_ONLY: bool = true;
@@ -106,16 +85,6 @@ impl Arguments for Read {
     }
 }
 
-/// Page through one message whole, or through a result that was too long.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Show {
-    room: Option<String>,
-    id: String,
-    /// The byte to start at.
-    offset: Option<usize>,
-}
-
 impl Arguments for Show {
     const NAME: &str = "show";
     const READ_ONLY: bool = true;
@@ -134,30 +103,6 @@ impl Arguments for Show {
             results::page_of_text(&message.text, offset)
         ))
     }
-}
-
-/// Say something in a room. To answer a message give `re`; to acknowledge one, also type `ack`.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Post {
-    room: Option<String>,
-    text: String,
-    /// One word: info (the default), ask, answer, instruction, alert, status, result or blocked.
-    #[serde(rename = "type")]
-    kind: Option<String>,
-    /// Who should act, each `alias` or `alias/session`. Everyone in the room can still read it.
-    #[serde(default)]
-    to: Vec<String>,
-    /// Wake the recipients. Only for what cannot wait.
-    #[serde(default)]
-    urgent: bool,
-    /// Ask the recipients to acknowledge it.
-    #[serde(default)]
-    ack: bool,
-    /// The id of the message that this answers.
-    re: Option<String>,
-    /// The work that it is about, such as `gh:owner/repo#12`.
-    work: Option<String>,
 }
 
 impl Arguments for Post {
@@ -187,21 +132,6 @@ impl Arguments for Post {
         result += &warnings(&posted.unreached);
         Ok(result.trim_end().to_owned())
     }
-}
-
-/// Ask a member a question and wait for the answer. One that comes later reaches you by itself.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Ask {
-    room: Option<String>,
-    text: String,
-    /// `alias` or `alias/session`.
-    to: String,
-    /// Wake the member if it is idle.
-    #[serde(default)]
-    urgent: bool,
-    /// How long to wait, such as `30s`. 45 seconds by default.
-    timeout: Option<String>,
 }
 
 impl Arguments for Ask {

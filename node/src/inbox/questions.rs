@@ -34,7 +34,11 @@ pub fn ask(cx: &Context, call: Ask) -> Result<Shown> {
         question.answer(state, &call.final_types)
     })?;
     match answer {
-        Some(message) => Ok(Shown { message }),
+        // It has just become readable, which takes trust.
+        Some(message) => Ok(Shown {
+            message,
+            untrusted: false,
+        }),
         None => Err(question.unanswered(&cx.node.lock(), &call)?),
     }
 }

@@ -30,8 +30,9 @@ pub fn show(cx: &Context, Show { room, id }: Show) -> Result<Shown> {
     let room = state.resolve(&cx.caller, &room)?;
     let row = state.find_message(room, id)?;
     let message = state.view(room, &row, usize::MAX)?;
+    let untrusted = !state.is_trusted(&room.replica.author(row.slot.origin));
     mark_read(&mut state, message.room, std::slice::from_ref(&message));
-    Ok(Shown { message })
+    Ok(Shown { message, untrusted })
 }
 
 fn page(state: &State, room: &Room, read: &Read) -> Result<Page> {

@@ -2,23 +2,13 @@
 
 use parlor_api::{
     Client, Result,
+    tools::inbox::Inbox,
     workplace::{self, Needs},
 };
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use crate::tools::{Arguments, results};
 
 const DEFAULT_LIMIT: usize = 50;
-
-/// What is addressed to you and still unread, unanswered or unacknowledged.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Inbox {
-    room: Option<String>,
-    /// How many. 50 by default.
-    limit: Option<usize>,
-}
 
 impl Arguments for Inbox {
     const NAME: &str = "inbox";

@@ -6,13 +6,15 @@ mod search;
 mod task;
 mod wording;
 
+use parlor_api::tools::{inbox::Inbox, note::Note, search::Search, task::Task};
+
 use super::{Tool, tool};
 
 pub fn tools() -> Vec<Tool> {
     vec![
-        tool::<task::Task>(),
-        tool::<note::Note>(),
-        tool::<inbox::Inbox>(),
-        tool::<search::Search>(),
+        tool::<Task>(),
+        tool::<Note>(),
+        tool::<Inbox>(),
+        tool::<Search>(),
     ]
 }

@@ -2,26 +2,12 @@
 
 use parlor_api::{
     Client, Result, fail,
+    tools::note::Note,
     workplace::{GetNote, ListNotes, PutNote},
 };
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::wording::note_in_full;
 use crate::tools::{Arguments, QUOTED, room};
-
-/// The room's shared memory. With no name it lists the notes, with a name it reads one, and with a text it
-/// writes one. Read before you write: what others changed in between is then merged, or shown to you if it overlaps.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Note {
-    room: Option<String>,
-    name: Option<String>,
-    /// The whole new text.
-    text: Option<String>,
-    #[serde(default)]
-    remove: bool,
-}
 
 impl Arguments for Note {
     const NAME: &str = "note";

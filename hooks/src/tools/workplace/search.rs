@@ -3,34 +3,14 @@
 use parlor_api::{
     Client, Result,
     time::Time,
+    tools::search::Search,
     workplace::{self, Found},
 };
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::wording::{note_in_full, task_row};
 use crate::tools::{Arguments, QUOTED, duration, id, results, room};
 
 const DEFAULT_LIMIT: usize = 20;
-
-/// Find the messages, tasks and notes that hold every one of some words.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Search {
-    room: Option<String>,
-    text: String,
-    author: Option<String>,
-    /// A message's type, or `task` or `note`.
-    #[serde(rename = "type")]
-    kind: Option<String>,
-    work: Option<String>,
-    /// Only what is at most this old, such as `2d`.
-    since: Option<String>,
-    /// For the next page: the id of the first message on the last.
-    before: Option<String>,
-    /// How many of each. 20 by default.
-    limit: Option<usize>,
-}
 
 impl Arguments for Search {
     const NAME: &str = "search";

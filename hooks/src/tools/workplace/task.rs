@@ -7,62 +7,12 @@ use parlor_api::{
     claims::TIMEOUT,
     fail,
     text::count,
+    tools::task::{Task, Verb},
     workplace::{AddTask, ListTasks, NextTask, OnTask, TaskAction, TaskEdit},
 };
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::wording::{task_in_full, task_row};
 use crate::tools::{Arguments, QUOTED, duration, room};
-
-/// The room's shared tasks. `next` starts the first that is ready for you, and `claim` a given one; then
-/// nobody else works on it until you `complete`, `block` or `abandon` it. `adopt` takes one over from an
-/// earlier session of your node. `list` shows the open ones.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Task {
-    room: Option<String>,
-    action: Verb,
-    /// The task's id, for every action but list, add and next.
-    task: Option<String>,
-    /// For add and edit.
-    title: Option<String>,
-    /// For add and edit.
-    description: Option<String>,
-    /// For add and edit: tasks that must be completed first.
-    #[serde(default)]
-    depends_on: Vec<String>,
-    /// For add and edit: files or folders that its worker claims with it.
-    #[serde(default)]
-    paths: Vec<String>,
-    /// For add and assign: the member to reserve it for.
-    to: Option<String>,
-    /// For block, the reason. For complete, what was done.
-    notes: Option<String>,
-    /// For next and claim: how long until the claim lapses, such as `2h`.
-    ttl: Option<String>,
-    /// For list: only those that you could start now.
-    #[serde(default)]
-    ready: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Verb {
-    List,
-    Show,
-    Add,
-    Edit,
-    Next,
-    Claim,
-    Adopt,
-    Complete,
-    Abandon,
-    Block,
-    Unblock,
-    Assign,
-    Cancel,
-}
 
 impl Arguments for Task {
     const NAME: &str = "task";
