@@ -10,6 +10,8 @@ pub fn remedy(reason: &SessionReason, _parlor: &str) -> Option<String> {
             "Ask the operator to run `parlor agent setup HARNESS`, and to start a new session."
         }
         SessionReason::GuardedRoomUnavailable => "Tell your operator.",
+        SessionReason::PingRefused { trust_advice, .. }
+        | SessionReason::PingAnswerUntrusted { trust_advice, .. } => trust_advice,
     };
     Some(remedy.to_owned())
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Code;
+use crate::{Code, Who};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[serde(tag = "reason", rename_all = "snake_case")]
@@ -17,6 +17,10 @@ pub enum SessionReason {
     /// It stands in for errors that would name a node's rooms to an agent that they do not reach.
     #[error("the guard's node is not in that room, or cannot tell which room is meant.")]
     GuardedRoomUnavailable,
+    #[error("{who} is there, but answers only members that it trusts.")]
+    PingRefused { who: Who, trust_advice: String },
+    #[error("{who} is there, but its answer is not shown, since this node does not trust it.")]
+    PingAnswerUntrusted { who: Who, trust_advice: String },
 }
 
 impl SessionReason {
@@ -25,6 +29,8 @@ impl SessionReason {
             Self::OperatorsNode { .. } => Code::Usage,
             Self::OperatorsSession | Self::NotBoundToNode => Code::Forbidden,
             Self::GuardedRoomUnavailable => Code::NotFound,
+            Self::PingRefused { .. } => Code::Timeout,
+            Self::PingAnswerUntrusted { .. } => Code::Forbidden,
         }
     }
 }

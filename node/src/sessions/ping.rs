@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use parlor_api::{
     Result, fail,
+    reasons::SessionReason,
     sessions::{Ping, Pong},
     time::roughly,
 };
@@ -21,7 +22,7 @@ pub fn ping(cx: &Context, ping: Ping) -> Result<Pong> {
     let (member, session_name) = state.resolve_member(room, &ping.who)?;
     let who = state.who(member);
     let is_trusted = member == state.me || state.is_trusted(&member);
-    let advice = state
+    let trust_advice = state
         .gap(room, member)
         .map(|gap| gap.advice)
         .unwrap_or_default();
@@ -30,16 +31,10 @@ pub fn ping(cx: &Context, ping: Ping) -> Result<Pong> {
 
     let (answer, round_trip) = ask_member(&cx.node, member, room, ping.timeout)?;
     let Some(mut sessions) = answer else {
-        fail!(
-            Timeout,
-            "{who} is there, but answers only members that it trusts. {advice}"
-        )
+        fail!(SessionReason::PingRefused { who, trust_advice })
     };
     if !is_trusted {
-        fail!(
-            Forbidden,
-            "{who} is there, but its answer is not shown, since this node does not trust it. {advice}"
-        );
+        fail!(SessionReason::PingAnswerUntrusted { who, trust_advice });
     }
     if let Some(name) = session_name {
         sessions.retain(|session| session.is_called(&name));

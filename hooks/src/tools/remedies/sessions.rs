@@ -12,6 +12,10 @@ pub fn remedy(reason: &SessionReason) -> Option<String> {
             "Ask your operator to run `parlor agent setup HARNESS`, and to start a new session."
         }
         SessionReason::GuardedRoomUnavailable => "Tell your operator.",
+        SessionReason::PingRefused { trust_advice, .. }
+        | SessionReason::PingAnswerUntrusted { trust_advice, .. } => {
+            return Some(format!("For your operator: {trust_advice}"));
+        }
     };
     Some(remedy.to_owned())
 }
