@@ -1,6 +1,6 @@
 //! Hooks, wakes, the MCP server and the installers, with the test playing the harness.
 
-mod advice;
+mod error_texts;
 mod identity;
 mod ignored;
 mod mcp;

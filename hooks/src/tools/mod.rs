@@ -2,7 +2,6 @@
 //!
 //! No tool changes trust or membership. A result is text in which all that a peer controls is quoted.
 
-pub mod advice;
 mod claims;
 mod files;
 mod members;
@@ -120,13 +119,9 @@ pub fn all() -> &'static [Tool] {
     &ALL
 }
 
-fn find(name: &str) -> Option<&'static Tool> {
-    all().iter().find(|tool| tool.name == name)
-}
-
 /// Runs a tool as `client`'s session. An error's message is for the model too.
 pub fn call(client: &mut Client, name: &str, arguments: Value) -> Result<String> {
-    let Some(tool) = find(name) else {
+    let Some(tool) = all().iter().find(|tool| tool.name == name) else {
         fail!(
             NotFound,
             "there is no tool {}. The tools: {}.",
@@ -137,16 +132,10 @@ pub fn call(client: &mut Client, name: &str, arguments: Value) -> Result<String>
     let began = std::time::Instant::now();
     let result =
         (tool.run)(client, arguments).and_then(|result| results::bounded(client, result, began));
-    result.map_err(|error| {
-        let error = Error {
-            message: advice::reword(&error.message, name),
-            ..error
-        };
-        Error {
-            message: remedies::describe(&error),
-            reason: None,
-            ..error
-        }
+    result.map_err(|error| Error {
+        message: describe_error(&error),
+        reason: None,
+        ..error
     })
 }
 
