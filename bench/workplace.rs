@@ -23,7 +23,8 @@ pub fn run() {
 /// `chains` lines of tasks in which each waits for the one before, so that so many are ready.
 fn board(name: &str, chains: usize) -> Node {
     let [node] = room([name]);
-    let (mut client, mut ids) = (node.client(), Vec::new());
+    let mut client = node.client();
+    let mut ids = Vec::new();
     for number in 0..TASKS {
         let depends_on = number
             .checked_sub(chains)
@@ -52,7 +53,9 @@ fn board(name: &str, chains: usize) -> Node {
 }
 
 fn tasks() {
-    let ([empty], large, flat) = (room(["empty"]), board("large", 100), board("flat", TASKS));
+    let [empty] = room(["empty"]);
+    let large = board("large", 100);
+    let flat = board("flat", TASKS);
     for (node, ready) in [(&large, "100"), (&flat, "all")] {
         let mut list = Samples::default();
         (0..20).for_each(|_| {
@@ -96,7 +99,8 @@ fn tasks() {
 }
 
 fn messages() {
-    let ([a, b], mut prose) = (team(["a", "b"]), Prose::default());
+    let [a, b] = team(["a", "b"]);
+    let mut prose = Prose::default();
     a.post("the zymurgy service is down", &[]);
     a.post_all((0..MESSAGES).map(|number| match number % 10 {
         0 => json!({ "text": prose.text(200), "to": ["b"], "type": if number % 1000 == 0 { "ask" } else { "info" } }),
@@ -104,7 +108,8 @@ fn messages() {
     }));
     in_step(&[&a, &b]);
     std::thread::sleep(Duration::from_secs(1));
-    let (mut inbox, mut search) = (Samples::default(), Samples::default());
+    let mut inbox = Samples::default();
+    let mut search = Samples::default();
     for _ in 0..20 {
         assert!(
             inbox

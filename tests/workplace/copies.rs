@@ -94,7 +94,8 @@ fn note_of_a_handoff_is_on_disk_only_in_its_message() {
         a.run(&["room", "claim", ROOM, "--work", "deploy", "--timeout", "30"])
     })
     .data();
-    let (before, note) = (filled_bytes(), "x".repeat(50_000));
+    let before = filled_bytes();
+    let note = "x".repeat(50_000);
     a.ok(&[
         "room",
         "handoff",

@@ -89,7 +89,8 @@ fn retention_erases_messages_everywhere_and_leaves_tasks_and_notes() {
 fn retention_takes_a_unit_and_erases_nothing_at_once_without_a_yes() {
     let [a] = room(["a"]);
     let set = |options: &[&str]| a.run(&[&["room", "set", ROOM, "--retention"], options].concat());
-    _ = ["one", "two"].map(|text| a.post(text, &[]));
+    a.post("one", &[]);
+    a.post("two", &[]);
     let posted = std::time::Instant::now();
     set(&["10"]).refused(2, "needs a unit");
     set(&["30d"]).data();

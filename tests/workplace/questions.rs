@@ -79,7 +79,8 @@ fn overdue_answer_is_brought_up_three_times_at_most() {
         .refused(5, "did not answer");
     b.hears("why?");
     // Well past the last reminder, which comes at sixteen times the time-out.
-    let (asked, mut reminders) = (std::time::Instant::now(), 0);
+    let asked = std::time::Instant::now();
+    let mut reminders = 0;
     until("the time is over", || {
         let is_over = asked.elapsed().as_secs() >= 5;
         reminders += b.hook("s").matches("for an answer to \"why?\"").count();

@@ -105,7 +105,8 @@ fn member_cannot_erase_the_edits_of_others_whatever_it_sends() {
     put(&a, "the plan");
     in_step(&[&a, &b]);
     b.stop();
-    let (room, member) = (a.room_id(), b.identity());
+    let room = a.room_id();
+    let member = b.identity();
     let mut impostor = Impostor::connect(b.identity(), &a, &[]);
     let mut wire = impostor.rooms();
     let mut stored = wire.pull(room);

@@ -51,11 +51,9 @@ impl Node {
 fn six_sessions_drain_a_graph_once_and_in_order_while_a_node_is_killed() {
     const TASKS: usize = 200;
     let nodes = team(["a", "b", "c"]);
-    let (mut rng, mut ids, mut needs) = (
-        StdRng::seed_from_u64(1),
-        Vec::<String>::new(),
-        HashMap::new(),
-    );
+    let mut rng = StdRng::seed_from_u64(1);
+    let mut ids = Vec::<String>::new();
+    let mut needs = HashMap::new();
     for number in 0..TASKS {
         let on: Vec<String> = (0..number.min(2))
             .map(|_| ids[rng.random_range(number.saturating_sub(20)..number)].clone())
@@ -65,7 +63,8 @@ fn six_sessions_drain_a_graph_once_and_in_order_while_a_node_is_killed() {
         needs.insert(ids[number].clone(), on);
     }
     in_step(&nodes.each_ref());
-    let (worked, done) = (Mutex::new(Vec::<String>::new()), AtomicUsize::new(0));
+    let worked = Mutex::new(Vec::<String>::new());
+    let done = AtomicUsize::new(0);
     let work = |node: &Node, session: &str| {
         let deadline = std::time::Instant::now() + std::time::Duration::from_secs(300);
         while done.load(Ordering::SeqCst) < TASKS {
@@ -305,7 +304,8 @@ fn task_is_ready_again_when_its_claim_or_its_assignee_is_gone() {
 #[test]
 fn edits_made_apart_survive_and_their_cycle_is_shown() {
     let [a, b] = team(["a", "b"]);
-    let (one, two) = (a.add_task("one", &[]), a.add_task("two", &[]));
+    let one = a.add_task("one", &[]);
+    let two = a.add_task("two", &[]);
     in_step(&[&a, &b]);
     b.stop();
     a.task("edit", &[&one, "--title", "renamed", "--depends-on", &two])
