@@ -1,6 +1,6 @@
 //! A room's title, which is sealed with the room's secret.
 
-use parlor_api::{Result, fail};
+use parlor_api::{Result, fail, reasons::RoomReason};
 use parlor_crypto::SealingKey;
 
 const MAX_TITLE: usize = 200;
@@ -9,10 +9,7 @@ const TITLE: &[u8] = b"title";
 pub fn seal_title(secret: &SealingKey, title: &str) -> Result<Vec<u8>> {
     let title = title.trim();
     if title.is_empty() || title == "." || title.len() > MAX_TITLE {
-        fail!(
-            Usage,
-            "a title takes 1 to {MAX_TITLE} bytes, and cannot be `.`. Put more in --description."
-        );
+        fail!(RoomReason::BadTitle { limit: MAX_TITLE });
     }
     Ok(secret.derive("title").seal(TITLE, title.as_bytes()))
 }

@@ -1,6 +1,6 @@
 //! Signs and commits this node's own entries.
 
-use parlor_api::{Code, Explain, Result, fail};
+use parlor_api::{Code, Explain, Result, fail, reasons::RoomReason};
 use parlor_sync::{EntryId, Record, Role, RoomId};
 
 use super::{Change, Group, LocalRecord, Room, State, StoredEntry};
@@ -11,17 +11,14 @@ pub type Draft = (Record, Option<Vec<u8>>);
 impl State {
     /// This node's role in a room, if it is at least `needs`.
     pub fn require(&self, room: &Room, needs: Role) -> Result<Role> {
-        let (id, parlor) = (room.id.short(), self.dir.command());
+        let id = room.id.short();
         match room.role() {
             Some(role) if role >= needs => Ok(role),
             Some(role) => fail!(
                 Forbidden,
                 "this node's role in room {id} is {role}, and this takes {needs}. Ask one who has that role."
             ),
-            None if room.joining.is_some() => fail!(
-                Failed,
-                "this node is still joining room {id}. `{parlor} room status {id}` shows how far it is."
-            ),
+            None if room.joining.is_some() => fail!(RoomReason::StillJoining { room: room.id }),
             None => fail!(
                 Forbidden,
                 "this node is no longer a member of room {id}. Ask an admin for a new ticket."
