@@ -53,10 +53,8 @@ pub fn run() {
     let [plain, turns, frozen, full] = [(); 4].map(|()| three_voters());
     let mut client = full[0].client();
     for number in 1..MAX_CLAIMS {
-        let (work, ttl) = (
-            Some(format!("held {number}")),
-            Some(std::time::Duration::from_secs(3600)),
-        );
+        let work = Some(format!("held {number}"));
+        let ttl = Some(std::time::Duration::from_secs(3600));
         client
             .call(&Claim {
                 room: ROOM.to_owned(),
@@ -66,7 +64,8 @@ pub fn run() {
             })
             .unwrap();
     }
-    let (_asleep, mut etcd) = (frozen[2].freeze(), Etcd::start());
+    let _asleep = frozen[2].freeze();
+    let mut etcd = Etcd::start();
     let mut samples: [Samples; 4] = Default::default();
     // In turns, so that whatever else the machine does falls on all alike.
     for number in 0..ROUNDS {
@@ -149,7 +148,9 @@ pub struct Etcd {
 
 impl Etcd {
     pub fn start() -> Option<Self> {
-        let (program, etcdctl, home) = (installed("etcd")?, installed("etcdctl")?, Home::new());
+        let program = installed("etcd")?;
+        let etcdctl = installed("etcdctl")?;
+        let home = Home::new();
         let free = [(); 6].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let urls = free.map(|port| format!("http://{}", port.local_addr().unwrap()));
         let cluster = (0..3)

@@ -64,7 +64,8 @@ struct Hcom {
 
 impl Hcom {
     fn start() -> Option<Self> {
-        let (program, home) = (installed("hcom")?, Home::new());
+        let program = installed("hcom")?;
+        let home = Home::new();
         let started = Outcome::of(home.program(&program).arg("start")).stdout;
         let name = started
             .split_once("[hcom:")
@@ -84,7 +85,8 @@ impl Hcom {
     }
 
     fn measure(&mut self, number: usize) {
-        let (to, text) = (format!("@{}", self.name), text(number));
+        let to = format!("@{}", self.name);
+        let text = text(number);
         self.send.run(
             self.home
                 .program(&self.program)

@@ -55,7 +55,8 @@ pub fn receive(home: &Home, command: &mut Command, times: &mut Samples) {
 
 fn small(a: &Node, b: &Node) {
     random_file(&a.home.path().join("small"), 10 << 10);
-    let (mut send, mut get) = (Samples::default(), Samples::default());
+    let mut send = Samples::default();
+    let mut get = Samples::default();
     for _ in 0..100 {
         offer(a, b, "small", &mut send);
         get.run(&mut b.command(&["room", "get", ROOM, "small"]), "");
@@ -92,7 +93,8 @@ fn large(a: &Node, b: &Node, sshd: Option<&Sshd>) {
             );
         }
     }
-    let (what, ours) = ("`room get`, 1 GiB, checked and synced", ours.median());
+    let what = "`room get`, 1 GiB, checked and synced";
+    let ours = ours.median();
     row(
         what,
         ours,
@@ -155,7 +157,9 @@ fn beside(peers: &[(&str, Option<f64>)], work: &str) {
 
 /// How long posts from `a` take to reach `b` while `work` runs, and the most memory that each has used.
 fn during(a: &Node, b: &Node, work: impl FnOnce() + Send) -> (Samples, [f64; 2]) {
-    let (tail, over, mut posts) = (b.tail(a), AtomicBool::new(false), Samples::default());
+    let tail = b.tail(a);
+    let over = AtomicBool::new(false);
+    let mut posts = Samples::default();
     thread::scope(|scope| {
         scope.spawn(|| (work(), over.store(true, Ordering::SeqCst)));
         while !over.load(Ordering::SeqCst) {
@@ -253,7 +257,8 @@ impl Sshd {
         }
         // Run by root, it insists on this folder.
         _ = fs::create_dir("/run/sshd");
-        let (port, mut command) = (free_port(), home.program(program));
+        let port = free_port();
+        let mut command = home.program(program);
         command
             .args(["-D", "-f", "/dev/null", "-p", &port.to_string(), "-h"])
             .arg(host);

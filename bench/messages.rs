@@ -107,7 +107,8 @@ pub fn newcomer(name: &str, members: &[&Node]) -> (Duration, Node) {
         newcomer.trust(member);
         member.trust(&newcomer);
     }
-    let (ticket, all) = (members[0].ticket(&[]), total(members[0]));
+    let ticket = members[0].ticket(&[]);
+    let all = total(members[0]);
     let (time, ()) = timed(|| {
         newcomer.ok(&["room", "join", &ticket]);
         until("all is readable", || total(&newcomer) == all);
@@ -168,7 +169,8 @@ fn catch_up(large: &Node) {
 /// A list of as many messages, one change each, sent to an empty document: no signatures, network or disk.
 /// A record has an author, a time and a text.
 fn automerge_sync(records: bool) -> Duration {
-    let (mut source, mut target) = (AutoCommit::new(), AutoCommit::new());
+    let mut source = AutoCommit::new();
+    let mut target = AutoCommit::new();
     let list = source.put_object(ROOT, "messages", ObjType::List).unwrap();
     for number in 0..LARGE {
         if records {
@@ -181,7 +183,8 @@ fn automerge_sync(records: bool) -> Duration {
         }
         source.commit();
     }
-    let (mut ours, mut theirs) = (sync::State::new(), sync::State::new());
+    let mut ours = sync::State::new();
+    let mut theirs = sync::State::new();
     let pass = |from: &mut AutoCommit,
                 sent: &mut sync::State,
                 to: &mut AutoCommit,

@@ -131,7 +131,8 @@ fn distance() {
         "ms",
         AtMost(70.0),
     );
-    let (mut other, mut same) = (Samples::default(), Samples::default());
+    let mut other = Samples::default();
+    let mut same = Samples::default();
     for round in 0..10 {
         for (times, work) in [(&mut other, "first"), (&mut same, "second")] {
             sleep(200 * MS);
@@ -169,7 +170,8 @@ fn link() {
         offer(a, b, &name, &mut Samples::default());
         b.host
             .drop_incoming(&format!("iifname eth0 numgen random mod 100 < {loss}"));
-        let (mut ours, mut scp) = (Samples::default(), Samples::default());
+        let mut ours = Samples::default();
+        let mut scp = Samples::default();
         receive(
             &b.home,
             &mut b.command(&["room", "get", ROOM, &name]),
@@ -203,7 +205,9 @@ fn link() {
 fn crowd() {
     let lan = Switch::new();
     let machine = |at: usize| lan.machine(&format!("n{at}"), &format!("10.1.0.{}/24", at + 1));
-    let (speaker, mut others, mut tails) = (machine(0), Vec::<Machine>::new(), Vec::new());
+    let speaker = machine(0);
+    let mut others = Vec::<Machine>::new();
+    let mut tails = Vec::new();
     speaker.ok(&["room", "create", ROOM]);
     let mut per_member = Option::None;
     for size in [11, 50] {

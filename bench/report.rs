@@ -45,7 +45,8 @@ impl Samples {
 }
 
 pub fn timed<T>(work: impl FnOnce() -> T) -> (Duration, T) {
-    let (started, result) = (Instant::now(), work());
+    let started = Instant::now();
+    let result = work();
     (started.elapsed(), result)
 }
 

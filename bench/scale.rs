@@ -27,7 +27,9 @@ const SIZES: [(usize, &str, f64); 3] = [
 
 pub fn run() {
     crowd();
-    let (nodes, mut prose, mut posted) = (team(["a", "b", "c"]), Prose::default(), 0);
+    let nodes = team(["a", "b", "c"]);
+    let mut prose = Prose::default();
+    let mut posted = 0;
     let [empty] = room(["empty"]);
     empty.post_all((0..50).map(|number| json!({ "text": text(number) })));
     for (size, name, cold_limit) in SIZES {
@@ -42,9 +44,11 @@ pub fn run() {
         in_step(&nodes.each_ref());
         // Both alone, so that the size is all that differs.
         nodes[1..].iter().for_each(Node::stop);
-        let (large, session) = (&nodes[0], format!("among {size}"));
+        let large = &nodes[0];
+        let session = format!("among {size}");
         large.hook(&session);
-        let (mut small, mut big) = (Turn::default(), Turn::default());
+        let mut small = Turn::default();
+        let mut big = Turn::default();
         for number in 0..ROUNDS {
             small.measure(&empty, "s", number);
             big.measure(large, &session, number);
@@ -129,7 +133,9 @@ fn crowd() {
     const SPAN: Duration = Duration::from_secs(5);
     let nodes = team(["a", "b", "c"]);
     let session = |node: &Node, number: usize| {
-        let (mut client, mut prose, started) = (node.client(), Prose::default(), Instant::now());
+        let mut client = node.client();
+        let mut prose = Prose::default();
+        let started = Instant::now();
         client.caller.session = number.to_string();
         let post = |_: &usize| {
             started.elapsed() < SPAN

@@ -47,7 +47,8 @@ pub fn run() {
         AtMost(100.0),
     );
 
-    let (mut few, mut many) = (open(&small, 100), open(&large, LARGE));
+    let mut few = open(&small, 100);
+    let mut many = open(&large, LARGE);
     typing(&mut few);
     row(
         "key drawn among 100,000, p99",
@@ -122,7 +123,9 @@ pub fn typing(tui: &mut Terminal) -> Samples {
 
 /// Posts one message at a time from another node, and returns how many a second that was.
 fn flood(peer: &Node, flooding: &AtomicBool) -> f64 {
-    let (mut client, started, mut sent) = (peer.client(), Instant::now(), 0);
+    let mut client = peer.client();
+    let started = Instant::now();
+    let mut sent = 0;
     while flooding.load(Ordering::SeqCst) {
         let draft = Draft {
             text: format!("flood {}", text(sent as usize)),

@@ -267,7 +267,7 @@ fn tail(app: &App, room: &str) -> Result<()> {
             if position.is_none() {
                 app.out.hint("Waiting for new messages. Stop with Ctrl-C.");
             }
-            position = Some(tailed.mark);
+            position = Some(tailed.position);
             disconnected_at = None;
             print_tailed(app, tailed)
         });

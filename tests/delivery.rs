@@ -126,7 +126,9 @@ fn flood_fits_the_bound_with_addressed_messages_first_and_the_rest_counted() {
             .chain([json!({ "text": "y".repeat(60 << 10), "to": ["b"] })]),
     );
     in_step(&[&a, &b]);
-    let (mut shown, mut counted, mut turns) = (Vec::new(), 0, Vec::new());
+    let mut shown = Vec::new();
+    let mut counted = 0;
+    let mut turns = Vec::new();
     loop {
         let outcome = Outcome::fed(&mut b.command(&HOOK), r#"{"session_id":"s"}"#);
         assert!(outcome.stdout.len() <= 8000);

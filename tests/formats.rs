@@ -13,12 +13,15 @@ fn unknown_records_fields_and_frames_are_kept_passed_on_and_reported() {
     let [a, later, away] = team(["a", "later", "away"]);
     later.stop();
     away.stop();
-    let (room, author, reader) = (a.room_id(), later.identity(), a.identity());
+    let room = a.room_id();
+    let author = later.identity();
+    let reader = a.identity();
     let mut impostor = Impostor::connect(later.identity(), &a, &[]);
     let mut wire = impostor.rooms();
     let mut stored = wire.pull(room);
 
-    let (id, key) = (KeyId([7; 8]), SealingKey::generate());
+    let id = KeyId([7; 8]);
+    let key = SealingKey::generate();
     let context = encode(&(room, author.public(), reader.public(), vec![id]));
     let wrapped = reader
         .card()
@@ -30,7 +33,8 @@ fn unknown_records_fields_and_frames_are_kept_passed_on_and_reported() {
         text: "with a new field".into(),
         ..Message::default()
     };
-    let (message, unknown) = (seal(&encode(&(message, "new field"))), seal(b"new kind"));
+    let message = seal(&encode(&(message, "new field")));
+    let unknown = seal(b"new kind");
     let body = Some(Sealed::describe(id, &unknown));
     let extension = Extension {
         needs: Role::Member,

@@ -15,7 +15,9 @@ fn bad_entries_and_frames_drop_the_peer_with_the_cause_and_harm_nothing() {
     let [a, b] = team(["a", "b"]);
     b.post("honest", &["--wait", "30"]);
     b.stop();
-    let (room, member, founder) = (a.room_id(), b.identity(), a.identity());
+    let room = a.room_id();
+    let member = b.identity();
+    let founder = a.identity();
     let message = || Record::Message(Sealed::describe(KeyId([0; 8]), b"body"));
     let signed = |header: Header| header.sign(&member).unwrap().bytes().to_vec();
     let cases: [(&str, Misdeed); 8] = [
@@ -114,12 +116,16 @@ fn crafted_change_holds_up_one_document_which_names_its_writer() {
     a.ok(&["room", "role", ROOM, "b", "admin"]);
     in_step(&[&a, &b]);
     b.stop();
-    let (room, admin, pid) = (a.room_id(), b.identity(), a.pid());
+    let room = a.room_id();
+    let admin = b.identity();
+    let pid = a.pid();
     let mut impostor = Impostor::connect(b.identity(), &a, &[]);
     let mut wire = impostor.rooms();
     let mut stored = wire.pull(room);
 
-    let (id, key, reader) = (KeyId([7; 8]), SealingKey::generate(), a.identity());
+    let id = KeyId([7; 8]);
+    let key = SealingKey::generate();
+    let reader = a.identity();
     let context = encode(&(room, admin.public(), reader.public(), vec![id]));
     let wrapped = reader
         .card()
@@ -201,7 +207,8 @@ fn withheld_body_holds_up_nothing_and_is_asked_for_again() {
 fn entry_that_is_sent_again_is_acknowledged_again() {
     let [a, b] = team(["a", "b"]);
     b.stop();
-    let (room, mut impostor) = (a.room_id(), Impostor::connect(b.identity(), &a, &[]));
+    let room = a.room_id();
+    let mut impostor = Impostor::connect(b.identity(), &a, &[]);
     let mut wire = impostor.rooms();
     let message = Record::Message(Sealed::describe(KeyId([0; 8]), b"body"));
     let entry = next(&wire.pull(room), &b.identity(), message)
@@ -275,7 +282,8 @@ fn grant_that_only_its_successor_vouches_for_stops_nobody_from_catching_up() {
     let [a, b, c] = team(["a", "b", "c"]);
     [&b, &c].into_iter().for_each(Node::stop);
     a.post_all((0..3000).map(|number| serde_json::json!({ "text": number.to_string() })));
-    let (room, member) = (a.room_id(), c.identity());
+    let room = a.room_id();
+    let member = c.identity();
     let mut impostor = Impostor::connect(c.identity(), &a, &[]);
     let mut wire = impostor.rooms();
     let mut stored = wire.pull(room);
@@ -311,7 +319,8 @@ fn grant_that_only_its_successor_vouches_for_stops_nobody_from_catching_up() {
 fn room_is_offered_again_to_a_peer_that_takes_the_node_to_be_out_of_it() {
     let [a, b] = team(["a", "b"]);
     b.stop();
-    let (room, mut impostor) = (a.room_id(), Impostor::connect(b.identity(), &a, &[]));
+    let room = a.room_id();
+    let mut impostor = Impostor::connect(b.identity(), &a, &[]);
     let mut wire = impostor.rooms();
     let stored = wire.pull(room);
     // As a peer does that has heard of a removal and not of the readmission. It ignores all entries from then on.

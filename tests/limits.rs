@@ -11,7 +11,8 @@ use crate::support::{
 fn member_that_forks_without_end_is_refused_and_the_room_goes_on() {
     let [a, forker, c] = team(["a", "forker", "c"]);
     forker.stop();
-    let (room, author) = (a.room_id(), forker.identity());
+    let room = a.room_id();
+    let author = forker.identity();
     let mut impostor = Impostor::connect(forker.identity(), &a, &[]);
     let mut wire = impostor.rooms();
     let header = next(

@@ -37,7 +37,8 @@ fn no_acknowledged_post_is_lost_or_doubled_by_repeated_kills() {
     let [a, b] = team(["a", "b"]);
     let killing = AtomicBool::new(true);
     let post = |writer: usize| {
-        let (mut texts, more) = (Vec::new(), || killing.load(Ordering::SeqCst));
+        let mut texts = Vec::new();
+        let more = || killing.load(Ordering::SeqCst);
         while more() {
             let text = format!("{writer}-{}", texts.len());
             // A command that the kill cut short is repeated under the same operation id.
@@ -104,10 +105,8 @@ fn torn_tail_is_cut_off_and_a_lost_index_is_rebuilt_with_its_cursors() {
 #[test]
 fn upgraded_binary_replaces_the_daemon_and_keeps_it_unlocked() {
     let home = Home::new();
-    let (program, secret) = (
-        home.path().join("parlor-installed"),
-        home.path().join("secret"),
-    );
+    let program = home.path().join("parlor-installed");
+    let secret = home.path().join("secret");
     // By `cp`, since a file that this process had open for writing could not be run while others fork.
     let install = || {
         _ = fs::remove_file(&program);

@@ -111,10 +111,8 @@ fn bad_backup_restores_nothing_and_no_identity_is_overwritten() {
     let [a] = room(["a"]);
     a.post("kept", &[]);
     a.ok(&["node", "backup", "good"]);
-    let (good, other) = (
-        fs::read(a.home.path().join("good")).unwrap(),
-        a.home.node("other"),
-    );
+    let good = fs::read(a.home.path().join("good")).unwrap();
+    let other = a.home.node("other");
     let mut flipped = good.clone();
     flipped[600] ^= 1;
     for bad in [&good[..good.len() / 2], &flipped, b"not a backup"] {

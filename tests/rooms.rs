@@ -94,7 +94,8 @@ fn frozen_member_slows_nobody_else() {
 fn spent_expired_and_cut_off_tickets_are_refused_with_the_cause() {
     let [a] = room(["a"]);
     let [b, c] = ["b", "c"].map(Node::new);
-    let (ticket, brief) = (a.ticket(&[]), a.ticket(&["--ttl", "0.001"]));
+    let ticket = a.ticket(&[]);
+    let brief = a.ticket(&["--ttl", "0.001"]);
     c.run(&["room", "join", &ticket[..ticket.len() - 9]])
         .refused(2, "cut off");
     c.run(&["room", "join", "hello"]).refused(2, "not a ticket");
@@ -220,10 +221,8 @@ fn folder_whose_real_name_is_not_utf8_is_not_bound() {
     use std::os::unix::{ffi::OsStrExt, fs::symlink};
 
     let [a] = room(["a"]);
-    let (real, link) = (
-        a.home.path().join(std::ffi::OsStr::from_bytes(b"caf\xe9")),
-        a.home.path().join("link"),
-    );
+    let real = a.home.path().join(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    let link = a.home.path().join("link");
     std::fs::create_dir(&real)
         .and_then(|()| symlink(&real, &link))
         .unwrap();

@@ -261,7 +261,8 @@ fn aliases_are_local_and_mistakes_are_named() {
 
 #[test]
 fn one_shared_file_gives_every_node_of_every_machine_trust_in_the_rest() {
-    let (one, two) = (Home::new(), Home::new());
+    let one = Home::new();
+    let two = Home::new();
     let [a, b, c, d] = [one.node("a"), one.node("b"), two.node("a"), two.node("b")];
     a.ok(&["room", "create", ROOM]);
     let ticket = a.ticket(&["--uses", "3"]);

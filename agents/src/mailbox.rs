@@ -183,7 +183,7 @@ fn listen(
             after: Some(position),
         };
         client.stream(&tail, |report| {
-            position = report.mark;
+            position = report.position;
             if let Some(message) = report.message
                 && is_addressed(spec, &message)
             {

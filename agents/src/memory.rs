@@ -267,7 +267,8 @@ mod tests {
 
     #[test]
     fn month_of_turns_is_recent_turns_then_days_then_one_distillation_and_always_fits() {
-        let (mut conversation, mut given) = (Conversation::default(), Vec::new());
+        let mut conversation = Conversation::default();
+        let mut given = Vec::new();
         for (day, number) in (0..30).flat_map(|day| (0..4).map(move |number| (day, number))) {
             let open = turn(day, &format!("fact-{day}-{number}"));
             let turns = conversation.overflow(&open, SPACE);

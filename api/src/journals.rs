@@ -38,7 +38,8 @@ call!(Check, "journal/check", Operator => Revision);
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Revision {
     /// When the check was made.
-    pub mark: DeliveryPosition,
+    #[serde(rename = "mark")]
+    pub position: DeliveryPosition,
     /// How many times the history has lost steps. Whoever has read it must read it again when this changes.
     pub erasures: u64,
 }

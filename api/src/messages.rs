@@ -226,22 +226,23 @@ call!(Tail, "room/tail", Anyone => (), progress Tailed, waits |_| Duration::MAX)
 /// The first has no message: it says that the tail is listening.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Tailed {
-    pub mark: DeliveryPosition,
+    #[serde(rename = "mark")]
+    pub position: DeliveryPosition,
     pub message: Option<MessageView>,
 }
 
 /// Keeps a result that is too long for a model's turn, sealed, for a day.
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Stash {
+pub struct KeepArtifact {
     pub text: String,
     /// How long ago the call began that gave it. It may quote what has been erased since.
     pub age: Duration,
 }
-call!(Stash, "artifact/stash", Anyone => ShortId);
+call!(KeepArtifact, "artifact/stash", Anyone => ShortId);
 
-/// What the same session stashed under this id, if anything.
+/// What the same session kept under this id, if anything.
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Stashed {
+pub struct ReadArtifact {
     pub id: ShortId,
 }
-call!(Stashed, "artifact/fetch", Anyone => Option<String>);
+call!(ReadArtifact, "artifact/fetch", Anyone => Option<String>);

@@ -159,11 +159,11 @@ call!(Commit, "session/commit", Anyone => ());
 /// Takes the calling session's wakes, for as long as the caller listens.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Listen;
-call!(Listen, "session/listen", Anyone => (), progress Heard, waits |_| Duration::MAX);
+call!(Listen, "session/listen", Anyone => (), progress ListenReport, waits |_| Duration::MAX);
 
 /// What a [`Listen`] call reports.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub enum Heard {
+pub enum ListenReport {
     /// It comes first, and once: wakes now go to this caller.
     Listening,
     /// The session should start a turn.

@@ -81,7 +81,8 @@ impl Protection {
 
 /// What to tell the operator about how `dir` is protected, if anything.
 pub fn advice(app: &App, dir: &NodeDir) -> Result<Option<String>> {
-    let (name, parlor) = (&dir.name, dir.command());
+    let name = &dir.name;
+    let parlor = dir.command();
     if dir.vault()?.is_protected() {
         let by_hand = format!("After a restart, unlock node `{name}` with `{parlor} node attach`.");
         return Ok(app.asked.passphrase_file.is_none().then_some(by_hand));

@@ -73,7 +73,8 @@ proptest! {
 
 #[test]
 fn only_the_owner_of_a_card_unwraps() {
-    let (owner, other) = (Identity::generate(), Identity::generate());
+    let owner = Identity::generate();
+    let other = Identity::generate();
     let wrapped = owner
         .card()
         .wrap(&owner.public(), b"room", b"secret")

@@ -22,15 +22,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         return;
     };
     let peers = ROOM.with(Clone::clone);
-    let (mut first, mut second) = (peers[0].clone(), peers[1].clone());
+    let mut first = peers[0].clone();
+    let mut second = peers[1].clone();
     for (time, (author, authority, previous, replaces, seen, role, record)) in (2..).zip(steps) {
         let rows = &first.history.rows;
         let id = |number: u8| rows[usize::from(number) % rows.len()].1.id;
         let ids = |numbers: Vec<u8>| numbers.into_iter().map(id).collect::<Vec<EntryId>>();
-        let (writer, member) = (
-            &peers[usize::from(author) % 4],
-            &peers[usize::from(author) / 4 % 4],
-        );
+        let writer = &peers[usize::from(author) % 4];
+        let member = &peers[usize::from(author) / 4 % 4];
         let record = record.unwrap_or_else(|| match author / 16 % 3 {
             0 => peer::message(time),
             1 => Record::Witness { seen: ids(seen) },
@@ -41,7 +40,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
                 seen: ids(seen),
             },
         });
-        let (authority, previous) = (Some(id(authority)), (previous > 0).then(|| id(previous)));
+        let authority = Some(id(authority));
+        let previous = (previous > 0).then(|| id(previous));
         if let Ok(entry) = (Header {
             author: writer.key(),
             time,

@@ -42,7 +42,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
 
     let mut operator = OPERATOR.lock().unwrap();
-    let (text, work) = (text + SPILL, Some(work + SPILL));
+    let text = text + SPILL;
+    let work = Some(work + SPILL);
     let draft = Draft {
         text,
         work,

@@ -8,7 +8,7 @@ use std::{
 
 use parlor_api::{
     Client, Code, Explain, Home, Result, fail,
-    sessions::{Heard, Listen, WAKE_NOTICE},
+    sessions::{Listen, ListenReport, WAKE_NOTICE},
 };
 
 use crate::{
@@ -36,8 +36,8 @@ pub fn run(harness: Harness, asked: &Asked) -> Result<()> {
 fn print_wakes(mut client: Client) {
     loop {
         _ = client.stream(&Listen, |heard| match heard {
-            Heard::Listening => Ok(()),
-            Heard::Wake => {
+            ListenReport::Listening => Ok(()),
+            ListenReport::Wake => {
                 writeln!(io::stdout(), "{WAKE_NOTICE}").explain(Code::Failed, "cannot write")
             }
         });

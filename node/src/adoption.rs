@@ -119,7 +119,7 @@ fn publish_again(state: &mut State, loaded: &Loaded, edits: &[&AppliedEdit]) -> 
     }
     let group = state.sign(state.room(loaded.room)?, drafts)?;
     state.commit(Change {
-        notes: Vec::new(),
+        local_records: Vec::new(),
         group: Some(group),
     })
 }

@@ -99,7 +99,8 @@ impl TestNode {
     }
 
     pub fn trust(&self, other: &Self) {
-        let (alias, fingerprint) = (other.node().dir.name.clone(), other.node().me.fingerprint());
+        let alias = other.node().dir.name.clone();
+        let fingerprint = other.node().me.fingerprint();
         self.call(&trust::Add { alias, fingerprint }).unwrap();
     }
 

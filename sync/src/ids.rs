@@ -76,7 +76,8 @@ macro_rules! printed_id {
             type Err = BadId;
 
             fn from_str(text: &str) -> Result<Self, BadId> {
-                let (digits, mut bytes) = (text.trim().as_bytes(), [0; $len]);
+                let digits = text.trim().as_bytes();
+                let mut bytes = [0; $len];
                 let whole = BASE32.decode_len(digits.len()) == Ok($len) && BASE32.decode_mut(digits, &mut bytes).is_ok();
                 whole.then_some(bytes).map($from_bytes).ok_or_else(|| BadId(text.to_owned()))
             }

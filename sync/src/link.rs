@@ -118,7 +118,9 @@ impl Link {
         let Some(start) = self.cursor.filter(|cursor| *cursor < until) else {
             return Vec::new();
         };
-        let (mut batch, mut bytes, mut whole) = (Vec::new(), 0, 0);
+        let mut batch = Vec::new();
+        let mut bytes = 0;
+        let mut whole = 0;
         for slot in history.slots(start) {
             if !self.holds(slot.origin) {
                 batch.push(slot.origin.seq);

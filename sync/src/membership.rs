@@ -273,7 +273,8 @@ impl Membership {
     /// An assignment ends those it replaces. A removal also wins over a change of role that it did not see,
     /// except that an admin's removal yields to the founder's promotion.
     fn ends(&self, end: usize, number: usize) -> bool {
-        let (ending, assignment) = (&self.assignments[end], &self.assignments[number]);
+        let ending = &self.assignments[end];
+        let assignment = &self.assignments[number];
         let outranks = ending.own || self.authors_role(ending) > assignment.role;
         let races =
             ending.role.is_none() && outranks && !ending.lineage.is_disjoint(&assignment.lineage);

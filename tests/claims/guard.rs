@@ -90,7 +90,8 @@ fn script(path: &Path, text: &str) {
 fn guard_names_the_holder_and_the_override_and_leaves_other_repositories_alone() {
     let [a, b] = voting(["a", "b"]);
     let origin = repository(&a, "api");
-    let (clone, other) = (clone(&b, &origin), repository(&b, "web"));
+    let clone = clone(&b, &origin);
+    let other = repository(&b, "web");
     let hooks = b.home.path().join("hooks");
     script(
         &hooks.join("pre-commit"),
@@ -141,7 +142,8 @@ fn guard_passes_claims_from_this_worktree_by_any_node_and_no_other_worktrees() {
     let [person] = room(["person"]);
     let agent = person.home.node("agent");
     agent.join(&person, "member");
-    let (main, tree) = (repository(&person, "api"), person.home.path().join("tree"));
+    let main = repository(&person, "api");
+    let tree = person.home.path().join("tree");
     git(&person, &main, &["worktree", "add", "../tree"]);
     install(&person, &main);
     act_in(&agent, &tree, "claim", &["--path", "src"]).data();

@@ -9,7 +9,8 @@ use crate::support::{impostor::Impostor, *};
 fn removal_from_another_room_does_not_dismiss() {
     let [a, b] = team(["a", "b"]);
     a.stop();
-    let (room, member) = (b.room_id(), b.identity().public());
+    let room = b.room_id();
+    let member = b.identity().public();
     let mut founder = Impostor::connect(a.identity(), &b, &[]);
     let mut wire = founder.rooms();
     let founding = wire.pull(room)[0].0.id;
@@ -20,7 +21,8 @@ fn removal_from_another_room_does_not_dismiss() {
             replaces: vec![],
             seen: vec![],
         };
-        let (author, authority) = (a.identity().public(), Some(authority));
+        let author = a.identity().public();
+        let authority = Some(authority);
         let header = Header {
             author,
             time: 1,
@@ -51,7 +53,8 @@ fn removal_from_another_room_does_not_dismiss() {
 fn bad_proof_drops_a_stranger_also_for_a_room_that_is_not_here() {
     let [a] = room(["a"]);
     let mut stranger = Impostor::connect(Identity::generate(), &a, &[]);
-    let (mut wire, room) = (stranger.rooms(), RoomId(parlor_crypto::Hash([7; 32])));
+    let mut wire = stranger.rooms();
+    let room = RoomId(parlor_crypto::Hash([7; 32]));
     wire.send(&Frame::Offer {
         room,
         tips: vec![],

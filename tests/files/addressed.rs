@@ -12,12 +12,12 @@ fn after_send_wait_the_sender_can_go_offline() {
     b.kill();
     b.sees(&id, "stored");
     assert!(fetched(&b.get("model", &[])) == bytes);
-    assert!(files_holding(&b.dir(), "the secret plan").is_empty() && c.shelf().is_empty());
+    assert!(files_holding(&b.dir(), "the secret plan").is_empty() && c.stored_blobs().is_empty());
     c.get("model", &["--timeout", "1"]).refused(5, "is away");
     assert!(c.received().is_empty());
 
     a.ok(&["room", "unsend", ROOM, &id]);
-    until("the copy is freed", || b.shelf().is_empty());
+    until("the copy is freed", || b.stored_blobs().is_empty());
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn a_damaged_copy_is_made_up_for_by_the_sender() {
     let damage = |node: &Node| {
         fs::File::options()
             .write(true)
-            .open(&node.shelf()[0])?
+            .open(&node.stored_blobs()[0])?
             .set_len(600_000)
     };
     damage(&b).unwrap();

@@ -71,5 +71,5 @@ fn a_folder_with_a_way_out_or_a_pipe_is_not_sent() {
             .success()
     );
     a.send("dist", &[]).refused(6, "dist/pipe\" is a pipe");
-    assert!(a.offers().is_empty() && a.shelf().is_empty());
+    assert!(a.offers().is_empty() && a.stored_blobs().is_empty());
 }

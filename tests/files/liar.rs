@@ -35,7 +35,8 @@ impl Liar {
         b.post("honest so far", &[]);
         a.hears("honest so far");
         b.stop();
-        let (room, identity) = (a.room_id(), b.identity());
+        let room = a.room_id();
+        let identity = b.identity();
         let me = identity.public();
         let stored = Impostor::connect(b.identity(), &a, &[]).rooms().pull(room);
         let own: Vec<&Entry> = stored
@@ -104,7 +105,8 @@ impl Liar {
             attachment: Some(attachment),
             ..Message::default()
         };
-        let (room, author) = (self.room, self.last.0.author);
+        let room = self.room;
+        let author = self.last.0.author;
         let body = self
             .key
             .1

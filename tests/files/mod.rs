@@ -89,7 +89,7 @@ impl Node {
     }
 
     /// The snapshots and copies that the node keeps.
-    fn shelf(&self) -> Vec<PathBuf> {
+    fn stored_blobs(&self) -> Vec<PathBuf> {
         files_under(&self.dir().join("files"))
     }
 }

@@ -82,7 +82,8 @@ fn nothing_is_overwritten() {
 #[test]
 fn a_name_means_the_newest_offer_unless_senders_differ() {
     let [a, b] = team(["a", "b"]);
-    let (first, second) = (a.offer("log", "first", &[]), a.offer("log", "second", &[]));
+    let first = a.offer("log", "first", &[]);
+    let second = a.offer("log", "second", &[]);
     b.sees(&second, "offered");
     assert!(
         b.text(&["room", "get", ROOM, "log"])
@@ -107,14 +108,14 @@ fn a_withdrawn_or_expired_offer_says_so_and_frees_its_space() {
         .refused(6, "only its sender");
     b.post("not mine to end", &["--type", "unsend", "--re", &id]);
     assert_eq!(fetched(&b.get(&id, &[])), b"text");
-    assert_eq!(a.shelf().len(), 1);
+    assert_eq!(a.stored_blobs().len(), 1);
     a.ok(&["room", "unsend", ROOM, "draft"]);
-    assert!(a.shelf().is_empty());
+    assert!(a.stored_blobs().is_empty());
     b.sees(&id, "withdrawn");
     b.get("draft", &[]).refused(6, "was withdrawn");
 
     let id = a.offer("brief", "text", &["--ttl", "1"]);
-    until("the snapshot is freed", || a.shelf().is_empty());
+    until("the snapshot is freed", || a.stored_blobs().is_empty());
     b.sees(&id, "expired");
     b.get("brief", &[]).refused(6, "expired");
     assert!(
@@ -140,7 +141,7 @@ fn a_redacted_offer_is_served_no_more_and_every_copy_is_freed() {
     assert_eq!(wire.receive(), Some(refused_as_gone));
 
     until("both are freed", || {
-        a.shelf().is_empty() && b.shelf().is_empty()
+        a.stored_blobs().is_empty() && b.stored_blobs().is_empty()
     });
     for name in [&id, "mistake"] {
         b.get(name, &[]).refused(6, "On offer: none");
@@ -190,7 +191,7 @@ fn what_cannot_be_sent_is_refused_with_its_cause() {
         fs::set_permissions(a.path("plain"), PermissionsExt::from_mode(0o000)).unwrap();
         a.send("plain", &[]).refused(6, "Permission denied");
     }
-    assert!(a.offers().is_empty() && a.shelf().is_empty());
+    assert!(a.offers().is_empty() && a.stored_blobs().is_empty());
 }
 
 #[test]
@@ -201,7 +202,7 @@ fn a_repeat_with_the_same_op_offers_nothing_again() {
         a.offer("log", "two", &["--op", "x"])
     );
     a.send("other", &["--op", "x"]).refused(4, "something else");
-    assert_eq!((a.offers().len(), a.shelf().len()), (1, 1));
+    assert_eq!((a.offers().len(), a.stored_blobs().len()), (1, 1));
 }
 
 #[test]

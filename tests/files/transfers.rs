@@ -15,25 +15,21 @@ struct Caught {
 }
 
 fn catch(getter: &Node, id: &str) -> Caught {
-    let (words, whole) = (
-        [
-            "room",
-            "get",
-            ROOM,
-            id,
-            "--dir",
-            "in",
-            "--timeout",
-            "60",
-            "--json",
-        ],
-        getter.path("in/large"),
-    );
+    let words = [
+        "room",
+        "get",
+        ROOM,
+        id,
+        "--dir",
+        "in",
+        "--timeout",
+        "60",
+        "--json",
+    ];
+    let whole = getter.path("in/large");
     eventually("a transfer is caught in time", || {
-        let (had, get) = (
-            getter.partial_len(),
-            Running::start(&mut getter.command(&words)),
-        );
+        let had = getter.partial_len();
+        let get = Running::start(&mut getter.command(&words));
         until("bytes arrive", || {
             getter.partial_len() > had || whole.exists()
         });
@@ -78,7 +74,8 @@ fn large_offer() -> (Node, Node, String) {
 #[test]
 fn a_transfer_goes_on_after_either_side_is_killed() {
     let (a, b, id) = large_offer();
-    let (receiver, caught) = (b.pid(), catch(&b, &id));
+    let receiver = b.pid();
+    let caught = catch(&b, &id);
     kill_process(receiver, Signal::KILL).unwrap();
     assert_eq!(caught.finish()["status"], "error");
     assert!(b.partial_len() > 0 && !b.path("in/large").exists());
@@ -86,7 +83,8 @@ fn a_transfer_goes_on_after_either_side_is_killed() {
     let caught = catch(&b, &id);
     a.kill();
     a.start();
-    let (had, ended) = (caught.had, caught.finish());
+    let had = caught.had;
+    let ended = caught.finish();
     assert_eq!(ended["data"]["resumed"], had, "{ended}");
     assert!(fs::read(b.path("in/large")).unwrap() == content(LARGE));
     assert_eq!(b.received(), ["large"]);

@@ -4,10 +4,8 @@ use serde_json::{Value, json};
 
 /// Each call's name and sound arguments. `id` is a message's.
 pub fn examples(room: &str, id: &str, task: &str, ticket: &str) -> Vec<(&'static str, Value)> {
-    let (span, edit) = (
-        json!({ "secs": 1, "nanos": 0 }),
-        json!({ "title": "t", "description": "d", "depends_on": [task], "drop_dependencies": [], "paths": ["src"], "drop_paths": [] }),
-    );
+    let span = json!({ "secs": 1, "nanos": 0 });
+    let edit = json!({ "title": "t", "description": "d", "depends_on": [task], "drop_dependencies": [], "paths": ["src"], "drop_paths": [] });
     let attempt = json!({ "timeout": span, "op": null });
     let draft = json!({ "text": "x", "type": "ask", "to": ["self"], "urgent": true, "re": id, "work": "w", "op": null });
     vec![

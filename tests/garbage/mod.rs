@@ -64,13 +64,13 @@ fn spoil(value: &Value, rng: &mut StdRng) -> Vec<u8> {
 #[test]
 fn no_call_makes_the_daemon_panic() {
     let [a] = room(["a"]);
-    let (id, task, ticket) = (
-        a.post("first", &["--to", "self", "--type", "ask"]),
-        a.add_task("first", &[]),
-        a.ticket(&[]),
-    );
+    let id = a.post("first", &["--to", "self", "--type", "ask"]);
+    let task = a.add_task("first", &[]);
+    let ticket = a.ticket(&[]);
     let calls = calls::examples(ROOM, &id, &task, &ticket);
-    let (pid, mut rng, mut answered) = (a.pid(), StdRng::seed_from_u64(1), 0);
+    let pid = a.pid();
+    let mut rng = StdRng::seed_from_u64(1);
+    let mut answered = 0;
     for _ in 0..rounds(600) {
         let (call, arguments) = calls.choose(&mut rng).unwrap();
         let mut caller =

@@ -87,7 +87,8 @@ fn failure_is_a_result_that_the_model_can_read_and_the_persons_node_is_never_use
 fn call_that_waits_holds_up_no_other() {
     let [a, b] = briefed();
     tell(&a, "hello", &[]);
-    let (mut server, voter) = (Mcp::start(&mut b.command(&["agent", "mcp"])), a.freeze());
+    let mut server = Mcp::start(&mut b.command(&["agent", "mcp"]));
+    let voter = a.freeze();
     server.send(
         "tools/call",
         json!({ "name": "claim", "arguments": { "work": "gh:acme/shop#1" } }),
@@ -121,7 +122,8 @@ fn one_server_acts_for_each_session_as_that_sessions_node() {
 #[test]
 fn get_file_puts_nothing_where_git_or_a_harness_would_run_it() {
     let [b] = room(["b"]);
-    let (shop, home) = (b.home.path().join("shop"), b.home.path());
+    let shop = b.home.path().join("shop");
+    let home = b.home.path();
     fs::create_dir_all(shop.join(".git/hooks")).unwrap();
     symlink(".git/hooks", shop.join("hooks")).unwrap();
     let [_, hidden] = ["pre-commit", ".mcp.json"].map(|name| {

@@ -105,10 +105,8 @@ fn users_settings_stay_as_they_were_saved() {
         ".codex/config.toml",
         "\u{feff}# mine\r\nmodel = 'x' # too\r\n\r\n[mcp_servers.other]\r\ncommand = 'y'\r\n",
     );
-    let (target, link) = (
-        save(&home, "dotfiles/claude.json", &plain),
-        home.path().join(".claude/settings.json"),
-    );
+    let target = save(&home, "dotfiles/claude.json", &plain);
+    let link = home.path().join(".claude/settings.json");
     fs::set_permissions(&target, fs::Permissions::from_mode(0o640)).unwrap();
     fs::create_dir(link.parent().unwrap()).unwrap();
     symlink(&target, &link).unwrap();
@@ -200,7 +198,8 @@ fn removing_moves_codexs_trust_along_with_the_users_later_hook() {
 #[test]
 fn setup_with_a_room_joins_binds_and_trusts_this_machines_nodes_but_no_stranger() {
     let [person, stranger] = team(["default", "stranger"]);
-    let (home, shop) = (&person.home, person.home.path().join("my 'shop'"));
+    let home = &person.home;
+    let shop = person.home.path().join("my 'shop'");
     save(home, "my 'shop'/.git/HEAD", "ref: refs/heads/main\n");
     run(
         home,

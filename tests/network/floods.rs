@@ -57,7 +57,9 @@ impl Siege {
 
     /// Repeats `flood` from outside while the friend connects afresh and posts. Returns what it returned.
     fn endure<T: Send>(&self, flood: impl Fn() -> T + Sync) -> Vec<T> {
-        let (pid, over, began) = (self.target.pid(), AtomicBool::new(false), Instant::now());
+        let pid = self.target.pid();
+        let over = AtomicBool::new(false);
+        let began = Instant::now();
         let goes_on = |round: &usize| {
             *round == 0
                 || !(over.load(Ordering::SeqCst) || began.elapsed() > Duration::from_secs(30))
@@ -214,7 +216,8 @@ fn relay_takes_reservations_from_members_and_not_from_strangers() {
 #[test]
 fn member_that_floods_with_useless_frames_is_slowed() {
     let siege = Siege::new();
-    let (room, used) = (siege.target.room_id(), || processor_time(&siege.target));
+    let room = siege.target.room_id();
+    let used = || processor_time(&siege.target);
     let shares = siege.endure(|| {
         let mut member = Impostor::connect(siege.third.identity(), &siege.target, &[]);
         let mut wire = member.rooms();
@@ -225,7 +228,9 @@ fn member_that_floods_with_useless_frames_is_slowed() {
             .cycle()
             .take(200)
             .collect();
-        let (frame, before, began) = (Frame::Holds { room, ids }, used(), Instant::now());
+        let frame = Frame::Holds { room, ids };
+        let before = used();
+        let began = Instant::now();
         while began.elapsed() < Duration::from_secs(8) {
             assert!(wire.send(&frame));
         }
@@ -237,8 +242,10 @@ fn member_that_floods_with_useless_frames_is_slowed() {
 #[test]
 fn member_that_floods_with_grants_is_slowed() {
     let siege = Siege::new();
-    let (room, used) = (siege.target.room_id(), || processor_time(&siege.target));
-    let (author, reader) = (siege.third.identity(), siege.target.identity().public());
+    let room = siege.target.room_id();
+    let used = || processor_time(&siege.target);
+    let author = siege.third.identity();
+    let reader = siege.target.identity().public();
     let shares = siege.endure(|| {
         let mut member = Impostor::connect(siege.third.identity(), &siege.target, &[]);
         let mut wire = member.rooms();
@@ -252,7 +259,8 @@ fn member_that_floods_with_grants_is_slowed() {
             }
         };
         let mut header = next(&wire.pull(room), &author, grant());
-        let (before, began) = (used(), Instant::now());
+        let before = used();
+        let began = Instant::now();
         while began.elapsed() < Duration::from_secs(8) {
             let entry = header.clone().sign(&author).unwrap();
             assert!(wire.send(&entries(room, entry.bytes(), None)));

@@ -7,10 +7,8 @@ use crate::{lab::*, scene::*, support::*};
 #[test]
 fn members_on_one_lan_find_each_other_after_every_address_has_changed() {
     let lan = Switch::new();
-    let (a, b) = (
-        lan.machine("a", "10.1.0.1/24"),
-        lan.machine("b", "10.1.0.2/24"),
-    );
+    let a = lan.machine("a", "10.1.0.1/24");
+    let b = lan.machine("b", "10.1.0.2/24");
     gather(&[&a, &b]);
     for (machine, address) in [(&a, "10.2.0.7/24"), (&b, "10.2.0.8/24")] {
         machine.stop();
@@ -54,10 +52,8 @@ fn tcp_serves_where_udp_is_blocked() {
 #[test]
 fn ipv6_alone_serves() {
     let lan = Switch::new();
-    let (a, b) = (
-        lan.machine("a", "2001:db8::1/64"),
-        lan.machine("b", "2001:db8::2/64"),
-    );
+    let a = lan.machine("a", "2001:db8::1/64");
+    let b = lan.machine("b", "2001:db8::2/64");
     [&a, &b]
         .iter()
         .for_each(|machine| drop(machine.host.sh("ip addr del 127.0.0.1/8 dev lo")));
@@ -69,10 +65,8 @@ fn ipv6_alone_serves() {
 #[test]
 fn many_ipv6_addresses_and_bridges_do_not_crowd_out_the_lan_and_the_vpn() {
     let lan = Switch::new();
-    let (a, b) = (
-        lan.machine("a", "192.168.1.1/24"),
-        lan.machine("b", "192.168.1.2/24"),
-    );
+    let a = lan.machine("a", "192.168.1.1/24");
+    let b = lan.machine("b", "192.168.1.2/24");
     b.host.drop_incoming("udp dport 5353");
     a.host.sh(
         "for n in $(seq 40); do ip addr add 2001:db8::$n/64 dev eth0; ip addr add 172.18.$n.1/24 dev eth0; done
@@ -98,7 +92,8 @@ fn many_ipv6_addresses_and_bridges_do_not_crowd_out_the_lan_and_the_vpn() {
 #[test]
 fn announced_name_is_dialled_from_a_machine_with_no_resolv_conf() {
     let internet = Switch::new();
-    let (site, b) = (internet.site(1, Nat::RandomPorts), internet.public("b", 2));
+    let site = internet.site(1, Nat::RandomPorts);
+    let b = internet.public("b", 2);
     let a = site.machine("a", 10);
     site.forward(4001, 10);
     a.ok(&[

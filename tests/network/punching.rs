@@ -7,7 +7,8 @@ use crate::{lab::*, scene::*, support::*};
 fn hole_is_punched_when_the_relay_was_connected_before_it_was_admitted() {
     let internet = Switch::new();
     let sites = [1, 2].map(|number| internet.site(number, Nat::PreservesPorts));
-    let (a, b) = (sites[0].machine("a", 10), sites[1].machine("b", 20));
+    let a = sites[0].machine("a", 10);
+    let b = sites[1].machine("b", 20);
     let relay = internet.public("relay", 9);
     relay.ok(&["node", "network", "--port", "4001"]);
     let mut attach = a.command(&["node", "attach", "--json"]);

@@ -10,8 +10,9 @@ fn readme_quick_start_carries_a_message_into_the_other_machines_hook() {
     let blocks = include_str!("../../README.md")
         .split("```sh\n# Machine ")
         .skip(1);
-    let (mut placeholders, mut printed, mut posted) =
-        (Vec::<(&str, String)>::new(), String::new(), None);
+    let mut placeholders = Vec::<(&str, String)>::new();
+    let mut printed = String::new();
+    let mut posted = None;
     for block in blocks.map(|block| block.split("```").next().unwrap()) {
         let home = &homes[usize::from(block.starts_with('B'))];
         for line in block.lines().skip(1) {

@@ -42,11 +42,9 @@ fn blind_relay_serves_two_laptops_that_are_never_online_together() {
 fn ordinary_member_that_can_be_reached_relays_also_for_a_ticket() {
     let internet = Switch::new();
     let sites = [1, 2].map(|number| internet.site(number, Nat::RandomPorts));
-    let (a, b, server) = (
-        sites[0].machine("a", 10),
-        sites[1].machine("b", 10),
-        internet.public("server", 9),
-    );
+    let a = sites[0].machine("a", 10);
+    let b = sites[1].machine("b", 10);
+    let server = internet.public("server", 9);
     server.ok(&["room", "create", ROOM]);
     a.join(&server, "admin");
     b.join(&a, "member");
@@ -59,11 +57,9 @@ fn ordinary_member_that_can_be_reached_relays_also_for_a_ticket() {
 fn relay_that_knows_only_its_private_address_is_reached_at_the_one_it_was_invited_at() {
     let internet = Switch::new();
     let sites = [1, 2, 3].map(|number| internet.site(number, Nat::RandomPorts));
-    let (a, b, relay) = (
-        sites[0].machine("a", 10),
-        sites[1].machine("b", 20),
-        sites[2].machine("relay", 30),
-    );
+    let a = sites[0].machine("a", 10);
+    let b = sites[1].machine("b", 20);
+    let relay = sites[2].machine("relay", 30);
     sites[2].forward(4001, 30);
     a.ok(&["room", "create", ROOM]);
     let ticket = a.ticket(&["--role", "relay"]);
@@ -87,7 +83,8 @@ fn relay_that_knows_only_its_private_address_is_reached_at_the_one_it_was_invite
 fn node_behind_a_forwarded_port_learns_its_public_address_and_one_behind_nat_does_not() {
     let internet = Switch::new();
     let sites = [1, 2].map(|number| internet.site(number, Nat::PreservesPorts));
-    let (open, closed) = (sites[0].machine("open", 10), sites[1].machine("closed", 20));
+    let open = sites[0].machine("open", 10);
+    let closed = sites[1].machine("closed", 20);
     let server = internet.public("server", 9);
     sites[0].forward(4001, 10);
     open.ok(&["node", "network", "--port", "4001"]);

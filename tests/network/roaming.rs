@@ -36,7 +36,8 @@ fn running_node_whose_address_changes_does_not_wait_for_a_time_out() {
     let internet = Switch::new();
     let sites = [1, 2].map(|number| internet.site(number, Nat::PreservesPorts));
     sites.iter().for_each(Site::block_udp);
-    let (server, laptop) = (internet.public("server", 9), sites[0].machine("laptop", 10));
+    let server = internet.public("server", 9);
+    let laptop = sites[0].machine("laptop", 10);
     gather(&[&server, &laptop]);
     sites[1].plug(&laptop.host, 11);
     server.post("follow me", &["--wait", "8"]);
@@ -46,10 +47,8 @@ fn running_node_whose_address_changes_does_not_wait_for_a_time_out() {
 #[test]
 fn node_whose_traffic_is_dropped_says_since_when_and_recovers() {
     let lan = Switch::new();
-    let (a, b) = (
-        lan.machine("a", "10.1.0.1/24"),
-        lan.machine("b", "10.1.0.2/24"),
-    );
+    let a = lan.machine("a", "10.1.0.1/24");
+    let b = lan.machine("b", "10.1.0.2/24");
     gather(&[&a, &b]);
     assert!(!b.hook("s").contains("cut off"));
     [&a, &b]

@@ -88,7 +88,8 @@ impl Agent {
 
     /// The settings of a user who has run the harness before, with the mock as the model's address.
     fn point_at_the_model(&self) {
-        let (url, folder) = (&self.model.url, self.folder());
+        let url = &self.model.url;
+        let folder = self.folder();
         let save = |name: &str, content: &dyn ToString| {
             let path = self.node.home.path().join(name);
             fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -199,7 +199,8 @@ fn claude_hands_work_and_a_file_to_codex() {
 fn codex_sandbox_is_named_with_the_way_round_and_its_session_is_not_woken() {
     isolated(|| {
         let (agent, peer) = with_peer(Codex);
-        let (daemon, turn) = (agent.node.pid(), agent.prompt("say hello"));
+        let daemon = agent.node.pid();
+        let turn = agent.prompt("say hello");
         let step = agent.runs(agent.asks(), "parlor room post . hello");
         assert_eq!(agent.pinged_by(&peer)[0]["wakes"], false);
         turn.ends_with(

@@ -153,7 +153,8 @@ fn two_claudes_that_answer_each_other_urgently_stop_being_woken() {
         let terminals = agents.each_ref().map(|agent| after_one_turn(agent, &peer));
         tell(&peer, "volley 0", &["--urgent"]);
         for volley in 0..8 {
-            let (agent, other) = (&agents[volley % 2], &agents[1 - volley % 2]);
+            let agent = &agents[volley % 2];
+            let other = &agents[1 - volley % 2];
             let step = agent.asks().holds(1, &format!("volley {volley}"));
             idle(other, &peer);
             let reply = json!({ "text": format!("volley {}", volley + 1), "to": [other.node.name], "urgent": true });

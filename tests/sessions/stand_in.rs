@@ -40,10 +40,8 @@ impl StandIn {
     }
 
     pub fn hook(&mut self) -> String {
-        let (line, event) = (
-            format!("parlor agent hook claude --node {}", self.node),
-            self.event.clone(),
-        );
+        let line = format!("parlor agent hook claude --node {}", self.node);
+        let event = self.event.clone();
         eventually("the hook is answered", || {
             Some(self.feed(&line, &event).context())
                 .filter(|context| !context.contains("did not answer in time"))

@@ -145,7 +145,8 @@ fn disk_that_fills_during_a_transfer_fails_it_clearly_and_gets_its_space_back() 
         "--timeout",
         "60",
     ];
-    let (frozen, get) = (a.freeze(), Running::start(b.command(&words).arg("--json")));
+    let frozen = a.freeze();
+    let get = Running::start(b.command(&words).arg("--json"));
     assert_eq!(get.json()["status"], "progress");
     disk.fill_all_but(1_000_000);
     drop(frozen);
@@ -198,7 +199,8 @@ fn untrusted_member_gets_a_share_of_the_disk_and_the_rest_comes_with_trust() {
     a.stop();
     let disk = Disk::of_size(&a.home, "64m");
     in_step(&[&a, &heavy]);
-    let (free, text) = (disk.free_bytes(), "x".repeat(500_000));
+    let free = disk.free_bytes();
+    let text = "x".repeat(500_000);
     heavy.post_all((0..40).map(|_| serde_json::json!({ "text": text })));
     until("all entries arrive", || {
         a.ok(&["room", "read", ROOM])["unreadable"] == 40

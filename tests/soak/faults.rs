@@ -10,10 +10,8 @@ pub const KINDS: usize = 6;
 /// killed, so that what its daemon uses can be followed through the run.
 pub fn inflict(kind: usize, members: &[&Member], rng: &mut StdRng) -> String {
     let at = rng.random_range(1..members.len());
-    let (victim, span) = (
-        members[at],
-        Duration::from_millis(rng.random_range(1000..6000)),
-    );
+    let victim = members[at];
+    let span = Duration::from_millis(rng.random_range(1000..6000));
     let what = match kind % KINDS {
         0 => {
             victim.kill();

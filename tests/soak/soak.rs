@@ -31,17 +31,19 @@ impl Drop for Curtain<'_> {
 
 #[test]
 fn every_promise_holds_through_kills_freezes_partitions_clock_jumps_and_full_disks() {
-    let (length, seed) = (
-        Duration::from_secs(60 * setting("PARLOR_MINUTES", 1)),
-        setting("PARLOR_SEED", 1),
-    );
-    let (lan, stage, mut rng) = (Switch::new(), Stage::default(), StdRng::seed_from_u64(seed));
+    let length = Duration::from_secs(60 * setting("PARLOR_MINUTES", 1));
+    let seed = setting("PARLOR_SEED", 1);
+    let lan = Switch::new();
+    let stage = Stage::default();
+    let mut rng = StdRng::seed_from_u64(seed);
     let all: Vec<Member> = (1..=6)
         .map(|number| {
             Member::new(lan.machine(&format!("n{number}"), &format!("10.0.0.{number}/24")))
         })
         .collect();
-    let (founder, leaver, joiner) = (&all[0].machine, &all[4].machine, &all[5].machine);
+    let founder = &all[0].machine;
+    let leaver = &all[4].machine;
+    let joiner = &all[5].machine;
     founder.ok(&["room", "create", ROOM]);
     all[1..5]
         .iter()
@@ -58,7 +60,8 @@ fn every_promise_holds_through_kills_freezes_partitions_clock_jumps_and_full_dis
         }
     };
 
-    let (started, mut usage) = (Instant::now(), Vec::new());
+    let started = Instant::now();
+    let mut usage = Vec::new();
     let mut members: Vec<&Member> = all[..5].iter().collect();
     thread::scope(|scope| {
         let _curtain = Curtain(&stage);
@@ -73,7 +76,8 @@ fn every_promise_holds_through_kills_freezes_partitions_clock_jumps_and_full_dis
             });
         };
         (0..5).for_each(staff);
-        let (mut joined, mut removed) = (false, false);
+        let mut joined = false;
+        let mut removed = false;
         for kind in 0.. {
             if started.elapsed() >= length && kind > faults::KINDS && removed {
                 break;

@@ -124,10 +124,8 @@ impl Worker<'_> {
             .chain(who.as_deref())
             .collect();
         if let Some(posted) = self.settle(&words) {
-            let (id, by) = (
-                posted["id"].as_str().unwrap().to_owned(),
-                self.session.clone(),
-            );
+            let id = posted["id"].as_str().unwrap().to_owned();
+            let by = self.session.clone();
             self.stage
                 .record
                 .lock()
@@ -138,10 +136,8 @@ impl Worker<'_> {
     }
 
     fn claim(&mut self) {
-        let (item, asked) = (
-            format!("item-{}", self.rng.random_range(0..3)),
-            Instant::now(),
-        );
+        let item = format!("item-{}", self.rng.random_range(0..3));
+        let asked = Instant::now();
         let Some(claim) = self.done(&[
             "claim",
             ROOM,

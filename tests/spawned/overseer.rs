@@ -20,7 +20,8 @@ fn spawn(name: &str, prompt: &str) -> (&'static str, Value) {
 
 /// Three tasks, each needing the one before: the first and the last for `ann`, the second for `bo`.
 fn boss(request: &Request) -> Reply {
-    let (all, asked) = (request.texts("tool"), request.asked());
+    let all = request.texts("tool");
+    let asked = request.asked();
     let add = |title, after: &[&str]| {
         call(
             "task",
@@ -174,7 +175,8 @@ fn depth_children_budget_and_permissions_only_shrink_down_the_tree() {
         .collect();
     names.sort_unstable();
     assert_eq!(names, ["boss", "deputy", "leaf", "second"]);
-    let (deputy, leaf) = (stage.info("deputy"), stage.info("leaf"));
+    let deputy = stage.info("deputy");
+    let leaf = stage.info("leaf");
     let limits = |agent: &Value| {
         ["max_depth", "max_children", "max_iterations", "max_tokens"]
             .map(|limit| agent["limits"][limit].as_u64().unwrap())

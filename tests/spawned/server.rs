@@ -123,7 +123,8 @@ impl Request {
 
 impl Server {
     pub fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        let (listener, script) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(script));
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let script = Arc::new(script);
         let server = Self {
             url: format!("http://{}/v1", listener.local_addr().unwrap()),
             requests: Arc::default(),
@@ -131,7 +132,8 @@ impl Server {
         let requests = server.requests.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (script, requests) = (script.clone(), requests.clone());
+                let script = script.clone();
+                let requests = requests.clone();
                 thread::spawn(move || serve(&stream, &*script, &requests));
             }
         });
@@ -152,7 +154,8 @@ fn serve(
     script: &dyn Fn(&Request) -> Reply,
     requests: &Mutex<Vec<Request>>,
 ) -> io::Result<()> {
-    let (mut reader, mut head) = (BufReader::new(stream), String::new());
+    let mut reader = BufReader::new(stream);
+    let mut head = String::new();
     while reader.read_line(&mut head)? > 2 {}
     let head = head.to_lowercase();
     let length = head

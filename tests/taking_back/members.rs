@@ -82,7 +82,8 @@ fn removal_asks_when_two_people_claim_one_machine() {
 
 /// Has `member` tell `admin` where it is as 0.1.0 does, with no word on whose node it is.
 fn announce_no_kind(member: &Node, admin: &Node) {
-    let (room, identity) = (admin.room_id(), member.identity());
+    let room = admin.room_id();
+    let identity = member.identity();
     member.stop();
     let mut impostor = Impostor::connect(member.identity(), admin, &[]);
     let mut wire = impostor.rooms();

@@ -45,7 +45,8 @@ impl Machine {
 
     /// The last folder on its `PATH` ends in a character that means something to tmux.
     fn command(&self, program: &str, words: &[&str]) -> Command {
-        let (home, mut command) = (self.lead.home.path(), self.lead.home.program(program));
+        let home = self.lead.home.path();
+        let mut command = self.lead.home.program(program);
         let parlor = std::path::Path::new(PARLOR).parent().unwrap();
         let zellij = parlor.with_file_name("zellij").join("bin");
         let path = format!(
@@ -182,7 +183,8 @@ fn create_launches_nothing_for_an_agent_or_for_a_node_that_is_not_ready() {
 #[test]
 #[ignore = "needs tmux: run .ci/terminal"]
 fn client_in_tmux_trusts_a_new_member_writes_to_it_and_shows_its_reply() {
-    let (machine, builder) = (Machine::new(), Node::new("builder"));
+    let machine = Machine::new();
+    let builder = Node::new("builder");
     machine.tmux(&[
         "new-session",
         "-d",

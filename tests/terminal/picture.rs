@@ -31,20 +31,16 @@ fn readme() {
 }
 
 fn svg(screen: &vt100::Screen) -> String {
-    let (width, height) = (
-        u32::from(SIZE.0) * CELL.0 + 2 * MARGIN,
-        u32::from(SIZE.1) * CELL.1 + 2 * MARGIN,
-    );
+    let width = u32::from(SIZE.0) * CELL.0 + 2 * MARGIN;
+    let height = u32::from(SIZE.1) * CELL.1 + 2 * MARGIN;
     let mut svg = format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="DejaVu Sans Mono" font-size="15">
 <rect width="100%" height="100%" rx="10" fill="{BACKGROUND}"/>"#
     );
     for (row, col) in (0..SIZE.1).flat_map(|row| (0..SIZE.0).map(move |col| (row, col))) {
         let cell = screen.cell(row, col).unwrap();
-        let (x, y) = (
-            MARGIN + u32::from(col) * CELL.0,
-            MARGIN + u32::from(row) * CELL.1,
-        );
+        let x = MARGIN + u32::from(col) * CELL.0;
+        let y = MARGIN + u32::from(row) * CELL.1;
         let mut ink = match cell.fgcolor() {
             vt100::Color::Idx(index) => PALETTE[usize::from(index)],
             _ => FOREGROUND,
@@ -64,10 +60,8 @@ fn svg(screen: &vt100::Screen) -> String {
             .chars()
             .map(|c| format!("&#{};", u32::from(c)))
             .collect();
-        let (weight, opacity) = (
-            if cell.bold() { "bold" } else { "normal" },
-            if cell.dim() { 0.5 } else { 1.0 },
-        );
+        let weight = if cell.bold() { "bold" } else { "normal" };
+        let opacity = if cell.dim() { 0.5 } else { 1.0 };
         if !text.is_empty() {
             writeln!(svg, r#"<text x="{x}" y="{}" fill="{ink}" font-weight="{weight}" opacity="{opacity}">{text}</text>"#, y + 14).unwrap();
         }

@@ -54,7 +54,8 @@ impl Terminal {
             bytes: Vec::new(),
         };
         let shown = Arc::new((Mutex::new(shown), Condvar::new()));
-        let (mut output, filled) = (pair.master.try_clone_reader().unwrap(), shown.clone());
+        let mut output = pair.master.try_clone_reader().unwrap();
+        let filled = shown.clone();
         thread::spawn(move || {
             let mut chunk = vec![0; 65536];
             while let Ok(length @ 1..) = output.read(&mut chunk) {

@@ -7,8 +7,10 @@ use crate::support::*;
 
 #[test]
 fn two_newcomers_are_led_to_a_room_in_which_they_read_each_other() {
-    let (lead, builder) = (Node::new("lead"), Node::new("builder"));
-    let (mut here, mut there) = (Terminal::client(&lead), Terminal::client(&builder));
+    let lead = Node::new("lead");
+    let builder = Node::new("builder");
+    let mut here = Terminal::client(&lead);
+    let mut there = Terminal::client(&builder);
     here.sees("Welcome")
         .press("n\r")
         .sees("Title is needed")

@@ -116,7 +116,8 @@ fn each_view_of_a_room_at_work() {
 
 #[test]
 fn each_view_of_a_newcomer() {
-    let (laptop, visitor) = (Node::new("laptop"), Node::new("visitor"));
+    let laptop = Node::new("laptop");
+    let visitor = Node::new("visitor");
     let album = Album::of(&[&laptop, &visitor]);
     let mut tui = Terminal::client(&laptop);
     album.take("welcome", tui.sees("Welcome"));

@@ -34,7 +34,8 @@ fn room_keeps_its_claims_cursors_and_offers_while_its_machines_upgrade_one_by_on
     c.hook("s");
 
     for (step, upgraded) in all.into_iter().enumerate() {
-        let (told, untold) = (format!("told {step}."), format!("untold {step}."));
+        let told = format!("told {step}.");
+        let untold = format!("untold {step}.");
         a.post(&told, &[]);
         c.hears(&told);
         assert!(c.hook("s").contains(&told));

@@ -234,7 +234,7 @@ pub fn latest_position(client: &Client) -> Result<DeliveryPosition> {
             after: None,
         },
         |report| {
-            position = Some(report.mark);
+            position = Some(report.position);
             fail!(Failed, "the first report is enough")
         },
     );

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use parlor_api::{
     Client, Result, messages,
-    messages::{Draft, Stashed, Unreached},
+    messages::{Draft, ReadArtifact, Unreached},
     rooms,
     text::{count, listed},
     tools::messages::{Ask, Post, Read, Rooms, Show},
@@ -92,7 +92,7 @@ impl Arguments for Show {
     fn run(self, client: &mut Client) -> Result<String> {
         let id = id(&self.id)?;
         let offset = self.offset.unwrap_or(0);
-        if let Some(result) = client.call(&Stashed { id })? {
+        if let Some(result) = client.call(&ReadArtifact { id })? {
             return Ok(results::page_of_result(&result, offset));
         }
         let room = room(client, self.room)?;

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use parlor_api::{
     Client, Result,
-    messages::{MessageView, Stash},
+    messages::{KeepArtifact, MessageView},
     rooms,
     text::{clip, quote, quote_within},
 };
@@ -27,7 +27,7 @@ pub fn bounded(client: &mut Client, result: String, began: Instant) -> Result<St
     }
     let summary = whole_lines(&result, FIRST_PAGE).to_owned();
     let size = result.len();
-    let id = client.call(&Stash {
+    let id = client.call(&KeepArtifact {
         text: result,
         age: began.elapsed(),
     })?;

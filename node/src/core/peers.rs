@@ -186,9 +186,9 @@ impl Peers {
             .items()
             .any(|item| item.entry.header.record.shapes_room());
         let changes_contacts = shapes_room
-            || change.notes.iter().any(|note| {
+            || change.local_records.iter().any(|local_record| {
                 matches!(
-                    note,
+                    local_record,
                     LocalRecord::Entered { .. } | LocalRecord::Dismissed(..)
                 )
             });
@@ -196,9 +196,9 @@ impl Peers {
             self.publish_contacts(state);
         }
         if change
-            .notes
+            .local_records
             .iter()
-            .any(|note| matches!(note, LocalRecord::Trusted(_)))
+            .any(|local_record| matches!(local_record, LocalRecord::Trusted(_)))
         {
             self.ask_for_missing_bodies();
         }

@@ -16,7 +16,7 @@ impl State {
         let group = self.seal_messages(room, messages)?;
         let ids = group.items.iter().map(|item| item.entry.id).collect();
         self.commit(Change {
-            notes: records,
+            local_records: records,
             group: Some(group),
         })?;
         Ok(ids)

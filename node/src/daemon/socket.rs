@@ -40,7 +40,8 @@ pub fn start(node: Arc<Node>, routes: Arc<Routes>) -> Result<()> {
         .explain(Code::Failed, "cannot listen in PARLOR_HOME")?;
     thread::spawn(move || {
         for stream in listener.incoming() {
-            let (node, routes) = (node.clone(), routes.clone());
+            let node = node.clone();
+            let routes = routes.clone();
             let serving = stream.and_then(|stream| {
                 thread::Builder::new().spawn(move || serve(node, &routes, stream))
             });
@@ -125,7 +126,9 @@ impl Socket {
     /// The thread ends with the connection.
     fn watch(&self) -> Arc<AtomicBool> {
         let hung_up = Arc::new(AtomicBool::new(false));
-        let (flag, stream, node) = (hung_up.clone(), self.stream.clone(), self.node.clone());
+        let flag = hung_up.clone();
+        let stream = self.stream.clone();
+        let node = self.node.clone();
         thread::spawn(move || {
             wait_for_hang_up(&stream);
             flag.store(true, Ordering::SeqCst);

@@ -42,7 +42,7 @@ impl PreparedEdit {
         }
         let group = state.sign(state.room(self.room)?, self.drafts)?;
         state.commit(Change {
-            notes: self.local_records,
+            local_records: self.local_records,
             group: Some(group),
         })
     }

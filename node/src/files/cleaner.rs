@@ -84,8 +84,8 @@ impl BlobCleaner {
 
     fn accept_new_offers(&mut self) -> Result<()> {
         let state = self.node.lock();
-        let mark = state.mark();
-        if self.seen == Some(mark) {
+        let position = state.delivery_position();
+        if self.seen == Some(position) {
             return Ok(());
         }
         let (offers, withdrawals) = match self.seen {
@@ -104,7 +104,7 @@ impl BlobCleaner {
         offers
             .iter()
             .try_for_each(|offer| prefetch::accept(&self.node, &self.store, offer))?;
-        self.seen = Some(mark);
+        self.seen = Some(position);
         Ok(())
     }
 

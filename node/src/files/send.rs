@@ -231,7 +231,7 @@ fn announce(
         records.push(operation.record(&state, &made));
     }
     state.commit(Change {
-        notes: records,
+        local_records: records,
         group: Some(group),
     })?;
     Ok(made)

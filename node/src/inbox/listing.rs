@@ -78,7 +78,7 @@ fn items_in<'a>(
     let rows = state.rows(room);
     let cursor = sessions::cursor(state, &caller.session, room.id)?.unwrap_or_default();
     let is_only_unread = |delivery: &Delivery| {
-        delivery.mark > cursor.addressed
+        delivery.position > cursor.addressed
             && !rows.is_about_finished_task(delivery)
             && !rows.is_on(List::Owed, delivery.id)
     };

@@ -71,7 +71,7 @@ fn post_question(cx: &Context, call: &Ask) -> Result<(Question, Recipients)> {
     let id = group.items[0].entry.id.short();
     let result = operation.map(|operation| operation.record(&state, &id));
     state.commit(Change {
-        notes: Vec::from_iter(result),
+        local_records: Vec::from_iter(result),
         group: Some(group),
     })?;
     Ok((Question { room, id, asked }, to_wake))

@@ -82,10 +82,10 @@ pub fn catch_up(state: &mut State, agent: &str) -> Result<u64> {
     apply_since(state, agent, applied)
 }
 
-/// As [`catch_up`], for the erasures after `mark`.
-pub fn apply_since(state: &mut State, agent: &str, mark: DeliveryPosition) -> Result<u64> {
+/// As [`catch_up`], for the erasures after `position`.
+pub fn apply_since(state: &mut State, agent: &str, position: DeliveryPosition) -> Result<u64> {
     let mut erasures = progress(state, agent)?.erasures;
-    let erased = erased_sources(state, mark);
+    let erased = erased_sources(state, position);
     if erased.is_empty() {
         return Ok(erasures);
     }
@@ -104,7 +104,7 @@ pub fn apply_since(state: &mut State, agent: &str, mark: DeliveryPosition) -> Re
         state,
         &state.blind(agent),
         &Progress {
-            applied: state.mark(),
+            applied: state.delivery_position(),
             erasures,
         },
     );
@@ -123,14 +123,14 @@ fn progress(state: &State, agent: &str) -> Result<Progress> {
         .unwrap_or_default())
 }
 
-fn erased_sources(state: &State, mark: DeliveryPosition) -> BTreeMap<Source, LastErasure> {
+fn erased_sources(state: &State, position: DeliveryPosition) -> BTreeMap<Source, LastErasure> {
     let mut all = BTreeMap::<Source, LastErasure>::new();
-    for erasure in state.erasures(mark) {
+    for erasure in state.erasures(position) {
         for source in Source::erased_by(&erasure) {
             let erased = all.entry(source).or_default();
-            erased.erased = erasure.mark;
+            erased.erased = erasure.position;
             if !erasure.expired {
-                erased.redacted = erasure.mark;
+                erased.redacted = erasure.position;
             }
         }
     }

@@ -60,7 +60,7 @@ fn check(cx: &Context, Check { agent }: Check) -> Result<Revision> {
     let mut state = cx.node.lock();
     let erasures = erasing::catch_up(&mut state, &agent)?;
     Ok(Revision {
-        mark: state.mark(),
+        position: state.delivery_position(),
         erasures,
     })
 }
@@ -82,7 +82,7 @@ fn append(cx: &Context, call: Append) -> Result<()> {
             "part of this agent's history was erased, and its process is too old to forget it."
         );
     }
-    let since = seen.map_or(state.mark(), |seen| seen.mark);
+    let since = seen.map_or(state.delivery_position(), |seen| seen.position);
     let is_outdated = seen.is_some_and(|seen| seen.erasures != erasures);
     let tally = store::TALLIES.put(&state, &state.blind(&agent), &tally);
     let new = store::NewStep {

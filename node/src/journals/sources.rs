@@ -138,7 +138,8 @@ mod tests {
 
         #[test]
         fn printed_ids_are_found_in_any_text(message: [u8; 15], task: [u8; 10], around in "(?s:.){0,60}") {
-            let (message, task) = (ShortId(message), TaskId(task));
+            let message = ShortId(message);
+            let task = TaskId(task);
             let found: Vec<Source> = ids_in(&format!("{around}\n- {message} in {around} task:{task}.")).collect();
             prop_assert!(found.contains(&Source::Message(message)));
             prop_assert!(found.contains(&Source::Task(task)));

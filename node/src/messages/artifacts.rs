@@ -11,7 +11,7 @@ use std::{
 
 use parlor_api::{
     Code, Explain, NodeDir, Result, fail,
-    messages::{Stash, Stashed},
+    messages::{KeepArtifact, ReadArtifact},
     time::Time,
     write_atomically,
 };
@@ -22,7 +22,7 @@ use crate::core::{Context, Node};
 const FOLDER: &str = "artifacts";
 const KEPT_FOR: Duration = Duration::from_secs(86_400);
 
-pub fn stash(cx: &Context, Stash { text, age }: Stash) -> Result<ShortId> {
+pub fn keep(cx: &Context, KeepArtifact { text, age }: KeepArtifact) -> Result<ShortId> {
     // Under the lock, so that the folder does not change while its files are being dropped.
     let state = cx.node.lock();
     let folder = cx.node.dir.file(FOLDER);
@@ -54,7 +54,7 @@ fn remove_old_files(node: &Node, folder: &Path) {
     }
 }
 
-pub fn fetch(cx: &Context, Stashed { id }: Stashed) -> Result<Option<String>> {
+pub fn fetch(cx: &Context, ReadArtifact { id }: ReadArtifact) -> Result<Option<String>> {
     // Under the lock, so that an erasure which has been applied has also dropped the file.
     let state = cx.node.lock();
     let sealed = match fs::read(cx.node.dir.file(FOLDER).join(id.to_string())) {

@@ -28,7 +28,7 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     if let Err(error) = drop_artifacts(&node.dir) {
         tracing::warn!(%error, "cannot drop the stored results");
     }
-    routes.add(artifacts::stash);
+    routes.add(artifacts::keep);
     routes.add(artifacts::fetch);
     routes.add(post::post);
     routes.add(read::read);

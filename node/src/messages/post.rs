@@ -164,7 +164,7 @@ impl Batch {
             let records =
                 operations.map(|(operation, index)| operation.record(state, &new_entries[*index]));
             let change = Change {
-                notes: records.collect(),
+                local_records: records.collect(),
                 group: Some(group),
             };
             state.commit(change)?;

@@ -23,10 +23,10 @@ pub fn tail(cx: &Context, Tail { room, after }: Tail) -> Result<()> {
         Some(name) => Some(state.resolve(&cx.caller, &name)?.id),
         None => None,
     };
-    let mut position = after.unwrap_or(state.mark());
+    let mut position = after.unwrap_or(state.delivery_position());
     drop(state);
     cx.progress::<Tail>(Tailed {
-        mark: position,
+        position,
         message: None,
     })?;
     loop {
@@ -35,7 +35,7 @@ pub fn tail(cx: &Context, Tail { room, after }: Tail) -> Result<()> {
         })?;
         for tailed in batch.unwrap_or_default() {
             let tailed = tailed?;
-            position = tailed.mark;
+            position = tailed.position;
             if tailed.message.is_some() {
                 cx.progress::<Tail>(tailed)?;
             }
@@ -60,7 +60,7 @@ fn next_batch(
         deliveries.map(move |delivery| (room, delivery))
     });
     let batch: Vec<Result<Tailed>> = deliveries_by_room
-        .kmerge_by(|a, b| a.1.mark < b.1.mark)
+        .kmerge_by(|a, b| a.1.position < b.1.position)
         .take(BATCH_SIZE)
         .map(|(room, delivery)| tailed(state, room, &delivery))
         .collect();
@@ -75,7 +75,7 @@ fn tailed(state: &State, room: &Room, delivery: &Delivery) -> Result<Tailed> {
         _ => None,
     };
     Ok(Tailed {
-        mark: delivery.mark,
+        position: delivery.position,
         message,
     })
 }

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use parlor_api::{
     Code,
-    messages::{Draft, Post, Read, Stash, Stashed},
+    messages::{Draft, KeepArtifact, Post, Read, ReadArtifact},
     reasons::{MessageReason, Reason},
     workplace::Redact,
 };
@@ -26,13 +26,13 @@ fn texts(node: &TestNode) -> Vec<String> {
     messages.into_iter().map(|message| message.text).collect()
 }
 
-fn stash(node: &TestNode) -> Stashed {
-    let stash = Stash {
+fn keep_artifact(node: &TestNode) -> ReadArtifact {
+    let artifact = KeepArtifact {
         text: "result".to_owned(),
         age: Duration::ZERO,
     };
-    Stashed {
-        id: node.call(&stash).unwrap(),
+    ReadArtifact {
+        id: node.call(&artifact).unwrap(),
     }
 }
 
@@ -74,23 +74,23 @@ fn operation_is_done_once_also_across_a_restart() {
 #[test]
 fn stored_result_is_kept_for_a_day() {
     let [node] = team(["a"]);
-    let stashed = stash(&node);
+    let kept = keep_artifact(&node);
     node.advance(Duration::from_secs(23 * 3600));
-    stash(&node);
-    assert_eq!(node.call(&stashed).unwrap().as_deref(), Some("result"));
+    keep_artifact(&node);
+    assert_eq!(node.call(&kept).unwrap().as_deref(), Some("result"));
 
     node.advance(Duration::from_secs(2 * 3600));
-    stash(&node);
-    assert_eq!(node.call(&stashed).unwrap(), None);
+    keep_artifact(&node);
+    assert_eq!(node.call(&kept).unwrap(), None);
 }
 
 #[test]
 fn redaction_drops_the_message_and_the_stored_results() {
     let [node] = team(["a"]);
     let id = node.call(&Post::one(ROOM, draft("secret"))).unwrap().ids[0];
-    let stashed = stash(&node);
+    let kept = keep_artifact(&node);
     let room = ROOM.to_owned();
     node.call(&Redact { room, id }).unwrap();
     assert!(texts(&node).is_empty());
-    assert_eq!(node.call(&stashed).unwrap_err().code, Code::NotFound);
+    assert_eq!(node.call(&kept).unwrap_err().code, Code::NotFound);
 }

@@ -406,7 +406,8 @@ pub fn newest(mut ids: Vec<EntryId>) -> Vec<EntryId> {
 
 /// As many of the bodies that a peer asked for as fit in one frame.
 fn take_wanted(state: &State, room: &Room, wanted: &mut Vec<EntryId>) -> Vec<Row> {
-    let (mut batch, mut bytes) = (Vec::new(), 0);
+    let mut batch = Vec::new();
+    let mut bytes = 0;
     while let Some(id) = wanted.last() {
         if let Some(
             row @ Row {

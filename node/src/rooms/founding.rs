@@ -65,7 +65,7 @@ fn commit_first_entry(
         items: vec![StoredEntry::new(entry, None, true)],
     };
     state.commit(Change {
-        notes: vec![entered],
+        local_records: vec![entered],
         group: Some(group),
     })?;
     Ok(room)

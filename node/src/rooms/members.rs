@@ -129,7 +129,7 @@ fn end_memberships(
     let drafts = members.map(|member| (room.replica.assign_role(member, None), None));
     let group = state.sign(room, drafts.collect())?;
     state.commit(Change {
-        notes: Vec::new(),
+        local_records: Vec::new(),
         group: Some(group),
     })
 }

@@ -36,7 +36,7 @@ impl Addressee {
     /// A message to the node, with no session named, is addressed to each session but its author.
     pub fn is_addressed(&self, delivery: &Delivery) -> bool {
         let is_meant =
-            |to: &Option<Blind>| to.is_none_or(|name| self.was_called(name, delivery.mark));
+            |to: &Option<Blind>| to.is_none_or(|name| self.was_called(name, delivery.position));
         !self.wrote(delivery) && delivery.to.iter().any(is_meant)
     }
 

@@ -56,6 +56,6 @@ pub fn start(node: &Arc<Node>, routes: &mut Routes) {
     let pings = node.net.accept(ping_protocol::PROTOCOL);
     node.background
         .spawn(ping_protocol::answer_pings(node.clone(), pings));
-    let start = node.lock().mark();
+    let start = node.lock().delivery_position();
     node.background.spawn(urgent::watch(node.clone(), start));
 }

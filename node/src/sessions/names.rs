@@ -148,7 +148,8 @@ impl Session {
         }
         let mut records = self.take_name_from_others(state, name)?;
         if name != self.name() || !self.was_renamed() {
-            self.names.push((state.mark(), name.to_owned()));
+            self.names
+                .push((state.delivery_position(), name.to_owned()));
         }
         self.last_active = state.clock.date();
         records.extend(self.records(state));

@@ -66,7 +66,7 @@ pub async fn watch(node: Arc<Node>, seen: DeliveryPosition) {
 
 impl Watcher {
     fn check(mut self, state: &mut State) -> Self {
-        let now = state.mark();
+        let now = state.delivery_position();
         if now > self.seen {
             self.add_arrivals(state);
         }
@@ -165,7 +165,7 @@ impl UrgentMessage {
         let progress = Progress::new(state, &session.id, false);
         let cursor = progress.cursor(state, self.room);
         let is_behind_cursor =
-            matches!(cursor, Ok(Some(cursor)) if cursor.addressed >= self.delivery.mark);
+            matches!(cursor, Ok(Some(cursor)) if cursor.addressed >= self.delivery.position);
         let was_shown = is_behind_cursor || progress.was_told(state, &urgent_key(self.delivery.id));
         was_shown && self.is_for(state, session)
     }

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use parlor_api::{
     Result,
     messages::MessageView,
-    sessions::{Heard, Inbox, Listen, Moment, RoomNews, WAKE_NOTICE},
+    sessions::{Inbox, Listen, ListenReport, Moment, RoomNews, WAKE_NOTICE},
     time::Time,
 };
 use parlor_platform::socket::Stream;
@@ -222,11 +222,11 @@ fn send_notice(inbox: &Inbox, now: Time) -> io::Result<()> {
 
 pub fn listen(cx: &Context, Listen: Listen) -> Result<()> {
     let is_woken = Wakes::of(&cx.node).add_listener(&cx.caller.session);
-    cx.progress::<Listen>(Heard::Listening)?;
+    cx.progress::<Listen>(ListenReport::Listening)?;
     loop {
         cx.wait(Duration::MAX, |_| {
             is_woken.swap(false, Ordering::SeqCst).then_some(())
         })?;
-        cx.progress::<Listen>(Heard::Wake)?;
+        cx.progress::<Listen>(ListenReport::Wake)?;
     }
 }

@@ -163,24 +163,23 @@ mod tests {
     #[test]
     fn behaves_as_an_ordered_map_across_checkpoints_and_reopening() {
         let folder = tempfile::tempdir().unwrap();
-        let (mut index, mut model) = (Index::empty(folder.path()), BTreeMap::new());
+        let mut index = Index::empty(folder.path());
+        let mut model = BTreeMap::new();
         let mut rng = StdRng::seed_from_u64(1);
         let key = |rng: &mut StdRng| {
             Key::new(rng.random_range(b'a'..b'd')).number(rng.random_range(0..600))
         };
         for round in 0..40u32 {
             for _ in 0..300 {
-                let (key, value) = (
-                    key(&mut rng),
-                    vec![
-                        round;
-                        if rng.random_bool(0.01) {
-                            5000
-                        } else {
-                            rng.random_range(0..200)
-                        }
-                    ],
-                );
+                let key = key(&mut rng);
+                let value = vec![
+                    round;
+                    if rng.random_bool(0.01) {
+                        5000
+                    } else {
+                        rng.random_range(0..200)
+                    }
+                ];
                 if rng.random_bool(if round % 10 < 7 { 0.8 } else { 0.05 }) {
                     index.put(key.clone(), &value);
                     model.insert(key, value);

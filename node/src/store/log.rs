@@ -264,7 +264,8 @@ impl Log {
         let header = self.read(at, HEADER)?;
         let length =
             |at: usize| u32::from_le_bytes(std::array::from_fn(|byte| header[at + byte])) as usize;
-        let (summary_len, payload_len) = (length(5), length(9));
+        let summary_len = length(5);
+        let payload_len = length(9);
         if !header.starts_with(MAGIC) || summary_len as u64 > room {
             return Ok(None);
         }

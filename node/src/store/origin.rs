@@ -30,7 +30,8 @@ impl Provenance {
             if voter.is_none() {
                 mark_copied(folder)?;
             }
-            let (is_new, voter) = (voter.is_none(), voter.unwrap_or_else(parlor_crypto::random));
+            let is_new = voter.is_none();
+            let voter = voter.unwrap_or_else(parlor_crypto::random);
             io::Result::Ok(Self {
                 voter,
                 is_new,

@@ -100,7 +100,8 @@ impl Pages {
     pub fn scan(&self, range: Range<Key>, order: Order) -> impl Iterator<Item = io::Result<Items>> {
         let mut last: Option<Arc<Page>> = None;
         let mut next = move || {
-            let (start, end) = (&range.start.0[..], &range.end.0[..]);
+            let start = &range.start.0[..];
+            let end = &range.end.0[..];
             let key = match (&last, order) {
                 (None, Order::Forward) => Some(start.to_vec()),
                 (None, Order::Backward) => Some(end.to_vec()),
@@ -134,12 +135,11 @@ impl Pages {
 
     /// Stores `overlay` and `checkpoint` together or not at all.
     pub fn merge(&self, overlay: &Overlay, checkpoint: Vec<u8>) -> io::Result<()> {
-        let (mut batch, mut free_slots) = (
-            sled::Batch::default(),
-            self.value::<FreeSlots>(FREE_SLOTS)?.unwrap_or_default(),
-        );
-        let (mut changes, mut replaced, mut bytes) =
-            (overlay.range(..).peekable(), Vec::new(), Vec::new());
+        let mut batch = sled::Batch::default();
+        let mut free_slots = self.value::<FreeSlots>(FREE_SLOTS)?.unwrap_or_default();
+        let mut changes = overlay.range(..).peekable();
+        let mut replaced = Vec::new();
+        let mut bytes = Vec::new();
         while let Some((first, _)) = changes.peek() {
             let page = self.page_for(first)?;
             let within = changes.peeking_take_while(|(key, _)| **key <= *page.bound);

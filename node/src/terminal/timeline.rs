@@ -52,7 +52,7 @@ pub fn page(
         latest: rows
             .deliveries(DeliveryPosition::default(), false, Order::Backward)
             .next()
-            .map(|last| last.mark),
+            .map(|last| last.position),
         first_unseen: unseen::first(&state, room, &cx.caller)?,
     })
 }

@@ -25,13 +25,13 @@ const PACE: Duration = Duration::from_millis(30);
 pub fn watch(cx: &Context, _: Watch) -> Result<()> {
     let events = cx.node.events.follow(|_| true);
     let _waking = wake_on_events(&cx.node);
-    let mut since = cx.node.lock().mark();
+    let mut since = cx.node.lock().delivery_position();
     loop {
         let state = cx.node.lock();
         // This report covers them.
         events.take();
         let caller = last_to_address(&state, &cx.caller, since);
-        since = state.mark();
+        since = state.delivery_position();
         drop(state);
         cx.progress::<Watch>(Changed { caller })?;
         thread::sleep(PACE);

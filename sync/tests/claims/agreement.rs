@@ -274,10 +274,8 @@ fn a_release_that_is_tried_again_after_a_later_claim_ends_that_claims_holding() 
     // One voter takes a lease to be over, so the refusal of the release is judged again.
     world.node_mut(1).skew += 2 * HOUR as i64;
     world.submit(0, claim("first", None));
-    let (release, claim) = (
-        world.submit(0, release("x")),
-        world.submit(0, claim("x", None)),
-    );
+    let release = world.submit(0, release("x"));
+    let claim = world.submit(0, claim("x", None));
     (0..2).for_each(|_| world.hop(|packet| packet.to != 1));
     (0..2).for_each(|_| world.hop(|packet| packet.to != 2));
     assert!(matches!(

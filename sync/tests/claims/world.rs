@@ -472,7 +472,7 @@ impl World {
         let skew = reading as i64 - self.now as i64;
         let node = self.node_mut(at);
         node.skew = skew;
-        node.setup.clock = node.setup.clock + 1;
+        node.setup.clock += 1;
         self.restart(at);
     }
 

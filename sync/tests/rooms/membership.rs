@@ -38,7 +38,8 @@ fn admission_by_an_admin_who_was_being_removed_does_not_count() {
 #[test]
 fn demoted_admin_cannot_undo_its_admissions_by_leaving_from_an_old_fork() {
     let (mut founder, [mut admin]) = room_with([Admin]);
-    let (mut fork, friend) = (admin.clone(), room(3).remove(2));
+    let mut fork = admin.clone();
+    let friend = room(3).remove(2);
     admin.assign_role(&friend, Some(Member)).unwrap();
     founder.pull(&admin);
     founder.assign_role(&admin, Some(Member)).unwrap();
@@ -102,7 +103,8 @@ fn only_a_new_seat_from_an_admin_introduces_a_peer() {
 #[test]
 fn admin_that_leaves_from_an_old_fork_undoes_none_of_what_it_did() {
     let (mut founder, [mut admin, removed]) = room_with([Admin, Member]);
-    let (mut fork, friend) = (admin.clone(), room(4).remove(3));
+    let mut fork = admin.clone();
+    let friend = room(4).remove(3);
     admin.assign_role(&friend, Some(Member)).unwrap();
     admin.assign_role(&removed, None).unwrap();
     founder.pull(&admin);

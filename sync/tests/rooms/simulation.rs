@@ -23,10 +23,8 @@ fn run(seed: u64, fresh: &[Peer]) -> Vec<Peer> {
         peers[0].assign_role(other, Some(role)).unwrap();
     }
     for step in 0..400 {
-        let (one, other) = (
-            rng.random_range(0..peers.len()),
-            rng.random_range(0..peers.len()),
-        );
+        let one = rng.random_range(0..peers.len());
+        let other = rng.random_range(0..peers.len());
         peers[one].clock = rng.random_range(0..10_000);
         match rng.random_range(0..100) {
             // What a peer's role does not allow is refused, and the run goes on.
@@ -69,7 +67,8 @@ fn run(seed: u64, fresh: &[Peer]) -> Vec<Peer> {
 #[test]
 fn every_replica_ends_with_the_same_timeline_and_roster() {
     let fresh = room(PEERS as u8);
-    let (mut cut_off, mut witnessed) = (0, 0);
+    let mut cut_off = 0;
+    let mut witnessed = 0;
     let mut upheld = 0;
     for seed in 0..std::env::var("PARLOR_SEEDS").map_or(100, |seeds| seeds.parse().unwrap()) {
         let peers = run(seed, &fresh);

@@ -37,7 +37,8 @@ fn entry_follows_all_that_it_names_whatever_the_clocks_say() {
         let (founder, others) = room_with([Member, Member]);
         let mut peers: Vec<_> = [founder].into_iter().chain(others).collect();
         for step in 0..60 {
-            let (one, other) = (rng.random_range(0..3), rng.random_range(0..3));
+            let one = rng.random_range(0..3);
+            let other = rng.random_range(0..3);
             let source = peers[other].clone();
             peers[one].pull(&source);
             peers[one].clock =
@@ -54,8 +55,8 @@ fn entry_follows_all_that_it_names_whatever_the_clocks_say() {
         let history = &peers[0].history;
         for (slot, entry) in &history.rows {
             for link in entry.header.links() {
-                let (earlier, later) =
-                    (history.origin(link).unwrap().position, slot.origin.position);
+                let earlier = history.origin(link).unwrap().position;
+                let later = slot.origin.position;
                 assert!(
                     earlier < later && earlier.to_bytes() < later.to_bytes(),
                     "seed {seed}"

@@ -39,10 +39,8 @@ fn a_users_hook_keeps_its_name_and_comes_back_as_it_was() {
     for (make, runs) in kinds {
         _ = fs::remove_file(&hook);
         make();
-        let (before, settings) = (
-            snapshot(&hooks),
-            fs::read(clone.join(".git/config")).unwrap(),
-        );
+        let before = snapshot(&hooks);
+        let settings = fs::read(clone.join(".git/config")).unwrap();
         install(&a, &clone);
         install(&a, &clone);
         is_guarded(&a, &clone);
@@ -61,7 +59,8 @@ fn a_users_hook_keeps_its_name_and_comes_back_as_it_was() {
 #[test]
 fn a_shared_hooks_folder_is_restored_when_its_last_repository_is_done() {
     let (a, clone) = clone_with_a_claim();
-    let (other, hooks) = (repository(&a, "web"), a.home.path().join("hooks"));
+    let other = repository(&a, "web");
+    let hooks = a.home.path().join("hooks");
     script(&hooks.join("pre-commit"), "#!/bin/sh\ntrue\n");
     git(
         &a,

@@ -82,7 +82,8 @@ fn with_lefthook_the_guard_outlasts_new_hooks_and_holds_in_every_worktree() {
     let earlier = add_worktree(&a, &clone, "earlier");
     let own_local = "# Mine.\nno_tty: true\n";
     fs::write(earlier.join("lefthook-local.yml"), own_local).unwrap();
-    let (hooks, info) = (clone.join(".git/hooks"), clone.join(".git/info/exclude"));
+    let hooks = clone.join(".git/hooks");
+    let info = clone.join(".git/info/exclude");
     let before = (snapshot(&hooks), fs::read(&info).unwrap());
 
     install(&a, &clone);

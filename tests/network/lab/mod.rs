@@ -237,7 +237,8 @@ impl Switch {
 
     /// Adds a router at 198.51.100.`number` that lets in only replies, like one at home.
     pub fn site(&self, number: u8, nat: Nat) -> Site {
-        let (lan, router) = (Switch::new(), self.host(&format!("198.51.100.{number}/24")));
+        let lan = Switch::new();
+        let router = self.host(&format!("198.51.100.{number}/24"));
         lan.plug(&router, "lan", "192.168.1.1/24");
         let ports = if matches!(nat, Nat::RandomPorts) {
             "fully-random"
@@ -255,8 +256,10 @@ impl Switch {
 
     /// Delays each direction of `host`'s link by half of `round_trip`. This needs no netem.
     pub fn delay(&self, host: &Host, round_trip: Duration) {
-        let (pid, home) = (host.holder.id(), self.0.home());
-        let (near, far) = (format!("a{pid}"), format!("b{pid}"));
+        let pid = host.holder.id();
+        let home = self.0.home();
+        let near = format!("a{pid}");
+        let far = format!("b{pid}");
         self.0.sh(&format!(
             "ip link add d{pid} type bridge mcast_snooping 0; ip link set d{pid} up
              for tap in {near} {far}; do ip tuntap add $tap mode tap; ip link set $tap txqueuelen 10000 up; done

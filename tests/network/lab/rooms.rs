@@ -32,11 +32,9 @@ impl Apart {
         let internet = Switch::new();
         let sites = [1, 2].map(|number| internet.site(number, nat));
         sites.iter().for_each(prepare);
-        let (a, b, relay) = (
-            sites[0].machine("a", 10),
-            sites[1].machine("b", 20),
-            internet.public("relay", 9),
-        );
+        let a = sites[0].machine("a", 10);
+        let b = sites[1].machine("b", 20);
+        let relay = internet.public("relay", 9);
         a.ok(&["room", "create", ROOM]);
         relay.ok(&[
             "room",

@@ -59,8 +59,8 @@ impl Canvas<'_> {
             };
             self.rows(place, [label]);
             self.target(place, action);
-            area.x = area.x + width;
-            area.width = area.width - width;
+            area.x += width;
+            area.width -= width;
         }
     }
 
@@ -119,8 +119,8 @@ pub fn take_top(area: &mut Rect, height: usize) -> Rect {
         height: height.min(area.height.into()) as u16,
         ..*area
     };
-    area.y = area.y + taken.height;
-    area.height = area.height - taken.height;
+    area.y += taken.height;
+    area.height -= taken.height;
     taken
 }
 

@@ -15,9 +15,9 @@ impl State {
     ) -> Result<(), Refusal> {
         self.checkpoint.applied = next;
         change
-            .notes
+            .local_records
             .iter()
-            .for_each(|note| self.apply_local_record(note));
+            .for_each(|local_record| self.apply_local_record(local_record));
         if let Some(group) = &change.group {
             self.with_room(group.room, |state, room| {
                 state.apply_group(room, group, payload_at)

@@ -51,17 +51,17 @@ impl State {
         })
     }
 
-    /// Signs and commits one entry, and `notes` with it.
+    /// Signs and commits one entry, and `local_records` with it.
     pub fn write(
         &mut self,
         room: RoomId,
         draft: Draft,
-        notes: Vec<LocalRecord>,
+        local_records: Vec<LocalRecord>,
     ) -> Result<EntryId> {
         let group = self.sign(self.room(room)?, vec![draft])?;
         let id = group.items[0].entry.id;
         self.commit(Change {
-            notes,
+            local_records,
             group: Some(group),
         })
         .map(|()| id)

@@ -10,10 +10,10 @@ use serde_bytes::ByteBuf;
 
 use crate::store::{Durability, Priority};
 
-/// What is stored together or not at all. The notes apply first.
+/// What is stored together or not at all. The local records apply first.
 #[derive(Default)]
 pub struct Change {
-    pub notes: Vec<LocalRecord>,
+    pub local_records: Vec<LocalRecord>,
     pub group: Option<Group>,
 }
 
@@ -69,7 +69,7 @@ pub struct StoredEntry {
 /// The payload is each entry followed by its body.
 #[derive(Serialize, Deserialize)]
 struct Summary {
-    notes: Vec<LocalRecord>,
+    local_records: Vec<LocalRecord>,
     group: Option<(RoomId, bool, Vec<Extent>)>,
 }
 
@@ -88,8 +88,11 @@ pub enum Undecodable {
 }
 
 impl From<Vec<LocalRecord>> for Change {
-    fn from(notes: Vec<LocalRecord>) -> Self {
-        Self { notes, group: None }
+    fn from(local_records: Vec<LocalRecord>) -> Self {
+        Self {
+            local_records,
+            group: None,
+        }
     }
 }
 
@@ -117,7 +120,7 @@ impl Change {
         });
         (
             encode(&Summary {
-                notes: self.notes.clone(),
+                local_records: self.local_records.clone(),
                 group,
             }),
             payload,
@@ -125,9 +128,12 @@ impl Change {
     }
 
     pub(super) fn decode(summary: &[u8], mut payload: &[u8]) -> Result<Self, Undecodable> {
-        let Summary { notes, group } = decode(summary).map_err(|_| Undecodable::LaterVersion)?;
+        let Summary {
+            local_records,
+            group,
+        } = decode(summary).map_err(|_| Undecodable::LaterVersion)?;
         let Some((room, local, extents)) = group else {
-            return Ok(notes.into());
+            return Ok(local_records.into());
         };
         let mut take = |len: u32| {
             payload
@@ -136,10 +142,8 @@ impl Change {
                 .ok_or(Undecodable::Broken)
         };
         let item = |extent: Extent| {
-            let (entry, body) = (
-                take(extent.entry_len)?,
-                extent.body_len.map(&mut take).transpose()?,
-            );
+            let entry = take(extent.entry_len)?;
+            let body = extent.body_len.map(&mut take).transpose()?;
             if crc32fast::hash(&entry) != extent.entry_crc {
                 return Err(Undecodable::Broken);
             }
@@ -151,7 +155,7 @@ impl Change {
         };
         let items = extents.into_iter().map(item).collect::<Result<_, _>>()?;
         Ok(Self {
-            notes,
+            local_records,
             group: Some(Group { room, local, items }),
         })
     }

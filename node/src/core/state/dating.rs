@@ -126,8 +126,8 @@ impl State {
         if self.checkpoint.rooms.is_empty() {
             return;
         }
-        let note = SAVED.put(self, &[], &self.steady.current);
-        if self.commit_unsynced(vec![note]).is_ok() {
+        let local_record = SAVED.put(self, &[], &self.steady.current);
+        if self.commit_unsynced(vec![local_record]).is_ok() {
             self.steady.saved = self.steady.current;
         }
     }
@@ -146,12 +146,12 @@ impl State {
         let ahead = self
             .rooms()
             .filter(|room| room.latest_date > limit && is_sure(room));
-        let notes: Vec<LocalRecord> = ahead
+        let local_records: Vec<LocalRecord> = ahead
             .map(|room| LocalRecord::Redated(room.id, now.system.date))
             .collect();
-        if !notes.is_empty() {
+        if !local_records.is_empty() {
             // If the disk refuses, the next commit tries again.
-            _ = self.commit_unsynced(notes);
+            _ = self.commit_unsynced(local_records);
         }
     }
 

@@ -9,7 +9,12 @@ impl State {
     /// Emits what `change` says itself, and what applying it has led to.
     pub(super) fn emit_events(&mut self, change: &Change) {
         let mut events = std::mem::take(&mut self.new_events);
-        events.extend(change.notes.iter().filter_map(event_of_local_record));
+        events.extend(
+            change
+                .local_records
+                .iter()
+                .filter_map(event_of_local_record),
+        );
         if let Some(group) = &change.group {
             let records = group.items.iter().map(|item| &item.entry.header.record);
             events.extend(records.filter_map(|record| event_of_record(group.room, record)));

@@ -18,16 +18,16 @@ impl Erasable {
 }
 
 impl State {
-    /// Stores `text`, sealed, together with the `notes` that say where it is.
+    /// Stores `text`, sealed, together with the `local_records` that say where it is.
     pub fn store_erasable(
         &mut self,
         text: &str,
         durability: Durability,
-        notes: impl FnOnce(&Self, Erasable) -> Vec<LocalRecord>,
+        local_records: impl FnOnce(&Self, Erasable) -> Vec<LocalRecord>,
     ) -> Result<()> {
         let place = Erasable(self.log.end());
         let sealed = self.local_key.seal(&place.label(), text.as_bytes());
-        self.append_with(notes(self, place).into(), &sealed, durability)
+        self.append_with(local_records(self, place).into(), &sealed, durability)
     }
 
     /// `None` if it has been overwritten.

@@ -14,7 +14,7 @@ use crate::store::{Durability, Key, Order};
 /// The erasing of one body.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Erasure {
-    pub mark: DeliveryPosition,
+    pub position: DeliveryPosition,
     pub room: RoomId,
     pub what: Erased,
     /// By retention, and not by a redaction.
@@ -94,7 +94,7 @@ impl State {
     fn list_erasure(&mut self, room: &Room, seq: u64, what: Erased, cause: Cause) {
         let position = DeliveryPosition(self.checkpoint.applied, room.number, seq);
         let erasure = Erasure {
-            mark: position,
+            position,
             room: room.id,
             what,
             expired: cause == Cause::Expired,

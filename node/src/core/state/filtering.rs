@@ -19,7 +19,8 @@ impl State {
         rows: &[Row],
         matches: impl Fn(&[u8]) -> bool + Sync,
     ) -> Result<Vec<Row>> {
-        let (mut stored, mut hits) = (self.stored(rows).peekable(), Vec::new());
+        let mut stored = self.stored(rows).peekable();
+        let mut hits = Vec::new();
         while stored.peek().is_some() {
             let mut size = 0;
             let some = stored.by_ref().take_while_inclusive(|(row, _)| {

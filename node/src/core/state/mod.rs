@@ -148,8 +148,8 @@ impl State {
         }
     }
 
-    /// No message that is readable now has a later mark.
-    pub fn mark(&self) -> DeliveryPosition {
+    /// No message that is readable now has a later position.
+    pub fn delivery_position(&self) -> DeliveryPosition {
         DeliveryPosition(self.checkpoint.applied, u32::MAX, u64::MAX)
     }
 
@@ -160,16 +160,18 @@ impl State {
         Ok(())
     }
 
-    /// Commits `notes` with no sync, for what a power cut may take back, such as a cursor.
-    pub fn commit_unsynced(&mut self, notes: Vec<LocalRecord>) -> Result<()> {
-        self.append(notes.into(), Durability::Buffered)
+    /// Commits `local_records` with no sync, for what a power cut may take back, such as a cursor.
+    pub fn commit_unsynced(&mut self, local_records: Vec<LocalRecord>) -> Result<()> {
+        self.append(local_records.into(), Durability::Buffered)
     }
 
     /// As [`commit_unsynced`](Self::commit_unsynced), for rows of tables that must hold for now even if the disk refuses them.
-    pub fn commit_unsynced_or_remember(&mut self, notes: Vec<LocalRecord>) {
-        if let Err(error) = self.commit_unsynced(notes.clone()) {
+    pub fn commit_unsynced_or_remember(&mut self, local_records: Vec<LocalRecord>) {
+        if let Err(error) = self.commit_unsynced(local_records.clone()) {
             tracing::warn!(%error, "keeping a cursor or a session in memory only");
-            notes.iter().for_each(|note| self.apply_local_record(note));
+            local_records
+                .iter()
+                .for_each(|local_record| self.apply_local_record(local_record));
         }
     }
 
@@ -185,7 +187,7 @@ impl State {
         durability: Durability,
     ) -> Result<()> {
         if self.trust_changed {
-            change.notes.insert(
+            change.local_records.insert(
                 0,
                 LocalRecord::Trusted(self.keyring.iter().map(|(who, _)| *who).collect()),
             );

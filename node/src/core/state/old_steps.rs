@@ -23,13 +23,16 @@ pub(super) fn is_old_step(key: &[u8]) -> bool {
 
 /// The key and the sealed value of the step that a change stores.
 fn row_of(change: &mut Change) -> Option<(&[u8], &mut [u8])> {
-    change.notes.iter_mut().find_map(|note| match note {
-        LocalRecord::Put {
-            key,
-            value: Some(value),
-        } if is_old_step(key) => Some((&key[..], &mut value[..])),
-        _ => None,
-    })
+    change
+        .local_records
+        .iter_mut()
+        .find_map(|local_record| match local_record {
+            LocalRecord::Put {
+                key,
+                value: Some(value),
+            } if is_old_step(key) => Some((&key[..], &mut value[..])),
+            _ => None,
+        })
 }
 
 impl State {

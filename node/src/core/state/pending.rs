@@ -112,7 +112,7 @@ impl State {
 impl From<super::Group> for Change {
     fn from(group: super::Group) -> Self {
         Self {
-            notes: Vec::new(),
+            local_records: Vec::new(),
             group: Some(group),
         }
     }

@@ -274,7 +274,8 @@ impl Room {
 
     /// Takes note of what a newly accepted entry says. Where entries disagree, the latest id stands.
     pub(super) fn note(&mut self, entry: &Entry, origin: Origin, local: bool) {
-        let (id, author) = (entry.id, entry.header.author);
+        let id = entry.id;
+        let author = entry.header.author;
         self.joining.take_if(|joining| joining.assignment == id);
         self.usage
             .entry(author)

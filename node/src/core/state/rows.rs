@@ -56,7 +56,7 @@ pub enum Visibility {
 /// Enough of a readable message to tell which sessions it is for, without opening it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Delivery {
-    pub mark: DeliveryPosition,
+    pub position: DeliveryPosition,
     pub seq: u64,
     pub id: ShortId,
     /// The sessions of this node that it is addressed to. `None` among them stands for all.
@@ -161,7 +161,7 @@ impl Keys {
         self.table(b'o')
     }
 
-    /// A sealed summary of a document, dropped whenever one of its edits changes sight.
+    /// A sealed summary of a document, dropped whenever one of its edits changes visibility.
     pub fn summary(self, document: DocumentId) -> Key {
         self.table(b's').and(encode(&document))
     }
@@ -171,7 +171,7 @@ impl Keys {
         self.table(b'k')
     }
 
-    /// By mark: [`Delivery`] of an urgent message that is addressed here.
+    /// By delivery position: [`Delivery`] of an urgent message that is addressed here.
     pub fn urgent(self) -> Key {
         self.table(b'x')
     }
@@ -186,15 +186,17 @@ impl Keys {
         self.table(b'R')
     }
 
-    /// By mark: [`Delivery`], of every message or only of those addressed here.
+    /// By delivery position: [`Delivery`], of every message or only of those addressed here.
     pub fn deliveries(self, addressed: bool) -> Key {
         self.table(if addressed { b'a' } else { b'd' })
     }
 }
 
 impl Key {
-    pub(super) fn at(self, mark: DeliveryPosition) -> Self {
-        self.number(mark.0).and(mark.1.to_be_bytes()).number(mark.2)
+    pub(super) fn at(self, position: DeliveryPosition) -> Self {
+        self.number(position.0)
+            .and(position.1.to_be_bytes())
+            .number(position.2)
     }
 }
 
@@ -292,23 +294,25 @@ impl<'a> Rows<'a> {
         self.listed(self.keys().edits(document).all(), Order::Forward)
     }
 
-    /// The messages that became readable after `mark`: all, or only those addressed to this node.
+    /// The messages that became readable after `position`: all, or only those addressed to this node.
     pub fn deliveries(
         self,
-        mark: DeliveryPosition,
+        position: DeliveryPosition,
         addressed: bool,
         order: Order,
     ) -> impl Iterator<Item = Delivery> + use<'a> {
         let table = self.keys().deliveries(addressed);
         self.index
-            .scan(table.clone().at(mark).end()..table.end(), order)
+            .scan(table.clone().at(position).end()..table.end(), order)
     }
 
-    /// The urgent messages to this node that became readable after `mark`, oldest first.
-    pub fn urgent(self, mark: DeliveryPosition) -> impl Iterator<Item = Delivery> + use<'a> {
+    /// The urgent messages to this node that became readable after `position`, oldest first.
+    pub fn urgent(self, position: DeliveryPosition) -> impl Iterator<Item = Delivery> + use<'a> {
         let table = self.keys().urgent();
-        self.index
-            .scan(table.clone().at(mark).end()..table.end(), Order::Forward)
+        self.index.scan(
+            table.clone().at(position).end()..table.end(),
+            Order::Forward,
+        )
     }
 
     /// Newest first.

@@ -19,7 +19,8 @@ const MARKER: &str = "repaired";
 /// No daemon may be running.
 pub fn set_damage_aside(dir: &NodeDir) -> Result<u64> {
     let log = Log::open(&dir.file("log")).explain(Code::Storage, "cannot open the node's log")?;
-    let (mut at, mut broken) = (0, 0);
+    let mut at = 0;
+    let mut broken = 0;
     while at < log.end() {
         let (change, _, next) =
             step(&log, at, log.end()).explain(Code::Storage, "cannot read the node's log")?;
@@ -68,9 +69,14 @@ impl State {
         while self.checkpoint.applied < until {
             let at = self.checkpoint.applied;
             let (change, payload_at, next) = step(&self.log, at, until)?;
-            let Change { notes, group } = change.unwrap_or_default();
-            // What they make readable gets its marks below, at the end of the frame, as it did before the repair.
-            notes.iter().for_each(|note| self.apply_local_record(note));
+            let Change {
+                local_records,
+                group,
+            } = change.unwrap_or_default();
+            // What they make readable gets its delivery positions below, at the end of the frame, as it did before the repair.
+            local_records
+                .iter()
+                .for_each(|local_record| self.apply_local_record(local_record));
             let change = match group {
                 Some(group) => self.fit_or_orphan(group, at),
                 None => Change::default(),
@@ -95,7 +101,8 @@ impl State {
         let Some(room) = self.find_room(group.room) else {
             return false;
         };
-        let (rows, items) = (self.rows(room), &group.items);
+        let rows = self.rows(room);
+        let items = &group.items;
         let new = if verify {
             room.replica.check(&rows, items)
         } else {

@@ -263,7 +263,8 @@ mod tests {
 
     #[test]
     fn time_that_passed_while_the_machine_was_off_counts_once_it_is_seconded_or_has_lasted() {
-        let (before, night) = (|| moment(1, 0, 0, &[]), 14 * HOUR);
+        let before = || moment(1, 0, 0, &[]);
+        let night = 14 * HOUR;
         assert_eq!(
             after(&[before(), moment(2, 9, night, &[])]),
             (date(night), date(0))

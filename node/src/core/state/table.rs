@@ -75,7 +75,7 @@ impl<V: Serialize + DeserializeOwned> Table<V> {
         Ok(value)
     }
 
-    /// The note that sets a row, to be committed.
+    /// The local record that sets a row, to be committed.
     pub fn put(&self, state: &State, key: &[u8], value: &V) -> LocalRecord {
         let key = self.key(key);
         LocalRecord::Put {
@@ -84,7 +84,7 @@ impl<V: Serialize + DeserializeOwned> Table<V> {
         }
     }
 
-    /// The note that removes a row, to be committed.
+    /// The local record that removes a row, to be committed.
     pub fn remove(&self, key: &[u8]) -> LocalRecord {
         LocalRecord::Put {
             key: self.key(key).into(),
@@ -110,9 +110,10 @@ mod tests {
     fn row_that_cannot_be_decoded_is_an_error_and_not_absent() {
         let node = TestNode::start("a");
         let mut state = node.state();
-        let (written, read) = (Table::<u8>::new("binding"), Table::<String>::new("binding"));
-        let note = written.put(&state, b"key", &7);
-        state.commit(vec![note].into()).unwrap();
+        let written = Table::<u8>::new("binding");
+        let read = Table::<String>::new("binding");
+        let local_record = written.put(&state, b"key", &7);
+        state.commit(vec![local_record].into()).unwrap();
 
         assert_eq!(read.get(&state, b"other").unwrap(), None);
         assert_eq!(

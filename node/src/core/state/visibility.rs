@@ -142,7 +142,7 @@ impl State {
     fn deliver(&mut self, room: &Room, row: &Row, message: &Message, own: bool) {
         let keys = Keys(room.number);
         let seq = row.seq();
-        let mark = DeliveryPosition(self.checkpoint.applied, room.number, seq);
+        let position = DeliveryPosition(self.checkpoint.applied, room.number, seq);
         let here = message
             .to
             .iter()
@@ -152,7 +152,7 @@ impl State {
             .collect();
         let by = own.then(|| self.blind(&message.session));
         let delivery = Delivery {
-            mark,
+            position,
             seq,
             id: row.id.short(),
             to,
@@ -160,11 +160,13 @@ impl State {
             due: message.due,
             task: task_given(message),
         };
-        self.index.put(keys.deliveries(false).at(mark), &delivery);
+        self.index
+            .put(keys.deliveries(false).at(position), &delivery);
         if !delivery.to.is_empty() {
-            self.index.put(keys.deliveries(true).at(mark), &delivery);
+            self.index
+                .put(keys.deliveries(true).at(position), &delivery);
             if message.urgent {
-                self.index.put(keys.urgent().at(mark), &delivery);
+                self.index.put(keys.urgent().at(position), &delivery);
             }
         }
         self.update_lists(room, &delivery, message);

@@ -169,8 +169,8 @@ impl Unpacker<'_> {
             file.write_all(&buffered[..len])
                 .map_err(cannot_write(path))?;
             self.input.consume(len);
-            left = left - len as u64;
-            self.done = self.done + len as u64;
+            left -= len as u64;
+            self.done += len as u64;
             self.reporter.at(Phase::Unpacking, self.done)?;
         }
         Ok(())

@@ -54,7 +54,7 @@ impl Backlog<'_> {
                 && self.is_by_member(&row)
                 && rows.replies(delivery.id).next().is_none()
             {
-                self.addressed.push_front((delivery.mark, row));
+                self.addressed.push_front((delivery.position, row));
             }
         }
     }
@@ -64,7 +64,7 @@ impl Backlog<'_> {
         let rows = self.state.rows(self.room);
         let previous = rows
             .deliveries(DeliveryPosition::default(), true, Order::Backward)
-            .map(|delivery| delivery.mark)
+            .map(|delivery| delivery.position)
             .find(|position| *position < oldest);
         self.news.cursor.addressed = previous.unwrap_or_default();
         self.news.end.addressed = self.news.cursor.addressed;
@@ -80,7 +80,7 @@ impl Backlog<'_> {
             let gathered = self
                 .addressed
                 .iter()
-                .find(|(position, _)| *position == urgent.mark);
+                .find(|(position, _)| *position == urgent.position);
             self.urgent.extend(gathered.copied());
         }
     }

@@ -121,7 +121,7 @@ impl<'a> Backlog<'a> {
             cursor,
             end: Cursor {
                 addressed: cursor.addressed,
-                others: state.mark(),
+                others: state.delivery_position(),
             },
         };
         Self {
@@ -151,7 +151,7 @@ impl<'a> Backlog<'a> {
         let unseen = |delivery: Delivery| {
             let row = self.addressed_row(&delivery)?;
             let was_shown_early = progress.was_told(self.state, &urgent_key(delivery.id));
-            (!was_shown_early).then_some((delivery.mark, row))
+            (!was_shown_early).then_some((delivery.position, row))
         };
         let urgent = rows.urgent(since).filter_map(&unseen).take(limit).collect();
         let all = rows

@@ -95,7 +95,7 @@ impl Backlog<'_> {
         news.more_addressed = more_addressed as u64;
         news.more_others += self.others.len() as u64;
         if more_addressed == 0 && !self.has_ungathered_addressed {
-            news.end.addressed = self.state.mark();
+            news.end.addressed = self.state.delivery_position();
         }
         let has_unopened = !self.addressed.is_empty() || !self.others.is_empty();
         news.postponed = has_unopened && !news.has_messages();
