@@ -5,7 +5,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System,
 use super::{Entry, Process};
 
 pub fn look_up(pid: u32) -> Option<Entry> {
-    let system = snapshot(pid, ProcessRefreshKind::nothing());
+    let system = snapshot(pid, ProcessRefreshKind::nothing())?;
     // A process that may not be inspected is listed with no start.
     let found = system
         .process(Pid::from_u32(pid))
@@ -26,7 +26,8 @@ pub fn command_line(pid: u32) -> Vec<String> {
         ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always),
     );
     let words = system
-        .process(Pid::from_u32(pid))
+        .as_ref()
+        .and_then(|system| system.process(Pid::from_u32(pid)))
         .map(sysinfo::Process::cmd)
         .unwrap_or_default();
     words
@@ -40,8 +41,8 @@ pub fn scope() -> &'static str {
     "machine"
 }
 
-fn snapshot(pid: u32, details: ProcessRefreshKind) -> System {
-    let mut system = System::new();
+fn snapshot(pid: u32, details: ProcessRefreshKind) -> Option<System> {
+    let mut system = System::new().ok()?;
     // The kernel has id 0, and is its own parent.
     if pid != 0 {
         system.refresh_processes_specifics(
@@ -50,5 +51,5 @@ fn snapshot(pid: u32, details: ProcessRefreshKind) -> System {
             details,
         );
     }
-    system
+    Some(system)
 }
