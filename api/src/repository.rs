@@ -47,6 +47,13 @@ impl Repository {
         self.common.starts_with(&outer.common)
     }
 
+    /// As one of dotfiles does. It is no project, and must not open the whole home to an agent.
+    pub fn holds_users_home(&self) -> bool {
+        dirs::home_dir()
+            .and_then(|home| home.canonicalize().ok())
+            .is_some_and(|home| home.starts_with(&self.root))
+    }
+
     /// `None` when no branch is checked out.
     pub fn branch(&self) -> Option<String> {
         let head = fs::read_to_string(self.git_dir.join("HEAD")).ok()?;

@@ -138,6 +138,19 @@ fn guard_names_the_holder_and_the_override_and_leaves_other_repositories_alone()
 }
 
 #[test]
+fn guard_keeps_the_operators_node_when_an_agent_installs_it_again() {
+    let (person, clone) = clone_with_a_claim();
+    install(&person, &clone);
+    let agent = person.home.node("agent");
+    agent.join(&person, "member");
+    agent.hook("s");
+    let mut again = agent.command(&["guard", "install", ROOM, "--json"]);
+    Outcome::of(again.env("CLAUDE_CODE_SESSION_ID", "s").current_dir(&clone)).data();
+    agent.ok(&["room", "leave", ROOM]);
+    is_guarded(&person, &clone);
+}
+
+#[test]
 fn guard_passes_claims_from_this_worktree_by_any_node_and_no_other_worktrees() {
     let [person] = room(["person"]);
     let agent = person.home.node("agent");

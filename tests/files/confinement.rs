@@ -161,6 +161,21 @@ fn an_agent_sends_only_from_its_workspace_wherever_its_shell_is() {
 }
 
 #[test]
+fn a_repository_of_dotfiles_does_not_let_a_cd_move_the_workspace() {
+    let agent = Agent::new();
+    agent.write(&[("../private/plan", "text")]);
+    agent.git("init ..");
+    let private = agent.node.path("private");
+    let event =
+        json!({ "session_id": SESSION, "hook_event_name": "UserPromptSubmit", "cwd": private });
+    let mut hook = agent.node.command(&["agent", "hook", "claude"]);
+    assert_eq!(Outcome::of_hook(&mut hook, &event).code, Some(0));
+    agent
+        .run_in(&private, &["room", "send", ROOM, "plan"])
+        .refused(6, "outside your workspace");
+}
+
+#[test]
 fn an_agent_never_sends_git_credentials_or_backups() {
     let agent = Agent::new();
     agent.write(&[
@@ -209,6 +224,39 @@ fn an_agent_never_sends_git_credentials_or_backups() {
         ]
     );
     assert_eq!(sent["left_out"], 7);
+}
+
+#[test]
+fn an_agent_never_sends_a_git_folder_under_another_name() {
+    let agent = Agent::new();
+    agent.git("clone --bare . api/mirror");
+    for path in ["api/mirror", "api/mirror/config"] {
+        agent.send(path).refused(6, "git's own");
+    }
+    let sent = agent.send("api").data();
+    assert_eq!(agent.contents(&sent), ["kept.log", "main.py"]);
+}
+
+#[test]
+fn an_agent_never_sends_the_credentials_of_common_tools() {
+    let agent = Agent::new();
+    let secrets = [
+        ".env-production",
+        ".env_local",
+        ".secrets",
+        ".yarnrc.yml",
+        "client_secret_1.json",
+        "credentials",
+        "terraform.tfvars",
+        "token.json",
+    ];
+    agent.write(&secrets.map(|name| (name, "x")));
+    agent.write(&[("api/credentials/client_secret.py", "code")]);
+    agent.git("add .");
+    for name in secrets {
+        agent.send(name).refused(6, "holds credentials");
+    }
+    agent.send("api/credentials/client_secret.py").data();
 }
 
 #[test]

@@ -23,7 +23,7 @@ use parlor_api::{
     rooms::Status,
     text::{listed, printable},
 };
-use parlor_hooks::install::lasting_program;
+use parlor_hooks::{identity, install::lasting_program};
 pub use placement::{covers_new_worktrees, is_guarded};
 use serde_json::json;
 pub use setting::Setting;
@@ -89,7 +89,11 @@ fn install(app: &App, room: String) -> Result<()> {
         room: id.clone(),
     };
     let files = placement::install(&worktree).explain(Code::Failed, "cannot install the guard")?;
-    setting.save(&checked.repository)?;
+    // An agent's node may leave the room before the operator's does, and the guard would end with it.
+    let is_installed = Setting::all()?.iter().any(|saved| saved.room == id);
+    if !(is_installed && identity::is_agent()) {
+        setting.save(&checked.repository)?;
+    }
     worktree.others()?.iter().try_for_each(cover)?;
     advise(app, &worktree, &files);
     let hook = files

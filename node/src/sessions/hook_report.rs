@@ -153,7 +153,11 @@ impl Session {
         if present == folder {
             return false;
         }
-        let root = |folder| Repository::around(folder).map(|repository| repository.root);
+        let root = |folder| {
+            Repository::around(folder)
+                .filter(|repository| !repository.holds_users_home())
+                .map(|repository| repository.root)
+        };
         let new_root = root(folder);
         new_root.is_some() && new_root != root(present)
     }

@@ -104,7 +104,11 @@ impl Entry {
 
     /// Why no agent may learn even that it is there.
     pub fn secret_by_name(&self) -> Option<Secret> {
-        Secret::named(&FoldedName::of(&self.name))
+        let name = FoldedName::of(&self.name);
+        if self.info.kind.is_file() && name.is_credential_if_a_file() {
+            return Some(Secret::Credential);
+        }
+        Secret::named(&name)
     }
 
     /// Why no agent may have it.
@@ -115,12 +119,30 @@ impl Entry {
         if self.is_hidden() && !self.is_tracked() {
             return Ok(Some(Secret::Hidden));
         }
+        if self.is_git_folder() && !self.is_tracked() {
+            return Ok(Some(Secret::Git));
+        }
         if !self.info.kind.is_file() {
             return Ok(None);
         }
         self.open()
             .and_then(content::secret_in)
             .map_err(cannot_read(&self.path))
+    }
+
+    /// A bare clone or a copy of `.git` holds the same history and remotes under another name.
+    fn is_git_folder(&self) -> bool {
+        let has_gits_parts = |folder: OpenFolder| {
+            ["HEAD", "objects", "refs"]
+                .iter()
+                .all(|part| folder.info(part.as_ref()).is_ok())
+        };
+        self.is_folder()
+            && self
+                .parent
+                .folder
+                .folder(&self.name)
+                .is_ok_and(has_gits_parts)
     }
 
     fn is_hidden(&self) -> bool {

@@ -22,9 +22,11 @@ const CREDENTIALS: &[&str] = &[
     ".pgpass",
     ".pypirc",
     ".s3cfg",
+    ".secrets",
     ".ssh",
     ".terraformrc",
     ".vault-token",
+    ".yarnrc.yml",
     "_netrc",
     "application_default_credentials.json",
     "auth.json",
@@ -35,10 +37,14 @@ const CREDENTIALS: &[&str] = &[
     "kubeconfig",
     "oauth_creds.json",
     "secrets.json",
+    "secrets.tfvars",
     "secrets.toml",
     "secrets.yaml",
     "secrets.yml",
+    "terraform.tfvars",
+    "token.json",
 ];
+const CREDENTIAL_STARTS: &[&str] = &[".env.", ".env-", ".env_"];
 const CREDENTIAL_ENDINGS: &[&str] = &[
     ".env",
     ".jks",
@@ -108,10 +114,19 @@ impl FoldedName {
         }
         let is_ssh_key =
             SSH_KEYS.iter().any(|key| name.starts_with(key)) && !name.ends_with(".pub");
+        let is_oauth_client = name.starts_with("client_secret") && name.ends_with(".json");
         is_ssh_key
-            || name.starts_with(".env.")
+            || is_oauth_client
+            || CREDENTIAL_STARTS
+                .iter()
+                .any(|start| name.starts_with(start))
             || CREDENTIALS.contains(&name)
             || ends_with_any(name, CREDENTIAL_ENDINGS)
+    }
+
+    /// As AWS and Cargo call theirs. A folder of this name is usually source code.
+    pub fn is_credential_if_a_file(&self) -> bool {
+        self.original() == "credentials"
     }
 
     /// Whether everything in a folder of this name is a credential.

@@ -34,7 +34,7 @@ impl Workspace {
             .join("downloads")
             .join(&cx.node.dir.name)
             .join(name);
-        let repository = Repository::around(&folder).filter(|found| !holds_users_home(&found.root));
+        let repository = Repository::around(&folder).filter(|found| !found.holds_users_home());
         Ok(Self {
             folder,
             downloads,
@@ -59,11 +59,4 @@ impl Workspace {
             && Repository::around(folder)
                 .is_some_and(|found| found.root == folder && found.common == *git_folder)
     }
-}
-
-/// A repository of dotfiles would otherwise open the whole home to every folder in it.
-fn holds_users_home(folder: &Path) -> bool {
-    dirs::home_dir()
-        .and_then(|home| home.canonicalize().ok())
-        .is_some_and(|home| home.starts_with(folder))
 }
