@@ -76,6 +76,17 @@ fn printing_writes_nothing_and_setup_is_idempotent_and_undone_by_remove() {
 }
 
 #[test]
+fn remove_names_the_hooks_that_it_took_out() {
+    let home = Home::new();
+    run(&home, &["agent", "setup", "claude", "--yes"]).data();
+    let removed = Outcome::of(home.parlor(&["agent", "remove", "claude"]).env("PATH", ""));
+    assert!(
+        removed.stdout.contains("agent hook claude --node claude`"),
+        "{removed:?}"
+    );
+}
+
+#[test]
 fn users_settings_stay_as_they_were_saved() {
     let home = Home::new();
     let json = "\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n\t\"hooks\": {\r\n\t\t\"SessionStart\": [\r\n\t\t\t\

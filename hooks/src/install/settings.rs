@@ -124,7 +124,7 @@ impl Settings {
     /// What removing would change.
     pub fn remove(&self) -> Result<Vec<Edit>> {
         let additions = self.additions()?;
-        let parts = self.parts_to_remove();
+        let parts = self.parts_to_remove()?;
         let mut edits = Edits::default();
         for part in &parts {
             let in_file = additions.of(&part.path);
@@ -145,14 +145,14 @@ impl Settings {
         Ok(edits.into_changed())
     }
 
-    /// Every part that a setup may have left, whatever it was set up with.
-    fn parts_to_remove(&self) -> Vec<Part> {
-        let any = Launch::default();
-        let mut parts = self.plugin(&any);
+    /// Every part that a setup may have left, whatever it was set up with. The launch only words them.
+    fn parts_to_remove(&self) -> Result<Vec<Part>> {
+        let launch = self.installed()?.unwrap_or_default();
+        let mut parts = self.plugin(&launch);
         parts.push(self.skill());
-        parts.extend(self.sandbox_rule(&any.node));
+        parts.extend(self.sandbox_rule(&launch.node));
         parts.extend(self.harness.former_parts(self));
-        parts
+        Ok(parts)
     }
 
     fn additions(&self) -> Result<Additions> {
