@@ -84,6 +84,16 @@ fn opencode_ignores_parlor_where_doctor_says_so() {
 }
 
 #[test]
+fn setup_and_doctor_leave_no_lock_that_holds_up_opencodes_next_session() {
+    isolated(|| {
+        let (agent, _peer) = with_peer(OpenCode);
+        agent.parlor(&["agent", "doctor"]).data();
+        let locks = agent.node.home.path().join(".local/state/opencode/locks");
+        assert_eq!(files_under(&locks), [] as [PathBuf; 0]);
+    });
+}
+
+#[test]
 fn opencode2_passes_doctor_and_fails_it_with_the_tools_denied() {
     isolated(|| {
         let (agent, peer) = with_peer(OpenCode2);

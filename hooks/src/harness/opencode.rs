@@ -291,12 +291,13 @@ fn refusal(settings: &Settings) -> Option<Obstacle> {
     } else {
         "--standalone"
     };
-    let answer = match ask(
-        Command::new("opencode")
-            .args(["debug", "config", option])
-            .current_dir("/"),
-        "",
-    ) {
+    // It exits with a lock held in its state folder, for which the next session would wait a minute.
+    let answer = tempfile::tempdir().and_then(|state| {
+        let mut opencode = Command::new("opencode");
+        opencode.args(["debug", "config", option]).current_dir("/");
+        ask(opencode.env("XDG_STATE_HOME", state.path()), "")
+    });
+    let answer = match answer {
         Ok(answer) => answer,
         Err(error) => return Some(Obstacle::unanswered(&OpenCode, error)),
     };
