@@ -140,7 +140,7 @@ fn newcomer_gets_the_rest_from_another_member_when_its_issuer_freezes() {
     a.trust(&c);
     in_step(&[&a, &b]);
     let _joining = Running::start(&mut c.command(&["room", "join", &a.ticket(&[])]));
-    until("the other has its grant and its seat", || {
+    until("the other has its grant and its role", || {
         b.member(&c).is_some() && a.member(&b).unwrap()["in_step"] == true
     });
     let total = || c.run(&["room", "read", ROOM, "--limit", "1"]);
